@@ -1,0 +1,1 @@
+"""Makes slow Python functions faster, and shows the evidence."""

@@ -1,0 +1,1 @@
+"""Pull requests: the client and the placement of suggestions. Private."""

@@ -1,0 +1,1 @@
+"""Decides whether a candidate may replace its target. Private."""

@@ -1,0 +1,1 @@
+"""Makes, grows and shrinks the inputs on which two versions are compared."""

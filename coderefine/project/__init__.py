@@ -1,0 +1,1 @@
+"""The user's project: interpreter, configuration, git, stored results. Private."""

@@ -1,0 +1,1 @@
+"""Static rules that find algorithmic waste and offer candidates."""

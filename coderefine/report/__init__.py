@@ -1,0 +1,1 @@
+"""Shows results: terminal, JSON, Markdown, HTML. Private."""

@@ -1,0 +1,1 @@
+from sandbox import *  # noqa: F403

@@ -1,0 +1,1 @@
+"""Python source as text: finds targets, splices candidates in, measures them. Private."""

@@ -1,0 +1,56 @@
+"""What every back end offers. A path means the same inside the sandbox as outside."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+
+class SandboxError(Exception):
+    """The sandbox cannot be had, or was lost. The message gives the cause and the fix."""
+
+
+class Overflow(Exception):
+    """The guest wrote more than its limit, and was killed."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    memory_bytes: int = 4 << 30
+    processes: int = 256
+    file_bytes: int = 256 << 20
+    disk_bytes: int = 2 << 30  # growth of the scratch folder
+    line_bytes: int = 64 << 20
+
+
+@dataclass(frozen=True)
+class Policy:
+    scratch: Path  # the only place that the guest can write
+    readable: Sequence[Path] = ()  # beside the system's own libraries and programs
+    limits: Limits = field(default_factory=Limits)
+
+
+class Process(Protocol):
+    """A running command and all its descendants."""
+
+    def send(self, data: bytes, timeout: float) -> None:
+        """Write to its stdin. Raises TimeoutError, or EOFError if it has ended."""
+
+    def read_line(self, timeout: float) -> bytes:
+        """One line of its stdout. Raises TimeoutError, Overflow, or EOFError once it has ended."""
+
+    def stderr(self) -> str:
+        """The last few kilobytes that it wrote there."""
+
+    def kill(self) -> None:
+        """End the whole tree and wait for it. Safe to call twice, and from any thread."""
+
+
+class Sandbox(Protocol):
+    name: str
+
+    def spawn(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str]) -> Process:
+        """Start a command that sees no environment but `env`."""
+
+    def close(self) -> None:
+        """Kill whatever still runs, and release everything."""
