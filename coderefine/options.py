@@ -3,6 +3,10 @@
 from dataclasses import dataclass
 
 WAIVERS = ("rounding", "numeric-types", "messages", "fewer-callback-calls")
+SEARCHES = ("greedy", "always", "anneal")
+FEEDBACKS = ("both", "execution", "self", "generic", "none")
+PROMPT_STYLES = ("auto", "full", "compact")
+TOKEN_CAP_NAMES = ("auto", "max_tokens", "max_completion_tokens", "none")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +34,27 @@ class Options:
     model: str | None = None
     base_url: str | None = None
     rules: bool = True
+    critic_model: str | None = None
+    model_command: str | None = None
+    record: str | None = None
+    replay: str | None = None
+
+    # How a model is asked. None leaves the choice to coderefine or to the server.
+    prompts: str | None = None  # a folder of templates that replace ours
+    prompt_style: str = "auto"
+    show_prompts: bool = False
+    context_tokens: int | None = None
+    reply_tokens: int | None = None
+    token_cap_name: str = "auto"
+    temperature: float | None = None
+    model_timeout: float | None = None
 
     # The search.
     rounds: int = 3
+    search: str = "greedy"
+    samples: int = 1
+    feedback: str = "both"
+    score_threshold: int = 8
+    max_seconds: float | None = None  # for each target, as is max_tokens
+    max_tokens: int | None = None
+    start: str | None = None  # --from
