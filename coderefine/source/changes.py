@@ -1,0 +1,99 @@
+"""Which functions an edit touched. Layout, comments, docstrings and hints do not count."""
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterator
+
+from coderefine.errors import CoderefineError
+from coderefine.source import names
+from coderefine.source.files import SourceFile
+from coderefine.source.names import Function, Import
+from coderefine.source.target import Target, list_targets
+
+# A module's name is spelt "name"; a member of any class is ".name", as it is reached by attribute.
+_Parts = dict[str, list[tuple[object, ast.AST]]]
+
+
+def changed_targets(old: SourceFile | None, new: SourceFile) -> list[Target]:
+    """The targets of `new` that differ from `old`, or whose helpers or constants do."""
+    targets = list_targets(new)
+    try:
+        before = {x.name: names.shape(x.node) for x in list_targets(old)} if old else {}
+    except CoderefineError:
+        return targets
+    changed = changed_names(old, new) if old else set()
+    return [x for x in targets if before.get(x.name) != names.shape(x.node) or reaches(x, changed)]
+
+
+def edited_targets(old: SourceFile | None, new: SourceFile) -> list[Target]:
+    """The targets of `new` whose own code differs from `old`."""
+    try:
+        before = {x.name: names.shape(x.node) for x in list_targets(old)} if old else {}
+    except CoderefineError:
+        before = {}
+    return [x for x in list_targets(new) if before.get(x.name) != names.shape(x.node)]
+
+
+def changed_names(old: SourceFile, new: SourceFile) -> set[str]:
+    """The module's names and ".members" whose meaning changed, themselves or by what they use."""
+    before, after = _parts(old), _parts(new)
+    changed = {
+        name
+        for name in before.keys() | after.keys()
+        if [key for key, _ in before[name]] != [key for key, _ in after[name]]
+    }
+    return spread(new, changed)
+
+
+def spread(file: SourceFile, changed: set[str]) -> set[str]:
+    """`changed`, with every name of the file that depends on one of them."""
+    uses = {
+        name: set().union(*(_uses(node) for _, node in parts))
+        for name, parts in _parts(file).items()
+    }
+    while more := {name for name, used in uses.items() if used & changed} - changed:
+        changed = changed | more
+    return changed
+
+
+def reaches(target: Target, changed: set[str]) -> bool:
+    return bool(_uses(target.node) & changed)
+
+
+def _uses(node: ast.AST) -> set[str]:
+    if isinstance(node, Function):  # not its hints
+        defaults = [*node.args.defaults, *filter(None, node.args.kw_defaults)]
+        code = [*node.decorator_list, *defaults, *node.body]
+        found = names.used(node) & names.used(*code)
+    else:
+        found = names.used(node)
+    return found | {f".{name}" for name in names.attributes(node)}
+
+
+def _parts(file: SourceFile) -> _Parts:
+    """For each name, the statements that give it its meaning, each with a comparable key."""
+    parts: _Parts = defaultdict(list)
+    for name, key, node in _scope(file.tree.body, ""):
+        parts[name].append((key, node))
+    return parts
+
+
+def _scope(body: list[ast.stmt], prefix: str) -> Iterator[tuple[str, object, ast.AST]]:
+    for node in body:
+        if isinstance(node, Import):
+            origin = (getattr(node, "level", 0), getattr(node, "module", None))
+            for alias in node.names:
+                yield prefix + names.alias_name(alias), (origin, alias.name), alias
+        elif isinstance(node, ast.ClassDef):
+            yield from _scope(node.body, ".")
+            # Building or comparing an instance runs its fields and special methods.
+            implicit = [
+                x
+                for x in names.without_docstring(node.body)
+                if not isinstance(x, Function) or x.name.endswith("__")
+            ]
+            for part in [*node.decorator_list, *node.bases, *node.keywords, *implicit]:
+                yield prefix + node.name, names.shape(part), part
+        else:
+            for name in names.bound(node) | names.altered(node):
+                yield prefix + name, names.shape(node), node

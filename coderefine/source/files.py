@@ -1,0 +1,113 @@
+"""A source file as bytes, text and syntax tree."""
+
+import ast
+import difflib
+import io
+import sys
+import tokenize
+import warnings
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from coderefine.errors import CoderefineError
+
+MAX_BYTES = 10 << 20
+_BOM = b"\xef\xbb\xbf"
+
+
+@dataclass(frozen=True)
+class SourceFile:
+    path: str  # posix, from the project's root
+    data: bytes = field(repr=False)
+
+    @cached_property
+    def encoding(self) -> str:
+        """The codec that Python would use: "utf-8-sig" where there is a byte-order mark."""
+        if self.data.startswith((b"\xff\xfe", b"\xfe\xff")):
+            raise CoderefineError(f"{self.path} is UTF-16, which Python cannot run; use UTF-8.")
+        try:
+            return tokenize.detect_encoding(iter(self.data.splitlines(True)[:2]).__next__)[0]
+        except SyntaxError as error:
+            raise self._undecodable(error.msg) from None
+
+    @cached_property
+    def text(self) -> str:
+        """Decoded, with "\\n" for every kind of newline."""
+        try:
+            return unix_newlines(self.data.decode(self.encoding))
+        except (UnicodeError, LookupError) as error:
+            raise self._undecodable(str(error)) from None
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return split_lines(self.text)
+
+    @cached_property
+    def tree(self) -> ast.Module:
+        """Shared between callers: never change it."""
+        try:
+            return parse(self.text)
+        except SyntaxError as error:
+            place = f"{self.path}:{error.lineno}" if error.lineno else self.path
+            version = "{}.{}".format(*sys.version_info)
+            raise CoderefineError(
+                f"{place} has a syntax error ({error.msg}); fix it, or if it is written for "
+                f"a Python newer than {version}, install coderefine under that one."
+            ) from None
+
+    def with_text(self, text: str) -> "SourceFile":
+        """This file with new text, in its own encoding and newlines. Unchanged lines keep their
+        bytes. A character that the encoding lacks becomes a backslash escape."""
+        bom = _BOM if self.data.startswith(_BOM) else b""
+        codec = "utf-8" if bom else self.encoding
+        old = self.data[len(bom) :].splitlines(keepends=True)
+        endings = [line[len(line.rstrip(b"\r\n")) :] for line in old]
+        newline = max((b"\n", b"\r\n", b"\r"), key=endings.count)
+
+        def encode(lines: list[str]) -> list[bytes]:
+            return [x.encode(codec, "backslashreplace").replace(b"\n", newline) for x in lines]
+
+        lines = split_lines(text)
+        new = encode(lines)
+        if encode(self.lines) != old:  # mixed newlines, or a codec with two spellings
+            matcher = difflib.SequenceMatcher(None, self.lines, lines)
+            for source, place, size in matcher.get_matching_blocks():
+                new[place : place + size] = old[source : source + size]
+        return SourceFile(self.path, bom + b"".join(new))
+
+    def _undecodable(self, cause: str) -> CoderefineError:
+        return CoderefineError(
+            f"{self.path} cannot be decoded ({cause}); save it as UTF-8 or declare its encoding."
+        )
+
+
+def read(root: Path, path: str) -> SourceFile:
+    try:
+        with open(root / path, "rb") as stream:
+            data = stream.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise CoderefineError(f"Cannot read {path} ({error.strerror}); check the path.") from None
+    if len(data) > MAX_BYTES:
+        raise CoderefineError(f"{path} is over the limit of {MAX_BYTES >> 20} MB; split it.")
+    return SourceFile(path, data)
+
+
+def parse(text: str) -> ast.Module:
+    """`ast.parse` that prints no warnings and raises nothing but SyntaxError."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(text)
+    except (RecursionError, MemoryError):
+        raise SyntaxError("it is nested too deeply") from None
+    except ValueError as error:
+        raise SyntaxError(str(error)) from None
+
+
+def unix_newlines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def split_lines(text: str) -> list[str]:
+    """Lines with their ends. `str.splitlines` also splits at form feeds; Python does not."""
+    return io.StringIO(text, newline="\n").readlines()
