@@ -1,0 +1,138 @@
+"""The embedded model: llama.cpp's server in a child process, started when first asked."""
+
+import importlib.util
+import json
+import os
+import secrets
+import subprocess
+import sys
+import tempfile
+import threading
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from coderefine.errors import CoderefineError
+from coderefine.judge import turns
+from coderefine.model import weights
+from coderefine.model.endpoint import Endpoint
+from coderefine.model.keys import quote
+from coderefine.model.protocol import ModelError, OutOfTime, Reply, Request, Traits
+from coderefine.options import Options
+from coderefine.progress import Event, Progress
+
+INSTALL = "pip install 'coderefine[local]'"
+CONTEXT_TOKENS = 4096
+TIMEOUT = 900.0
+_PACKAGES = ("xllamacpp", "huggingface_hub", "gguf", "safetensors", "ml_dtypes", "platformdirs")
+_MOST_THREADS = 8  # writing is bound by memory, and more threads only wait for each other
+
+
+def installed() -> bool:
+    return all(importlib.util.find_spec(package) for package in _PACKAGES)
+
+
+class Embedded:
+    def __init__(self, choice: str | None, options: Options, progress: Progress) -> None:
+        if not installed():
+            raise CoderefineError(f"The embedded model is not installed; run {INSTALL}.")
+        self._choice, self._progress = choice, progress
+        self._options = replace(options, model_timeout=options.model_timeout or TIMEOUT)
+        self._process: subprocess.Popen[bytes] | None = None
+        self._endpoint: Endpoint | None = None
+        self._one_at_a_time = threading.Lock()
+        self._closed = False
+
+    @property
+    def traits(self) -> Traits:
+        name = Path(weights.known(self._choice)).name
+        return Traits(name, self._options.context_tokens or CONTEXT_TOKENS, small=True)
+
+    def ask(self, request: Request) -> Reply:
+        with self._one_at_a_time, turns.working():
+            try:
+                self._endpoint = self._endpoint or self._start()
+                return self._endpoint.ask(request)
+            except (OutOfTime, ModelError):
+                died = self._endpoint and self._process and self._process.poll() is not None
+                self._stop()  # it may still be writing, and must not be while anything is timed
+                if died:
+                    raise ModelError(
+                        "The embedded model's server died, probably for lack of memory; free "
+                        "3 GB or lower --context-tokens."
+                    ) from None
+                raise
+
+    def close(self) -> None:
+        self._closed = True
+        self._stop()
+
+    def _start(self) -> Endpoint:
+        try:
+            file = weights.fetch(self._choice, self._progress)
+        except CoderefineError as error:
+            raise ModelError(str(error)) from error
+        if self._closed:
+            raise OutOfTime
+        self._progress(Event(step=f"loading {self.traits.name}"))
+        key = secrets.token_urlsafe(32)
+        settings = {
+            "weights": str(file),
+            "key": key,
+            "context_tokens": self.traits.context_tokens,
+            "threads": _threads(),
+        }
+        with tempfile.TemporaryFile() as log:
+            self._process = process = subprocess.Popen(
+                [sys.executable, "-P", str(Path(__file__).with_name("serve.py"))],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                start_new_session=True,  # Ctrl-C is ours to handle
+            )
+            assert process.stdin and process.stdout
+            process.stdin.write(json.dumps(settings).encode() + b"\n")
+            process.stdin.flush()
+            address = process.stdout.readline().decode().strip()
+            if not address:
+                log.seek(0)
+                raise ModelError(
+                    f"The embedded model could not load {file} ({_cause(log.read())}); delete "
+                    "the file if it is damaged, or name another with --model local:FILE.gguf."
+                )
+        self._progress(Event(step=f"asking {self.traits.name}"))
+        return _Llama(self.traits, f"{address}/v1", key, self._options)
+
+    def _stop(self) -> None:
+        process, self._process = self._process, None
+        endpoint, self._endpoint = self._endpoint, None
+        if process:
+            with process:
+                process.kill()
+        if endpoint:
+            endpoint.close()
+
+
+class _Llama(Endpoint):
+    """Our own server, which takes the settings that a small model needs."""
+
+    def _body(self, request: Request) -> dict[str, Any]:
+        # Its first answer is its best guess; later ones have to differ from it.
+        first = request.round == 1 and request.sample == 0
+        body = {
+            "temperature": 0.0 if first or request.schema else 0.7,
+            "seed": hash((self._options.seed, request.round, request.sample)) % 2**31,
+            "max_tokens": request.expected_tokens,
+            "stop": ["\n```\n"],  # what it says after the code is slow and no use
+        }
+        return body | super()._body(request)
+
+
+def _threads() -> int:
+    usable = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else ()
+    return min(len(usable) or os.cpu_count() or 1, _MOST_THREADS)
+
+
+def _cause(log: bytes) -> str:
+    lines = log.decode(errors="replace").strip().splitlines() or ["it stopped without a word"]
+    return quote(next((line for line in lines if "error" in line.lower()), lines[-1]))

@@ -1,0 +1,172 @@
+"""Saves a run's replies, and answers from them in place of a model.
+
+A reply is found by its place in the run, not by its prompt: prompts hold timings, which never
+come out the same twice.
+"""
+
+import json
+import threading
+from collections.abc import MutableMapping
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from coderefine.errors import CoderefineError
+from coderefine.model.keys import redact
+from coderefine.model.protocol import Model, Models, NotRecorded, Reply, Request, Traits
+
+VERSION = 1
+_MARK = "coderefine_recording"
+_LARGEST = 1 << 30
+
+Place = tuple[str, str, int, int]
+
+
+def _place(target: str, purpose: str, round: int, sample: int) -> Place:
+    # Whether a round proposes or refines can hang on how a rule's candidate was timed.
+    return target, "propose" if purpose == "refine" else purpose, round, sample
+
+
+class Recorder:
+    """Writes JSON lines: a header, then one line for each reply as it arrives."""
+
+    def __init__(self, path: str, models: Models) -> None:
+        self._path, self._models = Path(path), models
+        self._lock = threading.Lock()
+        self._begun = False
+        try:
+            with self._path.open("a+b") as file:
+                file.seek(0)
+                start = file.read(64)
+        except OSError as error:
+            raise self._unwritable(error) from None
+        if start and _MARK.encode() not in start:
+            raise CoderefineError(
+                f"{path} exists and is not a recording; give --record a new name."
+            )
+
+    def add(self, request: Request, reply: Reply) -> None:
+        entry = {
+            "target": request.target,
+            "purpose": request.purpose,
+            "round": request.round,
+            "sample": request.sample,
+            "messages": [asdict(message) for message in request.messages],
+            "reply": asdict(reply),
+        }
+        self._write(entry)
+
+    def close(self) -> None:
+        """A run that asked nothing leaves a recording that can be replayed, or the old one."""
+        if not self._begun and not self._path.stat().st_size:
+            self._write()
+
+    def _write(self, *entries: dict[str, Any]) -> None:
+        with self._lock:
+            if not self._begun:  # not sooner: the embedded model's name can change as it starts
+                writer, critic = self._models.writer.traits, self._models.critic.traits
+                header = {_MARK: VERSION, "writer": asdict(writer), "critic": asdict(critic)}
+                entries = (header, *entries)
+            try:
+                with self._path.open("a" if self._begun else "w", encoding="utf-8") as file:
+                    file.writelines(redact(json.dumps(entry)) + "\n" for entry in entries)
+            except OSError as error:
+                raise self._unwritable(error) from None
+            self._begun = True
+
+    def _unwritable(self, error: OSError) -> CoderefineError:
+        return CoderefineError(
+            f"Cannot write {self._path} ({error.strerror}); give --record another path."
+        )
+
+
+@dataclass(frozen=True)
+class Recorded:
+    model: Model
+    recorder: Recorder
+
+    @property
+    def traits(self) -> Traits:
+        return self.model.traits
+
+    def ask(self, request: Request) -> Reply:
+        reply = self.model.ask(request)
+        self.recorder.add(request, reply)
+        return reply
+
+
+@dataclass(frozen=True)
+class _Replayed:
+    traits: Traits
+    replies: dict[Place, Reply]
+    path: str
+
+    def ask(self, request: Request) -> Reply:
+        place = _place(request.target, request.purpose, request.round, request.sample)
+        if place not in self.replies:
+            raise NotRecorded(
+                f"{self.path} has no reply for {request.target}; record that target first."
+            )
+        return self.replies[place]
+
+
+def replay(path: str) -> Models:
+    try:
+        if Path(path).stat().st_size > _LARGEST:
+            raise CoderefineError(f"{path} is over 1 GB; record fewer targets in one file.")
+        first, *lines = Path(path).read_text(encoding="utf-8-sig").split("\n")
+        header = json.loads(first)
+        if header[_MARK] != VERSION:
+            raise CoderefineError(
+                f"{path} is a recording of format {header[_MARK]}, and this coderefine reads "
+                f"format {VERSION}; upgrade coderefine, or record the run again."
+            )
+        if lines and not lines[-1].endswith("}}"):
+            lines.pop()  # the run was killed while it wrote
+        replies = dict(_entry(json.loads(line)) for line in lines if line.strip())
+        writer, critic = (_traits(header[role]) for role in ("writer", "critic"))
+    except OSError as error:
+        raise CoderefineError(
+            f"Cannot read {path} ({error.strerror}); give --replay a file that --record wrote."
+        ) from None
+    except (ValueError, KeyError, TypeError, RecursionError):
+        raise CoderefineError(
+            f"{path} is not a recording, or is damaged; give --replay a file that --record wrote."
+        ) from None
+    return Models(_Replayed(writer, replies, path), _Replayed(critic, replies, path))
+
+
+def _traits(data: dict[str, Any]) -> Traits:
+    return Traits(str(data["name"]), int(data["context_tokens"]), bool(data["small"]))
+
+
+def _entry(data: dict[str, Any]) -> tuple[Place, Reply]:
+    reply = data["reply"]
+    tokens = int(reply["prompt_tokens"]), int(reply["completion_tokens"])
+    place = _place(data["target"], data["purpose"], data["round"], data["sample"])
+    return place, Reply(str(reply["text"]), *tokens, reply["problem"])
+
+
+@dataclass(frozen=True)
+class _Sharing:
+    model: Model
+    proposals: MutableMapping[str, Reply]
+
+    @property
+    def traits(self) -> Traits:
+        return self.model.traits
+
+    def ask(self, request: Request) -> Reply:
+        if (request.purpose, request.round, request.sample) != ("propose", 1, 0):
+            return self.model.ask(request)
+        if request.target not in self.proposals:
+            self.proposals[request.target] = self.model.ask(request)
+        return self.proposals[request.target]
+
+
+def sharing_first(models: Models, proposals: MutableMapping[str, Reply]) -> Models:
+    """Models whose first proposal for a target is drawn once, and then read from `proposals`.
+
+    Searches that are being compared start from the same candidate, and pay the same for it.
+    """
+    return replace(models, writer=_Sharing(models.writer, proposals))
