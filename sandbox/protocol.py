@@ -9,6 +9,10 @@ from typing import Protocol
 class SandboxError(Exception):
     """The sandbox cannot be had, or was lost. The message gives the cause and the fix."""
 
+    def __init__(self, message: str, obstacle: str | None = None) -> None:
+        super().__init__(message)
+        self.obstacle = obstacle  # the cause alone, for use inside another sentence
+
 
 class Overflow(Exception):
     """The guest wrote more than its limit, and was killed."""
@@ -20,7 +24,7 @@ class Limits:
     processes: int = 256
     file_bytes: int = 256 << 20
     disk_bytes: int = 2 << 30  # growth of the scratch folder
-    line_bytes: int = 64 << 20
+    line_bytes: int = 64 << 20  # output that the host has not read yet
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,14 @@ class Policy:
     limits: Limits = field(default_factory=Limits)
 
 
+@dataclass(frozen=True)
+class Completed:
+    status: int  # minus the signal, if one ended it
+    stdout: bytes
+    stderr: str  # the last few kilobytes
+    timed_out: bool
+
+
 class Process(Protocol):
     """A running command and all its descendants."""
 
@@ -37,7 +49,16 @@ class Process(Protocol):
         """Write to its stdin. Raises TimeoutError, or EOFError if it has ended."""
 
     def read_line(self, timeout: float) -> bytes:
-        """One line of its stdout. Raises TimeoutError, Overflow, or EOFError once it has ended."""
+        """One line of its stdout, with its newline unless it is an unfinished last one.
+
+        Raises TimeoutError, Overflow, or EOFError once it has ended.
+        """
+
+    def close_input(self) -> None:
+        """Close its stdin, after whatever was sent."""
+
+    def wait(self, timeout: float) -> int:
+        """Its exit status, or minus the signal that ended it. Raises TimeoutError."""
 
     def stderr(self) -> str:
         """The last few kilobytes that it wrote there."""

@@ -1,0 +1,49 @@
+"""Picks a back end and opens it."""
+
+import sys
+from collections.abc import Callable
+
+from . import container, native
+from .protocol import Policy, Sandbox, SandboxError
+
+KINDS = ("auto", "native", "docker", "none")
+
+
+def choose(kind: str) -> str:
+    """The back end that `open_sandbox` would use. `auto` never means `none`."""
+    if kind not in KINDS:
+        raise SandboxError(f"There is no sandbox called {kind!r}; use one of {', '.join(KINDS)}.")
+    if sys.platform == "win32":
+        raise SandboxError(
+            "Code cannot be run on Windows itself, which has no fork; "
+            "work inside WSL2 or a Docker container."
+        )
+    if kind == "none":
+        return kind
+    if kind == "docker":
+        container.connect().close()
+        return kind
+    obstacle = native.obstacle()
+    if obstacle is None:
+        return "native"
+    if kind == "native":
+        raise SandboxError(f"The native sandbox cannot be had ({obstacle}); use --sandbox docker.")
+    try:
+        return choose("docker")
+    except SandboxError as error:
+        raise SandboxError(
+            f"No sandbox can be had, as the native one cannot isolate here ({obstacle}) and Docker "
+            "does not answer; start Docker, or pass --sandbox none for code that you trust."
+        ) from error
+
+
+def open_sandbox(kind: str, policy: Policy, *, image: Callable[[], str] | None = None) -> Sandbox:
+    """Start a sandbox, which the caller must close. `image` is called only if Docker is used."""
+    name = choose(kind)
+    if name == "native":
+        return native.open_native(policy)
+    if name == "none":
+        return native.open_unconfined(policy)
+    if image is None:
+        raise SandboxError("The Docker sandbox needs an image; name one with --image.")
+    return container.open_container(policy, image())

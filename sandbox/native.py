@@ -1,0 +1,133 @@
+"""The back ends whose warden is a child of this process: `native` and `none`."""
+
+import functools
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from . import seatbelt
+from .protocol import Policy, Sandbox, SandboxError
+from .running import run
+from .session import WARDEN_ARGUMENTS, Session
+
+# What programs need in order to start. Not all of /usr or /etc: projects live in /usr/src, and
+# passwords in /etc.
+_PREFIXES = ("/", "/usr", "/usr/local")
+_FOLDERS = ("bin", "sbin", "lib", "lib32", "lib64", "libexec", "include", "share")
+_SYSTEM = (
+    *(os.path.join(prefix, folder) for prefix in _PREFIXES for folder in _FOLDERS),
+    *("/nix/store", "/gnu/store", "/home/linuxbrew/.linuxbrew/Cellar"),
+    *("/home/linuxbrew/.linuxbrew/lib", "/etc/alternatives", "/etc/fonts"),
+    *("/etc/ld.so.cache", "/etc/ld.so.conf", "/etc/ld.so.conf.d", "/etc/os-release"),
+    *("/etc/passwd", "/etc/group", "/etc/nsswitch.conf", "/etc/hosts", "/etc/debian_version"),
+    *("/etc/protocols", "/etc/services", "/etc/localtime", "/etc/timezone", "/etc/locale.alias"),
+    *("/etc/mime.types", "/etc/apache2/mime.types", "/etc/httpd/conf/mime.types"),
+    *("/etc/ssl/certs", "/etc/ssl/openssl.cnf", "/etc/pki/tls/certs", "/etc/pki/tls/openssl.cnf"),
+    *("/etc/pki/ca-trust", "/etc/crypto-policies", "/dev/random", "/dev/urandom"),
+    *("/proc/cpuinfo", "/proc/meminfo", "/proc/stat", "/proc/self", "/sys/devices/system/cpu"),
+)
+
+
+class _Child:
+    """A link to a warden over its standard streams."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        # A session of its own lets the warden outlive whatever kills ours, and clean up.
+        self._warden = subprocess.Popen(
+            [sys.executable, *WARDEN_ARGUMENTS],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            bufsize=0,
+            cwd="/",
+            env={key: os.environ[key] for key in ("LD_LIBRARY_PATH",) if key in os.environ},
+            start_new_session=True,
+        )
+        assert self._warden.stdin and self._warden.stdout and self._warden.stderr
+        self._input, self._output = self._warden.stdin, self._warden.stdout
+        self._errors = self._warden.stderr
+
+    def read(self) -> bytes:
+        return self._output.read(1 << 18)
+
+    def write(self, data: bytes) -> None:
+        view = memoryview(data)
+        while view:
+            view = view[self._input.write(view) :]
+
+    def before_spawn(self) -> None:
+        pass
+
+    def lost(self, groups: Iterable[int]) -> str:
+        for group in groups:
+            with suppress(OSError):
+                os.killpg(group, signal.SIGKILL)
+        self._warden.kill()
+        words = self._errors.read(1 << 16).decode(errors="replace").strip().splitlines()
+        cause = words[-1] if words else "its supervising process was killed"
+        return f"The {self._name} sandbox stopped ({cause}); try again, or use --sandbox docker."
+
+    def close(self) -> None:
+        self._input.close()
+        try:
+            self._warden.wait(10)
+        except subprocess.TimeoutExpired:
+            self._warden.kill()
+            self._warden.wait()
+        self._output.close()
+        self._errors.close()
+
+
+def open_unconfined(policy: Policy) -> Sandbox:
+    """Limits and clean-up, but no isolation."""
+    return Session("none", _Child("none"), policy, {"mode": "none"})
+
+
+def open_native(policy: Policy, *, max_abi: int | None = None, mounts: bool = True) -> Sandbox:
+    """The keywords do without what older or stricter kernels lack, so that it can be tested."""
+    readable = [os.path.realpath(path) for path in policy.readable]
+    settings: dict[str, Any]
+    if sys.platform == "darwin":
+        settings = {"mode": "none", "wrapper": seatbelt.wrapper(policy.scratch, readable)}
+    else:
+        # Debian keeps each interpreter's sitecustomize in /etc.
+        system = [*_SYSTEM, *map(str, Path("/etc").glob("python3*"))]
+        settings = {
+            "mode": "native",
+            "readable": system + [path for path in readable if path not in _PREFIXES],
+            "max_abi": max_abi,
+            "mounts": mounts,
+        }
+    return Session("native", _Child("native"), policy, settings)
+
+
+@functools.cache
+def obstacle() -> str | None:
+    """Why the native back end cannot isolate on this machine, found by trying it."""
+    if sys.platform not in ("linux", "darwin"):
+        return f"it does not support {sys.platform}"
+    with tempfile.TemporaryDirectory(prefix="sandbox-check-") as folder:
+        outside = Path(folder).resolve()
+        scratch = outside / "scratch"
+        scratch.mkdir()
+        try:
+            sandbox = open_native(Policy(scratch, [Path(sys.prefix), Path(sys.base_prefix)]))
+            try:
+                if sys.platform == "darwin":
+                    return seatbelt.self_check(sandbox, scratch, outside)
+                script = "echo > inside; echo > ../outside"
+                done = run(sandbox, ["/bin/sh", "-c", script], scratch, {}, timeout=30)
+            finally:
+                sandbox.close()
+        except SandboxError as error:
+            return error.obstacle or str(error)
+        if (outside / "outside").exists():
+            return "a trial write outside it was not denied"
+        return None if (scratch / "inside").exists() else f"a trial failed: {done.stderr.strip()}"
