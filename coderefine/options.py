@@ -15,6 +15,7 @@ class Options:
     python: str | None = None
     sandbox: str = "auto"
     image: str | None = None
+    base_image: str | None = None  # what the project's image is built on, without `image`
 
     # Where inputs come from.
     tests: tuple[str, ...] = ()
