@@ -59,3 +59,9 @@ class Options:
     max_seconds: float | None = None  # for each target, as is max_tokens
     max_tokens: int | None = None
     start: str | None = None  # --from
+
+    # Whole projects.
+    top: int = 10
+    exclude: tuple[str, ...] = ()
+    jobs: int = 1
+    budget: float = 10.0  # seconds, for the hook
