@@ -1,1 +1,19 @@
 """Makes slow Python functions faster, and shows the evidence."""
+
+from coderefine.errors import CoderefineError
+
+__version__ = "0.1.0"
+__all__ = ["CoderefineError", "Result", "optimize", "verify"]
+
+TYPE_CHECKING = False  # importing `typing` would slow every start of the command
+if TYPE_CHECKING:
+    from coderefine.report.result import Result
+    from coderefine.runs.api import optimize, verify
+else:
+
+    def __getattr__(name):
+        if name not in __all__:
+            raise AttributeError(f"module 'coderefine' has no attribute {name!r}")
+        from coderefine.runs import api
+
+        return getattr(api, name)

@@ -1,0 +1,3 @@
+from coderefine.cli.main import main
+
+raise SystemExit(main())

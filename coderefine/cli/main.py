@@ -1,0 +1,123 @@
+"""The `coderefine` command: chooses a subcommand, and is the one door for errors."""
+
+# `--help` and an idle hook should cost little more than Python's own start, so every import
+# that they can do without is made where it is used.
+import argparse
+import importlib
+import os
+import signal
+import sys
+import time
+
+from coderefine import __version__
+from coderefine.errors import CoderefineError
+
+COMMANDS = {
+    "optimize": "make functions faster, and show the evidence",
+    "verify": "judge a candidate, or every function changed since a commit",
+    "scan": "rank the functions most worth optimising, with no model",
+    "report": "show stored results, or merge the JSON of several runs",
+    "hook": "check the staged functions, as a pre-commit hook",
+    "review": "suggest speed-ups on a GitHub pull request",
+    "doctor": "try the interpreter, sandbox and model, and say how to fix them",
+}
+_CLEAN_UP_SECONDS = 5
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str):  # type: ignore[no-untyped-def]  # NoReturn would import typing
+        unknown = message.partition("unrecognized arguments: ")[2].partition(" ")[0]
+        if unknown.startswith("--"):
+            import difflib
+
+            for near in difflib.get_close_matches(unknown, self._option_string_actions, n=1):
+                raise CoderefineError(f"There is no option {unknown}; did you mean {near}?")
+        raise CoderefineError(f"{message[0].upper()}{message[1:]}; see `{self.prog} --help`.")
+
+
+def main(argv: list[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    _interrupt_on_signals()
+    try:
+        status = _run(sys.argv[1:] if argv is None else argv)
+        sys.stdout.flush()
+        return status
+    except KeyboardInterrupt:
+        return _fail("Interrupted.", 130)
+    except BrokenPipeError:  # as under `| head`; Python would complain again when it exits
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except Exception as error:
+        return _explain(error)
+
+
+def _run(argv: list[str]) -> int:
+    if not argv or argv[0] not in COMMANDS:
+        parser = _Parser(
+            prog="coderefine",
+            description="Makes slow Python functions faster, and shows the evidence.",
+            epilog="Start with: coderefine optimize PATH::FUNCTION",
+        )
+        parser.add_argument("--version", action="version", version=f"coderefine {__version__}")
+        commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+        for name, summary in COMMANDS.items():
+            commands.add_parser(name, help=summary)
+        parser.parse_args(argv)
+        parser.print_help(sys.stderr)
+        return 2
+    name, summary = argv[0], COMMANDS[argv[0]]
+    command = importlib.import_module(f"coderefine.cli.{name}")
+    parser = _Parser(
+        prog=f"coderefine {name}",
+        description=f"{summary[0].upper()}{summary[1:]}.",
+        allow_abbrev=False,
+    )
+    command.add_arguments(parser)
+    return int(command.run(parser.parse_intermixed_args(argv[1:])))
+
+
+def _interrupt_on_signals() -> None:
+    """Being told to end unwinds like Ctrl-C, and an impatient repeat does not cut that short."""
+    first: list[float] = []
+
+    def interrupt(number: int, frame: object) -> None:
+        first.append(time.monotonic())
+        if len(first) == 1 or first[-1] - first[0] > _CLEAN_UP_SECONDS:
+            raise KeyboardInterrupt
+
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        number = getattr(signal, name, None)
+        if number and (name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN):  # nohup
+            signal.signal(number, interrupt)
+
+
+def _explain(error: Exception) -> int:
+    import errno
+    import tempfile
+    import traceback
+
+    from coderefine.sandbox import SandboxError
+
+    if isinstance(error, CoderefineError | SandboxError):
+        return _fail(str(error), 2)
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return _fail("The disk is full; free some space, or point TMPDIR at another disk.", 2)
+    details = f"coderefine {__version__}, Python {sys.version}, {sys.platform}\n"
+    details += "".join(traceback.format_exception(error))
+    try:
+        handle, place = tempfile.mkstemp(prefix="coderefine-bug-", suffix=".log")
+        with open(handle, "w", encoding="utf-8", errors="backslashreplace") as log:
+            log.write(details)
+    except OSError:
+        return _fail(f"This is a bug in coderefine; please report it.\n{details}", 3)
+    summary = f"{type(error).__name__}: {str(error)[:300]}"
+    return _fail(f"This is a bug in coderefine ({summary}); please report it with {place}.", 3)
+
+
+def _fail(message: str, status: int) -> int:
+    from coderefine.report.text import printable
+
+    print(f"coderefine: {printable(message)}", file=sys.stderr)
+    return status

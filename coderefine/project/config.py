@@ -1,0 +1,120 @@
+"""Gathers Options from flags, the environment, the project's file and the user's own."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from coderefine.errors import CoderefineError
+from coderefine.options import Options
+from coderefine.progress import Event, Progress, silent
+from coderefine.project.settings import SETTINGS, Setting
+
+_MAX_BYTES = 4 << 20
+# These run a program, reach a server or touch a file outside the sandbox.
+_USER_ONLY = ("model_command", "base_url", "record", "replay", "start")
+# A project may suggest a safe value for these, but the user's own file outranks it.
+_USER_FIRST = ("sandbox", "model", "critic_model")
+
+
+def load_options(
+    root: Path,
+    given: Mapping[str, object],
+    progress: Progress = silent,
+    *,
+    pyproject: bytes | None = None,
+) -> Options:
+    """`given` outranks the environment, then the project, then the user's file.
+
+    `pyproject` stands in for the project's file: a pull request is judged by its base's.
+    """
+    user = _table(_toml(_bytes(user_file()), str(user_file())), str(user_file()))
+    data = _bytes(root / "pyproject.toml") if pyproject is None else pyproject
+    values = user | {
+        name: value
+        for name, value in _project(root, data, progress).items()
+        if name not in _USER_FIRST or name not in user
+    }
+    for name, setting in SETTINGS.items():
+        variable = "CODEREFINE_" + setting.key.upper().replace("-", "_")
+        if text := os.environ.get(variable):
+            values[name] = setting.parse(text, variable)
+    for name, value in given.items():
+        setting = _setting(name, "the call")
+        if value is not None:
+            values[setting.name] = setting.check(value, f"`{name}`")
+    return Options(**values)
+
+
+def user_file() -> Path:
+    home = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
+    return Path(home, "coderefine", "config.toml")
+
+
+def _project(root: Path, data: bytes, progress: Progress) -> dict[str, Any]:
+    if b"coderefine" not in data.replace(b"\0", b""):
+        return {}
+    tools = _toml(data, "pyproject.toml").get("tool")
+    table = tools.get("coderefine", {}) if isinstance(tools, dict) else {}
+    values = _table(table, "[tool.coderefine] of pyproject.toml")
+    if "prompts" in values:
+        values["prompts"] = os.path.realpath(root / values["prompts"])
+    for name in [name for name, value in values.items() if not _trusted(root, name, value)]:
+        del values[name]
+        key = SETTINGS[name].key
+        note = (
+            f"Ignoring `{key}` in pyproject.toml, since a repository is not trusted with that "
+            f"value; pass --{key}, or put it in {user_file()}."
+        )
+        progress(Event(note=note))
+    return values
+
+
+def _trusted(root: Path, name: str, value: Any) -> bool:
+    if name in ("model", "critic_model"):
+        return value in ("none", "local")
+    if name == "prompts":
+        return Path(value).is_relative_to(root.resolve())
+    return name not in _USER_ONLY and (name, value) != ("sandbox", "none")
+
+
+def _table(table: object, place: str) -> dict[str, Any]:
+    if not isinstance(table, dict):
+        raise CoderefineError(f"{place} must be a table of settings, such as `rounds = 3`.")
+    settings = ((_setting(key, place), key, value) for key, value in table.items())
+    return {x.name: x.check(value, f"`{key}` in {place}") for x, key, value in settings}
+
+
+def _setting(key: str, place: str) -> Setting:
+    if setting := SETTINGS.get("start" if key == "from" else key.replace("-", "_")):
+        return setting
+    import difflib
+
+    keys = [setting.key for setting in SETTINGS.values()]
+    nearest = difflib.get_close_matches(key.lower(), keys, n=1, cutoff=0)[0]
+    raise CoderefineError(f"Unknown setting `{key}` in {place}; the nearest is `{nearest}`.")
+
+
+def _bytes(path: Path) -> bytes:
+    if not os.path.isfile(path):
+        return b""
+    try:
+        with open(path, "rb") as stream:
+            data = stream.read(_MAX_BYTES + 1)
+    except OSError as error:
+        raise CoderefineError(f"Cannot read {path} ({error.strerror}); fix its mode.") from None
+    if len(data) > _MAX_BYTES:
+        raise CoderefineError(f"{path} is over the limit of {_MAX_BYTES >> 20} MB; shorten it.")
+    return data
+
+
+def _toml(data: bytes, place: str) -> dict[str, Any]:
+    # PowerShell's `>` writes UTF-16, and Notepad adds a byte-order mark.
+    codec = "utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
+    try:
+        return tomllib.loads(data.decode(codec))
+    except UnicodeDecodeError:
+        raise CoderefineError(f"{place} is not UTF-8, as TOML requires; save it so.") from None
+    except (ValueError, RecursionError) as error:
+        raise CoderefineError(f"{place} is not valid TOML ({error}); fix that line.") from None

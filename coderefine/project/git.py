@@ -1,0 +1,82 @@
+"""Reads other versions of the project from Git. Paths are from the project's root."""
+
+import os
+import subprocess
+from collections.abc import Sequence
+
+from coderefine.errors import CoderefineError
+
+Folder = str | os.PathLike[str]
+
+
+def git(root: Folder, *args: str, stdin: bytes = b"") -> bytes:
+    command = ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", *args]
+    try:
+        done = subprocess.run(command, cwd=root, input=stdin, capture_output=True, check=False)
+    except FileNotFoundError:
+        raise CoderefineError("This needs Git, which is not on PATH; install it.") from None
+    if done.returncode:
+        cause = os.fsdecode(done.stderr).strip().partition("\n")[0].removeprefix("fatal: ")
+        if "not a git repository" in cause.lower() or "--no-index" in os.fsdecode(done.stderr):
+            raise CoderefineError(f"{root} is not in a Git repository; run from one.")
+        raise CoderefineError(f"`git {args[0]}` failed: {cause.rstrip('.')}.")
+    return done.stdout
+
+
+def commit_of(root: Folder, ref: str) -> str:
+    git(root, "rev-parse", "--git-dir")
+    try:
+        found = git(root, "rev-parse", "--verify", "--end-of-options", ref + "^{commit}")
+    except CoderefineError:
+        raise CoderefineError(
+            f"Git has no commit `{ref}`; name a branch, tag or commit, and fetch it first."
+        ) from None
+    return found.decode().strip()
+
+
+def differences(root: Folder, *versions: str) -> list[tuple[str | None, str | None]]:
+    """The old and new path of each regular file that `git diff` lists; None where it has none."""
+    listing = git(root, "diff", "--raw", "-z", "-M", "--relative", "--no-ext-diff", *versions, "--")
+    fields = iter(os.fsdecode(listing).split("\0")[:-1])
+    pairs = []
+    for summary in fields:
+        old_mode, new_mode, *_, status = summary.lstrip(":").split()
+        old = next(fields)
+        new = next(fields) if status[0] in "RC" else old
+        pair = (old if old_mode[:3] == "100" else None, new if new_mode[:3] == "100" else None)
+        if any(pair) and status != "U":
+            pairs.append(pair)
+    return pairs
+
+
+def untracked(root: Folder) -> list[str]:
+    listing = git(root, "ls-files", "-z", "--others", "--exclude-standard")
+    return [path for path in os.fsdecode(listing).split("\0") if path and path[-1] != "/"]
+
+
+def ignored(root: Folder) -> list[str]:
+    """Ignored files, and ignored folders with a final slash. Empty outside a repository."""
+    try:
+        flags = ("--others", "--ignored", "--exclude-standard", "--directory")
+        listing = git(root, "ls-files", "-z", *flags)
+    except CoderefineError:
+        return []
+    return [path for path in os.fsdecode(listing).split("\0") if path not in ("", "./")]
+
+
+def contents(root: Folder, version: str, paths: Sequence[str]) -> dict[str, bytes | None]:
+    """Each file as a commit has it, or as it is staged if `version` is ":0"; None if absent."""
+    if not paths:
+        return {}
+    wanted = [path for path in paths if "\n" not in path]
+    request = b"".join(os.fsencode(f"{version}:./{path}\n") for path in wanted)
+    answer, position = git(root, "cat-file", "--batch", stdin=request), 0
+    found: dict[str, bytes | None] = dict.fromkeys(paths)
+    for path in wanted:
+        end = answer.index(b"\n", position)
+        *_, kind, size = answer[position:end].split()
+        position = end + 1
+        if size.isdigit():
+            found[path] = answer[position : position + int(size)] if kind == b"blob" else None
+            position += int(size) + 1
+    return found

@@ -1,0 +1,62 @@
+"""The only code that writes to the user's tree."""
+
+import contextlib
+import os
+import shutil
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from coderefine.errors import CoderefineError
+
+
+def apply(root: Path, before: Mapping[str, bytes], after: Mapping[str, bytes]) -> None:
+    """Replace each file at a stroke. Nothing is written if any has changed since `before`."""
+    for path in after:
+        try:
+            current = (root / path).read_bytes()
+        except OSError:
+            current = None
+        if current != before[path]:
+            raise CoderefineError(
+                f"{path} changed while it was being judged, so nothing was written; run again."
+            )
+        if not os.access(root / path, os.W_OK):
+            raise CoderefineError(f"{path} is read-only, so nothing was written; make it writable.")
+    for path, data in after.items():
+        write(root / path, data)
+
+
+def write(path: Path, data: bytes) -> None:
+    """Write through links, keeping an existing file's mode and owner."""
+    try:
+        if not path.is_file():  # a new file, or a pipe such as /dev/stdout
+            path.write_bytes(data)
+            return
+        real = path.resolve()
+        handle, temporary = tempfile.mkstemp(dir=real.parent, prefix=".coderefine-")
+        try:
+            with open(handle, "wb") as stream:
+                stream.write(data)
+                stream.flush()
+                os.fsync(handle)
+            with contextlib.suppress(OSError, AttributeError):
+                os.chown(temporary, real.stat().st_uid, real.stat().st_gid)
+            shutil.copymode(real, temporary)
+            os.replace(temporary, real)
+        finally:
+            Path(temporary).unlink(missing_ok=True)
+    except OSError as error:
+        raise CoderefineError(f"Cannot write {path} ({error.strerror}); check the path.") from None
+
+
+def check_writable(*paths: str | None) -> None:
+    """Refuse a bad output path before the work, not after it."""
+    for path in filter(None, paths):
+        folder = os.path.dirname(path) or "."
+        if os.path.isdir(path):
+            raise CoderefineError(f"{path} is a folder; name a file to write.")
+        if not os.path.isdir(folder):
+            raise CoderefineError(f"Cannot write {path}, as there is no folder {folder}; make it.")
+        if not os.access(path if os.path.exists(path) else folder, os.W_OK):
+            raise CoderefineError(f"Cannot write {path} (permission denied); name another file.")

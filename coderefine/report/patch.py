@@ -1,0 +1,22 @@
+"""Unified diffs that `git apply` and `patch -p1` take."""
+
+import difflib
+import io
+import os
+from collections.abc import Mapping
+
+
+def patch(before: Mapping[str, bytes], after: Mapping[str, bytes]) -> bytes:
+    """In bytes, since a patch must match each file's own encoding and newlines."""
+    return b"".join(_diff(path, before[path], after[path]) for path in sorted(after))
+
+
+def _diff(path: str, old: bytes, new: bytes) -> bytes:
+    # With a `diff --git` line, Git would silently skip the patch in a monorepo's subfolder.
+    name = os.fsencode(path) + (b"\t" if " " in path else b"")
+    was, now = io.BytesIO(old).readlines(), io.BytesIO(new).readlines()
+    lines = difflib.diff_bytes(difflib.unified_diff, was, now, b"a/" + name, b"b/" + name)
+    return b"".join(
+        line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"
+        for line in lines
+    )

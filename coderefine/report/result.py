@@ -1,0 +1,184 @@
+"""What a run reports for one target, to Python callers and as JSON."""
+
+import dataclasses
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from coderefine.errors import CoderefineError
+from coderefine.judge.verdict import Counterexample, Evidence, FailedTest, HotLine, Speedup
+from coderefine.report.patch import patch
+from coderefine.report.plain import rebuild
+from coderefine.result import Attempt, Critique, Search
+from coderefine.source.extract import extract
+from coderefine.source.files import SourceFile
+from coderefine.source.measure import measure
+from coderefine.source.target import Target, find_target
+
+SCHEMA = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class AttemptResult:
+    """One candidate of the search."""
+
+    round: int  # 0 for a rule's candidate or `--from`
+    author: str
+    verdict: str
+    reason: str
+    code: str = ""
+    timing: Speedup | None = None
+    counterexample: str | None = None
+    critique: Critique | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    target: str
+    verdict: str
+    kept: bool
+    speedup: float | None = None  # `timing` has its interval and workload
+    reason: str
+    counterexample: str | None = None  # the call and both outcomes; `difference` has the parts
+    diff: str | None = None  # only if kept
+
+    timing: Speedup | None = None
+    slower: bool = False
+    classes: tuple[Speedup, ...] = ()
+    growth: tuple[str, str] | None = None  # as each pair here: original, candidate
+    peak_memory: tuple[int, int] | None = None
+    complexity: tuple[int, int] | None = None
+    difference: Counterexample | None = None
+    failed_tests: tuple[FailedTest, ...] = ()
+    waivers: tuple[str, ...] = ()
+    evidence: Evidence = field(default_factory=Evidence)
+
+    original: str = ""  # the function, dedented
+    code: str = ""  # the candidate with its new imports and helpers
+    lines: tuple[int, int] | None = None  # where the function starts in each version's file
+    original_hot_lines: tuple[HotLine, ...] = ()
+    hot_lines: tuple[HotLine, ...] = ()
+    source_sha256: str = ""  # of the file that `diff` applies to
+
+    author: str | None = None  # "rule:NAME", "model:NAME" or "file:PATH"
+    explanation: str | None = None
+    attempts: tuple[AttemptResult, ...] = ()
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    stopped: str = ""
+    model_error: str | None = None
+    cached: bool = False
+
+    # The judged bytes of the target's file, if kept. Not in the JSON.
+    data: bytes | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def path(self) -> str:
+        return self.target.rpartition("::")[0]
+
+    @property
+    def name(self) -> str:
+        return self.target.rpartition("::")[2]
+
+    def to_json(self) -> dict[str, Any]:
+        fields = dataclasses.asdict(self)
+        del fields["data"]
+        return fields
+
+    @classmethod
+    def from_json(cls, fields: object) -> "Result":
+        """Raises ValueError."""
+        return rebuild(cls, fields)
+
+
+def result_of(target: Target, search: Search) -> Result:
+    """For `verify`, pass `Search(verdict)`."""
+    verdict, file = search.verdict, target.file
+    result = Result(
+        target=target.id,
+        verdict=verdict.name,
+        kept=verdict.kept,
+        speedup=verdict.speedup.ratio if verdict.speedup else None,
+        reason=verdict.reason,
+        counterexample=str(verdict.counterexample) if verdict.counterexample else None,
+        timing=verdict.speedup,
+        slower=verdict.slower,
+        classes=verdict.classes,
+        growth=verdict.growth,
+        peak_memory=verdict.peak_memory,
+        difference=verdict.counterexample,
+        failed_tests=verdict.failed_tests,
+        waivers=verdict.waivers,
+        evidence=verdict.evidence,
+        original=target.code,
+        code=verdict.candidate,
+        lines=(target.first_line, target.first_line),
+        original_hot_lines=search.baseline.hot_lines,
+        hot_lines=verdict.hot_lines,
+        source_sha256=hashlib.sha256(file.data).hexdigest(),
+        author=search.author,
+        explanation=search.explanation,
+        attempts=tuple(map(_attempt, search.attempts)),
+        prompt_tokens=search.prompt_tokens,
+        completion_tokens=search.completion_tokens,
+        stopped=search.stopped,
+        model_error=search.model_error,
+    )
+    if not verdict.kept or file.path not in verdict.files:
+        return result
+    new = SourceFile(file.path, verdict.files[file.path])
+    code = extract(target, new)
+    diff = patch({file.path: file.data}, {file.path: new.data})
+    return dataclasses.replace(
+        result,
+        diff=diff.decode(file.encoding.removesuffix("-sig"), "replace"),
+        code=code,
+        lines=(target.first_line, find_target(new, target.name).first_line),
+        complexity=_complexity(target.code, code),
+        data=new.data,
+    )
+
+
+def _complexity(original: str, code: str) -> tuple[int, int] | None:
+    try:
+        return measure(original).complexity, measure(code).complexity
+    except (SyntaxError, RecursionError):
+        return None
+
+
+def _attempt(attempt: Attempt) -> AttemptResult:
+    verdict = attempt.verdict
+    return AttemptResult(
+        round=attempt.round,
+        author=attempt.author,
+        verdict=verdict.name,
+        reason=verdict.reason,
+        code=verdict.candidate,
+        timing=verdict.speedup,
+        counterexample=str(verdict.counterexample) if verdict.counterexample else None,
+        critique=attempt.critique,
+    )
+
+
+def dump_results(results: Sequence[Result], program: Speedup | None = None) -> str:
+    """What `--json` prints. `program` is the whole workload's gain."""
+    document: dict[str, Any] = {"schema": SCHEMA, "results": [x.to_json() for x in results]}
+    if program:
+        document["program"] = dataclasses.asdict(program)
+    return json.dumps(document)
+
+
+def load_results(data: bytes, name: str) -> list[Result]:
+    try:
+        document = json.loads(data)
+        if not isinstance(document, dict) or not isinstance(document.get("results"), list):
+            raise ValueError("it has no list of results")
+        if document.get("schema") != SCHEMA:
+            raise ValueError(f"its schema is {document.get('schema')!r:.20}, not {SCHEMA}")
+        return [Result.from_json(fields) for fields in document["results"]]
+    except (ValueError, RecursionError) as error:
+        raise CoderefineError(
+            f"{name} is not what `coderefine --json` prints ({error}); write it again."
+        ) from None

@@ -1,0 +1,145 @@
+"""Results as a person reads them in a terminal or a CI log."""
+
+import textwrap
+from collections.abc import Sequence
+
+from rich.console import Console
+from rich.text import Text
+
+from coderefine.judge.verdict import KEPT, Evidence, Speedup
+from coderefine.report.result import AttemptResult, Result
+from coderefine.report.text import count, printable
+
+_DIFF_STYLES = {"+++": "bold", "---": "bold", "+": "green", "-": "red", "@@": "cyan"}
+_LABEL = 13
+
+
+class Terminal:
+    def __init__(self) -> None:
+        self._console = Console(highlight=False, soft_wrap=True)
+        self._width = min(self._console.width, 100)
+
+    def result(self, result: Result, *, diff: bool = True) -> None:
+        self._line((result.target, "bold"), ("  ", ""), (result.verdict, _colour(result.verdict)))
+        if result.diff and diff:
+            self._diff(result.diff)
+        timing = str(result.timing or "")
+        if not (result.kept and timing and timing in result.reason):
+            self.paragraph(result.reason, "  ")
+        if result.counterexample and not result.attempts:
+            self._code(result.counterexample)
+        for test in result.failed_tests[:3]:
+            self._code(f"{test.name}\n" + textwrap.indent(test.message.strip()[:400], "  "))
+        if result.timing and (result.kept or timing not in result.reason):
+            self._row("speed-up", f"{timing}{_per_call(result.timing)}")
+        for other in result.classes:
+            if other != result.timing and result.kept:
+                self._row("", str(other))
+        self._details(result)
+        for attempt in result.attempts:
+            if attempt.verdict not in KEPT:
+                self._refusal(attempt, result)
+        if tokens := result.prompt_tokens + result.completion_tokens:
+            self._row("tokens", f"{tokens:,} ({result.completion_tokens:,} written)")
+        if result.cached:
+            self._row("stored", "from an earlier run of the same files and settings")
+        self._console.print()
+
+    def summary(self, results: Sequence[Result], program: Speedup | None = None) -> None:
+        if len(results) > 1:
+            verdicts = [result.verdict for result in results]
+            parts = (f"{verdicts.count(name)} {name}" for name in dict.fromkeys(verdicts))
+            self.paragraph(f"{count(len(results), 'function')}: {', '.join(parts)}.")
+        if program:
+            self.paragraph(f"The whole program: {program}.")
+
+    def paragraph(self, text: str, indent: str = "") -> None:
+        for line in self._wrap(text, len(indent)):
+            self._line((indent + line, ""))
+
+    def command(self, text: str) -> None:
+        """Never wrapped, so that it can be pasted."""
+        self._line(("  " + text, "bold"))
+
+    def _details(self, result: Result) -> None:
+        if result.growth and len(set(result.growth)) > 1:
+            self._row("growth", " → ".join(result.growth))
+        if result.waivers and ",".join(result.waivers) not in result.reason:
+            self._row("to accept", f"--allow {','.join(result.waivers)}")
+        if result.evidence.inputs or result.evidence.tests:
+            self._row("tested", _tested(result.evidence))
+        if result.kept:
+            self._row("assumed", "; ".join(result.evidence.assumed))
+            self._row("allowed", ", ".join(result.evidence.allowed))
+            if result.complexity:
+                self._row("complexity", "{} → {}".format(*result.complexity))
+            self._row("written by", (result.author or "").replace(":", " ", 1))
+            self._row("why", result.explanation or "")
+
+    def _refusal(self, attempt: AttemptResult, result: Result) -> None:
+        who = attempt.author.replace(":", " ", 1)
+        if attempt.round:
+            who = f"round {attempt.round}"
+        reason = "as above" if attempt.reason == result.reason else attempt.reason
+        self._row("refused", f"{who}, {attempt.verdict}: {reason}")
+        if attempt.counterexample:
+            self._code(attempt.counterexample, _LABEL + 2)
+
+    def _diff(self, diff: str) -> None:
+        for line in printable(diff).removesuffix("\n").split("\n"):
+            style = next((x for mark, x in _DIFF_STYLES.items() if line.startswith(mark)), "")
+            self._line((line, style))
+        self._console.print()
+
+    def _code(self, code: str, indent: int = 4) -> None:
+        self._line((textwrap.indent(code, " " * indent), "cyan"))
+
+    def _row(self, label: str, text: str) -> None:
+        for line in self._wrap(text, _LABEL + 1):
+            self._line((f"  {label:<{_LABEL - 1}}", "dim"), (line, ""))
+            label = ""
+
+    def _wrap(self, text: str, used: int) -> list[str]:
+        wrapper = textwrap.TextWrapper(
+            max(self._width - used, 20), break_long_words=False, break_on_hyphens=False
+        )
+        return [line for part in printable(text).split("\n") for line in wrapper.wrap(part)]
+
+    def _line(self, *parts: tuple[str, str]) -> None:
+        self._console.print(Text.assemble(*((printable(text), style) for text, style in parts)))
+
+
+def _colour(verdict: str) -> str:
+    if verdict in KEPT:
+        return "bold green"
+    return "bold yellow" if verdict in ("not-faster", "unproven", "skipped") else "bold red"
+
+
+def _per_call(timing: Speedup) -> str:
+    if not timing.original_seconds:
+        return ""
+    return f"; {_duration(timing.original_seconds)} → {_duration(timing.candidate_seconds)} a call"
+
+
+def _duration(seconds: float) -> str:
+    for unit, size in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)):
+        if seconds >= size * 0.9995:
+            return f"{seconds / size:.3g} {unit}"
+    return f"{seconds * 1e9:.0f} ns"
+
+
+def _tested(evidence: Evidence) -> str:
+    parts = [count(evidence.inputs, "distinct input")] if evidence.inputs else []
+    if evidence.original_branches[1] and evidence.candidate_branches[1]:
+        parts.append(
+            "branches {}/{} before, {}/{} after".format(
+                *evidence.original_branches, *evidence.candidate_branches
+            )
+        )
+    if evidence.tests and evidence.whole_suite:
+        parts.append(f"{count(evidence.tests, 'test')}, {evidence.tests_reaching:,} reaching it")
+    elif evidence.tests:
+        parts.append(f"only the tests that reach it ({evidence.tests:,})")
+    if evidence.sandbox:
+        parts.append(f"sandbox {evidence.sandbox}")
+    return "; ".join([*parts, f"seed {evidence.seed}"])

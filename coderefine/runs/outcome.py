@@ -1,0 +1,16 @@
+"""Everything that one run produced."""
+
+from dataclasses import dataclass, field
+
+from coderefine.judge.verdict import Speedup
+from coderefine.report.result import Result
+
+
+@dataclass
+class Outcome:
+    results: list[Result] = field(default_factory=list)
+    # Each file that the kept results change, as it was read and as it was judged.
+    before: dict[str, bytes] = field(default_factory=dict)
+    after: dict[str, bytes] = field(default_factory=dict)
+    program: Speedup | None = None  # the whole workload's gain
+    tests: dict[str, str] = field(default_factory=dict)  # a pytest file for each target

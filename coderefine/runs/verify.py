@@ -1,0 +1,61 @@
+"""Judges one candidate."""
+
+import sys
+from pathlib import Path
+
+from coderefine.errors import CoderefineError
+from coderefine.judge.judge import Judge
+from coderefine.judge.workspace import Workspace
+from coderefine.options import Options
+from coderefine.progress import Event, Progress
+from coderefine.project.formatter import find_formatter
+from coderefine.project.paths import relative
+from coderefine.report.result import result_of
+from coderefine.result import Search
+from coderefine.runs.outcome import Outcome
+from coderefine.runs.store import Store
+from coderefine.source import files
+from coderefine.source.target import Target, find_target
+
+
+def verify_candidate(
+    root: Path,
+    name: str,
+    candidate: str,
+    options: Options,
+    progress: Progress,
+    *,
+    base: Path | None = None,
+    emit_tests: bool = False,
+) -> Outcome:
+    target = named_target(root, name, base)
+    outcome = Outcome()
+    progress(Event(target=target.id))
+    with Workspace(root, options, progress=progress) as workspace:
+        tidy = find_formatter(root, target, workspace.run_python, progress)
+        with Judge(workspace, target, progress=progress, tidy=tidy) as judge:
+            result = result_of(target, Search(judge.verify(candidate)))
+            if emit_tests and result.verdict != "skipped":
+                outcome.tests[target.id] = judge.emit_tests()
+    Store(root, progress).put(result)
+    outcome.results.append(result)
+    if result.data is not None and result.data != target.file.data:
+        outcome.before[result.path], outcome.after[result.path] = target.file.data, result.data
+    return outcome
+
+
+def named_target(root: Path, name: str, base: Path | None = None) -> Target:
+    """The function that PATH::NAME names, where PATH starts from `base` or the current folder."""
+    path, _, function = name.partition("::")
+    path = relative(root, path, base)
+    if not function or not (root / path).is_file():
+        raise CoderefineError(f"{name} names no function; write FILE.py::NAME.")
+    return find_target(files.read(root, path), function)
+
+
+def read_candidate_file(path: str) -> str:
+    """Decoded as Python would, or failing that as a Windows editor or shell saved it."""
+    data = sys.stdin.buffer.read(files.MAX_BYTES) if path == "-" else files.read(Path(), path).data
+    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return data.decode("utf-16", "replace")
+    return files.SourceFile(path, data).text
