@@ -1,0 +1,182 @@
+"""Asks the models about one target, within their context and the search's budget."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from coderefine.model.protocol import (
+    Model,
+    Models,
+    NotRecorded,
+    PromptTooLong,
+    Reply,
+    Request,
+    count_tokens,
+    in_background,
+)
+from coderefine.options import Options
+from coderefine.progress import Event, Progress
+from coderefine.refine import critique, extract, templates
+from coderefine.refine.history import Narrator
+from coderefine.refine.step import Offer, Step
+from coderefine.refine.templates import fenced
+from coderefine.result import Critique, Finding
+from coderefine.source.context import context
+from coderefine.source.target import Target
+
+_GOALS = {"speed": "faster", "readability": "easier to read"}
+_CRITIQUE_TOKENS = 160
+_SCRIPT_TOKENS = 300
+_SHRINKS = 4  # shorter prompts tried after a server has refused one as too long
+
+Values = dict[str, str]
+
+
+class Dialogue:
+    def __init__(self, target: Target, models: Models, options: Options, progress: Progress):
+        self._target, self._models = target, models
+        self._options, self._progress = options, progress
+        self._contexts: dict[int, int] = {}  # by model: what its server turned out to allow
+        self._values = {
+            "name": target.name,
+            "goal": _GOALS[options.goal],
+            "code": fenced(target.code),
+            "context": fenced(context(target)),
+        }
+        seconds = options.max_seconds
+        self.deadline = None if seconds is None else time.monotonic() + seconds
+        self.prompt_tokens = self.completion_tokens = 0
+        for purpose in ("propose", "critique", "refine", "inputs"):
+            templates.load(purpose, False, options)  # a faulty one is reported before any work
+
+    def spent(self) -> str | None:
+        """The budget that has run out, if any."""
+        if self.deadline is not None and time.monotonic() >= self.deadline:
+            return "time limit"
+        limit = self._options.max_tokens
+        if limit is not None and self.prompt_tokens + self.completion_tokens >= limit:
+            return "token limit"
+        return None
+
+    def write(
+        self, round: int, findings: Sequence[Finding], current: Step | None, steps: Sequence[Step]
+    ) -> Iterator[Offer]:
+        """One round's candidates: refinements of `current`, or without it proposals."""
+        model = self._models.writer
+        narrator = self._narrator(model)
+        code = current.offer.code if current else ""
+        values = self._values | {
+            "candidate": fenced(code),
+            "feedback": narrator.feedback(current) if current else narrator.original(findings),
+        }
+        others = [step for step in steps if step is not current]
+        request = Request(
+            (),
+            self._target.id,
+            "refine" if current else "propose",
+            round,
+            expected_tokens=count_tokens(max(self._target.code, code, key=len)) * 3 // 2 + 150,
+        )
+        histories = list(narrator.histories(others))
+        for sample, reply in self._ask(model, request, values, histories, self._options.samples):
+            code, why = ("", "") if reply.problem else extract.extract(self._target, reply.text)
+            yield Offer(f"model:{model.traits.name}", code, round, sample, why, reply.problem)
+
+    def critique(self, step: Step) -> Critique | None:
+        """None if the critic had nothing readable to say, or could not take in the prompt."""
+        assert step.version
+        model = self._models.critic
+        narrator = self._narrator(model)
+        values = self._values | {
+            "candidate": fenced(critique.numbered(step.offer.code)),
+            "feedback": narrator.feedback(step) if narrator.measures else "",
+        }
+        request = Request(
+            (),
+            self._target.id,
+            "critique",
+            step.offer.round,
+            step.offer.sample,
+            critique.schema(narrator.compact),
+            _CRITIQUE_TOKENS,
+        )
+        try:
+            [(_, reply)] = self._ask(model, request, values)
+        except (NotRecorded, PromptTooLong):
+            return None
+        return critique.read(reply.text, step.offer.code, step.version)
+
+    def generator(self, round: int, unreached: Sequence[int], example: str | None) -> str:
+        """A script that calls the target; "" if the model wrote none."""
+        lines = self._target.file.lines
+        notes = [f"- not reached: `{lines[row - 1].strip()}`" for row in unreached[:10]]
+        notes += [f"- a real call: {example[:500]}"] if example else []
+        values = self._values | {"feedback": "\n".join(notes)}
+        request = Request((), self._target.id, "inputs", round, expected_tokens=_SCRIPT_TOKENS)
+        try:
+            [(_, reply)] = self._ask(self._models.writer, request, values)
+        except (NotRecorded, PromptTooLong):
+            return ""
+        return extract.script(reply.text, cut=reply.problem is not None)
+
+    def _narrator(self, model: Model) -> Narrator:
+        options = self._options
+        small = model.traits.small or model.traits.context_tokens <= 4096
+        compact = small if options.prompt_style == "auto" else options.prompt_style == "compact"
+        return Narrator(self._target, options.feedback, options.goal, compact)
+
+    def _ask(
+        self,
+        model: Model,
+        request: Request,
+        values: Values,
+        histories: Sequence[str] = ("",),
+        samples: int = 1,
+    ) -> Iterator[tuple[int, Reply]]:
+        """Waits for all replies before it yields one, and yields those that came before failing."""
+        request = replace(request, deadline=self.deadline)
+        ask: Callable[..., Reply] = partial(self._fit_and_ask, model, values, histories)
+        futures = [
+            in_background(partial(ask, replace(request, sample=request.sample + sample)))
+            for sample in range(samples)
+        ]
+        errors = [future.exception() for future in futures]
+        replies = {n: x.result() for n, x in enumerate(futures) if not errors[n]}
+        self.prompt_tokens += sum(reply.prompt_tokens for reply in replies.values())
+        self.completion_tokens += sum(reply.completion_tokens for reply in replies.values())
+        self._progress(Event(tokens=self.prompt_tokens + self.completion_tokens))
+        yield from replies.items()
+        for error in errors:
+            if error and not (replies and isinstance(error, NotRecorded)):
+                raise error
+
+    def _fit_and_ask(
+        self, model: Model, values: Values, histories: Sequence[str], request: Request
+    ) -> Reply:
+        """Send the longest form of the prompt that fits. The function itself is never cut."""
+        template = templates.load(request.purpose, self._narrator(model).compact, self._options)
+        bare = templates.without_examples(template)
+        # The newest attempt's feedback is worth more than the examples and the context.
+        *long, newest, none = [histories[0], *histories]
+        forms = [(template, {"history": history}) for history in [*long[1:], newest]]
+        forms += [(bare, {"history": newest}), (bare, {"history": newest, "context": ""})]
+        forms += [(bare, {"history": none, "context": ""})]
+
+        reply_room = self._options.reply_tokens or request.expected_tokens
+        refusals = 0
+        for turns, cuts in forms:
+            request = replace(request, messages=templates.fill(turns, values | cuts))
+            size = count_tokens(request.text())
+            room = self._contexts.get(id(model), model.traits.context_tokens - reply_room)
+            if size > room or refusals > _SHRINKS:
+                continue
+            try:
+                return model.ask(request)
+            except PromptTooLong:
+                self._contexts[id(model)] = size * 3 // 4
+                refusals += 1
+        raise PromptTooLong(
+            f"{self._target.name} does not fit whole in the context of {model.traits.name}; "
+            "use a model with a larger context, or raise --context-tokens if this one has it."
+        )

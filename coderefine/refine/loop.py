@@ -1,0 +1,245 @@
+"""Propose, judge, critique, refine: the search for one target."""
+
+from dataclasses import replace
+from pathlib import Path
+from random import Random
+from typing import TYPE_CHECKING
+
+from coderefine.errors import CoderefineError, InvalidCandidate
+from coderefine.judge.verdict import Baseline, Verdict
+from coderefine.model.protocol import ModelError, Models, NotRecorded, OutOfTime, PromptTooLong
+from coderefine.options import Options
+from coderefine.progress import Event, Progress
+from coderefine.refine import critique, feedback, rules, search, simplicity
+from coderefine.refine.dialogue import Dialogue
+from coderefine.refine.explain import explain
+from coderefine.refine.screen import Screen
+from coderefine.refine.step import Offer, Step
+from coderefine.result import Search
+from coderefine.source.candidate import MAX_CHARACTERS
+from coderefine.source.files import SourceFile
+
+if TYPE_CHECKING:
+    from coderefine.judge.judge import Judge
+
+_MOST_RULES = 6  # candidates judged for one target
+_GENERATORS = 2
+
+
+def refine(judge: "Judge", models: Models | None, options: Options, progress: Progress) -> Search:
+    """Search for a better version of the judge's target. Only a confirmed one is ever kept."""
+    return _Loop(judge, models, options, progress).run()
+
+
+class _Loop:
+    def __init__(self, judge: "Judge", models: Models | None, options: Options, progress: Progress):
+        self.judge, self.target, self.models = judge, judge.target, models
+        self.options, self.progress = options, progress
+        self.model_error = models.failure if models else None
+        self.dialogue = Dialogue(self.target, models, options, progress) if models else None
+        self.screen = Screen(self.target)
+        self.steps: list[Step] = []
+        self.confirmed: set[Step] = set()
+        self.baseline = Baseline()
+        self.obstacle: str | None = None  # why the model could not be asked about this target
+
+    def run(self) -> Search:
+        start = _read_start(self.options.start) if self.options.start else None
+        self.baseline = self.judge.baseline()
+        self._add_inputs()
+        if self.baseline.skipped:
+            return self._result(Verdict("skipped", self.baseline.skipped), "skipped")
+        current = self._seed(start)
+        stopped = self._search(current)
+        if winner := self._confirmed():
+            explanation = explain(self.target, winner, self.baseline)
+            found = self._result(winner.verdict, stopped)
+            return replace(found, author=winner.offer.author, explanation=explanation)
+        if self.steps:
+            step = search.most_telling(self.steps)
+            return replace(self._result(step.verdict, stopped), author=step.offer.author)
+        return self._result(self._nothing_offered(stopped), stopped)
+
+    def _add_inputs(self) -> None:
+        """Where calls and hints leave lines unreached, have the model write calls that do."""
+        for round in range(1, _GENERATORS + 1):
+            dialogue, baseline = self.dialogue, self.baseline
+            if not baseline.needs_inputs or not dialogue or self.model_error or dialogue.spent():
+                return
+            self.progress(Event(step="asking for inputs"))
+            try:
+                script = dialogue.generator(round, baseline.unreached, baseline.example)
+            except OutOfTime:
+                return
+            except ModelError as error:
+                return self._lose_model(error)
+            if script.strip():
+                self.judge.add_generator(script)
+                self.baseline = self.judge.baseline()
+
+    def _seed(self, start: Offer | None) -> Step | None:
+        """Judge what needs no model, and return the candidate that the model starts from."""
+        first = self._try(start) if start else None
+        if self.options.rules and self.options.goal == "speed":
+            findings = rules.findings(self.target)
+            for name, code in rules.candidates(self.target)[:_MOST_RULES]:
+                if self.dialogue and self.dialogue.spent() == "time limit":
+                    break
+                why = next((x.advice for x in findings if x.kind == name), "")
+                self._try(Offer(f"rule:{name}", code, why=why))
+        return first or self._best()
+
+    def _search(self, current: Step | None) -> str:
+        """Returns why it stopped."""
+        if not self.dialogue:
+            return "no model"
+        try:
+            return "model failed" if self.model_error else self._rounds(self.dialogue, current)
+        except OutOfTime:
+            return "time limit"
+        except ModelError as error:
+            self._lose_model(error)
+            return "model failed"
+        except PromptTooLong as error:
+            self.obstacle = str(error)
+            self.progress(Event(note=self.obstacle))
+            return "context limit"
+        except NotRecorded as error:
+            if not any(step.offer.round for step in self.steps):
+                self.model_error = str(error)
+            return "end of the recording"
+
+    def _rounds(self, dialogue: Dialogue, current: Step | None) -> str:
+        options = self.options
+        findings = feedback.of_original(self.target, self.baseline, options)
+        rng = Random(options.seed)
+        if current and options.rounds:
+            self._critique(current)
+        stale = 0
+        for round in range(1, options.rounds + 1):
+            if spent := dialogue.spent():
+                return spent
+            self.progress(Event(step="refining" if current else "proposing", round=round))
+            leader = self._best()
+            offers = dialogue.write(round, findings, current, self.steps)
+            new = max(map(self._try, offers), key=self._score)
+            if round < options.rounds:  # after the last, no prompt would read it
+                self._critique(new)
+
+            gain = self._score(new) - self._score(current) if current else 0.0
+            if new.version and search.accepts(options.search, gain, round, options.rounds, rng):
+                current = new
+            pleased = new.critique and critique.satisfied(new.critique, options.score_threshold)
+            if pleased and new.verdict.kept and self._confirmed():
+                return "critique satisfied"
+
+            # Until something is kept, each new wrong candidate teaches something.
+            advanced = self._best() is not leader if leader else new.version is not None
+            stale = 0 if advanced else stale + 1
+            patience = 2 if leader and options.search == "greedy" else 3
+            # Confirming can topple the leader, and then there is something to repair.
+            if stale >= patience and round < options.rounds and (not leader or self._confirmed()):
+                return "no progress"
+        return "round limit"
+
+    def _try(self, offer: Offer) -> Step:
+        number = len(self.steps) + 1
+        try:
+            version = self.screen.admit(offer, number)
+        except InvalidCandidate as error:
+            step = Step(number, offer, Verdict("invalid", str(error), offer.code))
+            self.steps.append(step)
+            return step
+        step = Step(number, offer, self.judge.judge(offer.code), version)
+        self.steps.append(step)
+        if self.options.goal == "readability":
+            self._weigh_readability(step)
+        self._settle(step, step.verdict)
+        return step
+
+    def _weigh_readability(self, step: Step) -> None:
+        assert step.version
+        if step.verdict.kept and simplicity.is_simpler(self.target, step.version):
+            try:
+                self._critique(step, needed=True)
+            except OutOfTime:
+                pass
+            except ModelError as error:
+                self._lose_model(error)
+
+    def _settle(self, step: Step, verdict: Verdict) -> None:
+        assert step.version
+        if self.options.goal == "readability":
+            verdict = simplicity.decide(self.target, step.version, verdict, step.critique)
+        step.verdict = verdict
+        step.findings = feedback.of_candidate(self.target, step.version, verdict, self.options)
+        leader = self._best()
+        speedup = leader.verdict.speedup if leader and leader.verdict.name == "faster" else None
+        best = f"{speedup.ratio:,.1f}×" if speedup else leader.verdict.name if leader else ""
+        self.progress(Event(best=best))
+
+    def _critique(self, step: Step, needed: bool = False) -> None:
+        dialogue = self.dialogue
+        if not dialogue or self.model_error or dialogue.spent() or step.critique:
+            return
+        if step.version and (needed or self.options.feedback in ("both", "self")):
+            self.progress(Event(step="critiquing"))
+            step.critique = dialogue.critique(step)
+
+    def _confirmed(self) -> Step | None:
+        """The best candidate that also holds on fresh inputs, fresh timing and the whole suite."""
+        while step := self._best():
+            if step in self.confirmed:
+                return step
+            verdict = step.verdict
+            self._settle(step, self.judge.confirm(replace(verdict, name=_judges(verdict.name))))
+            self.confirmed.add(step)
+            if step.verdict.kept:
+                return step
+        return None
+
+    def _best(self) -> Step | None:
+        return search.best(self.target, self.steps, self.options.goal)
+
+    def _score(self, step: Step) -> float:
+        return search.score(self.target, step, self.options.goal)
+
+    def _lose_model(self, error: ModelError) -> None:
+        assert self.models
+        self.model_error = self.models.failure = str(error)
+
+    def _nothing_offered(self, stopped: str) -> Verdict:
+        if self.obstacle:
+            return Verdict("skipped", self.obstacle)
+        if self.model_error:
+            return Verdict("unproven", self.model_error)
+        if not self.models:
+            return Verdict("not-faster", "No rule has a rewrite for it; a model may find one.")
+        return Verdict("unproven", f"The {stopped} was reached before any candidate; raise it.")
+
+    def _result(self, verdict: Verdict, stopped: str) -> Search:
+        return Search(
+            verdict,
+            baseline=self.baseline,
+            attempts=tuple(step.attempt() for step in self.steps),
+            prompt_tokens=self.dialogue.prompt_tokens if self.dialogue else 0,
+            completion_tokens=self.dialogue.completion_tokens if self.dialogue else 0,
+            stopped=stopped,
+            model_error=self.model_error,
+        )
+
+
+def _judges(name: str) -> str:
+    """The judge knows `clearer` as `same`."""
+    return "same" if name == "clearer" else name
+
+
+def _read_start(path: str) -> Offer:
+    try:
+        with Path(path).open("rb") as file:
+            data = file.read(MAX_CHARACTERS + 1)
+    except OSError as error:
+        raise CoderefineError(f"Cannot read {path} ({error.strerror}); check --from.") from None
+    if len(data) > MAX_CHARACTERS:
+        raise CoderefineError(f"{path} is over 1 MB; give --from only the new function.")
+    return Offer(f"file:{path}", SourceFile(path, data).text)
