@@ -1,6 +1,7 @@
 """Runs a command under limits."""
 
 from .choice import KINDS, choose, open_sandbox
+from .container import connect as connect_to_docker
 from .protocol import Completed, Limits, Overflow, Policy, Process, Sandbox, SandboxError
 from .running import run
 
@@ -14,6 +15,7 @@ __all__ = [
     "Sandbox",
     "SandboxError",
     "choose",
+    "connect_to_docker",
     "open_sandbox",
     "run",
 ]

@@ -62,8 +62,8 @@ class Confinement:
 
     def _prepare_docker(self, settings: dict[str, Any]) -> None:
         """The container isolates. The filter makes code fail here as it does natively."""
-        if not os.path.exists(settings["witness"]) or not os.access(settings["scratch"], os.W_OK):
-            raise Unavailable("the daemon cannot share this machine's temporary folder")
+        if not os.access(settings["scratch"], os.W_OK):
+            raise Unavailable("its user cannot write to the scratch folder, as under userns-remap")
         # Commands run as the same user, and must not reach our streams through /proc.
         kernel.prctl(kernel.PR_SET_DUMPABLE, 0)
         self._writable += [mounts.SHARED_MEMORY]

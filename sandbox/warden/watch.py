@@ -9,10 +9,13 @@ from contextlib import suppress
 
 THREADS_PER_PROCESS = 8  # on average: numerical libraries start one for each core
 _ENTRY_BYTES = 4096  # what even an empty file is taken to cost
+MAX_DEPTH = 100
+
+_Entry = tuple[int, str, os.stat_result]
 
 
 def processes() -> list[int]:
-    """None without a /proc."""
+    """Empty without a /proc."""
     try:
         return [int(name) for name in os.listdir("/proc") if name.isdigit()]
     except OSError:
@@ -52,21 +55,43 @@ def memory_hog(pids: list[int], limit: int) -> int | None:
     return max(sizes, key=sizes.__getitem__) if sum(sizes.values()) << 10 > limit else None
 
 
-def disk_used(folder: str) -> int:
-    """Bytes under a folder. Unlocks any folder that its owner could not list or empty."""
-    total = 0
-    pending = [folder]
-    while pending:
-        with suppress(OSError), os.scandir(pending.pop()) as entries:
-            for entry in entries:
-                with suppress(OSError):
-                    status = entry.stat(follow_symlinks=False)
-                    total += max(status.st_blocks * 512, _ENTRY_BYTES)
-                    if stat.S_ISDIR(status.st_mode):
-                        pending.append(entry.path)
-                        if status.st_mode & 0o700 != 0o700:
-                            os.chmod(entry.path, status.st_mode | 0o700, follow_symlinks=False)
-    return total
+def walk(path: str, parent: int | None = None, depth: int = 0) -> Iterator[_Entry]:
+    """Everything under a folder, as (open folder, name, status). A folder's own name is ".".
+
+    Guests may be running, so it goes by descriptor and follows no link. It unlocks any folder that
+    its owner could not list or empty. What lies too deep comes with its own name, unopened.
+    """
+    try:
+        path = os.path.realpath(path) if parent is None else path
+        mode = os.stat(path, dir_fd=parent, follow_symlinks=False).st_mode
+        if stat.S_ISDIR(mode) and mode & 0o700 != 0o700:
+            os.chmod(path, mode | 0o700, dir_fd=parent, follow_symlinks=False)
+        folder = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
+    except (OSError, NotImplementedError, ValueError):
+        return
+    try:
+        yield folder, ".", os.fstat(folder)
+        for name in os.listdir(folder):
+            try:
+                status = os.stat(name, dir_fd=folder, follow_symlinks=False)
+            except OSError:
+                continue
+            if stat.S_ISDIR(status.st_mode) and depth < MAX_DEPTH:
+                yield from walk(name, folder, depth + 1)
+            else:
+                yield folder, name, status
+    finally:
+        os.close(folder)
+
+
+def disk_used(scratch: str) -> int:
+    """Bytes under a folder. What is nested too deeply to be measured counts as vast."""
+    return sum(
+        1 << 50
+        if name != "." and stat.S_ISDIR(status.st_mode)
+        else max(status.st_blocks * 512, _ENTRY_BYTES)
+        for _, name, status in walk(scratch)
+    )
 
 
 def _deleted_files(pids: list[int]) -> Iterator[tuple[int, int]]:
