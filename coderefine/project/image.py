@@ -91,10 +91,11 @@ def build_context(read: Read, base: str) -> dict[str, str]:
         _gather(read, path, lists)
     # One command for each list, since pip cannot mix those that have hashes with those without.
     wanted = [f"-r {path}" for path in ("pyproject.txt", *_REQUIREMENTS) if lists.get(path)]
-    steps = [f"RUN python3 -m pip install --no-cache-dir {each}" for each in [*wanted, "pytest"]]
-    start = [f"FROM {base}", "USER root", "WORKDIR /opt/requirements", "COPY lists ."]
+    steps = [f"python3 -m pip install --no-cache-dir {each}" for each in [*wanted, "pytest"]]
+    script = " && ".join(["cd /opt/requirements", *steps])
     context = {f"lists/{path}": text for path, text in lists.items()}
-    return {"Dockerfile": "\n".join([*start, *steps, ""]), **context}
+    context["Dockerfile"] = f"FROM {base}\nUSER root\nCOPY lists /opt/requirements\nRUN {script}\n"
+    return context
 
 
 def _python_version(read: Read) -> str:
