@@ -1,1 +1,5 @@
-"""Static rules that find algorithmic waste and offer candidates."""
+"""Rules that find algorithmic waste in a function and, where they can, rewrite it."""
+
+from coderefine.refine.rules.engine import candidates, findings, scan_file
+
+__all__ = ["candidates", "findings", "scan_file"]
