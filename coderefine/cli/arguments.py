@@ -10,7 +10,9 @@ from coderefine.progress import Progress
 from coderefine.project.settings import SETTINGS, Setting
 
 
-def add_settings(parser: argparse.ArgumentParser, title: str, settings: Iterable[Setting]) -> None:
+def add_settings(
+    parser: argparse.ArgumentParser, title: str, settings: Iterable[Setting]
+) -> argparse._ArgumentGroup:
     """A flag that is not given stays None, so that configuration can fill it."""
     group = parser.add_argument_group(title)
     for setting in settings:
@@ -26,6 +28,7 @@ def add_settings(parser: argparse.ArgumentParser, title: str, settings: Iterable
             metavar=setting.metavar or "|".join(setting.choices),
             help=setting.help + ("" if default in (None, ()) else f" (default: {default})"),
         )
+    return group
 
 
 def options_from(

@@ -42,7 +42,14 @@ def check_outputs(args: argparse.Namespace) -> None:
         raise CoderefineError(f"--emit-tests takes a .py file or a folder, not {args.emit_tests}.")
 
 
-def deliver(args: argparse.Namespace, root: Path, outcome: "Outcome", *, diff: bool = True) -> None:
+def deliver(
+    args: argparse.Namespace,
+    root: Path,
+    outcome: "Outcome",
+    *,
+    diff: bool = True,
+    brief: bool = False,
+) -> None:
     """Print first: a file that cannot be written should not cost the user the results."""
     from coderefine.project.write import apply, write
     from coderefine.report.patch import patch
@@ -55,7 +62,7 @@ def deliver(args: argparse.Namespace, root: Path, outcome: "Outcome", *, diff: b
         from coderefine.report.terminal import Terminal
 
         terminal = Terminal()
-        for result in results:
+        for result in () if brief else results:
             terminal.result(result, diff=diff)
         terminal.summary(results, outcome.program)
         if outcome.after and not args.apply and not args.patch:
@@ -79,10 +86,10 @@ def deliver(args: argparse.Namespace, root: Path, outcome: "Outcome", *, diff: b
         files[path] = text.encode()
     for path, data in files.items():
         write(path, data)
-        _say(f"Wrote {path}{'' if data else ', which is empty: nothing was kept'}.")
+        say(f"Wrote {path}{'' if data else ', which is empty: nothing was kept'}.")
     if args.apply and outcome.after:
         apply(root, outcome.before, outcome.after)
-        _say(f"Changed {', '.join(outcome.after)}.")
+        say(f"Changed {', '.join(outcome.after)}.")
 
 
 def _test_file(root: Path, place: str, target: str, several: bool) -> Path:
@@ -103,7 +110,7 @@ def _check_ours(path: Path) -> None:
         raise CoderefineError(f"{path} exists, and coderefine did not write it; name a new file.")
 
 
-def _say(text: str) -> None:
+def say(text: str) -> None:
     from coderefine.report.text import printable
 
     sys.stdout.flush()

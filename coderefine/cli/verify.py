@@ -9,9 +9,7 @@ from coderefine.project import settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.usage = (
-        "%(prog)s PATH::NAME CANDIDATE.py [options]\n       %(prog)s --base REF [options]"
-    )
+    parser.usage = "%(prog)s (PATH::NAME CANDIDATE.py | --base REF) [options]"
     add = parser.add_argument
     add("target", nargs="?", metavar="PATH::NAME", help="a function, as pytest would name it")
     add("candidate", nargs="?", metavar="CANDIDATE.py", help="its replacement; - reads stdin")

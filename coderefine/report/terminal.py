@@ -9,6 +9,7 @@ from rich.text import Text
 from coderefine.judge.verdict import KEPT, Evidence, Speedup
 from coderefine.report.result import AttemptResult, Result
 from coderefine.report.text import count, printable
+from coderefine.result import Finding
 
 _DIFF_STYLES = {"+++": "bold", "---": "bold", "+": "green", "-": "red", "@@": "cyan"}
 _LABEL = 13
@@ -31,18 +32,18 @@ class Terminal:
         for test in result.failed_tests[:3]:
             self._code(f"{test.name}\n" + textwrap.indent(test.message.strip()[:400], "  "))
         if result.timing and (result.kept or timing not in result.reason):
-            self._row("speed-up", f"{timing}{_per_call(result.timing)}")
+            self.row("speed-up", f"{timing}{_per_call(result.timing)}")
         for other in result.classes:
             if other != result.timing and result.kept:
-                self._row("", str(other))
+                self.row("", str(other))
         self._details(result)
         for attempt in result.attempts:
             if attempt.verdict not in KEPT:
                 self._refusal(attempt, result)
         if tokens := result.prompt_tokens + result.completion_tokens:
-            self._row("tokens", f"{tokens:,} ({result.completion_tokens:,} written)")
+            self.row("tokens", f"{tokens:,} ({result.completion_tokens:,} written)")
         if result.cached:
-            self._row("stored", "from an earlier run of the same files and settings")
+            self.row("stored", "from an earlier run of the same files and settings")
         self._console.print()
 
     def summary(self, results: Sequence[Result], program: Speedup | None = None) -> None:
@@ -53,35 +54,44 @@ class Terminal:
         if program:
             self.paragraph(f"The whole program: {program}.")
 
+    def regression(self, result: Result) -> None:
+        self._line((result.target, "bold"), ("  slower than at HEAD", "bold red"))
+        if result.timing:
+            self.row("speed", f"{result.timing}{_per_call(result.timing)}")
+        self._details(result)
+        self._console.print()
+
+    def ranked(self, target: str, share: float, findings: Sequence[Finding]) -> None:
+        self._line((target, "bold"), (f"  {share:.1%} of the time" if share >= 5e-4 else "", ""))
+        for finding in findings:
+            self.row(f"line {finding.line}", f"{finding.severity}: {finding.advice}")
+        self._console.print()
+
     def paragraph(self, text: str, indent: str = "") -> None:
         for line in self._wrap(text, len(indent)):
             self._line((indent + line, ""))
 
-    def command(self, text: str) -> None:
-        """Never wrapped, so that it can be pasted."""
-        self._line(("  " + text, "bold"))
-
     def _details(self, result: Result) -> None:
         if result.growth and len(set(result.growth)) > 1:
-            self._row("growth", " → ".join(result.growth))
+            self.row("growth", " → ".join(result.growth))
         if result.waivers and ",".join(result.waivers) not in result.reason:
-            self._row("to accept", f"--allow {','.join(result.waivers)}")
+            self.row("to accept", f"--allow {','.join(result.waivers)}")
         if result.evidence.inputs or result.evidence.tests:
-            self._row("tested", _tested(result.evidence))
+            self.row("tested", _tested(result.evidence))
         if result.kept:
-            self._row("assumed", "; ".join(result.evidence.assumed))
-            self._row("allowed", ", ".join(result.evidence.allowed))
+            self.row("assumed", "; ".join(result.evidence.assumed))
+            self.row("allowed", ", ".join(result.evidence.allowed))
             if result.complexity:
-                self._row("complexity", "{} → {}".format(*result.complexity))
-            self._row("written by", (result.author or "").replace(":", " ", 1))
-            self._row("why", result.explanation or "")
+                self.row("complexity", "{} → {}".format(*result.complexity))
+            self.row("written by", (result.author or "").replace(":", " ", 1))
+            self.row("why", result.explanation or "")
 
     def _refusal(self, attempt: AttemptResult, result: Result) -> None:
         who = attempt.author.replace(":", " ", 1)
         if attempt.round:
             who = f"round {attempt.round}"
         reason = "as above" if attempt.reason == result.reason else attempt.reason
-        self._row("refused", f"{who}, {attempt.verdict}: {reason}")
+        self.row("refused", f"{who}, {attempt.verdict}: {reason}")
         if attempt.counterexample:
             self._code(attempt.counterexample, _LABEL + 2)
 
@@ -94,7 +104,7 @@ class Terminal:
     def _code(self, code: str, indent: int = 4) -> None:
         self._line((textwrap.indent(code, " " * indent), "cyan"))
 
-    def _row(self, label: str, text: str) -> None:
+    def row(self, label: str, text: str) -> None:
         for line in self._wrap(text, _LABEL + 1):
             self._line((f"  {label:<{_LABEL - 1}}", "dim"), (line, ""))
             label = ""

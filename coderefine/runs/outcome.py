@@ -14,3 +14,9 @@ class Outcome:
     after: dict[str, bytes] = field(default_factory=dict)
     program: Speedup | None = None  # the whole workload's gain
     tests: dict[str, str] = field(default_factory=dict)  # a pytest file for each target
+
+    def model_failure(self) -> str | None:
+        """Why the model failed, if it did and the run has nothing to show."""
+        if any(result.kept for result in self.results):
+            return None
+        return next((x.model_error for x in self.results if x.model_error), None)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import os
 import sqlite3
 import time
 from contextlib import closing
@@ -15,7 +16,6 @@ FOLDER = ".coderefine"
 # The format's version is in the name, so two versions of coderefine can share a project.
 _FILE = "results-1.sqlite"
 _KEPT_PER_NAME = 4
-_RANKING = "ranking"
 _SCHEMA = """CREATE TABLE IF NOT EXISTS entries (
     name TEXT NOT NULL, key TEXT NOT NULL, json TEXT NOT NULL, data BLOB, time REAL NOT NULL,
     PRIMARY KEY (name, key))"""
@@ -37,16 +37,26 @@ class Store:
         self._put(result.target, key, result.to_json(), result.data)
 
     def latest(self) -> list[Result]:
-        query = "SELECT json, data, max(time) FROM entries WHERE name != ? GROUP BY name"
-        return self._results(self._run((query + " ORDER BY name", (ascii(_RANKING),))))
+        query = "SELECT json, data, max(time) FROM entries WHERE name LIKE '%::%' GROUP BY name"
+        return self._results(self._run((query + " ORDER BY name", ())))
 
-    def get_ranking(self, key: str) -> list[str] | None:
-        """A profile is noisy, and a resumed run should go on with the same targets."""
-        rows = self._entry(_RANKING, key)
+    def get_targets(self, purpose: str, key: str) -> list[str] | None:
+        """A list of targets that was dear to work out, such as a ranking."""
+        rows = self._entry(purpose, key)
         return list(json.loads(rows[0][0])) if rows else None
 
-    def put_ranking(self, key: str, targets: list[str]) -> None:
-        self._put(_RANKING, key, targets, None)
+    def put_targets(self, purpose: str, key: str, targets: list[str]) -> None:
+        self._put(purpose, key, targets, None)
+
+    def place(self, name: str) -> Path:
+        """Where to write a file that Git will not see. Raises OSError."""
+        path, ignore = self._folder / name, self._folder / ".gitignore"
+        if any(x.is_symlink() for x in (self._folder, path, ignore)):
+            raise OSError("it is a link, which could lead out of the project")
+        if not ignore.exists():
+            self._folder.mkdir(exist_ok=True)
+            ignore.write_text("*\n")
+        return path
 
     def _entry(self, name: str, key: str) -> list[Any]:
         query = "SELECT json, data FROM entries WHERE name = ? AND key = ?"
@@ -74,15 +84,11 @@ class Store:
 
     def _run(self, *statements: tuple[str, tuple[object, ...]], create: bool = False) -> list[Any]:
         """One transaction on its own connection; returns the rows of the last statement."""
-        path, ignore = self._folder / _FILE, self._folder / ".gitignore"
+        path = self._folder / _FILE
+        if not create and not os.path.exists(path):
+            return []
         try:
-            if any(x.is_symlink() for x in (self._folder, path, ignore)):
-                raise OSError("it is a link, which could lead out of the project")
-            if create and not ignore.exists():
-                self._folder.mkdir(exist_ok=True)
-                ignore.write_text("*\n")
-            if not create and not path.exists():
-                return []
+            self.place(_FILE)
             with closing(sqlite3.connect(path, timeout=30)) as connection, connection:
                 connection.execute(_SCHEMA)
                 return [connection.execute(*x).fetchall() for x in statements][-1]

@@ -2,7 +2,7 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from coderefine.errors import CoderefineError
 from coderefine.source import names
@@ -22,7 +22,7 @@ def changed_targets(old: SourceFile | None, new: SourceFile) -> list[Target]:
     except CoderefineError:
         return targets
     changed = changed_names(old, new) if old else set()
-    return [x for x in targets if before.get(x.name) != names.shape(x.node) or reaches(x, changed)]
+    return [x for x in targets if before.get(x.name) != names.shape(x.node) or _reaches(x, changed)]
 
 
 def edited_targets(old: SourceFile | None, new: SourceFile) -> list[Target]:
@@ -42,10 +42,32 @@ def changed_names(old: SourceFile, new: SourceFile) -> set[str]:
         for name in before.keys() | after.keys()
         if [key for key, _ in before[name]] != [key for key, _ in after[name]]
     }
-    return spread(new, changed)
+    return _spread(new, changed)
 
 
-def spread(file: SourceFile, changed: set[str]) -> set[str]:
+def users(file: SourceFile, modules: Mapping[str, set[str]]) -> list[Target]:
+    """Its targets that use the given names of other modules, each known by its last name."""
+    seeds = set()
+    for node in ast.walk(file.tree):
+        if isinstance(node, Import):
+            theirs = modules.get((getattr(node, "module", "") or "").rpartition(".")[2], set())
+            for alias in node.names:
+                if alias.name == "*" or alias.name in theirs:
+                    seeds |= theirs if alias.name == "*" else {names.alias_name(alias)}
+                seeds |= {f".{x}" for x in modules.get(alias.name.rpartition(".")[2], ())}
+    changed = _spread(file, seeds) if seeds else set()
+    return [
+        x
+        for x in list_targets(file)
+        if _reaches(x, changed) or seeds & names.bound(*_inner_imports(x))
+    ]
+
+
+def _inner_imports(target: Target) -> list[ast.AST]:
+    return [node for node in ast.walk(target.node) if isinstance(node, Import)]
+
+
+def _spread(file: SourceFile, changed: set[str]) -> set[str]:
     """`changed`, with every name of the file that depends on one of them."""
     uses = {
         name: set().union(*(_uses(node) for _, node in parts))
@@ -56,7 +78,7 @@ def spread(file: SourceFile, changed: set[str]) -> set[str]:
     return changed
 
 
-def reaches(target: Target, changed: set[str]) -> bool:
+def _reaches(target: Target, changed: set[str]) -> bool:
     return bool(_uses(target.node) & changed)
 
 

@@ -76,6 +76,10 @@ class SourceFile:
                 new[place : place + size] = old[source : source + size]
         return SourceFile(self.path, bom + b"".join(new))
 
+    def __reduce__(self) -> tuple[type, tuple[str, bytes]]:
+        """Pickled without its cached tree."""
+        return SourceFile, (self.path, self.data)
+
     def _undecodable(self, cause: str) -> CoderefineError:
         return CoderefineError(
             f"{self.path} cannot be decoded ({cause}); save it as UTF-8 or declare its encoding."

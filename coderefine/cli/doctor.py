@@ -1,0 +1,95 @@
+"""`coderefine doctor`: says what would be used, tries each part, and prints the fixes."""
+
+import argparse
+from pathlib import Path
+
+from coderefine.cli.arguments import add_settings, options_from
+from coderefine.errors import CoderefineError
+from coderefine.options import Options
+from coderefine.progress import Progress
+from coderefine.project import settings
+
+_PROBE = (
+    "import importlib.util, platform; "
+    "print(platform.python_version(), importlib.util.find_spec('pytest') is not None)"
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [options]"
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    add_settings(parser, "running the project", settings.RUNNING)
+    add_settings(parser, "the model", settings.MODEL)
+
+
+def run(args: argparse.Namespace) -> int:
+    import json
+
+    from coderefine.project.paths import find_root
+    from coderefine.report.live import show_progress
+    from coderefine.report.result import SCHEMA
+    from coderefine.report.terminal import Terminal
+    from coderefine.sandbox import SandboxError
+
+    root = find_root()
+    checks = [("project", True, str(root))]
+    with show_progress(steps=False) as progress:
+        options = options_from(args, root, progress)
+        for name, check in (("sandbox", _sandbox), ("interpreter", _python), ("model", _model)):
+            try:
+                checks.append((name, True, check(root, options, progress)))
+            except (CoderefineError, SandboxError) as error:
+                checks.append((name, False, str(error)))
+    if args.json:
+        rows = [{"name": name, "ok": ok, "detail": detail} for name, ok, detail in checks]
+        print(json.dumps({"schema": SCHEMA, "checks": rows}))
+    else:
+        terminal = Terminal()
+        for name, ok, detail in checks:
+            terminal.row(name, f"{'ok' if ok else 'FAILED'}: {detail}")
+    return 0 if all(ok for _, ok, _ in checks) else 2
+
+
+def _sandbox(root: Path, options: Options, progress: Progress) -> str:
+    from coderefine.sandbox import choose
+
+    name = choose(options.sandbox)
+    return f"{name}; code runs with all your rights" if name == "none" else name
+
+
+def _python(root: Path, options: Options, progress: Progress) -> str:
+    import tempfile
+
+    from coderefine.judge.workspace import Workspace
+    from coderefine.project.interpreter import find_interpreter
+    from coderefine.sandbox import SandboxError, choose
+
+    python = None if options.image else find_interpreter(root, options.python)
+    try:
+        sandbox = choose(options.sandbox)
+    except SandboxError:
+        raise CoderefineError(f"{python or options.image} needs the sandbox to be tried.") from None
+    # The doctor may be called from any folder, and only an image is built from its files.
+    with tempfile.TemporaryDirectory() as empty:
+        if sandbox != "docker" and python:
+            root, options = Path(empty), Options(python=str(python), sandbox=options.sandbox)
+        with Workspace(root, options, progress=progress) as workspace:
+            done = workspace.run_python(["-c", _PROBE])
+            name = workspace.python
+    version, _, has_pytest = done.stdout.decode(errors="replace").strip().partition(" ")
+    if done.status or has_pytest not in ("True", "False"):
+        raise CoderefineError(f"{name} does not run in the sandbox; name another with --python.")
+    if [int(part) for part in version.split(".")[:2] if part.isdigit()] < [3, 9]:
+        raise CoderefineError(f"{name} is Python {version}; give --python one from 3.9 on.")
+    tests = "with pytest" if has_pytest == "True" else "without pytest, so only unittest tests run"
+    return f"{name}, Python {version}, {tests}"
+
+
+def _model(root: Path, options: Options, progress: Progress) -> str:
+    from coderefine.model.choice import check, describe
+
+    try:
+        answer = check(options, progress)
+    except CoderefineError as error:
+        raise CoderefineError(f"{describe(options)}. {error}") from None
+    return f"{describe(options)} ({answer})"

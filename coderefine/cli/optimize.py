@@ -1,0 +1,66 @@
+"""`coderefine optimize`: the main job."""
+
+import argparse
+import re
+
+from coderefine.cli.arguments import add_settings, options_from
+from coderefine.cli.outputs import add_outputs, check_outputs, deliver, say
+from coderefine.errors import CoderefineError
+from coderefine.project import settings
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s PATH[::NAME]... [options]"
+    add = parser.add_argument
+    add("targets", nargs="+", metavar="PATH[::NAME]", help="a function, a file or a folder")
+    add("--check", action="store_true", help="exit with 1 if something was kept")
+    add("--fresh", action="store_true", help="do not reuse stored results")
+    add_outputs(parser)
+    add_settings(parser, "the model", settings.MODEL)
+    add_settings(parser, "the search", settings.SEARCH)
+    add_settings(parser, "judging", settings.JUDGING)
+    add_settings(parser, "running the project", settings.RUNNING)
+    group = add_settings(parser, "whole projects", (settings.TOP, settings.EXCLUDE, settings.JOBS))
+    group.add_argument("--shard", metavar="I/N", help="take the I-th of N stable parts, from 1")
+    group.add_argument("--scheduler", metavar="ADDRESS", help="run targets on this Dask cluster")
+
+
+def run(args: argparse.Namespace) -> int:
+    import dataclasses
+
+    from coderefine.project.paths import find_root
+    from coderefine.report.live import show_progress
+    from coderefine.runs.project import optimize_project
+
+    shard = _shard(args.shard or "1/1")
+    check_outputs(args)
+    root = find_root(args.targets)
+    with show_progress() as progress:
+        # A configured `same` is meant for `verify`; here it would keep a candidate that is slower.
+        options = dataclasses.replace(options_from(args, root, progress), same=False)
+        outcome = optimize_project(
+            root,
+            args.targets,
+            options,
+            progress,
+            shard=shard,
+            scheduler=args.scheduler,
+            emit_tests=bool(args.emit_tests),
+            fresh=args.fresh,
+            outputs=[x for x in (args.patch, args.html, args.markdown, options.record) if x],
+        )
+    failure = outcome.model_failure()
+    if not failure or any(result.attempts for result in outcome.results):
+        deliver(args, root, outcome)
+    if failure:
+        raise CoderefineError(failure)
+    for error in {result.model_error for result in outcome.results if result.model_error}:
+        say(f"The model failed, but what was found without it stands. {error}")
+    return 1 if args.check and outcome.after else 0
+
+
+def _shard(text: str) -> tuple[int, int]:
+    found = re.fullmatch(r"(\d{1,6})/(\d{1,6})", text)
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise CoderefineError(f"--shard must be I/N with I from 1 to N, such as 2/4, not {text!r}.")
+    return int(found[1]), int(found[2])

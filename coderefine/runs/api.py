@@ -1,0 +1,82 @@
+"""The Python API: what the commands do, without the printing."""
+
+import os
+from pathlib import Path
+
+from coderefine.errors import CoderefineError
+from coderefine.progress import Progress, silent
+from coderefine.project import write
+from coderefine.project.config import load_options
+from coderefine.project.paths import find_root
+from coderefine.report.result import Result
+from coderefine.runs.verify import read_candidate_file, verify_candidate
+from coderefine.sandbox import SandboxError
+
+__all__ = ["Result", "optimize", "verify"]
+
+StrPath = str | os.PathLike[str]
+
+
+def optimize(
+    *targets: StrPath,
+    root: StrPath | None = None,
+    apply: bool = False,
+    progress: Progress = silent,
+    **options: object,
+) -> list[Result]:
+    """Make functions faster. Each target is `PATH::NAME`, a file or a folder.
+
+    Paths start from `root`, by default the current folder. `options` are the settings of the
+    command, such as `model="none"`. Raises CoderefineError for a mistake that the caller can fix.
+    """
+    from coderefine.runs.project import optimize_project
+
+    names = [os.fspath(target) for target in targets]
+    if not names:
+        raise CoderefineError("Name a function, a file or a folder to optimise.")
+    project, base = _places(root, names)
+    settings = load_options(project, options, progress)
+    try:
+        outcome = optimize_project(project, names, settings, progress, base=base)
+    except SandboxError as error:
+        raise CoderefineError(str(error)) from None
+    if failure := outcome.model_failure():
+        raise CoderefineError(failure)
+    if apply:
+        write.apply(project, outcome.before, outcome.after)
+    return outcome.results
+
+
+def verify(
+    target: str,
+    candidate: StrPath,
+    *,
+    root: StrPath | None = None,
+    apply: bool = False,
+    progress: Progress = silent,
+    **options: object,
+) -> Result:
+    """Judge a replacement for `PATH::NAME`. The candidate is its code, or a `.py` file's path.
+
+    The other arguments are those of `optimize`.
+    """
+    project, base = _places(root, [target])
+    if not isinstance(candidate, str) or (candidate.endswith(".py") and "\n" not in candidate):
+        candidate = read_candidate_file(str(base / candidate))
+    settings = load_options(project, options, progress)
+    try:
+        outcome = verify_candidate(project, target, candidate, settings, progress, base=base)
+    except SandboxError as error:
+        raise CoderefineError(str(error)) from None
+    if apply:
+        write.apply(project, outcome.before, outcome.after)
+    return outcome.results[0]
+
+
+def _places(root: StrPath | None, names: list[str]) -> tuple[Path, Path]:
+    """The project's root, and the folder that paths start from."""
+    if root is None:
+        return find_root(names), Path.cwd()
+    if not os.path.isdir(root):
+        raise CoderefineError(f"There is no folder {root}; give `root` the project's folder.")
+    return Path(root).resolve(), Path(root).resolve()

@@ -1,0 +1,63 @@
+"""Judges a change that someone else made: each function that it touches, old against new."""
+
+from collections.abc import Generator, Sequence
+from pathlib import Path
+
+from coderefine.errors import CoderefineError
+from coderefine.judge.judge import Judge
+from coderefine.judge.verdict import Verdict
+from coderefine.judge.workspace import Workspace
+from coderefine.options import Options
+from coderefine.progress import Event, Progress
+from coderefine.project import git
+from coderefine.report.result import Result, result_of
+from coderefine.result import Search
+from coderefine.runs.change import Change, since, touched
+from coderefine.runs.outcome import Outcome
+from coderefine.runs.store import Store
+from coderefine.source.target import Target
+
+
+def verify_base(root: Path, ref: str, options: Options, progress: Progress) -> Outcome:
+    change = since(root, git.commit_of(root, ref))
+    targets, results = touched(root, change, options, progress)
+    if not targets and not results:
+        progress(Event(note=f"No function differs from {ref}."))
+    results = [*judge_change(root, change, targets, options, progress), *results]
+    store = Store(root, progress)
+    for result in results:
+        store.put(result)
+    return Outcome(results)
+
+
+def judge_change(
+    root: Path,
+    change: Change,
+    targets: Sequence[Target],
+    options: Options,
+    progress: Progress,
+    *,
+    whole_suite: bool = True,
+    timed: bool | None = None,
+) -> Generator[Result, None, None]:
+    """`targets` are the old versions, at their new paths."""
+    groups: dict[str | None, list[Target]] = {}
+    for target in targets:
+        path = target.file.path
+        groups.setdefault(path if path in change.renamed else None, []).append(target)
+    for moved, group in groups.items():
+        # Only the new tree imports a moved file by its new name, so the old text is put there.
+        old = {**change.new, moved: group[0].file.data} if moved else change.old
+        new = {path: data for path, data in change.new.items() if data != old.get(path)}
+        with Workspace(root, options, files=old, progress=progress) as workspace:
+            for target in group:
+                progress(Event(target=target.id, done=targets.index(target), total=len(targets)))
+                try:
+                    with Judge(
+                        workspace, target, progress=progress, whole_suite=whole_suite
+                    ) as judge:
+                        own = {target.file.path: target.file.data}
+                        verdict = judge.verify_change({**own, **new}, timed=timed)
+                except CoderefineError as error:
+                    verdict = Verdict("skipped", str(error))
+                yield result_of(target, Search(verdict))

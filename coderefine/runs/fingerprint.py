@@ -1,0 +1,99 @@
+"""A key that changes whenever a stored result might."""
+
+import contextlib
+import dataclasses
+import hashlib
+import os
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+
+import coderefine
+from coderefine.options import Options
+from coderefine.project.interpreter import find_interpreter
+from coderefine.project.paths import walk
+
+# These choose targets, or how a run is carried out and shown, but not what it finds.
+_INCIDENTAL = ("top", "exclude", "jobs", "budget", "record", "show_prompts", "model_timeout")
+_READ = (".py", ".pyi", ".toml", ".cfg", ".ini")
+_SMALL = 1 << 16
+_OUTPUTS = (".patch", ".diff", ".sarif", ".pyc", ".coverage", ".DS_Store", ".swp")
+
+
+def fingerprint(
+    root: Path,
+    options: Options,
+    *extra: object,
+    files: Mapping[str, bytes | None] | None = None,
+    outputs: Collection[str] = (),
+) -> str:
+    """Of every file of the project, its packages, the options and coderefine itself.
+
+    A function can depend on any file through its tests, so none is presumed irrelevant.
+    `files` replaces files as in a Workspace; `outputs` are files that this run will write.
+    """
+    settings = {k: v for k, v in dataclasses.asdict(options).items() if k not in _INCIDENTAL}
+    digest = hashlib.sha256(ascii((str(root), settings, extra)).encode())
+    ours = Path(coderefine.__file__).parent
+    parts = [
+        _project(root, files or {}, outputs),
+        (_stamp(ours / x) for x in walk(ours)),
+        _packages(root, options),
+        (_content(Path(options.prompts, x)) for x in walk(Path(options.prompts)))
+        if options.prompts
+        else (),
+    ]
+    for part in parts:
+        for item in part:
+            digest.update(ascii(item).encode())
+    return digest.hexdigest()
+
+
+def _project(
+    root: Path, files: Mapping[str, bytes | None], outputs: Collection[str]
+) -> Iterator[object]:
+    # A run's own output, named or redirected, must not spoil the next run's key.
+    written = {_identity(place) for place in (*outputs, 1, 2)}
+    for path in sorted({*walk(root), *files}):
+        if path in files:
+            if (data := files[path]) is not None:
+                yield path, hashlib.sha256(data).digest()
+        elif not path.endswith(_OUTPUTS) and _identity(root / path) not in written | {None}:
+            if content := _content(root / path):
+                yield path, content
+
+
+def _content(path: Path) -> object:
+    """Large data goes by size and time, as reading it all would take too long."""
+    with contextlib.suppress(OSError):
+        if path.suffix == ".json" and path.is_file():
+            with open(path, "rb") as stream:
+                if stream.read(24).startswith(b'{"schema": 1, "results"'):
+                    return None
+        if path.is_file() and (path.suffix in _READ or path.stat().st_size < _SMALL):
+            return hashlib.sha256(path.read_bytes()).digest()
+    return _stamp(path)
+
+
+def _packages(root: Path, options: Options) -> Iterator[object]:
+    if options.image:
+        return
+    python = find_interpreter(root, options.python)
+    yield _stamp(python)
+    for folder in sorted(python.parent.parent.glob("[Ll]ib/*/site-packages")):
+        yield sorted(x.name for x in folder.glob("*-info"))
+
+
+def _stamp(path: Path) -> object:
+    try:
+        status = path.stat()
+    except OSError:
+        return str(path)
+    return str(path), status.st_size, status.st_mtime_ns
+
+
+def _identity(place: Path | str | int) -> tuple[int, int] | None:
+    try:
+        status = os.stat(place)
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino

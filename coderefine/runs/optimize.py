@@ -1,0 +1,101 @@
+"""Runs the loop on targets, one after another or in several threads."""
+
+import queue
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+
+from coderefine.errors import CoderefineError
+from coderefine.judge.judge import Judge
+from coderefine.judge.verdict import Verdict
+from coderefine.judge.workspace import Workspace
+from coderefine.model.protocol import Models
+from coderefine.progress import Event, Progress
+from coderefine.project.formatter import find_formatter
+from coderefine.refine.loop import refine
+from coderefine.report.result import Result, result_of
+from coderefine.result import Search
+from coderefine.source.target import Target
+
+
+def optimize_target(
+    workspace: Workspace,
+    target: Target,
+    models: Models | None,
+    progress: Progress,
+    *,
+    whole_suite: bool = True,
+) -> Result:
+    """Raises CoderefineError if, say, its module cannot be imported."""
+    progress(Event(target=target.id))
+    tidy = find_formatter(workspace.root, target, workspace.run_python, progress)
+    with Judge(workspace, target, progress=progress, tidy=tidy, whole_suite=whole_suite) as judge:
+        return result_of(target, refine(judge, models, workspace.options, progress))
+
+
+def optimize_targets(
+    workspace: Workspace,
+    targets: Sequence[Target],
+    models: Models | None,
+    progress: Progress,
+    *,
+    whole_suite: bool = True,
+) -> Iterator[Result]:
+    """One target's trouble does not stop the rest: it is `skipped`, with the reason."""
+    for target in targets:
+        try:
+            yield optimize_target(workspace, target, models, progress, whole_suite=whole_suite)
+        except CoderefineError as error:
+            yield skipped(target, str(error))
+
+
+def skipped(target: Target, reason: str) -> Result:
+    return result_of(target, Search(Verdict("skipped", reason)))
+
+
+def optimize_in_threads(
+    open_workspace: Callable[[], Workspace],
+    jobs: int,
+    targets: Sequence[Target],
+    models: Models | None,
+    progress: Progress,
+) -> Iterator[Result]:
+    """Results as they finish. The judge makes the other threads wait while it times."""
+    waiting = list(reversed(targets))
+    finished: queue.SimpleQueue[Result | BaseException] = queue.SimpleQueue()
+    stopping = threading.Event()
+
+    def work(workspace: Workspace) -> None:
+        current = None
+
+        def report(event: Event) -> None:
+            if stopping.is_set():
+                raise KeyboardInterrupt
+            progress(Event(**{**vars(event), "target": current}))
+
+        try:
+            while not stopping.is_set() and (target := _take(waiting)):
+                current = target.id
+                finished.put(next(optimize_targets(workspace, [target], models, report)))
+        except BaseException as error:
+            finished.put(error)
+
+    # Only this thread gets Ctrl-C, so it owns the workspaces: closing one kills what runs in it.
+    # The others are daemons, since one may be waiting minutes for a model.
+    with ExitStack() as stack:
+        workspaces = [stack.enter_context(open_workspace()) for _ in targets[:jobs]]
+        stack.callback(stopping.set)
+        for workspace in workspaces:
+            threading.Thread(target=work, args=(workspace,), daemon=True).start()
+        for _ in targets:
+            result = finished.get()
+            if isinstance(result, BaseException):
+                raise result
+            yield result
+
+
+def _take(waiting: list[Target]) -> Target | None:
+    try:
+        return waiting.pop()
+    except IndexError:
+        return None

@@ -1,0 +1,125 @@
+"""`optimize` from start to end: choose targets, work through them, judge the winners together."""
+
+import zlib
+from collections.abc import Collection, Generator, Sequence
+from contextlib import closing
+from pathlib import Path
+
+from coderefine.errors import CoderefineError
+from coderefine.judge import program
+from coderefine.judge.judge import Judge
+from coderefine.model.choice import open_models
+from coderefine.model.protocol import Models
+from coderefine.options import Options
+from coderefine.progress import Event, Progress
+from coderefine.project.paths import relative
+from coderefine.report.result import Result
+from coderefine.report.text import count
+from coderefine.runs import optimize
+from coderefine.runs.outcome import Outcome
+from coderefine.runs.ranking import rank, survey
+from coderefine.runs.run import Run
+from coderefine.runs.verify import named_target
+from coderefine.source import files
+from coderefine.source.target import Target, find_target
+
+
+def optimize_project(
+    root: Path,
+    names: Sequence[str],
+    options: Options,
+    progress: Progress,
+    *,
+    base: Path | None = None,
+    shard: tuple[int, int] = (1, 1),
+    scheduler: str | None = None,
+    emit_tests: bool = False,
+    fresh: bool = False,
+    outputs: Collection[str] = (),
+) -> Outcome:
+    """`names` are targets, files and folders, from `base` or the current folder."""
+    named = [named_target(root, name, base) for name in names if "::" in name]
+    paths = [relative(root, name, base) for name in names if "::" not in name]
+    if options.start and (paths or len(named) > 1):
+        raise CoderefineError("--from is an attempt at one function; name just it, as PATH::NAME.")
+
+    with Run(root, options, progress, fresh=fresh, outputs=outputs) as run:
+        models = run.enter_context(open_models(options, progress))
+        chosen = {x.id: x for x in [*named, *_ranked(run, paths, rules_alone=models is None)]}
+        targets = [x for x in chosen.values() if in_shard(x.id, shard)]
+        results = {x.id: found for x in targets if (found := run.recall(x))}
+        if results:
+            reused = count(len(results), "stored result")
+            progress(Event(note=f"Reusing {reused}; --fresh would start again."))
+        waiting = [x for x in targets if x.id not in results]
+        if len(targets) > 1:
+            progress(Event(done=len(results), total=len(targets)))
+        alone = len(named) == 1 and not paths
+        with closing(_work(run, waiting, models, scheduler, alone)) as finished:
+            for result in finished:
+                run.remember(result)
+                results[result.target] = result
+                if len(targets) > 1:
+                    progress(Event(done=len(results), note=f"{result.target}: {result.verdict}"))
+
+        outcome = run.conclude(targets, [results[x.id] for x in targets])
+        if options.workload and outcome.after:
+            progress(Event(step="timing the whole program"))
+            outcome.program = program.time_workload(run.workspace, outcome.after)
+        for target in targets:
+            if emit_tests and results[target.id].verdict != "skipped":
+                progress(Event(target=target.id, step="writing tests"))
+                with Judge(run.workspace, target) as judge:
+                    outcome.tests[target.id] = judge.emit_tests()
+    return outcome
+
+
+def in_shard(target: str, shard: tuple[int, int]) -> bool:
+    """By name alone, so that machines whose profiles disagree still never overlap."""
+    index, shards = shard
+    return zlib.crc32(ascii(target).encode()) % shards == index - 1
+
+
+def _ranked(run: Run, paths: list[str], *, rules_alone: bool) -> list[Target]:
+    if not paths:
+        return []
+    options = run.options
+    # A profile is noisy, and a resumed run should go on with the same targets.
+    key = ascii((run.key, paths, options.exclude))
+    order = run.recall_targets("ranking", key)
+    if order is None:
+        entries = survey(run.root, paths, options, run.progress)
+        # With no model, only what a rule has found can be rewritten.
+        entries = [entry for entry in entries if entry.findings or not rules_alone]
+        if len(entries) > 1:
+            run.progress(Event(step="profiling"))
+            entries = rank(entries, program.profile(run.workspace), options)
+        order = [entry.target for entry in entries]
+        run.store.put_targets("ranking", key, order)
+    if not order:
+        what = "that the rules find waste in" if rules_alone else "to work on"
+        run.progress(Event(note=f"There is no function {what} in {', '.join(paths)}."))
+    elif 0 < options.top < len(order):
+        note = f"Taking the top {options.top} of {len(order):,} functions; --top sets how many."
+        run.progress(Event(note=note))
+    parts = [name.rpartition("::") for name in order[: options.top or None]]
+    sources = {path: files.read(run.root, path) for path, _, _ in parts}
+    return [find_target(sources[path], name) for path, _, name in parts]
+
+
+def _work(
+    run: Run, targets: list[Target], models: Models | None, scheduler: str | None, alone: bool
+) -> Generator[Result, None, None]:
+    jobs, progress = run.options.jobs, run.progress
+    if not targets:
+        return
+    if scheduler:
+        from coderefine.runs.cluster import optimize_on_cluster
+
+        yield from optimize_on_cluster(scheduler, run.root, targets, run.options, progress)
+    elif alone:
+        yield optimize.optimize_target(run.workspace, targets[0], models, progress)
+    elif jobs > 1:
+        yield from optimize.optimize_in_threads(run.new_workspace, jobs, targets, models, progress)
+    else:
+        yield from optimize.optimize_targets(run.workspace, targets, models, progress)

@@ -1,0 +1,90 @@
+"""What `optimize` and the hook share: one lazy workspace, stored results, the joint judging."""
+
+import hashlib
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from coderefine.options import Options
+from coderefine.progress import Progress
+from coderefine.report.result import Result
+from coderefine.runs.combine import combine
+from coderefine.runs.fingerprint import fingerprint
+from coderefine.runs.outcome import Outcome
+from coderefine.runs.store import Store
+from coderefine.source.target import Target
+
+if TYPE_CHECKING:
+    from coderefine.judge.workspace import Workspace
+
+
+class Run(ExitStack):
+    """A run whose results are all stored never copies the project or starts a sandbox."""
+
+    def __init__(
+        self,
+        root: Path,
+        options: Options,
+        progress: Progress,
+        *,
+        files: Mapping[str, bytes | None] | None = None,
+        whole_suite: bool = True,
+        fresh: bool = False,
+        outputs: Collection[str] = (),
+    ) -> None:
+        from coderefine.model.choice import describe
+
+        super().__init__()
+        self.root, self.options, self.progress = root, options, progress
+        self.files = files or {}
+        self.whole_suite = whole_suite
+        self.store = Store(root, progress)
+        model = describe(options)
+        self.key = fingerprint(root, options, model, whole_suite, files=files, outputs=outputs)
+        # Whoever records, replays, reads prompts or brings an attempt wants the loop to run.
+        watched = options.record or options.replay or options.show_prompts or options.start
+        self._fresh = fresh or bool(watched)
+
+    @cached_property
+    def workspace(self) -> "Workspace":
+        return self.enter_context(self.new_workspace())
+
+    def new_workspace(self) -> "Workspace":
+        from coderefine.judge.workspace import Workspace
+
+        return Workspace(self.root, self.options, files=self.files, progress=self.progress)
+
+    def recall(self, target: Target) -> Result | None:
+        found = None if self._fresh else self.store.get(target.id, self.key)
+        current = hashlib.sha256(target.file.data).hexdigest()
+        return found if found and found.source_sha256 == current else None
+
+    def recall_targets(self, purpose: str, key: str) -> list[str] | None:
+        return None if self._fresh else self.store.get_targets(purpose, key)
+
+    def remember(self, result: Result) -> None:
+        """A failed model or import may work next time, so that result is not reused."""
+        passing = result.model_error or result.verdict == "skipped" or self.options.start
+        self.store.put(result, "" if passing else self.key)
+
+    def conclude(self, targets: Sequence[Target], results: Sequence[Result]) -> Outcome:
+        """Judge the winners together, and gather the files that they change."""
+        before = {target.file.path: target.file.data for target in targets}
+        winners = [result for result in results if result.kept]
+        names = [winner.target for winner in winners]
+        key = self.key + hashlib.sha256(ascii([x.code for x in winners]).encode()).hexdigest()
+        if len(winners) > 1 and self.recall_targets("together", key) != names:
+            from coderefine.runs.together import judge_together
+
+            again = judge_together(
+                self.workspace, before, winners, self.progress, whole_suite=self.whole_suite
+            )
+            results = [next((x for x in again if x.target == y.target), y) for y in results]
+            winners = [winner for winner in again if winner.kept]
+            self.store.put_targets("together", key, [winner.target for winner in winners])
+            for withdrawn in (x for x in again if not x.kept):
+                self.store.put(withdrawn)
+        after = combine(before, winners)
+        return Outcome(list(results), {path: before[path] for path in after}, after)
