@@ -37,7 +37,12 @@ class RunPython(Protocol):
 
 
 def find_formatter(
-    root: Path, target: Target, run_python: RunPython, progress: Progress
+    root: Path,
+    target: Target,
+    run_python: RunPython,
+    progress: Progress,
+    *,
+    sandbox_only: bool = False,
 ) -> Callable[[SourceFile], SourceFile] | None:
     """A function that formats only the candidate in a spliced file; None if none is in use."""
     tool = _tool(root, target.file.path)
@@ -51,7 +56,9 @@ def find_formatter(
         head = [re.sub(r"^(\s*#.*)coding[:=]", r"\1", line) for line in file.lines[:2]]
         source = "".join(head + file.lines[2:]).encode()
         done = run_python(["-m", tool, *arguments], stdin=source, timeout=_SECONDS)
-        output = done.stdout if done.status == 0 else _run_ours(root, tool, arguments, source)
+        output = done.stdout if done.status == 0 else None
+        if output is None and not sandbox_only:
+            output = _run_ours(root, tool, arguments, source)
         try:
             if output:
                 tidied = splice(target, extract(target, SourceFile(file.path, output)))
