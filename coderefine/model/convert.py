@@ -70,14 +70,14 @@ def _descriptions(folder: Path) -> list[dict[str, Any]]:
 
 
 def _tensors(folder: Path) -> Iterator[tuple[int, int, str, NDArray[np.float32]]]:
-    places = [
-        (file, name)
-        for file in sorted(folder.glob("*.safetensors"))
-        for name in safe_open(file, "np").keys()  # noqa: SIM118  (not a mapping)
-    ]
+    def opened(file: Path) -> Any:
+        # Anew for each tensor, so that the pages already read do not stay resident.
+        return safe_open(file, "np")
+
+    files = sorted(folder.glob("*.safetensors"))
+    places = [(file, name) for file in files for name in opened(file).offset_keys()]
     for done, (file, name) in enumerate(places, 1):
-        # Opened anew each time, so that the pages already read do not stay resident.
-        yield done, len(places), name, safe_open(file, "np").get_tensor(name).astype(np.float32)
+        yield done, len(places), name, opened(file).get_tensor(name).astype(np.float32)
 
 
 def _interleaved(values: NDArray[np.float32], heads: int) -> NDArray[np.float32]:

@@ -1,7 +1,7 @@
 """Asks the models about one target, within their context and the search's budget."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -9,6 +9,7 @@ from coderefine.model.protocol import (
     Model,
     Models,
     NotRecorded,
+    OutOfTime,
     PromptTooLong,
     Reply,
     Request,
@@ -103,7 +104,7 @@ class Dialogue:
         )
         try:
             [(_, reply)] = self._ask(model, request, values)
-        except (NotRecorded, PromptTooLong):
+        except (NotRecorded, OutOfTime, PromptTooLong):
             return None
         return critique.read(reply.text, step.offer.code, step.version)
 
@@ -116,7 +117,7 @@ class Dialogue:
         request = Request((), self._target.id, "inputs", round, expected_tokens=_SCRIPT_TOKENS)
         try:
             [(_, reply)] = self._ask(self._models.writer, request, values)
-        except (NotRecorded, PromptTooLong):
+        except (NotRecorded, OutOfTime, PromptTooLong):
             return ""
         return extract.script(reply.text, cut=reply.problem is not None)
 
@@ -131,12 +132,12 @@ class Dialogue:
         model: Model,
         request: Request,
         values: Values,
-        histories: Sequence[str] = ("",),
+        histories: Sequence[str] = (),
         samples: int = 1,
     ) -> Iterator[tuple[int, Reply]]:
         """Waits for all replies before it yields one, and yields those that came before failing."""
         request = replace(request, deadline=self.deadline)
-        ask: Callable[..., Reply] = partial(self._fit_and_ask, model, values, histories)
+        ask = partial(self._fit_and_ask, model, values, histories)
         futures = [
             in_background(partial(ask, replace(request, sample=request.sample + sample)))
             for sample in range(samples)
@@ -158,10 +159,10 @@ class Dialogue:
         template = templates.load(request.purpose, self._narrator(model).compact, self._options)
         bare = templates.without_examples(template)
         # The newest attempt's feedback is worth more than the examples and the context.
-        *long, newest, none = [histories[0], *histories]
-        forms = [(template, {"history": history}) for history in [*long[1:], newest]]
-        forms += [(bare, {"history": newest}), (bare, {"history": newest, "context": ""})]
-        forms += [(bare, {"history": none, "context": ""})]
+        told = [history for history in histories if history] or [""]
+        forms = [(template, {"history": history}) for history in told]
+        forms += [(bare, {"history": told[-1]}), (bare, {"history": told[-1], "context": ""})]
+        forms += [(bare, {"history": "", "context": ""})]
 
         reply_room = self._options.reply_tokens or request.expected_tokens
         refusals = 0

@@ -63,7 +63,7 @@ class Narrator:
         # A small model copies whatever code it saw last, and reads slowly.
         for cut in range(0 if self.compact else len(steps)):
             yield "\n\n".join(filter(None, brief[:cut] + whole[cut:]))
-        for cut in range(max(len(steps) - 2, 0) if self.compact else 0, len(steps) + 1):
+        for cut in range(max(len(steps) - 2, 0) if self.compact else 0, len(steps)):
             yield "\n\n".join(filter(None, brief[cut:]))
 
     def _listing(self, findings: Sequence[Finding], version: Target) -> str:

@@ -5,15 +5,15 @@ from pathlib import Path
 from random import Random
 from typing import TYPE_CHECKING
 
-from coderefine.errors import CoderefineError, InvalidCandidate
+from coderefine.errors import CoderefineError
 from coderefine.judge.verdict import Baseline, Verdict
 from coderefine.model.protocol import ModelError, Models, NotRecorded, OutOfTime, PromptTooLong
 from coderefine.options import Options
 from coderefine.progress import Event, Progress
-from coderefine.refine import critique, feedback, rules, search, simplicity
+from coderefine.refine import critique, feedback, rules, search
 from coderefine.refine.dialogue import Dialogue
 from coderefine.refine.explain import explain
-from coderefine.refine.screen import Screen
+from coderefine.refine.pool import Pool
 from coderefine.refine.step import Offer, Step
 from coderefine.result import Search
 from coderefine.source.candidate import MAX_CHARACTERS
@@ -37,9 +37,8 @@ class _Loop:
         self.options, self.progress = options, progress
         self.model_error = models.failure if models else None
         self.dialogue = Dialogue(self.target, models, options, progress) if models else None
-        self.screen = Screen(self.target)
-        self.steps: list[Step] = []
-        self.confirmed: set[Step] = set()
+        self.pool = Pool(judge, options, progress, self._review)
+        self.reviewed: set[Step] = set()
         self.baseline = Baseline()
         self.obstacle: str | None = None  # why the model could not be asked about this target
 
@@ -51,12 +50,12 @@ class _Loop:
             return self._result(Verdict("skipped", self.baseline.skipped), "skipped")
         current = self._seed(start)
         stopped = self._search(current)
-        if winner := self._confirmed():
+        if winner := self.pool.winner():
             explanation = explain(self.target, winner, self.baseline)
             found = self._result(winner.verdict, stopped)
             return replace(found, author=winner.offer.author, explanation=explanation)
-        if self.steps:
-            step = search.most_telling(self.steps)
+        if self.pool.steps:
+            step = search.most_telling(self.pool.steps)
             return replace(self._result(step.verdict, stopped), author=step.offer.author)
         return self._result(self._nothing_offered(stopped), stopped)
 
@@ -69,8 +68,6 @@ class _Loop:
             self.progress(Event(step="asking for inputs"))
             try:
                 script = dialogue.generator(round, baseline.unreached, baseline.example)
-            except OutOfTime:
-                return
             except ModelError as error:
                 return self._lose_model(error)
             if script.strip():
@@ -79,22 +76,22 @@ class _Loop:
 
     def _seed(self, start: Offer | None) -> Step | None:
         """Judge what needs no model, and return the candidate that the model starts from."""
-        first = self._try(start) if start else None
+        first = self.pool.add(start) if start else None
         if self.options.rules and self.options.goal == "speed":
             findings = rules.findings(self.target)
             for name, code in rules.candidates(self.target)[:_MOST_RULES]:
                 if self.dialogue and self.dialogue.spent() == "time limit":
                     break
                 why = next((x.advice for x in findings if x.kind == name), "")
-                self._try(Offer(f"rule:{name}", code, why=why))
-        return first or self._best()
+                self.pool.add(Offer(f"rule:{name}", code, why=why))
+        return first or self.pool.leader()
 
     def _search(self, current: Step | None) -> str:
         """Returns why it stopped."""
         if not self.dialogue:
             return "no model"
         try:
-            return "model failed" if self.model_error else self._rounds(self.dialogue, current)
+            return self._rounds(self.dialogue, current)
         except OutOfTime:
             return "time limit"
         except ModelError as error:
@@ -105,104 +102,58 @@ class _Loop:
             self.progress(Event(note=self.obstacle))
             return "context limit"
         except NotRecorded as error:
-            if not any(step.offer.round for step in self.steps):
+            if not any(step.offer.round for step in self.pool.steps):
                 self.model_error = str(error)
             return "end of the recording"
 
     def _rounds(self, dialogue: Dialogue, current: Step | None) -> str:
-        options = self.options
+        options, pool = self.options, self.pool
         findings = feedback.of_original(self.target, self.baseline, options)
         rng = Random(options.seed)
         if current and options.rounds:
-            self._critique(current)
+            self._advise(current)
         stale = 0
         for round in range(1, options.rounds + 1):
-            if spent := dialogue.spent():
+            if spent := "model failed" if self.model_error else dialogue.spent():
                 return spent
             self.progress(Event(step="refining" if current else "proposing", round=round))
-            leader = self._best()
-            offers = dialogue.write(round, findings, current, self.steps)
-            new = max(map(self._try, offers), key=self._score)
+            leader = pool.leader()
+            offers = dialogue.write(round, findings, current, pool.steps)
+            new = max(map(pool.add, offers), key=pool.score)
             if round < options.rounds:  # after the last, no prompt would read it
-                self._critique(new)
+                self._advise(new)
 
-            gain = self._score(new) - self._score(current) if current else 0.0
+            gain = pool.score(new) - pool.score(current) if current else 0.0
             if new.version and search.accepts(options.search, gain, round, options.rounds, rng):
                 current = new
             pleased = new.critique and critique.satisfied(new.critique, options.score_threshold)
-            if pleased and new.verdict.kept and self._confirmed():
+            if pleased and new.verdict.kept and pool.winner():
                 return "critique satisfied"
 
             # Until something is kept, each new wrong candidate teaches something.
-            advanced = self._best() is not leader if leader else new.version is not None
+            advanced = pool.leader() is not leader if leader else new.version is not None
             stale = 0 if advanced else stale + 1
             patience = 2 if leader and options.search == "greedy" else 3
             # Confirming can topple the leader, and then there is something to repair.
-            if stale >= patience and round < options.rounds and (not leader or self._confirmed()):
+            if stale >= patience and round < options.rounds and (not leader or pool.winner()):
                 return "no progress"
         return "round limit"
 
-    def _try(self, offer: Offer) -> Step:
-        number = len(self.steps) + 1
-        try:
-            version = self.screen.admit(offer, number)
-        except InvalidCandidate as error:
-            step = Step(number, offer, Verdict("invalid", str(error), offer.code))
-            self.steps.append(step)
-            return step
-        step = Step(number, offer, self.judge.judge(offer.code), version)
-        self.steps.append(step)
-        if self.options.goal == "readability":
-            self._weigh_readability(step)
-        self._settle(step, step.verdict)
-        return step
+    def _advise(self, step: Step) -> None:
+        if self.options.feedback in ("both", "self"):
+            self._review(step)
 
-    def _weigh_readability(self, step: Step) -> None:
-        assert step.version
-        if step.verdict.kept and simplicity.is_simpler(self.target, step.version):
+    def _review(self, step: Step) -> None:
+        dialogue = self.dialogue
+        if not dialogue or self.model_error or dialogue.spent() or not step.version:
+            return
+        if step not in self.reviewed:
+            self.reviewed.add(step)
+            self.progress(Event(step="critiquing"))
             try:
-                self._critique(step, needed=True)
-            except OutOfTime:
-                pass
+                step.critique = dialogue.critique(step)
             except ModelError as error:
                 self._lose_model(error)
-
-    def _settle(self, step: Step, verdict: Verdict) -> None:
-        assert step.version
-        if self.options.goal == "readability":
-            verdict = simplicity.decide(self.target, step.version, verdict, step.critique)
-        step.verdict = verdict
-        step.findings = feedback.of_candidate(self.target, step.version, verdict, self.options)
-        leader = self._best()
-        speedup = leader.verdict.speedup if leader and leader.verdict.name == "faster" else None
-        best = f"{speedup.ratio:,.1f}×" if speedup else leader.verdict.name if leader else ""
-        self.progress(Event(best=best))
-
-    def _critique(self, step: Step, needed: bool = False) -> None:
-        dialogue = self.dialogue
-        if not dialogue or self.model_error or dialogue.spent() or step.critique:
-            return
-        if step.version and (needed or self.options.feedback in ("both", "self")):
-            self.progress(Event(step="critiquing"))
-            step.critique = dialogue.critique(step)
-
-    def _confirmed(self) -> Step | None:
-        """The best candidate that also holds on fresh inputs, fresh timing and the whole suite."""
-        while step := self._best():
-            if step in self.confirmed:
-                return step
-            verdict = step.verdict
-            self._settle(step, self.judge.confirm(replace(verdict, name=_judges(verdict.name))))
-            self.confirmed.add(step)
-            if step.verdict.kept:
-                return step
-        return None
-
-    def _best(self) -> Step | None:
-        return search.best(self.target, self.steps, self.options.goal)
-
-    def _score(self, step: Step) -> float:
-        return search.score(self.target, step, self.options.goal)
 
     def _lose_model(self, error: ModelError) -> None:
         assert self.models
@@ -221,17 +172,12 @@ class _Loop:
         return Search(
             verdict,
             baseline=self.baseline,
-            attempts=tuple(step.attempt() for step in self.steps),
+            attempts=tuple(step.attempt() for step in self.pool.steps),
             prompt_tokens=self.dialogue.prompt_tokens if self.dialogue else 0,
             completion_tokens=self.dialogue.completion_tokens if self.dialogue else 0,
             stopped=stopped,
             model_error=self.model_error,
         )
-
-
-def _judges(name: str) -> str:
-    """The judge knows `clearer` as `same`."""
-    return "same" if name == "clearer" else name
 
 
 def _read_start(path: str) -> Offer:
