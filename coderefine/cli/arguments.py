@@ -48,5 +48,7 @@ def options_from(
             value = [relative(root, path) + mark + test for path, mark, test in parts]
         elif name == "python" and os.sep in value:
             value = os.path.abspath(os.path.expanduser(value))
-        given[name] = (setting.parse if isinstance(value, str) else setting.check)(value, flag)
+        given[name] = (
+            setting.parse(value, flag) if isinstance(value, str) else setting.check(value, flag)
+        )
     return load_options(root, given, progress, pyproject=pyproject)

@@ -1,13 +1,28 @@
 """`coderefine hook`: looks at the functions that the staged change touches."""
 
-import argparse
 import os
 
-from coderefine.cli.arguments import add_settings
-from coderefine.project import settings
+from coderefine.project.staged import staged_edits
+
+TYPE_CHECKING = False  # importing `typing` would slow every commit
+if TYPE_CHECKING:
+    import argparse
+
+_MODES = ("--apply", "--check", "--regressions")
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def is_idle(argv: list[str]) -> bool:
+    """Whether there is plainly nothing to do. Most commits end here, before flags are parsed."""
+    files = [word for word in argv if word not in _MODES]
+    if len(argv) - len(files) > 1 or any(word.startswith("-") for word in files):
+        return False
+    return not staged_edits(os.getcwd(), files)
+
+
+def add_arguments(parser: "argparse.ArgumentParser") -> None:
+    from coderefine.cli.arguments import add_settings
+    from coderefine.project import settings
+
     parser.usage = "%(prog)s [FILE]... [options]"
     add = parser.add_argument
     add("files", nargs="*", metavar="FILE", help="look only at these staged files")
@@ -23,10 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_settings(parser, "running the project", settings.RUNNING)
 
 
-def run(args: argparse.Namespace) -> int:
-    from coderefine.project.staged import staged_edits
-
-    # Most commits end here, before anything heavy is imported.
+def run(args: "argparse.Namespace") -> int:
     edits = staged_edits(os.getcwd(), args.files)
     if not edits:
         if args.json:

@@ -1,9 +1,7 @@
-"""The `coderefine` command: chooses a subcommand, and is the one door for errors."""
+"""The `coderefine` command, and the one door for its errors."""
 
 # `--help` and an idle hook should cost little more than Python's own start, so every import
 # that they can do without is made where it is used.
-import argparse
-import importlib
 import os
 import signal
 import sys
@@ -12,27 +10,7 @@ import time
 from coderefine import __version__
 from coderefine.errors import CoderefineError
 
-COMMANDS = {
-    "optimize": "make functions faster, and show the evidence",
-    "verify": "judge a candidate, or every function changed since a commit",
-    "scan": "rank the functions most worth optimising, with no model",
-    "report": "show stored results, or merge the JSON of several runs",
-    "hook": "check the staged functions, as a pre-commit hook",
-    "review": "suggest speed-ups on a GitHub pull request",
-    "doctor": "try the interpreter, sandbox and model, and say how to fix them",
-}
 _CLEAN_UP_SECONDS = 5
-
-
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str):  # type: ignore[no-untyped-def]  # NoReturn would import typing
-        unknown = message.partition("unrecognized arguments: ")[2].partition(" ")[0]
-        if unknown.startswith("--"):
-            import difflib
-
-            for near in difflib.get_close_matches(unknown, self._option_string_actions, n=1):
-                raise CoderefineError(f"There is no option {unknown}; did you mean {near}?")
-        raise CoderefineError(f"{message[0].upper()}{message[1:]}; see `{self.prog} --help`.")
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -54,28 +32,14 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def _run(argv: list[str]) -> int:
-    if not argv or argv[0] not in COMMANDS:
-        parser = _Parser(
-            prog="coderefine",
-            description="Makes slow Python functions faster, and shows the evidence.",
-            epilog="Start with: coderefine optimize PATH::FUNCTION",
-        )
-        parser.add_argument("--version", action="version", version=f"coderefine {__version__}")
-        commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-        for name, summary in COMMANDS.items():
-            commands.add_parser(name, help=summary)
-        parser.parse_args(argv)
-        parser.print_help(sys.stderr)
-        return 2
-    name, summary = argv[0], COMMANDS[argv[0]]
-    command = importlib.import_module(f"coderefine.cli.{name}")
-    parser = _Parser(
-        prog=f"coderefine {name}",
-        description=f"{summary[0].upper()}{summary[1:]}.",
-        allow_abbrev=False,
-    )
-    command.add_arguments(parser)
-    return int(command.run(parser.parse_intermixed_args(argv[1:])))
+    if argv[:1] == ["hook"]:
+        from coderefine.cli.hook import is_idle
+
+        if is_idle(argv[1:]):
+            return 0
+    from coderefine.cli.commands import run_command
+
+    return run_command(argv)
 
 
 def _interrupt_on_signals() -> None:

@@ -1,10 +1,11 @@
 """Each field of Options as a user meets it: its flag, its help and the values that it takes."""
 
-import math
 from dataclasses import dataclass
 
 from coderefine.errors import CoderefineError
 from coderefine.options import FEEDBACKS, PROMPT_STYLES, SEARCHES, TOKEN_CAP_NAMES, WAIVERS
+
+_LARGEST = 2.0**64
 
 
 @dataclass(frozen=True)
@@ -15,7 +16,7 @@ class Setting:
     kind: type = str  # str, int, float, bool, or tuple for a repeatable string
     choices: tuple[str, ...] = ()
     low: float = 0
-    high: float = math.inf
+    high: float = _LARGEST
 
     @property
     def key(self) -> str:
@@ -31,12 +32,12 @@ class Setting:
                 items = [word.strip() for item in items for word in item.split(",")]
             return tuple(self._choice(item, place) for item in items)
         if self.kind in (int, float):
-            number = isinstance(value, int | self.kind) and not isinstance(value, bool)
-            if not number or not self.low <= value <= self.high or value == math.inf:  # type: ignore[operator]
-                limit = f"to {self.high:g}" if self.high < math.inf else "up"
+            number = value if type(value) in (int, self.kind) else None
+            if not isinstance(number, int | float) or not self.low <= number <= self.high:
+                limit = f"to {self.high:g}" if self.high < _LARGEST else "up"
                 what = "a whole number" if self.kind is int else "a number"
                 raise self._wrong(value, place, f"{what} from {self.low:g} {limit}")
-            return self.kind(value)
+            return number
         if not isinstance(value, self.kind):
             raise self._wrong(value, place, "true or false" if self.kind is bool else "a string")
         return self._choice(value, place) if isinstance(value, str) else value
@@ -66,6 +67,7 @@ RUNNING = (
     Setting("python", "EXE", "the project's interpreter (default: its .venv or the like)"),
     Setting("sandbox", "", "auto never means none", choices=("auto", "native", "docker", "none")),
     Setting("image", "NAME", "a Docker image that has the project's dependencies"),
+    Setting("base_image", "NAME", "what to build that image on, if none is named"),
     Setting("tests", "PATH", "run only these tests; repeatable", tuple),
     Setting("workload", "'SCRIPT ARGS'", "a program whose calls decide what is faster"),
 )

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 
-from coderefine.errors import CoderefineError
 from coderefine.project import git
 
 # Each staged file, then the same file in each parent commit that has it.
@@ -36,10 +35,9 @@ def staged_edits(root: str, only: Sequence[str]) -> Edits:
 
 
 def _other_parents(root: str) -> list[str]:
-    try:
-        return [git.commit_of(root, "MERGE_HEAD")]
-    except CoderefineError:
-        return []
+    # A merge without conflicts runs its hook before MERGE_HEAD is written, but names it thus.
+    named = [name.removeprefix("GITHEAD_") for name in os.environ if name.startswith("GITHEAD_")]
+    return named or ["MERGE_HEAD"]
 
 
 def _may_touch_a_function(old: bytes, new: bytes) -> bool:

@@ -52,26 +52,25 @@ def _project(
     root: Path, files: Mapping[str, bytes | None], outputs: Collection[str]
 ) -> Iterator[object]:
     # A run's own output, named or redirected, must not spoil the next run's key.
-    written = {_identity(place) for place in (*outputs, 1, 2)}
+    written = {None, _identity(1), _identity(2), *map(_identity, outputs)}
     for path in sorted({*walk(root), *files}):
         if path in files:
             if (data := files[path]) is not None:
-                yield path, hashlib.sha256(data).digest()
-        elif not path.endswith(_OUTPUTS) and _identity(root / path) not in written | {None}:
-            if content := _content(root / path):
-                yield path, content
+                yield str(root / path), hashlib.sha256(data).digest()
+        elif not path.endswith(_OUTPUTS) and _identity(root / path) not in written:
+            yield from _content(root / path)
 
 
-def _content(path: Path) -> object:
+def _content(path: Path) -> list[object]:
     """Large data goes by size and time, as reading it all would take too long."""
     with contextlib.suppress(OSError):
         if path.suffix == ".json" and path.is_file():
             with open(path, "rb") as stream:
                 if stream.read(24).startswith(b'{"schema": 1, "results"'):
-                    return None
+                    return []  # an earlier run's results
         if path.is_file() and (path.suffix in _READ or path.stat().st_size < _SMALL):
-            return hashlib.sha256(path.read_bytes()).digest()
-    return _stamp(path)
+            return [(str(path), hashlib.sha256(path.read_bytes()).digest())]
+    return [_stamp(path)]
 
 
 def _packages(root: Path, options: Options) -> Iterator[object]:

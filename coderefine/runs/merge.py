@@ -51,9 +51,7 @@ def with_changes(root: Path, outcome: Outcome, progress: Progress, *, strict: bo
             winners.append(result)
     outcome.after = combine(outcome.before, winners)
     if len(winners) > 1:
-        note = (
-            "To judge these changes together, apply them and run `coderefine verify --base HEAD`."
-        )
+        note = "To judge these together, apply them and run `coderefine verify --base HEAD`."
         progress(Event(note=note))
 
 
