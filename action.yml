@@ -1,0 +1,86 @@
+name: coderefine
+description: Suggests measured speed-ups for the Python functions that a pull request changes.
+
+inputs:
+  token:
+    description: A token that may write to pull requests. With a read-only one, see the job summary.
+    default: ${{ github.token }}
+  model:
+    description: none for the rules alone, local for the embedded model, or an endpoint's model.
+    default: none
+  api-key:
+    description: The endpoint's key.
+    default: ""
+  base-url:
+    description: An OpenAI-compatible endpoint.
+    default: ""
+  sandbox:
+    description: docker, or native for a runner that already has the project's dependencies.
+    default: docker
+  image:
+    description: An image that has the project's dependencies. Without one, they are installed.
+    default: ""
+  base-image:
+    description: The image in which they are installed, from the base branch's lists.
+    default: python:3.12-slim
+  sarif:
+    description: A file to write for code scanning.
+    default: ""
+  working-directory:
+    description: The project's root, if it is not the repository's.
+    default: .
+  arguments:
+    description: More flags for `coderefine review`, one on each line, such as --top=5.
+    default: ""
+
+runs:
+  using: composite
+  steps:
+    - id: python
+      uses: actions/setup-python@v5
+      with:
+        python-version: "3.13"
+        update-environment: false
+
+    # -I and another folder keep the pull request's files from standing in for venv or pip.
+    - name: Install coderefine
+      shell: bash
+      working-directory: ${{ runner.temp }}
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+        EXTRA: ${{ startsWith(inputs.model, 'local') && '[local]' || '' }}
+      run: |
+        "$PYTHON" -I -m venv coderefine
+        coderefine/bin/python -I -m pip install --quiet "$GITHUB_ACTION_PATH$EXTRA"
+
+    - name: Pull the image
+      if: inputs.sandbox == 'docker'
+      shell: bash
+      env:
+        IMAGE: ${{ inputs.image || inputs.base-image }}
+      run: docker image inspect "$IMAGE" >/dev/null 2>&1 || docker pull "$IMAGE"
+
+    - name: Review
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        GITHUB_TOKEN: ${{ inputs.token }}
+        OPENAI_API_KEY: ${{ inputs.api-key }}
+        CODEREFINE_MODEL: ${{ inputs.model }}
+        CODEREFINE_BASE_URL: ${{ inputs.base-url }}
+        CODEREFINE_SANDBOX: ${{ inputs.sandbox }}
+        CODEREFINE_IMAGE: ${{ inputs.image }}
+        CODEREFINE_BASE_IMAGE: ${{ inputs.base-image }}
+        SARIF: ${{ inputs.sarif }}
+        ARGUMENTS: ${{ inputs.arguments }}
+      run: |
+        flags=()
+        while read -r flag; do
+          if [[ -n $flag ]]; then flags+=("$flag"); fi
+        done <<<"$ARGUMENTS"
+        if [[ -n $SARIF ]]; then flags+=("--sarif=$SARIF"); fi
+        # The log quotes the pull request, which must not give the runner commands.
+        resume=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
+        echo "::stop-commands::$resume"
+        trap 'echo "::$resume::"' EXIT
+        "$RUNNER_TEMP/coderefine/bin/coderefine" review "${flags[@]}" 2>&1

@@ -1,0 +1,96 @@
+"""A change under review: its commits as folders, and the settings that it cannot choose."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from coderefine.errors import CoderefineError
+from coderefine.github.trees import export
+from coderefine.options import Options
+from coderefine.progress import Event, Progress
+from coderefine.project import git
+from coderefine.project.image import image_for
+from coderefine.project.interpreter import find_interpreter
+from coderefine.runs.change import Change
+from coderefine.sandbox import choose
+
+
+@dataclass(frozen=True)
+class Commits:
+    prefix: str  # from the repository's top to the project's root: "" or "service/"
+    head: Path
+    base: Path  # the base branch today; the only one that is trusted
+    change: Change  # from where the branch left the base
+    touched: list[str]  # every changed path, links included
+
+    def pyproject(self) -> bytes:
+        file = self.base / "pyproject.toml"
+        return file.read_bytes() if file.is_file() else b""
+
+
+@contextmanager
+def open_commits(root: Path, base: str, head: str, *, fetch_hint: str) -> Iterator[Commits]:
+    prefix = os.fsdecode(git.git(root, "rev-parse", "--show-prefix")).removesuffix("\n")
+    try:
+        start = git.git(root, "merge-base", base, head).decode().strip()
+    except CoderefineError:
+        raise CoderefineError(
+            f"This clone lacks the history of {head[:7]} and {base[:7]}; {fetch_hint}."
+        ) from None
+    names = git.git(root, "diff", "--name-only", "--no-renames", "--relative", "-z", start, head)
+    with tempfile.TemporaryDirectory(prefix="coderefine-review-") as name:
+        folders = Path(name).resolve() / "head", Path(name).resolve() / "base"
+        export(root, head, folders[0])
+        export(root, base, folders[1])
+        touched = os.fsdecode(names).split("\0")[:-1]
+        yield Commits(prefix, *folders, _change(root, start, head), touched)
+
+
+def _change(root: Path, start: str, head: str) -> Change:
+    pairs = git.differences(root, start, head)
+    paths = sorted({path for pair in pairs for path in pair if path})
+    old = dict.fromkeys(paths) | git.contents(root, start, [was for was, _ in pairs if was])
+    new = dict.fromkeys(paths) | git.contents(root, head, [now for _, now in pairs if now])
+    renamed = {now: was for was, now in pairs if was and now and was != now}
+    return Change(old, new, renamed)
+
+
+def pin(options: Options, root: Path, commits: Commits, progress: Progress) -> Options:
+    """Settle what would otherwise be found by looking at the change's own files."""
+    prompts = Path(options.prompts or os.sep).resolve()
+    if options.prompts and prompts.is_relative_to(root):
+        options = replace(options, prompts=str(commits.base / prompts.relative_to(root)))
+    options = replace(options, sandbox=choose(options.sandbox))
+    if options.sandbox == "docker":
+        return replace(options, image=image_for(commits.base, options, {}, progress))
+    return replace(options, python=str(_interpreter(options.python, root, commits, progress)))
+
+
+def _interpreter(named: str | None, root: Path, commits: Commits, progress: Progress) -> Path:
+    """The sandbox may read an interpreter's environment, so the change must not supply one."""
+    local = (name for name in (".venv", "venv") if (root / name / "bin/python").exists())
+    if named := named or next(local, None):
+        python = find_interpreter(root, named)
+        home = python.parent.parent
+        if not python.is_relative_to(root) or not any(
+            (root / path).is_relative_to(home) or home.is_relative_to(root / path)
+            for path in commits.touched
+        ):
+            return python
+        progress(Event(note=f"Ignoring the interpreter {named}, which the change itself alters."))
+    return find_interpreter(commits.base, None)
+
+
+def without_secrets(options: Options, progress: Progress) -> Options:
+    """A fork's job is given no key, so a hosted model gives way to the rules."""
+    hosted = any(
+        name and name != "none" and name.partition(":")[0] != "local"
+        for name in (options.model, options.critic_model)
+    )
+    if not hosted or options.model_command or os.environ.get("OPENAI_API_KEY"):
+        return options
+    progress(Event(note="This pull request is from a fork and has no key, so the rules are used."))
+    return replace(options, model="none", critic_model=None, rules=True, record=None)

@@ -1,0 +1,115 @@
+"""Optimises the functions that a change edits, and times them against the base."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from coderefine.errors import CoderefineError
+from coderefine.github.commits import Commits, pin
+from coderefine.github.remarks import Remark
+from coderefine.judge.judge import Judge
+from coderefine.judge.workspace import Workspace
+from coderefine.model.choice import open_models
+from coderefine.options import Options
+from coderefine.progress import Event, Progress, silent
+from coderefine.project.formatter import find_formatter
+from coderefine.project.paths import is_source
+from coderefine.refine.loop import refine
+from coderefine.refine.rules import findings
+from coderefine.report.result import result_of
+from coderefine.runs.base import judge_change
+from coderefine.runs.change import touched
+from coderefine.runs.ranking import wanted
+from coderefine.source import files
+from coderefine.source.changes import edited_targets
+from coderefine.source.target import Target, find_target, list_targets
+
+
+@dataclass
+class Examination:
+    remarks: list[Remark] = field(default_factory=list)
+    # What came of each function, whether or not it is worth a comment.
+    log: list[tuple[str, str]] = field(default_factory=list)
+
+
+def examine(root: Path, commits: Commits, options: Options, progress: Progress) -> Examination:
+    """A change that is broken is left for its own checks to fail."""
+    found = Examination()
+    edited = _edited(commits, options, found)
+    older = _older(commits, options)
+    for target in edited[options.top or len(edited) :]:
+        found.log.append((target.id, f"Not optimised: beyond --top {options.top}."))
+    for target in older[options.top or len(older) :]:
+        found.log.append((target.id, f"Not timed against the base: beyond --top {options.top}."))
+    if edited or older:
+        options = pin(options, root, commits, progress)
+    if edited:
+        _optimise(commits, edited[: options.top or None], options, progress, found)
+    if older:
+        _compare(commits, older[: options.top or None], options, progress, found)
+    return found
+
+
+def _edited(commits: Commits, options: Options, found: Examination) -> list[Target]:
+    """New and edited functions, the most promising first. A file that cannot be read drops out."""
+    targets, change = [], commits.change
+    for path, data in list(change.new.items()):
+        if data is not None and is_source(path, options.exclude):
+            try:
+                file = files.read(commits.head, path)
+                list_targets(file)
+                targets += wanted(edited_targets(change.original(path), file), options)
+            except CoderefineError as error:
+                found.log.append((path, str(error)))
+                del change.new[path]
+    return sorted(targets, key=lambda target: -len(findings(target)))
+
+
+def _older(commits: Commits, options: Options) -> list[Target]:
+    """The base's version of each function that was edited, or whose helpers or constants were."""
+    targets, _ = touched(commits.head, commits.change, options, silent)
+    return [target for target in targets if wanted([_at_head(commits, target.id)], options)]
+
+
+def _at_head(commits: Commits, name: str) -> Target:
+    path, _, function = name.rpartition("::")
+    return find_target(files.read(commits.head, path), function)
+
+
+def _optimise(
+    commits: Commits, targets: list[Target], options: Options, progress: Progress, out: Examination
+) -> None:
+    """Each on the head as it stands, since a reviewer may accept any one alone."""
+    with (
+        open_models(options, progress) as models,
+        Workspace(commits.head, options, progress=progress) as workspace,
+    ):
+        for done, target in enumerate(targets):
+            progress(Event(target=target.id, done=done, total=len(targets)))
+            tidy = find_formatter(
+                commits.head, target, workspace.run_python, progress, sandbox_only=True
+            )
+            try:
+                with Judge(workspace, target, progress=progress, tidy=tidy) as judge:
+                    result = result_of(target, refine(judge, models, options, progress))
+            except CoderefineError as error:
+                out.log.append((target.id, f"skipped: {error}"))
+                continue
+            if result.model_error:
+                progress(Event(note=result.model_error))
+            out.log.append((target.id, f"{result.verdict}: {result.reason}"))
+            if result.verdict == "faster" and result.timing and result.data is not None:
+                out.remarks.append(Remark("faster", commits.prefix, target, result, result.timing))
+
+
+def _compare(
+    commits: Commits, targets: list[Target], options: Options, progress: Progress, out: Examination
+) -> None:
+    options = replace(options, same=True)
+    for result in judge_change(
+        commits.head, commits.change, targets, options, progress, whole_suite=False, timed=True
+    ):
+        if result.slower and result.timing:
+            target = _at_head(commits, result.target)
+            out.remarks.append(Remark("slower", commits.prefix, target, result, result.timing))
+        elif not result.timing:
+            out.log.append((result.target, f"Not timed against the base: {result.reason}"))

@@ -1,0 +1,62 @@
+"""Lays remarks out as a review: comments on the diff, and what has no place there."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from coderefine.github import markdown
+from coderefine.github.placement import anchor, within_one
+from coderefine.github.remarks import MAX_BODY_BYTES, Remark, fits
+
+_MAX_LOG_LINES = 200
+
+
+@dataclass(frozen=True)
+class Comment:
+    remark: Remark
+    lines: range | None  # None where the diff shows no line of the function
+    body: str
+
+
+def place(remarks: Sequence[Remark], hunks: Mapping[str, Sequence[range]]) -> list[Comment]:
+    return [_place(remark, hunks.get(remark.path, ())) for remark in remarks]
+
+
+def _place(remark: Remark, hunks: Sequence[range]) -> Comment:
+    change = remark.replacement()
+    if change and within_one(change.lines, hunks) and fits(body := remark.body(suggest=change)):
+        return Comment(remark, change.lines, body)
+    line = anchor(remark.lines, hunks)
+    return Comment(remark, range(line, line + 1) if line else None, remark.body())
+
+
+def in_sequence(remarks: Sequence[Remark]) -> str:
+    """Remarks one after another, for where no suggestion can be accepted."""
+    room = MAX_BODY_BYTES // max(1, len(remarks))
+    parts = []
+    for remark in remarks:
+        heading = _heading(remark.path, remark.lines[:1])
+        parts.append(heading + remark.body(room=room - len(heading.encode()) - 2))
+    while not fits("\n\n".join(parts)):
+        parts.pop()
+    return "\n\n".join(parts)
+
+
+def as_text(comments: Sequence[Comment]) -> str:
+    """What `--dry-run` prints."""
+    parts = (_heading(x.remark.path, x.lines or x.remark.lines[:1]) + x.body for x in comments)
+    return "\n\n".join(parts) or "Nothing worth a comment was found."
+
+
+def summary(remarks: Sequence[Remark], log: Sequence[tuple[str, str]]) -> str:
+    """For the job's page: the remarks, and what came of every function."""
+    lines = [f"- {markdown.text(f'`{target}` {words}')}" for target, words in log[:_MAX_LOG_LINES]]
+    if len(log) > _MAX_LOG_LINES:
+        lines.append(f"- and {len(log) - _MAX_LOG_LINES:,} more")
+    found = in_sequence(remarks) or "Nothing worth a comment was found."
+    details = ["### Functions examined", "\n".join(lines)] if lines else []
+    return "\n\n".join(["## coderefine", found, *details]) + "\n"
+
+
+def _heading(path: str, lines: range) -> str:
+    place = f"line {lines[0]}" if len(lines) == 1 else f"lines {lines[0]}–{lines[-1]}"
+    return f"### {markdown.text(f'`{path}`')}, {place}\n\n"

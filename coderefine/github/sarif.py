@@ -1,0 +1,59 @@
+"""Remarks as SARIF 2.1.0, for code scanning and reviewdog."""
+
+import json
+import os
+import re
+from collections.abc import Sequence
+from typing import Any
+from urllib.parse import quote
+
+from coderefine import __version__
+from coderefine.github import markdown
+from coderefine.github.remarks import Remark
+from coderefine.model.keys import redact
+from coderefine.report.text import printable
+
+_RULES = {
+    "faster": ("note", "A version that behaves the same was measured to be faster"),
+    "slower": ("warning", "The function was measured to be slower than at the base"),
+}
+
+
+def sarif(remarks: Sequence[Remark]) -> bytes:
+    rules = [
+        {"id": kind, "shortDescription": {"text": text}, "defaultConfiguration": {"level": level}}
+        for kind, (level, text) in _RULES.items()
+    ]
+    run = {
+        "tool": {"driver": {"name": "coderefine", "version": __version__, "rules": rules}},
+        "results": [_result(remark) for remark in remarks],
+    }
+    schema = "https://json.schemastore.org/sarif-2.1.0.json"
+    return json.dumps({"$schema": schema, "version": "2.1.0", "runs": [run]}, indent=1).encode()
+
+
+def _result(remark: Remark) -> dict[str, Any]:
+    change = remark.replacement()
+    lines = change.lines if change else remark.lines
+    file = {"uri": quote(os.fsencode(remark.path))}
+    region = {"startLine": lines[0], "endLine": lines[-1]}
+    plain = printable(redact(" ".join(remark.paragraphs())))
+    # reviewdog posts the Markdown, and adds the fix as a suggestion.
+    rich = "\n\n".join(remark.paragraphs(markdown.text)) if change else remark.body()
+    result: dict[str, Any] = {
+        "ruleId": remark.kind,
+        "level": _RULES[remark.kind][0],
+        "message": {"text": re.sub(r"[\[\]]", r"\\\g<0>", plain), "markdown": rich},
+        "locations": [{"physicalLocation": {"artifactLocation": file, "region": region}}],
+        "partialFingerprints": {"coderefine/v1": remark.key},
+    }
+    if change:
+        # A region without columns ends before its last line's newline.
+        edit = {"deletedRegion": region, "insertedContent": {"text": change.text[:-1]}}
+        result["fixes"] = [
+            {
+                "description": {"text": "Use the version that was judged"},
+                "artifactChanges": [{"artifactLocation": file, "replacements": [edit]}],
+            }
+        ]
+    return result
