@@ -132,7 +132,15 @@ class _Warden:
             os.pipe() for _ in range(3)
         )
         ours, theirs = socket.socketpair()
-        pid = os.fork()
+        try:
+            pid = os.fork()
+        except OSError as error:  # other jobs have used up the processes, for now
+            pipes = (stdin, to_stdin, from_stdout, stdout, from_stderr, stderr)
+            for descriptor in (*pipes, ours.detach(), theirs.detach()):
+                os.close(descriptor)
+            self._post(frames.STDERR, number, f"sandbox: cannot start: {error}\n".encode())
+            self._post(frames.EXIT, number, b"127")
+            return
         if pid == 0:
             self._become(request, (stdin, stdout, stderr), theirs)
         for descriptor in (stdin, stdout, stderr, theirs.detach()):
@@ -262,9 +270,9 @@ class _Warden:
 
 def _in_image(program: str) -> str:
     """Only the image's own PATH knows where it keeps its programs."""
-    paths = (os.path.join(folder, program) for folder in os.get_exec_path())
     if os.sep in program:
         return program
+    paths = (os.path.join(folder, program) for folder in os.get_exec_path())
     return next((path for path in paths if os.access(path, os.X_OK)), program)
 
 
