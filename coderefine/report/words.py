@@ -1,0 +1,87 @@
+"""A result's facts in words, the same in every format."""
+
+from collections.abc import Sequence
+
+from coderefine.judge.verdict import Evidence
+from coderefine.report.result import AttemptResult, Result
+from coderefine.report.text import count
+from coderefine.result import Critique, Finding
+
+
+def duration(seconds: float) -> str:
+    for unit, size in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)):
+        if seconds >= size * 0.9995:
+            return f"{seconds / size:.3g} {unit}"
+    return f"{seconds * 1e9:.0f} ns"
+
+
+def tested(evidence: Evidence) -> str:
+    parts = [count(evidence.inputs, "distinct input")] if evidence.inputs else []
+    if evidence.original_branches[1] and evidence.candidate_branches[1]:
+        parts.append(
+            "branches {}/{} before, {}/{} after".format(
+                *evidence.original_branches, *evidence.candidate_branches
+            )
+        )
+    if evidence.tests and evidence.whole_suite:
+        parts.append(f"{count(evidence.tests, 'test')}, {evidence.tests_reaching:,} reaching it")
+    elif evidence.tests:
+        parts.append(f"only the tests that reach it ({evidence.tests:,})")
+    if evidence.sandbox:
+        parts.append(f"sandbox {evidence.sandbox}")
+    return "; ".join([*parts, f"seed {evidence.seed}"])
+
+
+def tally(results: Sequence[Result]) -> str:
+    verdicts = [result.verdict for result in results]
+    parts = ", ".join(f"{verdicts.count(name)} {name}" for name in dict.fromkeys(verdicts))
+    return f"{count(len(results), 'function')}: {parts}." if results else "There are no results."
+
+
+def ranked(results: Sequence[Result]) -> list[Result]:
+    """Those kept come first, the largest gain on top."""
+    return sorted(results, key=lambda x: (not x.kept, -(x.speedup or 0) if x.kept else 0))
+
+
+def author(name: str | None) -> str:
+    return (name or "").replace(":", " ", 1)
+
+
+def facts(result: Result) -> list[tuple[str, str]]:
+    """Labelled lines for a report; only those that have something to say."""
+    evidence, memory = result.evidence, result.peak_memory
+    tokens = result.prompt_tokens + result.completion_tokens
+    lines = {
+        "Speed-up": str(result.timing or "") * (str(result.timing) not in result.reason),
+        "Why": result.explanation,
+        "Growth": result.growth and " → ".join(result.growth),
+        "Peak memory": memory and " → ".join(f"{size / 1000:,.0f} kB" for size in memory),
+        "Complexity": result.complexity and "{} → {}".format(*result.complexity),
+        "Tested": tested(evidence) if evidence.inputs or evidence.tests else None,
+        "Assumed": "; ".join(f"`{assumption}`" for assumption in evidence.assumed),
+        "Allowed": ", ".join(evidence.allowed),
+        "To accept": result.waivers and f"`--allow {','.join(result.waivers)}`",
+        "Written by": author(result.author),
+        "Tokens": tokens and f"{tokens:,} ({result.completion_tokens:,} written)",
+        "Model error": result.model_error,
+    }
+    return [(label, words) for label, words in lines.items() if isinstance(words, str) and words]
+
+
+def origin(attempt: AttemptResult) -> str:
+    return f"Round {attempt.round}, " * bool(attempt.round) + author(attempt.author)
+
+
+def scores(critique: Critique) -> str:
+    given = {
+        "correctness": critique.correctness,
+        "efficiency": critique.efficiency,
+        "readability": critique.readability,
+    }
+    parts = [f"{aspect} {score}/10" for aspect, score in given.items() if score is not None]
+    return f"The model's critique: {', '.join(parts) or 'no scores'}."
+
+
+def finding(found: Finding) -> str:
+    place = f", line {found.line}" if found.line else ""
+    return f"{found.severity}{place}: {found.advice}"
