@@ -6,7 +6,7 @@ import libcst as cst
 
 from coderefine.refine.rules.function import Function, Loop
 from coderefine.refine.rules.nodes import assignment, code, operand, path, walk
-from coderefine.refine.rules.waste import Replacement, Rewrite, Rule, Waste
+from coderefine.refine.rules.waste import Replacements, Rewrite, Rule, Waste
 
 _ARRAY_JOINS = ("np.append", "np.concatenate", "np.vstack", "np.hstack", "pd.concat")
 
@@ -146,7 +146,7 @@ def string_growth(function: Function) -> Iterator[Waste]:
         alike = all(other and other[1] == in_front for other in pieces.values())
         rewrite = None
         if alike and _only_grown(function, name, loops[-1], len(pieces)):
-            appends: dict[cst.CSTNode, Replacement] = {
+            appends: Replacements = {
                 node: f"{parts}.append({other[0]})" for node, other in pieces.items() if other
             }
             rewrite = Rewrite(appends, {loops[-1]: f"{parts} = [{name}]"}, {loops[-1]: finish})

@@ -16,7 +16,7 @@ from coderefine.refine.rules.nodes import (
     walk,
 )
 from coderefine.refine.rules.surroundings import PURE_FUNCTIONS, PURE_METHODS
-from coderefine.refine.rules.waste import Replacement, Rewrite, Rule, Waste
+from coderefine.refine.rules.waste import Replacements, Rewrite, Rule, Waste
 
 _AVERAGES = ("mean", "median", "stdev", "pstdev")
 _NEED_ITEMS = ("min", "max", *_AVERAGES)  # they raise on an empty collection
@@ -91,7 +91,7 @@ def _hoisted(function: Function, call: cst.Call, word: str, loop: Loop) -> Waste
     if may_raise and (items := _looped_over(function, loop)):
         # With no turns the original never made the call, so it must not raise now.
         value = f"{source} if {items} else None"
-    replace: dict[cst.CSTNode, Replacement] = {
+    replace: Replacements = {
         other: name
         for other in function.all(cst.Call)
         if loop in function.loops(other)

@@ -15,7 +15,7 @@ from coderefine.refine.rules.nodes import (
     statements,
     stem,
 )
-from coderefine.refine.rules.waste import Replacement, Rewrite, Rule, Waste
+from coderefine.refine.rules.waste import Replacements, Rewrite, Rule, Waste
 
 
 @dataclass(frozen=True)
@@ -137,9 +137,7 @@ def _join(
     return Waste(loop.iter, advice, rewrite)
 
 
-def _narrowed(
-    loop: cst.For | cst.CompFor, match: _Match, lookup: str
-) -> dict[cst.CSTNode, Replacement]:
+def _narrowed(loop: cst.For | cst.CompFor, match: _Match, lookup: str) -> Replacements:
     holder = match.holder
     if match.rest:
         rest = " and ".join(

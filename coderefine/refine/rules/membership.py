@@ -15,7 +15,7 @@ from coderefine.refine.rules.nodes import (
     stem,
     subscript,
 )
-from coderefine.refine.rules.waste import Replacement, Rewrite, Rule, Waste
+from coderefine.refine.rules.waste import Replacements, Rewrite, Rule, Waste
 
 
 def _tests(function: Function) -> Iterator[tuple[cst.Comparison, cst.BaseExpression]]:
@@ -105,7 +105,7 @@ def _fixed(
         build = f"{{{source[1:-1]}}}"
     elif function.builtin(container) == "list" and (inner := only_argument(container)):
         build = f"set({code(inner)})"
-    same: dict[cst.CSTNode, Replacement] = {
+    same: Replacements = {
         other: name
         for each, other in _tests(function)
         if code(other) == source and loop in function.loops(each)

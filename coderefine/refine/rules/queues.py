@@ -6,7 +6,7 @@ import libcst as cst
 
 from coderefine.refine.rules.function import Function
 from coderefine.refine.rules.nodes import assignment, code, method, path, squeezed, subscript
-from coderefine.refine.rules.waste import Replacement, Rewrite, Rule, Waste
+from coderefine.refine.rules.waste import Replacements, Rewrite, Rule, Waste
 
 _SHARED_METHODS = ("append", "extend", "clear", "count", "reverse")
 
@@ -52,7 +52,7 @@ def _as_deque(function: Function, items: cst.BaseExpression) -> Rewrite | None:
     inner = value.args[0].value if isinstance(value, cst.Call) and value.args else value
     start = code(inner if function.builtin(value) == "list" else value)
     made = f"deque({'' if start in ('[]', 'list()') else start})"
-    replace: dict[cst.CSTNode, Replacement] = {value: made}
+    replace: Replacements = {value: made}
     if isinstance(statement, cst.AnnAssign):
         hint = code(statement.annotation.annotation)
         replace[statement.annotation.annotation] = "deque" + "".join(hint.partition("[")[1:])

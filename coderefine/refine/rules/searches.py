@@ -16,7 +16,7 @@ from coderefine.refine.rules.nodes import (
     path,
     stem,
 )
-from coderefine.refine.rules.waste import Rewrite, Rule, Waste
+from coderefine.refine.rules.waste import Replacements, Rewrite, Rule, Waste
 
 Search = tuple[cst.Call, cst.BaseExpression, cst.BaseExpression]  # the call, the list, the item
 
@@ -79,11 +79,9 @@ def count_in_loop(function: Function) -> Iterator[Waste]:
         counts = function.fresh("counts")
         build = f"{counts} = Counter({code(items)})"
         place = function.before(loop)
-        rewrite = place and Rewrite(
-            {other: f"{counts}[{code(its)}]" for other, _, its in alike},
-            {place: build},
-            imports=("from collections import Counter",),
-        )
+        lookups: Replacements = {other: f"{counts}[{code(its)}]" for other, _, its in alike}
+        imports = ("from collections import Counter",)
+        rewrite = Rewrite(lookups, {place: build}, imports=imports) if place else None
         yield Waste(
             call,
             f"`{code(call)}` walks all of `{code(items)}` on every turn. Add `from collections "
@@ -101,10 +99,9 @@ def index_in_loop(function: Function) -> Iterator[Waste]:
         fill = f"for {at}, {each} in enumerate({code(items)}):"
         step = f"{table}.setdefault({each}, {at})"
         place = function.before(loop)
-        rewrite = place and Rewrite(
-            {other[0]: _position(function, other, table) for other in alike},
-            {place: f"{table} = {{}}\n{fill}\n    {step}"},
-        )
+        lookups: Replacements = {s[0]: _position(function, s, table) for s in alike}
+        build = f"{table} = {{}}\n{fill}\n    {step}"
+        rewrite = Rewrite(lookups, {place: build}) if place else None
         yield Waste(
             call,
             f"`{code(call)}` searches `{code(items)}` from its start on every turn. Before the "

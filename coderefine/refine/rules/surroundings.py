@@ -185,10 +185,10 @@ def _declarations(
         case ast.AnnAssign(target=target, annotation=hint):
             yield ast.unparse(target), _hinted(hint)
         case ast.Assign(targets=targets, value=value):
-            for target in targets:
-                pairs = [(target, value)]
-                if isinstance(target, ast.Tuple) and isinstance(value, ast.Tuple):
-                    pairs = list(zip(target.elts, value.elts, strict=False))
+            for whole in targets:
+                pairs = [(whole, value)]
+                if isinstance(whole, ast.Tuple) and isinstance(value, ast.Tuple):
+                    pairs = list(zip(whole.elts, value.elts, strict=False))
                 for one, its in pairs:
                     if isinstance(one, ast.Name | ast.Attribute):
                         yield ast.unparse(one), kind_of(its, ChainMap(found, known))

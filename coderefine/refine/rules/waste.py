@@ -10,6 +10,7 @@ from coderefine.refine.rules.function import Function
 
 # Source for an expression or a simple statement; or a node; or statements (none removes it).
 Replacement = str | cst.CSTNode | Sequence[cst.BaseStatement]
+Replacements = dict[cst.CSTNode, Replacement]
 
 
 @dataclass(frozen=True)
@@ -54,13 +55,11 @@ class _Rewriter(cst.CSTTransformer):
         after = _parse_lines(self.rewrite.after.get(original_node, ""))
         if isinstance(new, cst.CSTNode) and not before and not after:
             return new
-        lines = [new] if isinstance(new, cst.CSTNode) else list(new)
-        if isinstance(new, cst.CSTNode):
-            lines = [new.with_changes(leading_lines=[])]
-        lines = [*before, *lines, *after]
+        middle = [new.with_changes(leading_lines=[])] if isinstance(new, cst.CSTNode) else new
+        lines: list[Any] = [*before, *middle, *after]
         if lines:
             # Comments and blank lines introduce the whole step, so they stay on top.
-            leading = [*original_node.leading_lines, *lines[0].leading_lines]  # type: ignore[attr-defined]
+            leading = [*original_node.leading_lines, *lines[0].leading_lines]
             lines[0] = lines[0].with_changes(leading_lines=leading)
         return cst.FlattenSentinel(lines)
 

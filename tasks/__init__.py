@@ -1,0 +1,1 @@
+"""Example projects and benchmarks. Not installed with coderefine."""

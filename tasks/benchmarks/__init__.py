@@ -1,0 +1,1 @@
+"""One module for each benchmark or close family: its jobs, and its tables."""

@@ -1,0 +1,129 @@
+"""How long coderefine itself takes, beside a bare pytest run (P) on the same project."""
+
+import argparse
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+from coderefine.options import Options
+from coderefine.refine import rules
+from coderefine.source.files import SourceFile
+from coderefine.source.target import Target, find_target
+from tasks import datasets, figures
+from tasks.case import Case, Row, from_folder, measured
+from tasks.runner import Benchmark, Job, Rows, variant
+
+# Targets in the shop example, each with two faults that its tests miss.
+_FAULTS = {
+    "shop/cart.py::dedupe": (("in skus:", "in filter(None, skus):"), ("in skus:", "in skus[:99]:")),
+    "shop/orders.py::reminders": (
+        ("in customers:", "in customers[:2]:"),
+        ("in orders:", "in orders[:9]:"),
+    ),
+    "shop/orders.py::repeat_buyers": (("> 1", "== 2"), ("sorted(", "list(")),
+    "shop/reports.py::running_totals": (
+        ("[: day", "[max(0, day - 9) : day"),
+        ("return totals", "return totals[:99]"),
+    ),
+    "shop/catalog.py::all_tags": (
+        ("+ product_tags", "+ product_tags[:5]"),
+        ("return tags", "return tags[:50]"),
+    ),
+}
+_MANY_CALLS = """\
+import pytest
+from shop.cart import dedupe
+
+@pytest.mark.parametrize("n", range({}))
+def test_dedupe(n):
+    assert dedupe([str(n), "tea", str(n)]) == [str(n), "tea"]
+"""
+
+
+def _shop(target: str) -> tuple[Case, Target]:
+    case = from_folder(datasets.HERE / "examples" / "shop", target)
+    file = SourceFile(target.rpartition("::")[0], case.source.encode())
+    return case, find_target(file, case.name)
+
+
+def _seconds(folder: Path, *arguments: str, runs: int = 3) -> float:
+    return median(measured([sys.executable, *arguments], folder).seconds for _ in range(runs))
+
+
+def _function(name: str) -> Row:
+    from coderefine.judge.judge import Judge
+    from coderefine.judge.workspace import Workspace
+
+    case, target = _shop(name)
+    wrong, further = (target.code.replace(*fault) for fault in _FAULTS[name])
+    with case.written() as root:
+        bare = _seconds(root, "-m", "pytest", "-q")
+        options = Options(python=sys.executable)
+        with Workspace(root, options) as workspace, Judge(workspace, target) as judge:
+            judge.judge(wrong)
+            start = time.perf_counter()
+            second = judge.judge(further)
+            seconds = time.perf_counter() - start
+    refused, kept = case.verify(wrong), case.verify(rules.candidates(target)[0][1])
+    return {
+        "verdicts": [refused["verdict"], kept["verdict"], second.name],
+        "pytest": round(bare, 3),
+        "refusing": round(refused["seconds"] / bare, 2),
+        "keeping": round(kept["seconds"] / bare, 2),
+        "further": round(seconds / bare, 2),
+        "inputs": kept.get("evidence", {}).get("inputs", 0),
+        "megabytes": round(max(refused["megabytes"], kept["megabytes"])),
+    }
+
+
+def _help() -> Row:
+    with Case({}, "").written() as root:
+        bare = _seconds(root, "-c", "pass", runs=21)
+        return {"ratio": round(_seconds(root, "-m", "coderefine", "--help", runs=21) / bare, 2)}
+
+
+def _tenfold() -> Row:
+    case, target = _shop("shop/cart.py::dedupe")
+    few, many = (
+        Case(case.files | {"tests/test_many.py": _MANY_CALLS.format(count)}, case.target).verify(
+            rules.candidates(target)[0][1]
+        )
+        for count in (200, 2000)
+    )
+    growth = {key: round(many[key] / few[key], 2) for key in ("seconds", "megabytes")}
+    return {"verdicts": [few["verdict"], many["verdict"]], **growth}
+
+
+def jobs(args: argparse.Namespace, stack: ExitStack) -> Iterator[Job]:
+    for name in _FAULTS:
+        yield Job(name.rpartition("::")[2], "function", partial(_function, name))
+    yield Job("help", "", _help)
+    yield Job("tenfold", "", _tenfold)
+
+
+def table(rows: Rows) -> str:
+    lines = []
+    if own := list(variant(rows, "function").values()):
+        mid = {key: median(row[key] for row in own) for key in own[0] if key != "verdicts"}
+        sound = sum(row["verdicts"] == ["differs", "faster", "differs"] for row in own)
+        lines += [
+            ["P, a bare `pytest` run", f"{mid['pytest']:.2f} s"],
+            ["`verify`, refusing with a counterexample", f"{mid['refusing']:.1f} P"],
+            [f"`verify`, keeping, on {mid['inputs']:,.0f} inputs", f"{mid['keeping']:.1f} P"],
+            ["each further wrong candidate of a search", f"{mid['further']:.2f} P"],
+            ["memory of the largest process", f"{max(row['megabytes'] for row in own)} MB"],
+            ["functions behind these medians", f"{len(own)}; verdicts as expected on {sound}"],
+        ]
+    if "help" in rows:
+        lines.append(["`--help`, over `python -c pass`", f"{rows['help']['ratio']:.1f}×"])
+    if row := rows.get("tenfold"):
+        growth = f"time {row['seconds']:.1f}×, memory {row['megabytes']:.1f}×"
+        lines.append(["2,000 tests and recorded calls, over 200", growth])
+    return figures.table(["", "measured"], lines)
+
+
+BENCHMARKS = (Benchmark("speed", "The speed of coderefine itself", jobs, table),)
