@@ -1,13 +1,19 @@
 """Turns settings into flags, and parsed flags into Options."""
 
+from __future__ import annotations
+
 import argparse
 import os
-from collections.abc import Iterable
-from pathlib import Path
 
 from coderefine.options import Options
-from coderefine.progress import Progress
 from coderefine.project.settings import SETTINGS, Setting
+
+TYPE_CHECKING = False  # importing `typing` would slow `--help`
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from pathlib import Path
+
+    from coderefine.progress import Progress
 
 
 def add_settings(

@@ -4,6 +4,7 @@ import dataclasses
 import io
 import os
 import tempfile
+import uuid
 import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -58,8 +59,9 @@ def optimize_on_cluster(
             ) from None
         # A task's result is made again when its worker dies; scattered data would be lost.
         shared = client.submit(bytes, archive, pure=False)
+        run = uuid.uuid4().hex
         futures = {
-            client.submit(_work, shared, x.file, x.name, options, python, pure=False): x
+            client.submit(_work, shared, x.file, x.name, options, python, key=f"{x.id}-{run}"): x
             for x in targets
         }
         for future in dask.as_completed(futures, loop=client.loop):

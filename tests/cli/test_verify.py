@@ -1,0 +1,75 @@
+import subprocess
+import sys
+
+import coderefine
+
+
+def test_a_kept_candidate_is_formatted_applied_and_pinned(cart):
+    source = cart.SLOW.replace("\n", "\r\n") + "\r\n\r\nodd   = 'spacing'\r\n"
+    cart.write({"cart.py": source.encode(), "ruff.toml": ""})
+    cart.write({"../new.py": cart.FAST.replace("(items))", "( items ))")})
+    done = cart.run("verify", "cart.py::dedupe", "../new.py", "--apply", "--emit-tests")
+    assert done.status == 0, done
+    assert "+    return list(dict.fromkeys(items))\n" in done.out
+    assert "99% interval" in done.out
+    assert max(map(len, done.out.splitlines())) <= 80
+    assert (cart.root / "cart.py").read_bytes() == (
+        b"def dedupe(items: list[int]) -> list[int]:\r\n"
+        b"    return list(dict.fromkeys(items))\r\n\r\n\r\nodd   = 'spacing'\r\n"
+    )
+    pinned = [sys.executable, "-m", "pytest", "-q", "test_pinned_cart_dedupe.py"]
+    assert subprocess.run(pinned, cwd=cart.root, capture_output=True).returncode == 0
+    assert cart.run("report", "--json").verdicts == {"cart.py::dedupe": "faster"}
+
+
+def test_a_refused_candidate_leaves_no_trace(cart):
+    cart.write({"../new.py": "def dedupe(items):\n    return sorted(set(items))\n"}).commit()
+    done = cart.run("verify", "cart.py::dedupe", "../new.py", "--apply", "--json")
+    (result,) = done.results
+    assert (done.status, result["verdict"], result["diff"]) == (1, "differs", None)
+    assert "dedupe([" in result["counterexample"]
+    assert cart.git("status", "--short", "--ignored").out == "!! .coderefine/\n"
+    assert not list(cart.scratch.iterdir())
+
+
+def test_the_python_api(cart):
+    result = coderefine.verify("cart.py::dedupe", "def dedupe(other): pass", root=cart.root)
+    assert (result.verdict, result.kept) == ("invalid", False)
+    (result,) = coderefine.optimize("cart.py", root=cart.root, model="none", apply=True)
+    assert result.kept
+    assert result.timing.low > 1
+    assert cart.read("cart.py") != cart.SLOW
+
+
+def test_base_accepts_a_refactoring(cart):
+    cart.commit()
+    assert cart.run("verify", "--base", "HEAD", "--json").results == []
+    helper = "def _unique(items):\n    return list(dict.fromkeys(items))\n"
+    cart.write({"cart.py": helper + "def dedupe(items):\n    return _unique(items)\n"})
+    done = cart.run("verify", "--base", "HEAD", "--same", "--json")
+    assert (done.status, done.verdicts) == (0, {"cart.py::dedupe": "same"})
+
+
+def test_base_follows_a_constant_into_other_modules_and_notices_removals(workdir):
+    price = "from rates import VAT\n\ndef gross(net: int) -> int:\n    return net * VAT\n"
+    workdir.write({"rates.py": "VAT = 2\ndef old():\n    pass\n", "price.py": price}).commit()
+    done = workdir.write({"rates.py": "VAT = 3\n"}).run("verify", "--base=main", "--same", "--json")
+    assert done.status == 1
+    assert done.verdicts == {"price.py::gross": "differs", "rates.py::old": "invalid"}
+
+
+def test_base_judges_a_function_that_was_moved_and_changed(cart):
+    padding = "".join(f"# line {number}\n" for number in range(30))
+    cart.write({"cart.py": cart.SLOW + padding}).commit().git("mv", "cart.py", "basket.py")
+    cart.git("rm", "test_cart.py")
+    cart.write({"basket.py": cart.SLOW.replace("return seen", "return seen[::-1]") + padding})
+    done = cart.run("verify", "--base", "HEAD", "--same", "--json")
+    assert done.verdicts == {"basket.py::dedupe": "differs"}
+
+
+def test_doctor_tries_each_part_and_prints_the_fix(workdir):
+    done = workdir.run("doctor", "--model", "none")
+    assert done.status == 0, done
+    assert "with pytest" in " ".join(done.out.split())
+    done = workdir.run("doctor", "--python", "./nothing", "--model-command", "false")
+    assert (done.status, done.out.count("FAILED")) == (2, 2)
