@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from rich.console import Console
 from rich.text import Text
 
-from coderefine.judge.verdict import KEPT, Evidence, Speedup
+from coderefine.judge.verdict import KEPT, Speedup
 from coderefine.report.result import AttemptResult, Result
-from coderefine.report.text import count, printable
+from coderefine.report.text import printable
+from coderefine.report.words import author, duration, tally, tested
 from coderefine.result import Finding
 
 _DIFF_STYLES = {"+++": "bold", "---": "bold", "+": "green", "-": "red", "@@": "cyan"}
@@ -48,9 +49,7 @@ class Terminal:
 
     def summary(self, results: Sequence[Result], program: Speedup | None = None) -> None:
         if len(results) > 1:
-            verdicts = [result.verdict for result in results]
-            parts = (f"{verdicts.count(name)} {name}" for name in dict.fromkeys(verdicts))
-            self.paragraph(f"{count(len(results), 'function')}: {', '.join(parts)}.")
+            self.paragraph(tally(results))
         if program:
             self.paragraph(f"The whole program: {program}.")
 
@@ -77,19 +76,17 @@ class Terminal:
         if result.waivers and ",".join(result.waivers) not in result.reason:
             self.row("to accept", f"--allow {','.join(result.waivers)}")
         if result.evidence.inputs or result.evidence.tests:
-            self.row("tested", _tested(result.evidence))
+            self.row("tested", tested(result.evidence))
         if result.kept:
             self.row("assumed", "; ".join(result.evidence.assumed))
             self.row("allowed", ", ".join(result.evidence.allowed))
             if result.complexity:
                 self.row("complexity", "{} → {}".format(*result.complexity))
-            self.row("written by", (result.author or "").replace(":", " ", 1))
+            self.row("written by", author(result.author))
             self.row("why", result.explanation or "")
 
     def _refusal(self, attempt: AttemptResult, result: Result) -> None:
-        who = attempt.author.replace(":", " ", 1)
-        if attempt.round:
-            who = f"round {attempt.round}"
+        who = f"round {attempt.round}" if attempt.round else author(attempt.author)
         reason = "as above" if attempt.reason == result.reason else attempt.reason
         self.row("refused", f"{who}, {attempt.verdict}: {reason}")
         if attempt.counterexample:
@@ -128,28 +125,4 @@ def _colour(verdict: str) -> str:
 def _per_call(timing: Speedup) -> str:
     if not timing.original_seconds:
         return ""
-    return f"; {_duration(timing.original_seconds)} → {_duration(timing.candidate_seconds)} a call"
-
-
-def _duration(seconds: float) -> str:
-    for unit, size in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)):
-        if seconds >= size * 0.9995:
-            return f"{seconds / size:.3g} {unit}"
-    return f"{seconds * 1e9:.0f} ns"
-
-
-def _tested(evidence: Evidence) -> str:
-    parts = [count(evidence.inputs, "distinct input")] if evidence.inputs else []
-    if evidence.original_branches[1] and evidence.candidate_branches[1]:
-        parts.append(
-            "branches {}/{} before, {}/{} after".format(
-                *evidence.original_branches, *evidence.candidate_branches
-            )
-        )
-    if evidence.tests and evidence.whole_suite:
-        parts.append(f"{count(evidence.tests, 'test')}, {evidence.tests_reaching:,} reaching it")
-    elif evidence.tests:
-        parts.append(f"only the tests that reach it ({evidence.tests:,})")
-    if evidence.sandbox:
-        parts.append(f"sandbox {evidence.sandbox}")
-    return "; ".join([*parts, f"seed {evidence.seed}"])
+    return f"; {duration(timing.original_seconds)} → {duration(timing.candidate_seconds)} a call"

@@ -103,10 +103,10 @@ def _unjudged(
             if _accessors(target) != _accessors(after[name]):
                 reason = "Its setter or deleter changed, and those cannot be judged."
                 yield result_of(target, Search(Verdict("skipped", reason)))
-        elif not _is_private(target) and name not in still_bound:
+        elif not _is_private(target):
             verdict = Verdict("invalid", "It was removed or renamed, which breaks its callers.")
-            if target.classes and target.classes[0].name in still_bound:
-                verdict = Verdict("skipped", "It was removed, or moved out of its class.")
+            if name.partition(".")[0] in still_bound:
+                verdict = Verdict("skipped", "It was removed, or is now defined somewhere else.")
             yield result_of(target, Search(verdict))
 
 
