@@ -80,8 +80,9 @@ def evalperf_table(rows: Rows) -> str:
         [
             figures.verdicts({"the plain rule keeps": kept, "the plain rule refuses": rest}),
             "The plain rule is that the tests pass and the best of five timings is 5% faster. Of "
-            f"the {len(kept)} that it keeps, {len(wrong)} differ on an input that replays, {within} of "
-            f"them within the task's stated precondition (any input, where it states none). "
+            f"the {len(kept)} that it keeps, {len(wrong)} differ on an input that replays, "
+            f"{within} of them "
+            "within the task's stated precondition (any input, where it states none). "
             f"Another {len(no_win)} show no win; {slower} of those are shown to be slower on some "
             f"size. {figures.replays(rows.values())}",
         ]

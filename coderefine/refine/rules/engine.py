@@ -69,7 +69,10 @@ def scan_file(file: SourceFile) -> dict[str, list[Finding]]:
         if target.classes not in scopes:
             scopes[target.classes] = _around(target)
         around = scopes[target.classes]
-        seen = clues(target.node, around)
+        try:
+            seen = clues(target.node, around)
+        except RecursionError:
+            continue
         rules = [rule for rule in RULES if seen.intersection(rule.clues)]
         if rules and (some := _findings(target, around, rules, unsure=False)):
             found[target.name] = some

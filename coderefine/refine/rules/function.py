@@ -51,13 +51,19 @@ class Function:
         self.node = cst.ensure_type(self.module.body[0], cst.FunctionDef)
         self.parent: dict[cst.CSTNode, cst.CSTNode] = {}
         self._by_type: dict[type, list[cst.CSTNode]] = {}
+        self._first: dict[cst.CSTNode, int] = {}  # a node's number; those inside it follow on
         stack: list[cst.CSTNode] = [self.node]
         while stack:
             node = stack.pop()
+            self._first[node] = len(self._first)
             self._by_type.setdefault(type(node), []).append(node)
             for child in reversed(list(children(node))):
                 self.parent[child] = node
                 stack.append(child)
+        self._last = dict(self._first)
+        for node in reversed(self._first):
+            if outer_node := self.parent.get(node):
+                self._last[outer_node] = max(self._last[outer_node], self._last[node])
 
     def all(self, kind: type[N]) -> list[N]:
         return self._by_type.get(kind, [])  # type: ignore[return-value]
@@ -78,7 +84,7 @@ class Function:
             yield node
 
     def inside(self, node: cst.CSTNode, outer: cst.CSTNode) -> bool:
-        return any(step is outer for step in self.ancestry(node))
+        return self._first[outer] <= self._first[node] <= self._last[outer]
 
     def statement(self, node: cst.CSTNode) -> cst.CSTNode:
         """The line or compound statement that holds `node`, before which another can be put."""

@@ -24,7 +24,9 @@ def _regrown(
     for statement in function.all(cst.Assign):
         parts, loops = assignment(statement), function.loops(statement)
         name = path(parts[0]) if parts else None
-        if parts and name and loops and _accumulates(function, name, loops[0]):
+        if not (parts and name and loops and name in code(parts[1])):
+            continue
+        if _accumulates(function, name, loops[0]):
             yield statement, *parts, loops[0]
 
 
@@ -129,8 +131,9 @@ def string_growth(function: Function) -> Iterator[Waste]:
     for step in steps:
         target = step.target if isinstance(step, cst.AugAssign) else step.targets[0].target
         name = path(target)
-        loops = [x for x in function.loops(step) if name and _accumulates(function, name, x)]
-        if not name or name in done or not loops or function.kind(target) != "str":
+        if not name or name in done or function.kind(target) != "str":
+            continue
+        if not (loops := [x for x in function.loops(step) if _accumulates(function, name, x)]):
             continue
         pieces = {
             change.node: _piece(change.node, name)
@@ -184,7 +187,7 @@ def _only_grown(function: Function, name: str, loop: Loop, steps: int) -> bool:
 
 
 RULES = (
-    Rule("list-growth", list_growth, ("loop:<grow>", "sum")),
+    Rule("list-growth", list_growth, ("loop:<grow>", "<flatten>")),
     Rule("copy-growth", copy_growth, ("loop:<grow>", "loop:union", "loop:<array>")),
     Rule("string-growth", string_growth, ("loop:<grow>",)),
 )

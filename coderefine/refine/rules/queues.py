@@ -104,6 +104,6 @@ def slice_to_advance(function: Function) -> Iterator[Waste]:
 
 
 RULES = (
-    Rule("list-as-queue", list_as_queue, ("loop:pop", "loop:insert", "loop:<del>")),
+    Rule("list-as-queue", list_as_queue, ("loop:<front>",)),
     Rule("slice-to-advance", slice_to_advance, ("loop:<slice>",)),
 )
