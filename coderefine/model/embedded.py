@@ -88,6 +88,8 @@ class Embedded:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
+                # Threads that spin while they wait make it several times slower on a busy machine.
+                env={"GOMP_SPINCOUNT": "1000", **os.environ},
                 start_new_session=True,  # Ctrl-C is ours to handle
             )
             assert process.stdin and process.stdout
@@ -96,10 +98,7 @@ class Embedded:
             address = process.stdout.readline().decode().strip()
             if not address:
                 log.seek(0)
-                raise ModelError(
-                    f"The embedded model could not load {file} ({_cause(log.read())}); delete "
-                    "the file if it is damaged, or name another with --model local:FILE.gguf."
-                )
+                raise _load_failure(file, log.read())
         self._progress(Event(step=f"asking {self.traits.name}"))
         return _Llama(self.traits, f"{address}/v1", key, self._options)
 
@@ -133,6 +132,12 @@ def _threads() -> int:
     return min(len(usable) or os.cpu_count() or 1, _MOST_THREADS)
 
 
-def _cause(log: bytes) -> str:
+def _load_failure(file: Path, log: bytes) -> ModelError:
+    if b"libgomp" in log:
+        return ModelError("The embedded model needs OpenMP; install libgomp1 (or libgomp).")
     lines = log.decode(errors="replace").strip().splitlines() or ["it stopped without a word"]
-    return quote(next((line for line in lines if "error" in line.lower()), lines[-1]))
+    line = next((line for line in lines if "error" in line.lower()), lines[-1])
+    return ModelError(
+        f"The embedded model could not load {file} ({quote(line.rpartition(': ')[2])}); delete "
+        "the file if it is damaged, or name another with --model local:FILE.gguf."
+    )
