@@ -1,0 +1,224 @@
+"""Chooses the inputs for a comparison: known ones, then mutations steered by coverage, then size."""
+
+import ast
+import difflib
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from coderefine.judge import compare, counterexamples
+from coderefine.judge.behaviour import Comparison
+from coderefine.judge.inputs import recipes
+from coderefine.judge.inputs.mutate import CannotDraw, Mutator
+from coderefine.judge.inputs.recipes import Recipe, fields_of, with_fields
+from coderefine.judge.inputs.scale import Scaler
+from coderefine.judge.refusal import Refusal
+from coderefine.judge.stability import Stability
+from coderefine.judge.subject import Probe, Trial
+from coderefine.source.files import SourceFile
+
+LARGE = 5000
+LARGE_BUDGET = 4.0  # seconds for the original on one large input
+WAVE_SECONDS = 6.0  # a slow target gets fewer inputs, and the evidence says how many
+MAX_CORPUS = 300
+WITH_HISTORY = 0.2
+
+
+class Exploration:
+    def __init__(
+        self,
+        comparison: Comparison,
+        stability: Stability,
+        changes: Mapping[str, tuple[SourceFile | None, SourceFile]],
+        *,
+        all_new_code: bool,
+    ) -> None:
+        """Without `all_new_code`, new lines count only in functions that some input entered."""
+        self._comparison, self._stability = comparison, stability
+        self._domain = comparison.domain
+        self._new_lines = {path: _new_lines(*files) for path, files in changes.items()}
+        self._all_new_code = all_new_code
+        self._corpus: list[Trial] = []
+        self._paths: set[tuple[frozenset[int], frozenset[int]]] = set()
+        self._tried: set[str] = set()
+
+    def unreached(self) -> list[Probe]:
+        """The candidate's new lines that no input has reached."""
+        probes, reached = self._comparison.version.probes, self._comparison.reached
+        entered = {(p.path, p.def_line) for at, p in enumerate(probes) if at in reached}
+        return [
+            probe
+            for at, probe in enumerate(probes)
+            if at not in reached
+            and probe.kind != "branch"
+            and probe.line in self._new_lines.get(probe.path, ())
+            and (self._all_new_code or (probe.path, probe.def_line) in entered)
+        ]
+
+    def _check(self, trials: list[Trial]) -> int:
+        """Returns how many were in the domain."""
+        self._tried.update(each.call_key for each in trials)
+        admitted = self._domain.admit(trials)
+        for trial, reached in zip(admitted, self._comparison.check(admitted), strict=True):
+            seen = self._domain.outcome(trial)
+            path = (seen.reached, reached)
+            # A few ordinary ones too, so that changes can build on each other.
+            lucky = seen.returned and len(trial.call_key) % 16 == 0
+            if (path not in self._paths or lucky) and len(self._corpus) < MAX_CORPUS:
+                self._paths.add(path)
+                if seen.seconds < self._domain.budget:
+                    self._corpus.append(trial)
+        return len(admitted)
+
+    def known(self) -> None:
+        domain = self._domain
+        self._check(domain.counterexamples[:30])
+        self._check(domain.seeds)
+        by_time = sorted(domain.seeds, key=lambda each: domain.outcome(each).seconds > 0.02)
+        quick = [each for each in by_time if domain.outcome(each).seconds <= 0.02] or by_time[:1]
+        mutator = Mutator(self._comparison.form, self._comparison.constants, "history")
+        repeats = 1 if len(quick) > 4 or domain.budget > 0.1 else 4
+        some = quick[:: max(1, len(quick) // 12)] * repeats
+        self._check([self._with_history(each, mutator, at) for at, each in enumerate(some)])
+        for start in range(0, len(domain.pool), 200):
+            self._check(domain.pool[start : start + 200])
+        self._laziness()
+
+    def _with_history(self, trial: Trial, mutator: Mutator, way: int) -> Trial:
+        then = mutator.mutate_call(trial.call)
+        return replace(trial, history=way, then=then if self._domain.pace.is_quick(then) else None)
+
+    def _made(self, mutator: Mutator) -> Iterator[Trial]:
+        random, domain = mutator.random, self._domain
+        misses = 0
+        while misses < 300:  # else the domain is small, and used up
+            roll, misses = random.random(), misses + 1
+            parents = domain.seeds if roll < 0.35 else self._corpus
+            parents = parents[-5:] if roll > 0.9 else parents
+            try:
+                if parents and not 0.35 < roll < 0.5:
+                    call = mutator.mutate_call(random.choice(parents).call)
+                else:
+                    call = mutator.draw_call()
+            except CannotDraw:
+                continue
+            trial = Trial(call, "made", domain.budget)
+            if trial.call_key not in self._tried and domain.pace.is_quick(call):
+                self._tried.add(trial.call_key)
+                misses = 0
+                history = random.random() < WITH_HISTORY
+                yield (
+                    self._with_history(trial, mutator, random.randrange(1000)) if history else trial
+                )
+
+    def mutations(self, count: int, seed: object) -> None:
+        """Until `count` more inputs are compared, or longer while new lines are unreached."""
+        comparison, domain = self._comparison, self._domain
+        made = self._made(Mutator(comparison.form, comparison.constants, seed))
+        deadline = time.monotonic() + WAVE_SECONDS
+        done = offered = 0
+        batch = 40
+        while (done < count or (self.unreached() and done < 2 * count)) and offered < 12 * count:
+            trials = [trial for _, trial in zip(range(batch), made, strict=False)]
+            if not trials or (time.monotonic() > deadline and offered > 80):
+                break
+            offered += len(trials)
+            done += self._check(trials)
+            admitted = domain.admit(trials)
+            if len(domain.pool) < 400:
+                domain.pool += admitted
+            self._stability.check([*domain.seeds, *admitted])
+            live = any(each.is_live for each in trials)
+            batch = 40 if live else max(60, min(2 * batch, 320, count - done + 20))
+
+    def draws(self, count: int, seed: int) -> None:
+        from coderefine.judge.inputs.draws import draw_calls  # slow to import
+
+        calls = draw_calls(self._comparison.form, count, seed)
+        quick = [call for call in calls if self._domain.pace.is_quick(call)]
+        self._check([Trial(call, "made", self._domain.budget) for call in quick])
+
+    def sizes(self, *, largest: int = LARGE) -> None:
+        """Climb in size while the original keeps up, stopping at each size that the code names."""
+        named = self._comparison.constants.sizes
+        old = set(self._domain.constants.sizes)
+        named = [each for each in named if each not in old][-4:] + [e for e in named if e in old][
+            -3:
+        ]
+        exact = {size + step for size in named for step in (0, 1)}
+        ladder = sorted({size for size in (50, 500, 1200, LARGE) if size <= largest} | exact)
+        for number, scaler in enumerate(self._domain.scalers(3)):
+            last = (1, 0.0)
+            for size in ladder:
+                if number and size > 500 and not (size in exact and self.unreached()):
+                    continue
+                # Linear growth at the least.
+                if last[1] * size / last[0] > LARGE_BUDGET / 2 or (
+                    size > LARGE and not self.unreached()
+                ):
+                    break
+                seconds = self._at_size(scaler, size, exact=size in exact)
+                if seconds is None:
+                    break
+                last = (size, seconds)
+
+    def _at_size(self, scaler: Scaler, size: int, *, exact: bool) -> float | None:
+        """The original's time there, or None if it did not finish."""
+        domain, slowest = self._domain, 0.0
+        for modes in (
+            (("fresh", "repeated"),) if size <= 500 else (("mixed",), ("fresh",), ("repeated",))
+        ):
+            calls = filter(None, (scaler.scaled(size, mode, exact=exact) for mode in modes))
+            trials = [Trial(call, "scaled", budget_at(size)) for call in calls]
+            admitted = domain.admit(trials, probed=size <= 50)
+            self._comparison.check(admitted, probed=size <= 50 or bool(self.unreached()))
+            slowest = max([slowest, *(domain.outcome(each).seconds for each in admitted)])
+            if any(domain.hung(each) for each in trials):
+                return None
+            if not trials or any(domain.outcome(each).returned for each in admitted):
+                break
+        return slowest
+
+    def _laziness(self) -> None:
+        """A generator that walks a list once must not now do all its work before the first item."""
+        domain, name = self._domain, _walked_parameter(self._domain.target.node)
+        for trial in domain.seeds[:10] if name else ():
+            given: dict[str, Recipe] = fields_of(trial.call)
+            if name not in given or recipes.tag_of(given[name]) not in ("list", "tuple"):
+                continue
+            given[name] = ["iter", None, given[name][2]]
+            fed = Trial(with_fields("call", trial.call[1], given), "made", trial.budget)
+            if not domain.admit([fed]):
+                continue
+            original = domain.outcome(fed)
+            (seen,) = domain.subject.observe(self._comparison.version, [fed])
+            found = list(compare.differences(original.steps, seen.steps, 0.0)) if seen.steps else []
+            if found and all(each.field == "pace" for each in found):
+                example = counterexamples.describe(domain, [fed], found[0], original, seen)
+                raise Refusal(
+                    "differs", "The generator is no longer as lazy.", counterexample=example
+                )
+
+
+def budget_at(size: int) -> float:
+    return 0.3 if size <= 50 else 1.0 if size <= 500 else LARGE_BUDGET
+
+
+def _walked_parameter(function: ast.FunctionDef | ast.AsyncFunctionDef) -> str:
+    """A parameter whose only use is in the header of a loop that yields."""
+    uses = [each.id for each in ast.walk(function) if isinstance(each, ast.Name)]
+    parameters = {each.arg for each in ast.walk(function.args) if isinstance(each, ast.arg)}
+    for loop in function.body:
+        if isinstance(loop, ast.For) and any(isinstance(n, ast.Yield) for n in ast.walk(loop)):
+            source = ast.unparse(loop.iter).removeprefix("enumerate(").rstrip(")")
+            if source in parameters and uses.count(source) == 1:
+                return source
+    return ""
+
+
+def _new_lines(old: SourceFile | None, new: SourceFile) -> set[int]:
+    before, after = ([line.strip() for line in each.lines] if each else [] for each in (old, new))
+    lines = set(range(1, len(after) + 1))
+    for _, start, size in difflib.SequenceMatcher(None, before, after).get_matching_blocks():
+        lines -= set(range(start + 1, start + size + 1))
+    return lines

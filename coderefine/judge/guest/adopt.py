@@ -1,0 +1,121 @@
+"""Checks that recorded calls can be rebuilt, and rewrites their objects as constructor calls.
+
+An object varied through its constructor and methods is one that a caller could really have.
+"""
+
+from __future__ import annotations
+
+import inspect
+import itertools
+from typing import Any
+
+from . import names, pins, sites, wire
+from .build import Builder
+from .encode import Encoder
+from .files import Journal
+
+MAX_OBJECTS = 3000
+MAX_FED = 500
+
+
+def adopt(request: wire.Request, send: wire.Send) -> None:
+    journal = Journal()
+    journal.active = True
+    pins.install(real_sleep=False)
+    for item in request["inputs"]:
+        wire.limit_cpu(5)
+        call = item["call"]
+        try:
+            Builder().arguments(call)
+        except Exception as error:
+            send({"problem": f"{type(error).__name__}: {error}"[:200]})
+            continue
+        adopter = _Adopter()
+        arguments = [adopter.rewritten(argument) for argument in call[2]]
+        if item.get("history") and arguments:
+            arguments[0][2] = [_by_history(arguments[0][2][0], item["history"])]
+        journal.active = False
+        journal.undo()
+        journal.active = True
+        send({"call": ["call", call[1], arguments]})
+
+
+def _looks(recipe: Any) -> str | None:
+    try:
+        builder = Builder()
+        made = builder.build(recipe)
+        return wire.dumps(Encoder(builder.named).encode(made))
+    except Exception:
+        return None
+
+
+def _by_history(recipe: Any, history: list[Any]) -> Any:
+    whole = recipe[2][0] if recipe[0] == "label" else recipe
+    if whole[0] != "object":
+        return recipe
+    (_, _, arguments), *calls = history
+    wanted = _looks(recipe)
+    # Calls that only read are left out, so that scaling repeats the ones that fill the object.
+    useful = {call[1] for call in calls}
+    for method in sorted(useful):
+        fewer = [call for call in calls if call[1] != method]
+        if wanted and _looks(_made(whole[1], arguments, fewer)) == wanted:
+            calls = fewer
+    made = _made(whole[1], arguments, calls)
+    if wanted is None or _looks(made) != wanted:
+        return recipe
+    return ["label", recipe[1], [made]] if recipe[0] == "label" else made
+
+
+def _made(cls: str, arguments: list[Any], calls: list[Any]) -> Any:
+    history = [["history", None, [["calls", None, calls]]]] if calls else []
+    return ["new", cls, [*arguments, *history]]
+
+
+class _Adopter:
+    def __init__(self) -> None:
+        self.tried = 0
+
+    def rewritten(self, recipe: Any) -> Any:
+        if type(recipe) is not list:
+            return recipe
+        tag, detail, children = recipe
+        if tag == "live":
+            return _drained(recipe)
+        recipe = [tag, detail, [self.rewritten(child) for child in children]]
+        if tag == "object" and self.tried < MAX_OBJECTS:
+            self.tried += 1
+            made = _by_constructor(recipe)
+            wanted = made and _looks(recipe)
+            if wanted and _looks(made) == wanted:
+                return made
+            self.tried += 50  # a class that fails once will fail again
+        return recipe
+
+
+def _by_constructor(recipe: Any) -> Any:
+    _, name, children = recipe
+    cls = names.look_up(name)
+    state = {key: value for kind, key, value in children if kind == "attr"}
+    if hasattr(cls, "_fields") and children and children[0][0] == "base":
+        state = {key: [value] for key, value in zip(cls._fields, children[0][2][0][2])}
+    try:
+        parameters = inspect.signature(cls).parameters
+    except (TypeError, ValueError):
+        return None
+    found = [(key, state.get(key, state.get("_" + key))) for key in parameters]
+    return ["new", name, [["arg", key, value] for key, value in found if value is not None]]
+
+
+def _drained(recipe: Any) -> Any:
+    """A generator's items, which this fork can take without the test missing them."""
+    value = sites.live[recipe[1][0]]
+    if type(value).__module__ not in ("builtins", "itertools") or not hasattr(value, "__next__"):
+        return recipe
+    live: list[Any] = []
+    try:
+        items = list(itertools.islice(value, MAX_FED))
+        encoded = Encoder({}, live).all(items, 0)
+    except Exception:
+        return recipe
+    return recipe if live or len(items) == MAX_FED else ["iter", None, encoded]

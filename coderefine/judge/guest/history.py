@@ -1,0 +1,110 @@
+"""What a caller may do between two calls: edit an argument, an earlier result or a global."""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+from typing import Any
+
+from . import names, watch
+from .encode import state_of
+
+_SEQUENCES = (list, collections.deque, bytearray)
+
+
+def morph(old: Any, new: Any) -> Any:
+    """Make `old` equal to `new` in place, as far as public means allow. Returns what to use."""
+    cls = type(old)
+    if cls is not type(new) or old is new:
+        return new
+    if cls in _SEQUENCES:
+        kept = [morph(*pair) for pair in zip(old, new)]
+        watch.refill(old, kept + list(new)[len(kept) :])
+    elif cls is set:
+        watch.refill(old, list(new))
+    elif issubclass(cls, dict) and cls.__module__ in ("builtins", "collections"):
+        values = [morph(old[key], value) if key in old else value for key, value in new.items()]
+        watch.refill(old, [*new, *values])
+    elif cls.__module__ == "numpy" and getattr(old, "ndim", 0) and old.shape == new.shape:
+        old[...] = new
+    elif not names.written_in_python(cls) or not _morph_object(old, new):
+        return new
+    return old
+
+
+def _morph_object(old: Any, new: Any) -> bool:
+    before, after = state_of(old), state_of(new)
+    public = {name: value for name, value in after.items() if not name.startswith("_")}
+    # With private state, only the class knows how to keep the object consistent.
+    if not public or any(_differs(before.get(name), after[name]) for name in after.keys() - public):
+        return False
+    try:
+        for name in public:
+            setattr(old, name, before.get(name))
+    except Exception:
+        return False  # frozen
+    for name, value in public.items():
+        setattr(old, name, morph(before.get(name), value))
+    return True
+
+
+def _differs(one: Any, other: Any) -> bool:
+    try:
+        return bool(one != other)
+    except Exception:
+        return True
+
+
+def spoil(objects: list[Any]) -> None:
+    """Edit every container that the call made."""
+    for each in objects:
+        with contextlib.suppress(Exception):
+            if type(each) is list and not each:
+                each.append(None)
+            elif type(each) is dict and not each:
+                each[None] = None
+            elif type(each) is set and not each:
+                each.add(None)
+            elif isinstance(each, (*_SEQUENCES, dict, set)):
+                each.clear()
+
+
+def disturb(places: dict[str, tuple[Any, str]], rebound: list[str], way: int) -> list[str]:
+    """Change one of the globals that the original reads. Returns the code that does the same."""
+    choices = [
+        (label, home, name)
+        for label, (home, name) in sorted(places.items(), key=lambda item: item[0])
+        if name in rebound or (type(home[name]) in (list, dict, set) and 0 < len(home[name]) < 5000)
+    ]
+    if not choices:
+        return []
+    label, home, name = choices[way % len(choices)]
+    edits = _EDITS.get(type(home[name]), ()) if name not in rebound else ()
+    edits = edits or _REBINDS.get(type(home[name]), ()) or _EDITS.get(type(home[name]), ())
+    if not edits:
+        return []
+    # Shuffling a private table could break a promise that the module makes to itself.
+    edits = edits[:2] if name.startswith("_") else edits
+    code = edits[way // len(choices) % len(edits)]
+    exec(code.replace("X", name), home)
+    return [code.replace("X", label)]
+
+
+_EDITS: dict[type, tuple[str, ...]] = {
+    list: ("del X[::2]", "X.clear()", "X.reverse()", "del X[1::2]"),
+    dict: (
+        "X.pop(next(iter(X)))",
+        "X.clear()",
+        "X.update(zip(list(X), list(X.values())[::-1]))",
+        "X.popitem()",
+    ),
+    set: ("X.difference_update(sorted(X, key=repr)[::2])", "X.clear()"),
+}
+_REBINDS: dict[type, tuple[str, ...]] = {
+    int: ("X = X + 1",),
+    float: ("X = X * 2 + 1",),
+    bool: ("X = not X",),
+    str: ("X = X + 'x'",),
+    tuple: ("X = X[1:]",),
+    frozenset: ("X = frozenset()",),
+}

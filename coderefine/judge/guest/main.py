@@ -1,0 +1,43 @@
+"""The guest's root process. It never imports the project: it forks, or hands work to a site."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from . import adopt, hints, hot_lines, loader, observe, plans, runner, sites, timer, wire
+
+IN_ROOT: dict[str, wire.Operation] = {
+    "load": runner.load,
+    "plan": plans.plan,
+    "run": runner.run,
+}
+
+
+def main() -> None:
+    requests = os.fdopen(os.dup(0), "rb")
+    wire.private_fds += [os.dup(1), requests.fileno()]
+    nothing = os.open(os.devnull, os.O_RDWR)
+    os.dup2(nothing, 0)
+    os.dup2(nothing, 1)
+    sites.prepare()
+    sites.operations.update(
+        adopt=adopt.adopt,
+        hints=hints.hints,
+        hot_lines=hot_lines.hot_lines,
+        observe=observe.observe,
+        time=timer.time_calls,
+        carries=timer.carries,
+    )
+    loader.setup.update(wire.loads(requests.readline().decode()))
+    del sys.path[0]
+    for line in requests:
+        number, _, body = line.partition(b" ")
+        if number != b"-":
+            sites.forward(int(number), body)
+            continue
+        request = wire.loads(body.decode())
+        if request.get("kind") == "tests":
+            runner.preload()
+        wire.run_forked(IN_ROOT[request["op"]], request)
+        sites.claim(request.get("parks", ()))

@@ -1,0 +1,64 @@
+"""When paired timings show a win or a loss.
+
+The interval is the sign test's, because it assumes nothing about the noise: on a shared machine a
+mean or a best-of-N finds gains in unchanged code. Looking at several sample counts raises the
+chance of a false win at the threshold from 0.5% to about 1.5%, so a winner is measured again.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from math import comb
+from statistics import median
+
+LOOKS = (8, 12, 16, 24, 32, 48, 64)
+CONFIDENCE = 0.99
+LOSS_RATIO = 1.10
+LOSS_SECONDS = 2e-6  # a call
+
+Pair = tuple[float, float]  # seconds a call: original, candidate
+
+
+def interval(values: list[float]) -> tuple[float, float]:
+    """For the median. Needs eight values or more."""
+    count, ordered = len(values), sorted(values)
+    outside, ways = 0, 1
+    while 2 * (ways + comb(count, outside + 1)) <= (1 - CONFIDENCE) * 2**count:
+        outside += 1
+        ways += comb(count, outside)
+    return ordered[outside], ordered[-1 - outside]
+
+
+@dataclass
+class Pairs:
+    pairs: list[Pair] = field(default_factory=list)
+
+    @property
+    def ratios(self) -> list[float]:
+        return [original / candidate for original, candidate in self.pairs]
+
+    @property
+    def ratio(self) -> float:
+        return median(self.ratios)
+
+    @property
+    def seconds(self) -> Pair:
+        return median(each[0] for each in self.pairs), median(each[1] for each in self.pairs)
+
+    def wins(self, min_speedup: float) -> bool | None:
+        """None while it could go either way."""
+        low, high = interval(self.ratios)
+        return True if low >= min_speedup else False if high < min_speedup else None
+
+    def loses(self) -> bool | None:
+        low, high = interval(self.ratios)
+        least, most = interval([candidate - original for original, candidate in self.pairs])
+        if high < 1 / LOSS_RATIO and least > LOSS_SECONDS:
+            return True
+        return False if low >= 1 / LOSS_RATIO or most <= LOSS_SECONDS else None
+
+    def sample_until(self, sample: Callable[[], Pair], settled: Callable[["Pairs"], bool]) -> None:
+        for count in LOOKS:
+            while len(self.pairs) < count:
+                self.pairs.append(sample())
+            if len(self.pairs) == count and settled(self):
+                return

@@ -1,0 +1,132 @@
+"""A scratch copy of the project, with a sandbox around it."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+from coderefine.errors import CoderefineError
+from coderefine.judge import access
+from coderefine.options import Options
+from coderefine.progress import Progress, silent
+from coderefine.project.copy import Copy
+from coderefine.project.interpreter import find_interpreter
+from coderefine.sandbox import Completed, Policy, Process, SandboxError, choose, open_sandbox, run
+from coderefine.source import files as source_files
+from coderefine.source.files import SourceFile
+
+_GUEST = "_coderefine_guest"  # a name that no project's module has
+_PASSED_ON = ("TZ", "DJANGO_SETTINGS_MODULE", "LD_LIBRARY_PATH")
+
+
+class Workspace:
+    """For one thread at a time."""
+
+    def __init__(
+        self,
+        root: Path,
+        options: Options,
+        *,
+        files: Mapping[str, bytes | None] | None = None,
+        progress: Progress = silent,
+    ) -> None:
+        self.root, self.options = root.resolve(), options
+        self.test_runs: dict[Any, Any] = {}  # of the unchanged copy, shared between targets
+        with ExitStack() as stack:
+            try:
+                self._open(stack, files or {}, progress)
+            except SandboxError as error:
+                raise CoderefineError(str(error)) from None
+            self._stack = stack.pop_all()
+
+    def _open(
+        self, stack: ExitStack, files: Mapping[str, bytes | None], progress: Progress
+    ) -> None:
+        self.sandbox_name = choose(self.options.sandbox)
+        self.scratch = Path(tempfile.mkdtemp(prefix="coderefine-")).resolve()
+        stack.callback(shutil.rmtree, self.scratch, ignore_errors=True)
+        self.copy = Copy(self.root, self.scratch / "project" / (self.root.name or "root"), files)
+        self._guest = self._copy_guest()
+        for name in ("home", "tmp"):
+            (self.scratch / name).mkdir()
+        readable = list(self.copy.linked)
+        self.python = "python3"
+        if self.sandbox_name != "docker":
+            python = find_interpreter(self.root, self.options.python)
+            self.python = str(python)
+            readable += access.readable(python, self.root)
+
+        def image() -> str:
+            from coderefine.project.image import image_for
+
+            return image_for(self.root, self.options, files, progress)
+
+        self._sandbox = open_sandbox(self.sandbox_name, Policy(self.scratch, readable), image=image)
+        stack.callback(self._sandbox.close)
+
+    def _copy_guest(self) -> Copy:
+        source, folder = Path(__file__).with_name("guest"), self.scratch / "guest" / _GUEST
+        guest = Copy(source, folder, {})
+        # Compiling it would take longer than all the rest of its start.
+        if (source / "__pycache__").is_dir():
+            shutil.copytree(source / "__pycache__", folder / "__pycache__")
+        return guest
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def read(self, path: str) -> SourceFile:
+        return source_files.read(self.copy.folder, path)
+
+    @contextmanager
+    def changed(self, files: Mapping[str, bytes | None]) -> Iterator[None]:
+        """Have these files in the copy for a while, then undo all that happened there."""
+        self._guest.restore(keep_new=True)
+        try:
+            with self.copy.changed(files):
+                yield
+        finally:
+            self._guest.restore()
+
+    def _environment(self, hash_seed: int) -> dict[str, str]:
+        folders = ["/usr/local/bin", "/usr/bin", "/bin"]
+        env = {
+            "HOME": str(self.scratch / "home"),
+            "TMPDIR": str(self.scratch / "tmp"),
+            "LANG": "C.UTF-8",
+            "PYTHONHASHSEED": str(hash_seed),
+            # Threads do not survive a fork.
+            "OMP_NUM_THREADS": "1",
+            "OPENBLAS_NUM_THREADS": "1",
+            "MKL_NUM_THREADS": "1",
+        }
+        if self.sandbox_name != "docker":
+            env["PATH"] = os.pathsep.join([os.path.dirname(self.python), *folders])
+            env["PYTHONUSERBASE"] = str(access.user_base())
+        return env | {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
+
+    def run_python(self, args: Sequence[str], stdin: bytes = b"", timeout: float = 60) -> Completed:
+        argv, env = [self.python, *args], self._environment(0)
+        with sandbox_errors():
+            return run(self._sandbox, argv, self.copy.folder, env, stdin=stdin, timeout=timeout)
+
+    def spawn_guest(self, hash_seed: int) -> Process:
+        argv = [self.python, "-c", f"import {_GUEST}.main as guest; guest.main()"]
+        with sandbox_errors():
+            return self._sandbox.spawn(
+                argv, self._guest.folder.parent, self._environment(hash_seed)
+            )
+
+
+@contextmanager
+def sandbox_errors() -> Iterator[None]:
+    try:
+        yield
+    except SandboxError as error:
+        raise CoderefineError(str(error)) from None
