@@ -67,8 +67,10 @@ def read(reply: str, code: str, version: Target) -> Critique | None:
     return Critique(correctness, efficiency, readability, tuple(found[:MOST_FINDINGS]), stop)
 
 
-def satisfied(critique: Critique, threshold: int) -> bool:
-    scores = (critique.correctness, critique.efficiency, critique.readability)
+def satisfied(critique: Critique, threshold: int, goal: str) -> bool:
+    """Only the goal's aspect counts beside correctness: faster code need not read better too."""
+    aspect = critique.readability if goal == "readability" else critique.efficiency
+    scores = (critique.correctness, aspect)
     return critique.stop or all(score is not None and score >= threshold for score in scores)
 
 

@@ -97,7 +97,8 @@ def _unfenced(text: str) -> str:
     lines = text.split("\n")
     start = next((i for i, line in enumerate(lines) if _CODE_START.match(line)), len(lines))
     lines = lines[start:]
-    ends = [i for i, line in enumerate(lines) if i and line[:1].strip()][:_MOST_TRIES]
+    ends = [i for i, line in enumerate(lines) if i and line[:1].strip()]
+    ends = ends[: min(_MOST_TRIES, replies.LONGEST // (len(text) + 1))]
     for end in [len(lines), *reversed(ends)]:
         code = _straightened("\n".join(lines[:end]))
         if "def " in code and _tree(code):

@@ -7,7 +7,6 @@ from coderefine.options import Options
 from coderefine.refine import rules, simplicity
 from coderefine.refine.step import Step
 from coderefine.result import Finding
-from coderefine.source.measure import measure
 from coderefine.source.target import Target
 
 WRONG = ("invalid", "tests-fail", "differs", "crashed", "unproven", "skipped")
@@ -34,7 +33,8 @@ def of_candidate(
         return (*found, *_unreadable(version))
     found += rules.findings(version) if options.rules else []
     found += _costs(verdict.hot_lines, verdict.growth[1] if verdict.growth else None)
-    old, new = measure(original.code).complexity, simplicity.measures(original, version).complexity
+    old = simplicity.alone(original).complexity
+    new = simplicity.measures(original, version).complexity
     if new > old + 2:
         found.append(_measured("complexity", f"Complexity rose from {old} to {new}; simplify it."))
     return tuple(found)
@@ -77,7 +77,7 @@ def _costs(lines: Iterable[HotLine], growth: str | None) -> Iterator[Finding]:
 
 
 def _unreadable(version: Target) -> Iterator[Finding]:
-    found = measure(version.code)
+    found = simplicity.alone(version)
     if found.nesting > 2:
         advice = f"Blocks nest {found.nesting} deep; return early or join conditions."
         yield _measured("nesting", advice)
@@ -96,7 +96,7 @@ def outcome(original: Target, step: Step) -> str:
         return f"{words}."
     if verdict.speedup:
         words += f", at {verdict.speedup.ratio:.3g}x the original's speed"
-    old = measure(original.code).complexity
+    old = simplicity.alone(original).complexity
     new = simplicity.measures(original, step.version).complexity
     return f"{words}. Complexity {new} (original {old})."
 

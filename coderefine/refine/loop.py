@@ -82,7 +82,9 @@ class _Loop:
             for name, code in rules.candidates(self.target)[:_MOST_RULES]:
                 if self.dialogue and self.dialogue.spent() == "time limit":
                     break
-                why = next((x.advice for x in findings if x.kind == name), "")
+                why = next(
+                    (f"It removes waste: {x.advice}" for x in findings if x.kind == name), ""
+                )
                 self.pool.add(Offer(f"rule:{name}", code, why=why))
         return first or self.pool.leader()
 
@@ -126,7 +128,8 @@ class _Loop:
             gain = pool.score(new) - pool.score(current) if current else 0.0
             if new.version and search.accepts(options.search, gain, round, options.rounds, rng):
                 current = new
-            pleased = new.critique and critique.satisfied(new.critique, options.score_threshold)
+            threshold = options.score_threshold
+            pleased = new.critique and critique.satisfied(new.critique, threshold, options.goal)
             if pleased and new.verdict.kept and pool.winner():
                 return "critique satisfied"
 

@@ -9,14 +9,26 @@ from coderefine.source.measure import Measures, measure
 from coderefine.source.target import Target, list_targets
 
 AGREEMENT = 6  # the critique's readability score, where the original stands at 5
+_TOO_DEEP = 99
 _WORDS = {"length": "lines", "poor_names": "poor names"}
+
+
+def alone(target: Target) -> Measures:
+    return _measure(target.code)
+
+
+def _measure(code: str) -> Measures:
+    try:
+        return measure(code)
+    except RecursionError:  # deeper than radon can walk, so at least not simple
+        return Measures(_TOO_DEEP, _TOO_DEEP, code.count("\n"), 0)
 
 
 def measures(original: Target, version: Target) -> Measures:
     """With its new helpers: moving code out of the target does not make it go away."""
     old = {target.name for target in list_targets(original.file)}
     helpers = [target for target in list_targets(version.file) if target.name not in old]
-    return measure("\n".join(target.code for target in [version, *helpers]))
+    return _measure("\n".join(target.code for target in [version, *helpers]))
 
 
 def change_size(original: Target, version: Target) -> int:
@@ -28,13 +40,13 @@ def change_size(original: Target, version: Target) -> int:
 
 def gain(original: Target, version: Target) -> float:
     """Above zero when simpler. A line counts for less than a branch, a level or a poor name."""
-    old, new = measure(original.code), measures(original, version)
+    old, new = alone(original), measures(original, version)
     return sum(_drops(old, new)) + (old.length - new.length) / 4
 
 
 def is_simpler(original: Target, version: Target) -> bool:
     """Worse by no measure but length, and better on the whole."""
-    drops = _drops(measure(original.code), measures(original, version))
+    drops = _drops(alone(original), measures(original, version))
     return min(drops) >= 0 and gain(original, version) > 0
 
 
@@ -47,7 +59,7 @@ def _drops(old: Measures, new: Measures) -> tuple[int, int, int]:
 
 
 def changes(original: Target, version: Target) -> str:
-    old, new = asdict(measure(original.code)), asdict(measures(original, version))
+    old, new = asdict(alone(original)), asdict(measures(original, version))
     moved = [f"{_WORDS.get(x, x)} {old[x]} → {new[x]}" for x in old if old[x] != new[x]]
     return ", ".join(moved) or "no change in complexity, nesting, length or names"
 

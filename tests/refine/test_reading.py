@@ -123,7 +123,7 @@ def test_a_critique_is_validated():
     found = critique.read(json.dumps(odd), OLD, TARGET)
     assert (found.correctness, found.efficiency, found.readability) == (None, None, 8)
     assert [(x.line, x.severity) for x in found.findings] == [(None, "minor")]
-    assert not critique.satisfied(found, 8)
+    assert not critique.satisfied(found, 8, "readability")
     assert critique.read("Looks fine to me.", OLD, TARGET) is None
 
 
