@@ -5,13 +5,14 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from coderefine.github import markdown
 from coderefine.github.placement import Replacement, replacement
 from coderefine.judge.verdict import Speedup
 from coderefine.model.keys import redact
+from coderefine.report import markup
 from coderefine.report.patch import patch
 from coderefine.report.result import Result
 from coderefine.report.text import count
+from coderefine.report.words import duration
 from coderefine.source.target import Target
 
 # GitHub allows 65,536 characters. Counting bytes is safe however it counts those.
@@ -63,7 +64,7 @@ class Remark:
     def paragraphs(self, quote: Callable[[str], str] = str) -> list[str]:
         """`quote` is applied to all text that the change or a model could have shaped."""
         timing, name = self.timing, quote(f"`{self.target.name}`")
-        times = f"{_duration(timing.original_seconds)} → {_duration(timing.candidate_seconds)}"
+        times = f"{duration(timing.original_seconds)} → {duration(timing.candidate_seconds)}"
         if self.kind == "slower":
             low, ratio, high = (1 / x for x in (timing.high, timing.ratio, timing.low))
             loss = quote(str(replace(timing, low=low, ratio=ratio, high=high)))
@@ -76,17 +77,17 @@ class Remark:
 
     def body(self, *, suggest: Replacement | None = None, room: int = MAX_BODY_BYTES) -> str:
         """Markdown. Code is shown whole or not at all: half of it was never judged."""
-        words = "\n\n".join(self.paragraphs(markdown.text))
+        words = "\n\n".join(self.paragraphs(markup.text))
         if self.kind == "slower":
             return words
         if suggest:
-            return f"{words}\n\n{markdown.block('suggestion', suggest.text)}"
-        whole = f"{words}\n\n{markdown.block('diff', self.diff())}"
+            return f"{words}\n\n{markup.block('suggestion', suggest.text)}"
+        whole = f"{words}\n\n{markup.block('diff', self.diff())}"
         if fits(whole, room):
             return whole
-        command = markdown.text(f"`coderefine optimize {self.target.id}`")
+        command = markup.text(f"`coderefine optimize {self.target.id}`")
         short = f"{words}\n\nThe change is too long to show; {command} looks for it again."
-        return short if fits(short, room) else self.paragraphs(markdown.text)[0]
+        return short if fits(short, room) else self.paragraphs(markup.text)[0]
 
 
 def fits(body: str, room: int = MAX_BODY_BYTES) -> bool:
@@ -127,10 +128,3 @@ def _evidence(result: Result) -> str:
         words += f" Allowed: {', '.join(evidence.allowed)}."
     kind, _, name = (result.author or "").partition(":")
     return words + (f" Proposed by the {kind} `{name}`." if name else "")
-
-
-def _duration(seconds: float) -> str:
-    for unit, size in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)):
-        if seconds >= size * 0.9995:
-            return f"{seconds / size:.3g} {unit}"
-    return f"{seconds * 1e9:.0f} ns"

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from coderefine.github import markdown
 from coderefine.github.placement import anchor, within_one
 from coderefine.github.remarks import MAX_BODY_BYTES, Remark, fits
+from coderefine.report import markup
 
 _MAX_LOG_LINES = 200
 
@@ -49,7 +49,7 @@ def as_text(comments: Sequence[Comment]) -> str:
 
 def summary(remarks: Sequence[Remark], log: Sequence[tuple[str, str]]) -> str:
     """For the job's page: the remarks, and what came of every function."""
-    lines = [f"- {markdown.text(f'`{target}` {words}')}" for target, words in log[:_MAX_LOG_LINES]]
+    lines = [f"- {markup.text(f'`{target}` {words}')}" for target, words in log[:_MAX_LOG_LINES]]
     if len(log) > _MAX_LOG_LINES:
         lines.append(f"- and {len(log) - _MAX_LOG_LINES:,} more")
     found = in_sequence(remarks) or "Nothing worth a comment was found."
@@ -59,4 +59,4 @@ def summary(remarks: Sequence[Remark], log: Sequence[tuple[str, str]]) -> str:
 
 def _heading(path: str, lines: range) -> str:
     place = f"line {lines[0]}" if len(lines) == 1 else f"lines {lines[0]}–{lines[-1]}"
-    return f"### {markdown.text(f'`{path}`')}, {place}\n\n"
+    return f"### {markup.text(f'`{path}`')}, {place}\n\n"

@@ -8,9 +8,9 @@ from typing import Any
 from urllib.parse import quote
 
 from coderefine import __version__
-from coderefine.github import markdown
 from coderefine.github.remarks import Remark
 from coderefine.model.keys import redact
+from coderefine.report import markup
 from coderefine.report.text import printable
 
 _RULES = {
@@ -39,7 +39,7 @@ def _result(remark: Remark) -> dict[str, Any]:
     region = {"startLine": lines[0], "endLine": lines[-1]}
     plain = printable(redact(" ".join(remark.paragraphs())))
     # reviewdog posts the Markdown, and adds the fix as a suggestion.
-    rich = "\n\n".join(remark.paragraphs(markdown.text)) if change else remark.body()
+    rich = "\n\n".join(remark.paragraphs(markup.text)) if change else remark.body()
     result: dict[str, Any] = {
         "ruleId": remark.kind,
         "level": _RULES[remark.kind][0],

@@ -8,7 +8,8 @@ from coderefine.report.text import printable
 MAX_TEXT = 2000
 
 _CODE = re.compile(r"(?<!`)`([^`]+)`(?!`)")
-_MARKUP = re.compile(r"[\\`*_\[\]<>&|~#$!]|^[-+=]|(?:(?<=^\d)|(?<=^\d\d))[.)](?= )")
+_MARKUP = re.compile(r"[\\`*_\[\]<>&|~#$!]")
+_LIST = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+]))")
 # GitHub finds mentions, references and addresses after it has read the Markdown, so no backslash
 # stops them. A zero-width space does.
 _LINKED = re.compile(r"@|#|:(?=//)|\bwww(?=\.)|\bGH(?=-\d)", re.IGNORECASE)
@@ -22,7 +23,7 @@ def text(words: str) -> str:
     parts = _CODE.split(line)
     parts[::2] = [_MARKUP.sub(r"\\\g<0>", _LINKED.sub("\\g<0>\u200b", x)) for x in parts[::2]]
     parts[1::2] = [f"`{code}`" for code in parts[1::2]]
-    return "".join(parts)
+    return _LIST.sub(r"\1\\", "".join(parts))
 
 
 def block(language: str, code: str) -> str:

@@ -10,7 +10,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from coderefine.errors import CoderefineError
-from coderefine.github import markdown, pull
+from coderefine.github import pull
 from coderefine.github.client import Client
 from coderefine.github.placement import replacement
 from coderefine.github.post import Moved, Poster
@@ -19,6 +19,7 @@ from coderefine.github.review import place
 from coderefine.github.sarif import sarif
 from coderefine.judge.verdict import Speedup
 from coderefine.progress import silent
+from coderefine.report import markup
 from coderefine.report.result import Result
 from coderefine.source.files import SourceFile
 from coderefine.source.target import find_target
@@ -225,12 +226,12 @@ def test_any_text_stays_one_paragraph_of_text():
     chance, parser = random.Random(0), MarkdownIt().enable(["table", "strikethrough"])
     for _ in range(3000):
         words = "".join(chance.choices(pieces, k=chance.randrange(1, 9)))
-        blocks = parser.parse(markdown.text(words))
+        blocks = parser.parse(markup.text(words))
         assert [x.type for x in blocks] in ([], ["paragraph_open", "inline", "paragraph_close"])
         for token in blocks[1].children if blocks else ():
             assert token.type in ("text", "code_inline"), words
             assert token.type != "text" or not re.search(r"[@#]\w|://", token.content), words
-        (fence,) = parser.parse(markdown.block("diff", words))
+        (fence,) = parser.parse(markup.block("diff", words))
         assert fence.type == "fence"
 
 
