@@ -67,7 +67,7 @@ def replay(namespace: Namespace, name: str, call: str, precondition: str | None)
         lines = namespace["__source__"].splitlines()
         own = frames[-1].filename == "<module>" and "raise " in lines[frames[-1].lineno - 1]
         result = ["raises", type(error).__name__, str(error) if own else ""]
-    outcome = [result, describe(arguments, seen), printed.getvalue()]
+    outcome = [result, describe([arguments, scope.get("earlier")], seen), printed.getvalue()]
     return {"outcome": outcome, "within": all(within)}
 
 

@@ -12,11 +12,14 @@ from pathlib import Path
 from statistics import fmean
 
 from coderefine import CoderefineError
+from coderefine.judge.judge import Judge
+from coderefine.judge.workspace import Workspace
 from coderefine.model.choice import open_models
 from coderefine.model.protocol import Models, Reply
 from coderefine.model.recording import Recorded, Recorder, sharing_first
 from coderefine.options import FEEDBACKS, SEARCHES, Options
 from coderefine.progress import silent
+from coderefine.refine.loop import refine
 from coderefine.report.result import result_of
 from coderefine.result import Search
 from coderefine.source.target import find_target
@@ -53,10 +56,6 @@ def jobs(args: argparse.Namespace, stack: ExitStack) -> Iterator[Job]:
 
 
 def _run(case: Case, options: Options, models: Models | None, recording: Path) -> Row:
-    from coderefine.judge.judge import Judge
-    from coderefine.judge.workspace import Workspace
-    from coderefine.refine.loop import refine
-
     start = time.perf_counter()
     with ExitStack() as stack:
         if models and not options.rules:

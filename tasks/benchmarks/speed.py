@@ -9,6 +9,8 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
+from coderefine.judge.judge import Judge
+from coderefine.judge.workspace import Workspace
 from coderefine.options import Options
 from coderefine.refine import rules
 from coderefine.source.files import SourceFile
@@ -55,9 +57,6 @@ def _seconds(folder: Path, *arguments: str, runs: int = 3) -> float:
 
 
 def _function(name: str) -> Row:
-    from coderefine.judge.judge import Judge
-    from coderefine.judge.workspace import Workspace
-
     case, target = _shop(name)
     wrong, further = (target.code.replace(*fault) for fault in _FAULTS[name])
     with case.written() as root:
