@@ -31,8 +31,11 @@ def _splice(target: Target, candidate: Candidate) -> SourceFile:
     unit = layout.indent_unit(file.lines, [target.node, *file.tree.body])
     base = layout.indentation(file.lines[target.def_line - 1])
     insertions = place_imports(target, imports)
-    insertions += _place_members(target, candidate, base, unit)
-    insertions += _place_helpers(target, candidate, unit)
+    helpers = _place_helpers(target, candidate, unit)
+    if insertions and helpers and insertions[-1] == (helpers[0][0], "\n\n"):
+        # One blank line parts imports from a constant, and two from a definition.
+        insertions[-1] = (helpers[0][0], "\n" * (1 + isinstance(candidate.helpers[0], Definition)))
+    insertions += _place_members(target, candidate, base, unit) + helpers
 
     # One slot for each line of the file, so that no edit moves another.
     slots = [line.removesuffix("\n") + "\n" for line in file.lines] + [""]
@@ -167,7 +170,10 @@ def _place_helpers(target: Target, candidate: Candidate, unit: str) -> list[Inse
             if previous and (isinstance(previous, Definition) or isinstance(node, Definition)):
                 text += "\n\n"
             text += _text(candidate, node, "", unit)
-        if index == home:
+        after_imports = index > 0 and isinstance(body[index - 1], names.Import)
+        if index == home and after_imports and not isinstance(group[0], Definition):
+            insertions.append((names.last_line(body[index - 1]), "\n" + text))
+        elif index == home:
             insertions.append((_above(target.file, body[home], body), text + "\n\n"))
         else:
             insertions.append((names.last_line(body[index - 1]), "\n\n" + text))

@@ -236,3 +236,9 @@ def test_a_mangled_candidate_is_refused_or_leaves_the_rest_alone():
         accepted += 1
         assert [x.code for x in list_targets(new) if x.name != "total"] == others
     assert accepted > 20
+
+
+@pytest.mark.parametrize("top", ["", "import re\n\n\n"])
+def test_a_constant_sits_one_line_below_the_imports(top):
+    wanted = "import re\n\n_A = re.compile('a')\n\n\ndef f():\n    return _A\n"
+    assert spliced(wanted, "f", top + "def f():\n    pass\n") == wanted
