@@ -40,7 +40,7 @@ def pinning_tests(domain: Domain) -> str:
     own = own.union(*(tests[each].speller.own_names for each in chosen))
     stem = re.sub(r"\W+", "_", domain.target.name).strip("_").lower()
     head = [
-        f'"""Pins what `{domain.target.name}` did when this file was written, right or wrong."""',
+        f'"""Written by coderefine: pins what `{domain.target.name}` does, right or wrong."""',
         "",
     ]
     head += [*imports, *[""] * bool(imports), f"from {module} import {', '.join(sorted(own))}"]

@@ -13,7 +13,8 @@ from typing import Any
 
 from . import loader
 
-wall, cpu, monotonic, _sleep = time.perf_counter, time.process_time, time.monotonic, time.sleep
+# The thread's clock, since the process's moves only in ticks while a processor-time limit is set.
+wall, cpu, monotonic, _sleep = time.perf_counter, time.thread_time, time.monotonic, time.sleep
 
 EPOCH = 1_900_000_000.25
 _now = [EPOCH]
@@ -30,7 +31,7 @@ def install(real_sleep: bool) -> None:
         return _entropy.randbytes(count)
 
     fakes: dict[Any, dict[str, Any]] = {time: {"sleep": sleep}, os: {"urandom": urandom}}
-    for name in ("time", "monotonic", "perf_counter", "process_time"):
+    for name in ("time", "monotonic", "perf_counter", "process_time", "thread_time"):
         fakes[time][name] = lambda: _now[0]
         fakes[time][name + "_ns"] = lambda: int(_now[0] * 1e9)
     for name in ("localtime", "gmtime", "ctime"):
