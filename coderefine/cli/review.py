@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("output").add_argument
     add("--dry-run", action="store_true", help="print the review, and post nothing")
     add("--sarif", metavar="FILE", help="also write it for code scanning or reviewdog")
-    for limit, default in ((_MIN_SAVING, "0.001"), (_MAX_COMMENTS, "5")):
+    for limit, default in ((_MIN_SAVING, "0.0001"), (_MAX_COMMENTS, "5")):
         words = f"{limit.help} (default: {default})"
         add(f"--{limit.key}", metavar=limit.metavar, default=default, help=words)
     words = f"the least gain worth a comment (default: {MIN_SPEEDUP})"
@@ -131,6 +131,7 @@ def _review(
     from coderefine.github.examine import examine
     from coderefine.github.remarks import noticeable
     from coderefine.github.review import summary
+    from coderefine.report.words import duration
 
     fetch = f"git fetch origin pull/{pull.number}/head {base}" if pull else "git fetch --unshallow"
     hint = f"check out with `fetch-depth: 0`, or run `{fetch}`"
@@ -141,9 +142,13 @@ def _review(
         if pull and pull.from_fork:
             options = without_secrets(options, progress)
         examination = examine(root, commits, options, progress)
-    for target, words in examination.log:
-        progress(Event(note=f"{target} {words}"))
     remarks = noticeable(examination.remarks, least, args.min_saving)
+    for remark in examination.remarks:
+        if remark.key not in {each.key for each in remarks}:
+            words = f"No comment: it saves {duration(remark.seconds)} a call, under --min-saving."
+            examination.log.append((remark.target.id, words))
+    for target, words in examination.log:
+        progress(Event(note=f"{target}: {words}"))
     if len(remarks) > args.max_comments:
         progress(Event(note=f"Only {args.max_comments} of {len(remarks)} comments are made."))
     _write_sarif(args, remarks)

@@ -92,11 +92,11 @@ def _optimise(
                 with Judge(workspace, target, progress=progress, tidy=tidy) as judge:
                     result = result_of(target, refine(judge, models, options, progress))
             except CoderefineError as error:
-                out.log.append((target.id, f"skipped: {error}"))
+                out.log.append((target.id, f"Skipped: {error}"))
                 continue
             if result.model_error:
                 progress(Event(note=result.model_error))
-            out.log.append((target.id, f"{result.verdict}: {result.reason}"))
+            out.log.append((target.id, result.reason))
             if result.verdict == "faster" and result.timing and result.data is not None:
                 out.remarks.append(Remark("faster", commits.prefix, target, result, result.timing))
 

@@ -49,7 +49,7 @@ def as_text(comments: Sequence[Comment]) -> str:
 
 def summary(remarks: Sequence[Remark], log: Sequence[tuple[str, str]]) -> str:
     """For the job's page: the remarks, and what came of every function."""
-    lines = [f"- {markup.text(f'`{target}` {words}')}" for target, words in log[:_MAX_LOG_LINES]]
+    lines = [f"- {markup.text(f'`{target}`: {words}')}" for target, words in log[:_MAX_LOG_LINES]]
     if len(log) > _MAX_LOG_LINES:
         lines.append(f"- and {len(log) - _MAX_LOG_LINES:,} more")
     found = in_sequence(remarks) or "Nothing worth a comment was found."
