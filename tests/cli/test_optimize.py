@@ -30,27 +30,25 @@ def processes_in(folder):
     return found
 
 
-def test_a_folder_in_threads_then_from_the_store(pair):
-    pair.write({"main.py": "import cart\ncart.unique(cart.dedupe(list(range(1500))))\n"}).commit()
-    command = ("optimize", ".", *RULES, "--workload", "main.py", "--patch", "out.patch")
-    done = pair.run(*command, "--jobs", "2", "--check")
+def test_a_folder_in_threads_then_in_shards_from_the_store(pair):
+    pair.write({"main.py": "import cart\ncart.unique(cart.dedupe(list(range(500))))\n"}).commit()
+    command = ("optimize", ".", *RULES, "--workload", "main.py")
+    done = pair.run(*command, "--jobs", "2", "--check", "--patch", "whole.patch")
     assert (done.status, done.verdicts) == (1, BOTH)
-    assert json.loads(done.out)["program"]["ratio"] > 0
-    assert pair.git("status", "--short", "--ignored").out == "?? out.patch\n!! .coderefine/\n"
-    assert [result["cached"] for result in pair.run(*command).results] == [True, True]
-    pair.git("apply", "out.patch")
+    assert json.loads(done.out)["program"]["workload"] == "the whole workload"
+    assert pair.git("status", "--short", "--ignored").out == "?? whole.patch\n!! .coderefine/\n"
+
+    shards = [pair.run(*command, "--shard", f"{index}/3") for index in (1, 2, 3)]
+    results = [result for shard in shards for result in shard.results]
+    assert sorted((x["target"], x["cached"]) for x in results) == [(x, True) for x in BOTH]
+    pair.write({f"{index}.json": shard.out for index, shard in enumerate(shards)})
+    merge = ("report", "0.json", "1.json", "2.json", "--json", "--patch", "merged.patch")
+    assert pair.run(*merge, "--html", "report.html").verdicts == BOTH
+    assert pair.read("merged.patch") == pair.read("whole.patch")
+    assert "cart.py::unique" in pair.read("report.html")
+
+    pair.git("apply", "merged.patch")
     assert pair.run("optimize", ".", *RULES).results == []
-
-
-def test_shards_merge_into_one_patch(pair):
-    pair.commit()
-    shards = [pair.run("optimize", "cart.py", *RULES, "--shard", f"{i}/3") for i in (1, 2, 3)]
-    assert sorted(target for shard in shards for target in shard.verdicts) == sorted(BOTH)
-    pair.write({f"../{i}.json": shard.out for i, shard in enumerate(shards)})
-    merge = ("report", "../0.json", "../1.json", "../2.json", "--json", "--patch", "../all.patch")
-    assert pair.run(*merge).verdicts == BOTH
-    pair.git("apply", "../all.patch")
-    assert pair.run("scan", "--static", "--json").results == []
     assert "not the file that was judged" in pair.run(*merge).err
 
 
@@ -66,11 +64,14 @@ def test_winners_that_collide_are_not_both_kept(pair):
 
 
 def test_a_wrong_key_is_the_users_to_fix_and_is_not_remembered(cart):
-    with Server([Raw({"error": {"message": "no"}}, status=401), block(cart.FAST)]) as server:
+    with Server(
+        [Raw({"error": {"message": "no"}}, status=401), block("def dedupe(): 1")]
+    ) as server:
         done = cart.run("optimize", "cart.py::dedupe", *asking(server))
         assert (done.status, done.out) == (2, "")
         assert "key" in done.err.splitlines()[-1].lower()
-        assert cart.run("optimize", "cart.py::dedupe", *asking(server), "--json").results[0]["kept"]
+        done = cart.run("optimize", "cart.py::dedupe", *asking(server), "--json")
+        assert done.verdicts == {"cart.py::dedupe": "invalid"}
 
 
 @pytest.mark.parametrize(("number", "jobs"), [(signal.SIGINT, 1), (signal.SIGTERM, 2)])

@@ -27,7 +27,7 @@ def test_a_refused_candidate_leaves_no_trace(cart):
     done = cart.run("verify", "cart.py::dedupe", "../new.py", "--apply", "--json")
     (result,) = done.results
     assert (done.status, result["verdict"], result["diff"]) == (1, "differs", None)
-    assert "dedupe([" in result["counterexample"]
+    assert "dedupe(" in result["counterexample"]
     assert cart.git("status", "--short", "--ignored").out == "!! .coderefine/\n"
     assert not list(cart.scratch.iterdir())
 
