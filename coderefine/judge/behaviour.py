@@ -56,6 +56,11 @@ class Comparison:
             self.seconds[trial.key] = seen[at].seconds
         return [each.reached for each in seen]
 
+    def run(self, trials: Sequence[Trial]) -> list[Observation]:
+        """What the candidate does on these, unjudged."""
+        originals = [self.domain.outcome(each) for each in trials]
+        return self._observe(trials, originals, patient=True, probed=False)
+
     def finish(self) -> None:
         """Refuse now for differences that were only set aside."""
         if self._waivable:
@@ -204,11 +209,15 @@ class Comparison:
         return plain if self._rerun(plain) else [*earlier, last]
 
     def _shrunk(self, trial: Trial) -> Trial:
-        for simpler in (replace(trial, history=None, then=None), replace(trial, then=None)):
+        alone = replace(trial, history=None, then=None)
+        later = replace(alone, call=trial.then or trial.call, origin="made")
+        for simpler in (alone, later, replace(trial, then=None)):
             if simpler.key != trial.key and self._rerun([simpler]):
                 trial = simpler
                 break
         first = self._rerun([trial])
+        budget = min(trial.budget, max(self.domain.budget, 4 * first[1].seconds if first else 0))
+        trial = replace(trial, budget=budget)
         waiver = first and first[0].waiver
         deadline, rounds = time.monotonic() + SHRINK_SECONDS, iter(range(SHRINK_ROUNDS))
 

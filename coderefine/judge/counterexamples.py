@@ -58,6 +58,8 @@ def aspect_of(difference: Difference, seen: Observation) -> str:
     noun = _ASPECTS.get(kind) or nouns.get(kind, name)
     if difference.kind == "sharing":
         noun = f"which objects {noun} shares"
+    if tag_of(difference.original) == "event" and difference.original[2] == difference.candidate[2]:
+        noun = f"when, between its yields, it makes {noun}"
     when = _WHEN.get(seen.steps[difference.step][1].partition(" ")[0], "")
     return _QUALITIES.get(difference.kind, "") + noun + when
 
@@ -112,6 +114,8 @@ def describe(
     for at, (seen, part) in enumerate(zip((original, candidate), parts, strict=True)):
         if difference.kind == "sharing":
             texts[at] += _sharing(seen, difference, part)
+        elif tag_of(part) == "event":
+            texts[at] += f"; number {difference.path} comes while item {part[1]} is asked for"
         elif difference.path and (len(texts[at]) > 80 or texts[0] == texts[1]):
             spelled = Speller(brief=True, shared=compare.labels(seen.steps[difference.step]))
             texts[at] += f"; {difference.path} is {_cut(spelled.spell(part))}"

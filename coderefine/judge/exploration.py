@@ -1,9 +1,10 @@
-"""Chooses the inputs for a comparison: known ones, then mutations steered by coverage, then size."""
+"""Chooses the inputs to compare on: known ones, mutations steered by coverage, then large ones."""
 
 import ast
 import difflib
 import time
 from collections.abc import Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 
 from coderefine.judge import compare, counterexamples
@@ -86,6 +87,10 @@ class Exploration:
 
     def _with_history(self, trial: Trial, mutator: Mutator, way: int) -> Trial:
         then = mutator.mutate_call(trial.call)
+        budget = self._domain.budget
+        if trial.origin == "recorded":
+            budget = max(budget, 4 * self._domain.outcome(trial).seconds)
+        trial = replace(trial, budget=budget)
         return replace(trial, history=way, then=then if self._domain.pace.is_quick(then) else None)
 
     def _made(self, mutator: Mutator) -> Iterator[Trial]:
@@ -103,6 +108,8 @@ class Exploration:
             except CannotDraw:
                 continue
             trial = Trial(call, "made", domain.budget)
+            if trial.is_live and len(self._tried) > 40 and random.random() < 0.9:
+                continue  # each needs its own fork, so prefer others where there are any
             if trial.call_key not in self._tried and domain.pace.is_quick(call):
                 self._tried.add(trial.call_key)
                 misses = 0
@@ -131,11 +138,21 @@ class Exploration:
             live = any(each.is_live for each in trials)
             batch = 40 if live else max(60, min(2 * batch, 320, count - done + 20))
 
-    def draws(self, count: int, seed: int) -> None:
-        from coderefine.judge.inputs.draws import draw_calls  # slow to import
+    def start_draws(self, count: int, seed: int) -> Future[list[Recipe]]:
+        """Hypothesis is slow to import and to draw, so it works while the sandbox does."""
 
-        calls = draw_calls(self._comparison.form, count, seed)
-        quick = [call for call in calls if self._domain.pace.is_quick(call)]
+        def draw() -> list[Recipe]:
+            from coderefine.judge.inputs.draws import draw_calls
+
+            return draw_calls(self._comparison.form, count, seed)
+
+        thread = ThreadPoolExecutor(1)
+        drawing = thread.submit(draw)
+        thread.shutdown(wait=False)
+        return drawing
+
+    def draws(self, drawing: Future[list[Recipe]]) -> None:
+        quick = [call for call in drawing.result() if self._domain.pace.is_quick(call)]
         self._check([Trial(call, "made", self._domain.budget) for call in quick])
 
     def sizes(self, *, largest: int = LARGE) -> None:

@@ -77,15 +77,9 @@ class Hearing:
 
     def compare(self, *, all_new_code: bool) -> None:
         self._progress(Event(step="comparing behaviour"))
-        changes = {
-            path: (self._old(path), SourceFile(path, data))
-            for path, data in self.files.items()
-            if data is not None and path.endswith(".py")
-        }
         with turns.working():
-            texts = {path: new.text for path, (_, new) in changes.items()}
-            version = self._subject.version(self.target, texts)
-            self.comparison = Comparison(self._domain, self._stability, version)
+            self.comparison = self._start_comparison()
+            changes = {path: (self._old(path), new) for path, new in self._sources().items()}
             self._exploration = Exploration(
                 self.comparison, self._stability, changes, all_new_code=all_new_code
             )
@@ -93,14 +87,26 @@ class Hearing:
             self._exploration.known()
             fresh = max(150, ROUND_INPUTS - len(self._domain.pool))
             self._exploration.mutations(fresh, (seed, len(self._domain.pool)))
+            drawing = self._exploration.start_draws(ROUND_DRAWS, seed)
             self._exploration.sizes()
-            self._exploration.draws(ROUND_DRAWS, seed)
+            self._exploration.draws(drawing)
+
+    def _sources(self) -> dict[str, SourceFile]:
+        files = self.files.items()
+        return {
+            p: SourceFile(p, data) for p, data in files if data is not None and p.endswith(".py")
+        }
+
+    def _start_comparison(self) -> Comparison:
+        texts = {path: file.text for path, file in self._sources().items()}
+        return Comparison(self._domain, self._stability, self._subject.version(self.target, texts))
 
     def compare_more(self) -> None:
         self._progress(Event(step="comparing on fresh inputs"))
         with turns.working():
+            drawing = self._exploration.start_draws(CONFIRM_DRAWS, self._options.seed + 1)
             self._exploration.mutations(CONFIRM_INPUTS, (self._options.seed, "confirm"))
-            self._exploration.draws(CONFIRM_DRAWS, self._options.seed + 1)
+            self._exploration.draws(drawing)
 
     def _old(self, path: str) -> SourceFile | None:
         return (
@@ -157,6 +163,26 @@ class Hearing:
         self.race = Race(self.comparison, classes, must_win=must_win)
         with turns.timing():
             self.race.run()
+
+    def time_regardless(self) -> dict[str, Any]:
+        """The timing of a change that was refused anyway, on the calls that it still answers."""
+        with turns.working():
+            comparison = self.comparison or self._start_comparison()
+            comparison.inexact = True
+            classes = [
+                each
+                for each in size_classes(self._domain)
+                if all(seen.returned for seen in comparison.run(each.trials))
+            ]
+        if not classes:
+            return {}
+        race = Race(comparison, classes, must_win=False)
+        with turns.timing():
+            try:
+                race.run()
+            except Refusal as refusal:
+                return refusal.details
+        return race.details()
 
     def time_again(self) -> None:
         if self.race:

@@ -116,21 +116,30 @@ class Judge:
     def verify_change(
         self, files: Mapping[str, bytes | None], *, timed: bool | None = None
     ) -> Verdict:
-        """Judge the target as it is in `files`, the new content of every changed file."""
+        """Judge the target as it is in `files`, the new content of every changed file.
+
+        With `timed`, it is timed whatever the verdict, so that `slower` can be trusted.
+        """
         path = self.target.file.path
         new = find_target(
             SourceFile(path, files.get(path) or self.target.file.data), self.target.name
         )
 
         def verified() -> Verdict:
-            gate.check_interface(self.target, new)
             hearing = Hearing(*self._prepare(), new, files, self._progress)
             timing = self._is_timed if timed is None else timed
 
             def stages() -> None:
+                try:
+                    gate.check_interface(self.target, new)
+                except InvalidCandidate as error:
+                    raise Refusal("invalid", str(error)) from None
                 self._stages(hearing, all_new_code=False, timed=timing, confirm=True)
 
-            return self._hear(hearing, stages, confirmed=True)
+            verdict = self._hear(hearing, stages, confirmed=True)
+            if timed and not hearing.race and verdict.name != "crashed":
+                return replace(verdict, **hearing.time_regardless())
+            return verdict
 
         return self._guarded(new.code, verified)
 

@@ -14,6 +14,7 @@ from coderefine.judge.worker import Message, Reply
 from coderefine.judge.workspace import Workspace
 
 MAX_CALLS = 300
+MAX_CHARACTERS = 500_000  # of their recipes together
 MAX_WORKLOAD_CALLS = 2000
 WORKLOAD_PATIENCE = 1800.0
 
@@ -98,7 +99,8 @@ def _is_call(call: Any) -> bool:
 def distinct(calls: list[Recorded]) -> list[Recorded]:
     """At most MAX_CALLS, evenly spread, but with every one that holds a site."""
     unique = list({recipes.key(each.call): each for each in calls}.values())
-    step = -(-len(unique) // MAX_CALLS)
+    text = sum(len(recipes.key(each.call)) for each in unique)
+    step = max(-(-len(unique) // MAX_CALLS), min(text // MAX_CHARACTERS, len(unique) // 20))
     return [each for at, each in enumerate(unique) if at % step == 0 or each.call[1] is not None]
 
 

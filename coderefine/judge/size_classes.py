@@ -10,6 +10,7 @@ from coderefine.judge.subject import Trial
 SCALED_SIZES = (50, 500)
 PASS_SECONDS = 0.05  # of the original; a class that would take longer is thinned
 WORKLOAD_SECONDS = 0.3
+BUILT_PER_SECOND = 3_000_000  # characters of recipe: inputs are rebuilt for every pass
 MAX_SITES = 6
 _BOUNDS = (30, 1000)
 
@@ -31,7 +32,8 @@ def _thinned(domain: Domain, trials: list[Trial], seconds: float) -> list[Trial]
     sites = sites[:: -(-len(sites) // MAX_SITES)]
     trials = [each for each in trials if domain.subject.site_of(each.call) in sites]
     total = sum(domain.outcome(each).seconds for each in trials)
-    return trials[:: max(1, round(total / seconds))]
+    text = sum(len(each.call_key) for each in trials)
+    return trials[:: max(1, round(total / seconds), round(text / (seconds * BUILT_PER_SECOND)))]
 
 
 def size_classes(domain: Domain) -> list[SizeClass]:

@@ -117,6 +117,8 @@ class Speller:
             return _CALLBACK.format(f"[{items}]", len(children))
         if tag == "reduced" and children[2:] == [None, ["list", None, []], ["list", None, []]]:
             return f"{self.spell(children[0])}({self._items(children[1][2])})"
+        if tag == "live" and children and children[0]:
+            return f"({children[0]})"
         self.is_exact = False
         if tag == "live":
             return f"<the {detail[1]} that the test passed>"

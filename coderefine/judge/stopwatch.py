@@ -76,7 +76,8 @@ class Stopwatch:
         )
 
     def _failure(self, version: Version, reply: Reply, size_class: SizeClass) -> Refusal:
-        how = {"hung": "hangs", "died": "ends the interpreter"}.get(reply.status, "fails")
+        how = {"hung": "hangs", "died": "ends the interpreter"}.get(reply.status, "misreports")
+        how = "fails" if reply.fault else how
         cause = f" ({reply.fault.strip().splitlines()[-1]})" if reply.fault.strip() else ""
         where = f"{how} while timed on {size_class.label}{cause}"
         if version is self._domain.original:

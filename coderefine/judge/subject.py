@@ -56,8 +56,11 @@ class Trial:
 
     @cached_property
     def is_live(self) -> bool:
-        """Whether it uses objects that exist only at its site, and so needs a fork to itself."""
-        return '["live",[' in self.key
+        """Whether it may change objects that cannot be rebuilt, and so needs its own fork."""
+        if '["live",[' not in self.key:
+            return False
+        parts = (*recipes.walk(self.call), *recipes.walk(self.then))
+        return any(recipes.tag_of(each) == "live" and not each[1][2] for each in parts)
 
     @cached_property
     def size(self) -> int:

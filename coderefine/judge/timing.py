@@ -66,10 +66,13 @@ class Race:
         for each in self._measured:
             self._measure(each, lambda _: True)
         for each in sorted(self._measured, key=lambda each: -each.pairs.ratio):
-            self._measure(each, self._is_settled)
+            self._measure(each, self._is_win_settled)
         if largest and self._is_worth_timing(largest):
             self._measured.append(Measured(largest))
-            self._measure(self._measured[-1], self._is_settled)
+            self._measure(self._measured[-1], self._is_win_settled)
+        if self._has_win() or not self._must_win:
+            for each in self._measured:
+                self._measure(each, lambda pairs: pairs.loses() is not None)
         self._check_memory(largest)
         self._choose()
 
@@ -88,9 +91,7 @@ class Race:
     def _has_win(self) -> bool:
         return any(each.pairs.pairs and self._is_win(each) for each in self._measured)
 
-    def _is_settled(self, pairs: Pairs) -> bool:
-        if pairs.loses() is None:
-            return False
+    def _is_win_settled(self, pairs: Pairs) -> bool:
         needed = self._must_win and not self._has_win()
         return not needed or pairs.wins(self._options.min_speedup) is not None
 
@@ -184,7 +185,8 @@ class Race:
         wins = [each.size_class for each in self._measured if self._is_win(each)]
         text = f"It is faster: {self.best.speedup}."
         if all(each.scaled for each in wins):
-            text += f" The gain is shown on scaled inputs alone, from size {min(e.size for e in wins):,}."
+            size = min(each.size for each in wins)
+            text += f" The gain is shown on scaled inputs alone, from size {size:,}."
         return text
 
     def details(self) -> dict[str, Any]:

@@ -6,10 +6,14 @@ met twice is wrapped in `label` the first time and is a `ref` after that, so sha
 
 from __future__ import annotations
 
+import ast
+import builtins
 import collections
+import contextlib
 import functools
 import io
 import itertools
+import linecache
 import os
 import re
 import types
@@ -279,12 +283,30 @@ class Encoder:
                 self.opaque[id(value)] = (cls.__name__, depth)
             return ["opaque", cls.__name__, []]
         self.live.append(value)
-        routine = callable(value) and not issubclass(cls, type)
-        return ["live", [len(self.live) - 1, cls.__name__, routine], []]
+        stateless = cls is types.FunctionType and not value.__closure__
+        source = [_lambda_source(value.__code__)] if stateless else []
+        return ["live", [len(self.live) - 1, cls.__name__, stateless], source]
 
 
 # The code of the installed version. A closure made there has behaviour that no snapshot shows.
 replaced_code: set[types.CodeType] = set()
+
+
+def _lambda_source(code: types.CodeType) -> str | None:
+    """Its text, if it stands alone on its line and would mean the same anywhere."""
+    if code.co_name != "<lambda>":
+        return None
+    line = linecache.getline(code.co_filename, code.co_firstlineno)
+    if line.count("lambda") != 1:
+        return None
+    text = line[line.index("lambda") :][:200]
+    for end in range(len(text), 0, -1):
+        with contextlib.suppress(SyntaxError):
+            node = ast.parse(text[:end], mode="eval").body
+            if isinstance(node, ast.Lambda):
+                used = {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
+                return None if used - {*code.co_varnames, *dir(builtins)} else ast.unparse(node)
+    return None
 
 
 def _is_shared(recipe: Any) -> bool:

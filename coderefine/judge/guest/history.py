@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import contextlib
+from collections.abc import Container
 from typing import Any
 
 from . import names, watch
@@ -12,27 +13,32 @@ from .encode import state_of
 _SEQUENCES = (list, collections.deque, bytearray)
 
 
-def morph(old: Any, new: Any) -> Any:
-    """Make `old` equal to `new` in place, as far as public means allow. Returns what to use."""
+def morph(old: Any, new: Any, fixed: Container[int]) -> Any:
+    """Make `old` equal to `new` in place, as far as public means allow. Returns what to use.
+
+    `fixed` holds the ids of the project's own objects, which are no caller's to edit.
+    """
     cls = type(old)
-    if cls is not type(new) or old is new:
+    if cls is not type(new) or old is new or id(old) in fixed or id(new) in fixed:
         return new
     if cls in _SEQUENCES:
-        kept = [morph(*pair) for pair in zip(old, new)]
+        kept = [morph(one, other, fixed) for one, other in zip(old, new)]
         watch.refill(old, kept + list(new)[len(kept) :])
     elif cls is set:
         watch.refill(old, list(new))
     elif issubclass(cls, dict) and cls.__module__ in ("builtins", "collections"):
-        values = [morph(old[key], value) if key in old else value for key, value in new.items()]
+        values = [
+            morph(old[key], value, fixed) if key in old else value for key, value in new.items()
+        ]
         watch.refill(old, [*new, *values])
     elif cls.__module__ == "numpy" and getattr(old, "ndim", 0) and old.shape == new.shape:
         old[...] = new
-    elif not names.written_in_python(cls) or not _morph_object(old, new):
+    elif not names.written_in_python(cls) or not _morph_object(old, new, fixed):
         return new
     return old
 
 
-def _morph_object(old: Any, new: Any) -> bool:
+def _morph_object(old: Any, new: Any, fixed: Container[int]) -> bool:
     before, after = state_of(old), state_of(new)
     public = {name: value for name, value in after.items() if not name.startswith("_")}
     # With private state, only the class knows how to keep the object consistent.
@@ -44,7 +50,7 @@ def _morph_object(old: Any, new: Any) -> bool:
     except Exception:
         return False  # frozen
     for name, value in public.items():
-        setattr(old, name, morph(before.get(name), value))
+        setattr(old, name, morph(before.get(name), value, fixed))
     return True
 
 

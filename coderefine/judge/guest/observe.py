@@ -140,8 +140,7 @@ class Observer:
             if not self._call("result", again()):
                 return
             if self.item.get("then") and not spent:
-                wanted = self._build(self.item["then"])
-                given = {k: history.morph(given.get(k), value) for k, value in wanted.items()}
+                given = self._edited(given)
                 spent = bool(self.builder.feeds)
                 if not self._call("argument", given):
                     return
@@ -149,6 +148,17 @@ class Observer:
             if edits:
                 self.results.clear()
                 self._call("global " + edits[0], again())
+
+    def _edited(self, given: dict[str, Any]) -> dict[str, Any]:
+        wanted = self._build(self.item["then"])
+        recipes = [*self.item["call"][2], *self.item["then"][2]]
+        # In a web of objects, an edit in place would break the links between them.
+        linked = {each[1] for each in recipes if '["ref",' in wire.dumps(each)}
+        fixed = {*self.known, *map(id, sites.live)}
+        return {
+            name: value if name in linked else history.morph(given.get(name), value, fixed)
+            for name, value in wanted.items()
+        }
 
     def _build(self, call: list[Any]) -> dict[str, Any]:
         wire.limit_cpu(self.item["budget"] + 2)

@@ -17,22 +17,15 @@ def profiling(send: wire.Send) -> Iterator[None]:
     profile = cProfile.Profile()
     with profile:
         yield
-    seconds: dict[Any, float] = {}
+    rows = []
     for entry in profile.getstats():  # type: ignore[attr-defined]
-        if _is_ours(entry.code):
+        if _is_ours(entry.code) == "function":
             # Library calls and comprehensions are the caller's cost; other functions are not.
             callees = [call for call in entry.calls or () if _is_ours(call.code) != "function"]
-            seconds[entry.code] = entry.inlinetime + sum(call.totaltime for call in callees)
-    copy = loader.setup["copy"]
-    send(
-        {
-            "profile": [
-                [os.path.relpath(code.co_filename, copy), code.co_firstlineno, spent]
-                for code, spent in seconds.items()
-                if _is_ours(code) == "function"
-            ]
-        }
-    )
+            path = os.path.relpath(entry.code.co_filename, loader.setup["copy"])
+            spent = entry.inlinetime + sum(call.totaltime for call in callees)
+            rows.append([path, entry.code.co_firstlineno, spent])
+    send({"profile": rows})
 
 
 def _is_ours(code: Any) -> str:

@@ -11,6 +11,7 @@ import json
 import os
 import select
 import signal
+import time
 import traceback
 from typing import Any, Callable
 
@@ -24,6 +25,7 @@ MAX_LINE = 48 << 20
 dumps = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 loads = json.JSONDecoder().decode
 _fork, _read, _write, _exit, _setitimer = os.fork, os.read, os.write, os._exit, signal.setitimer
+_clock = time.monotonic
 
 private_fds: list[int] = []  # the servers' pipes; the first leads to the host
 
@@ -94,19 +96,21 @@ def _child(operation: Operation, request: Request, fd: int) -> None:
 
 def _relay(reader: int, patience: float) -> str:
     """Pass whole lines on until an empty one, which means that the work is done."""
-    pending = bytearray()
+    pending, ready = bytearray(), bytearray()
     poll = select.poll()
     poll.register(reader, select.POLLIN)
-    while poll.poll(patience * 1000):
-        chunk = _read(reader, 1 << 16)
-        if not chunk:
-            return "died"
-        pending += chunk
-        if len(pending) > MAX_LINE:
-            return "flooded"
-        if b"\n" in chunk:
+    status, sent = None, _clock()
+    while status is None:
+        chunk = _read(reader, 1 << 16) if poll.poll(patience * 1000) else None
+        pending += chunk or b""
+        if not chunk or len(pending) > MAX_LINE:
+            status = "hung" if chunk is None else "flooded" if chunk else "died"
+        elif b"\n" in chunk:
             *lines, pending = pending.split(b"\n")
-            write_all(private_fds[0], b"".join(b"=" + line + b"\n" for line in lines if line))
-            if not all(lines):
-                return "done"
-    return "hung"
+            ready += b"".join(b"=" + line + b"\n" for line in lines if line)
+            status = None if all(lines) else "done"
+        # In bulk, since waking the host for each line costs more than most calls do.
+        if status or len(ready) > 1 << 16 or _clock() - sent > 1:
+            write_all(private_fds[0], bytes(ready))
+            ready, sent = bytearray(), _clock()
+    return status

@@ -124,8 +124,11 @@ class Learner:
                     return [Form("int")]
             return []
         forms = []
+        tags = {form.tag for form in shape.forms}
+        if tags and tags <= place.tested - set(SCALARS):
+            forms.append(Form("int"))  # the code asks if it is a collection, so it may not be
         item = next((form.item for form in shape.forms if form.tag in SEQUENCES), None)
-        for tag in sorted(place.tested - {form.tag for form in shape.forms}):
+        for tag in sorted(place.tested - tags):
             if tag in SCALARS:
                 forms.append(Form(tag))
             elif tag == "dict" and not place.hashable:
