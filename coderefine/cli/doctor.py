@@ -92,4 +92,4 @@ def _model(root: Path, options: Options, progress: Progress) -> str:
         answer = check(options, progress)
     except CoderefineError as error:
         raise CoderefineError(f"{describe(options)}. {error}") from None
-    return f"{describe(options)} ({answer})"
+    return describe(options) + ("" if describe(options).startswith("the rules") else f"; {answer}")

@@ -26,8 +26,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    import dataclasses
-
     from coderefine.project.paths import find_root
     from coderefine.report.live import show_progress
     from coderefine.runs.project import optimize_project
@@ -36,8 +34,7 @@ def run(args: argparse.Namespace) -> int:
     check_outputs(args)
     root = find_root(args.targets)
     with show_progress() as progress:
-        # A configured `same` is meant for `verify`; here it would keep a candidate that is slower.
-        options = dataclasses.replace(options_from(args, root, progress), same=False)
+        options = options_from(args, root, progress)
         outcome = optimize_project(
             root,
             args.targets,

@@ -33,7 +33,7 @@ class Terminal:
         for test in result.failed_tests[:3]:
             self._code(f"{test.name}\n" + textwrap.indent(test.message.strip()[:400], "  "))
         if result.timing and (result.kept or timing not in result.reason):
-            self.row("speed-up", f"{timing}{_per_call(result.timing)}")
+            self.row("speed-up", f"{timing}\n{_per_call(result.timing)}")
         for other in result.classes:
             if other != result.timing and result.kept:
                 self.row("", str(other))
@@ -56,7 +56,7 @@ class Terminal:
     def regression(self, result: Result) -> None:
         self._line((result.target, "bold"), ("  slower than at HEAD", "bold red"))
         if result.timing:
-            self.row("speed", f"{result.timing}{_per_call(result.timing)}")
+            self.row("speed", f"{result.timing}\n{_per_call(result.timing)}")
         self._details(result)
         self._console.print()
 
@@ -125,4 +125,4 @@ def _colour(verdict: str) -> str:
 def _per_call(timing: Speedup) -> str:
     if not timing.original_seconds:
         return ""
-    return f"; {duration(timing.original_seconds)} → {duration(timing.candidate_seconds)} a call"
+    return f"{duration(timing.original_seconds)} → {duration(timing.candidate_seconds)} a call"

@@ -4,7 +4,7 @@ import dataclasses
 import signal
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -49,10 +49,9 @@ def suggest(root: Path, edits: Edits, options: Options, progress: Progress) -> C
 
     results: dict[str, Result] = {}
     outcome = None
-    with (
-        _until(deadline),
-        Run(root, options, progress, files=_as_staged(root), whole_suite=False) as run,
-    ):
+    with _until(deadline) as stack:
+        staged = _as_staged(root)
+        run = stack.enter_context(Run(root, options, progress, files=staged, whole_suite=False))
         results |= {x.id: found for x in targets if (found := run.recall(x))}
         for result in _optimize(run, [x for x in targets if x.id not in results]):
             run.remember(result)
@@ -84,7 +83,8 @@ def find_regressions(root: Path, edits: Edits, options: Options, progress: Progr
     change = Change(staged | git.contents(root, "HEAD", paths), staged, renamed)
 
     results: list[Result] = []
-    with _until(deadline), Run(root, options, progress, files=staged, whole_suite=False) as run:
+    with _until(deadline) as stack:
+        run = stack.enter_context(Run(root, options, progress, files=staged, whole_suite=False))
         run.key += git.commit_of(root, "HEAD")
         results += filter(None, map(run.recall, targets))
         waiting = [x for x in targets if all(x.id != result.target for result in results)]
@@ -157,22 +157,19 @@ def _checked(outcome: Outcome, targets: Sequence[Target]) -> Checked:
 
 
 @contextmanager
-def _until(deadline: float) -> Iterator[None]:
-    """Abandon the block at the deadline, even in the middle of a test run or a reply."""
+def _until(deadline: float) -> Iterator[ExitStack]:
+    """Abandon the block at the deadline, even in the middle of a test run or a reply.
+
+    What is put on the stack is closed after the alarm is off, so that cleaning up is not cut short.
+    """
 
     def expire(number: int, frame: object) -> None:
         raise _OutOfTime
 
-    try:
-        try:
-            if hasattr(signal, "setitimer"):
-                signal.signal(signal.SIGALRM, expire)
-                signal.setitimer(
-                    signal.ITIMER_REAL, min(max(deadline - time.monotonic(), 1e-3), 1e6)
-                )
-            yield
-        finally:
-            if hasattr(signal, "setitimer"):
-                signal.setitimer(signal.ITIMER_REAL, 0)
-    except _OutOfTime:
-        pass
+    with suppress(_OutOfTime), ExitStack() as stack, ExitStack() as alarm:
+        if hasattr(signal, "setitimer"):
+            signal.signal(signal.SIGALRM, expire)
+            alarm.callback(signal.setitimer, signal.ITIMER_REAL, 0)
+            # Long enough for the block to have begun.
+            signal.setitimer(signal.ITIMER_REAL, min(max(deadline - time.monotonic(), 0.01), 1e6))
+        yield stack

@@ -1,5 +1,6 @@
 """`optimize` from start to end: choose targets, work through them, judge the winners together."""
 
+import dataclasses
 import zlib
 from collections.abc import Collection, Generator, Sequence
 from contextlib import closing
@@ -19,7 +20,7 @@ from coderefine.runs import optimize
 from coderefine.runs.outcome import Outcome
 from coderefine.runs.ranking import rank, survey
 from coderefine.runs.run import Run
-from coderefine.runs.verify import named_target
+from coderefine.runs.verify import named_target, pinning_tests
 from coderefine.source import files
 from coderefine.source.target import Target, find_target
 
@@ -38,6 +39,8 @@ def optimize_project(
     outputs: Collection[str] = (),
 ) -> Outcome:
     """`names` are targets, files and folders, from `base` or the current folder."""
+    # A configured `same` is meant for `verify`; here it would keep a candidate that is slower.
+    options = dataclasses.replace(options, same=False)
     named = [named_target(root, name, base) for name in names if "::" in name]
     paths = [relative(root, name, base) for name in names if "::" not in name]
     if options.start and (paths or len(named) > 1):
@@ -68,9 +71,8 @@ def optimize_project(
             outcome.program = program.time_workload(run.workspace, outcome.after)
         for target in targets:
             if emit_tests and results[target.id].verdict != "skipped":
-                progress(Event(target=target.id, step="writing tests"))
                 with Judge(run.workspace, target) as judge:
-                    outcome.tests[target.id] = judge.emit_tests()
+                    outcome.tests |= pinning_tests(judge, progress)
     return outcome
 
 

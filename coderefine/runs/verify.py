@@ -36,12 +36,22 @@ def verify_candidate(
         with Judge(workspace, target, progress=progress, tidy=tidy) as judge:
             result = result_of(target, Search(judge.verify(candidate)))
             if emit_tests and result.verdict != "skipped":
-                outcome.tests[target.id] = judge.emit_tests()
+                outcome.tests |= pinning_tests(judge, progress)
     Store(root, progress).put(result)
     outcome.results.append(result)
     if result.data is not None and result.data != target.file.data:
         outcome.before[result.path], outcome.after[result.path] = target.file.data, result.data
     return outcome
+
+
+def pinning_tests(judge: Judge, progress: Progress) -> dict[str, str]:
+    """Failing to write tests does not cost the run its results."""
+    progress(Event(target=judge.target.id, step="writing tests"))
+    try:
+        return {judge.target.id: judge.emit_tests()}
+    except CoderefineError as error:
+        progress(Event(note=str(error)))
+        return {}
 
 
 def named_target(root: Path, name: str, base: Path | None = None) -> Target:

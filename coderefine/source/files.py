@@ -3,7 +3,7 @@
 import ast
 import difflib
 import io
-import sys
+import re
 import tokenize
 import warnings
 from dataclasses import dataclass, field
@@ -14,6 +14,7 @@ from coderefine.errors import CoderefineError
 
 MAX_BYTES = 10 << 20
 _BOM = b"\xef\xbb\xbf"
+_NEWER = re.compile(r"""\b(type \w|(def|class) \w+ ?\[|[fF][rR]?["']|[rR][fF]["'])""")
 
 
 @dataclass(frozen=True)
@@ -50,11 +51,7 @@ class SourceFile:
             return parse(self.text)
         except SyntaxError as error:
             place = f"{self.path}:{error.lineno}" if error.lineno else self.path
-            version = "{}.{}".format(*sys.version_info)
-            raise CoderefineError(
-                f"{place} has a syntax error ({error.msg}); fix it, or if it is written for "
-                f"a Python newer than {version}, install coderefine under that one."
-            ) from None
+            raise CoderefineError(f"{place} has a syntax error ({error.msg}); fix it.") from None
 
     def with_text(self, text: str) -> "SourceFile":
         """This file with new text, in its own encoding and newlines. Unchanged lines keep their
@@ -98,10 +95,27 @@ def read(root: Path, path: str) -> SourceFile:
 
 
 def parse(text: str) -> ast.Module:
-    """`ast.parse` that prints no warnings and raises nothing but SyntaxError."""
+    """`ast.parse` that reads Python 3.13 too, is quiet, and raises nothing but SyntaxError."""
+    return _parse(text)[0]
+
+
+def parsable(text: str) -> str:
+    """The text as `compile` and `symtable` can take it: itself, unless its syntax is newer."""
+    return _parse(text)[1]
+
+
+def _parse(text: str) -> tuple[ast.Module, str]:
     try:
         with warnings.catch_warnings(action="ignore"):
-            return ast.parse(text)
+            try:
+                return ast.parse(text), text
+            except SyntaxError as error:
+                if "f-string" not in error.msg and not _NEWER.search(error.text or ""):
+                    raise
+                from coderefine.source.newer import respell
+
+                older = respell(split_lines(text)) or text
+                return ast.parse(older), older
     except (RecursionError, MemoryError):
         raise SyntaxError("it is nested too deeply") from None
     except ValueError as error:

@@ -3,6 +3,7 @@
 import ast
 import tokenize
 from collections.abc import Container, Iterator, Sequence
+from contextlib import suppress
 
 from coderefine.source.names import Definition, first_line, in_scope
 
@@ -99,4 +100,6 @@ def starts_line(lines: Sequence[str], node: ast.stmt) -> bool:
 
 
 def _tokens(lines: Sequence[str]) -> Iterator[tokenize.TokenInfo]:
-    return tokenize.generate_tokens(iter(lines).__next__)
+    # A bracket inside a newer Python's f-string can look unclosed, which shows only at the end.
+    with suppress(tokenize.TokenError):
+        yield from tokenize.generate_tokens(iter(lines).__next__)

@@ -6,7 +6,7 @@ import warnings
 from coderefine.errors import CoderefineError, InvalidCandidate
 from coderefine.source import layout, names
 from coderefine.source.candidate import Candidate, read_candidate
-from coderefine.source.files import SourceFile, parse, split_lines
+from coderefine.source.files import SourceFile, parsable, parse, split_lines
 from coderefine.source.imports import new_imports, place_imports
 from coderefine.source.names import Definition, Function
 from coderefine.source.target import Target
@@ -207,7 +207,7 @@ def _encode(file: SourceFile, text: str) -> SourceFile:
     try:
         with warnings.catch_warnings(action="ignore"):
             # Only compiling finds a stray `await`, `break` or `nonlocal`. Nothing is run.
-            compile(text, file.path, "exec", dont_inherit=True)
+            compile(parsable(text), file.path, "exec", dont_inherit=True)
         faithful = new.text == text or names.shape(new.tree) == names.shape(parse(text))
     except SyntaxError as error:
         raise InvalidCandidate(f"It has a syntax error: {error.msg}.") from None

@@ -7,6 +7,7 @@ from coderefine.source.changes import changed_targets, edited_targets, users
 from coderefine.source.context import context
 from coderefine.source.files import SourceFile
 from coderefine.source.measure import Measures, measure
+from coderefine.source.splice import splice
 from coderefine.source.target import find_target, list_targets
 
 SOURCE = '''\
@@ -141,3 +142,33 @@ def test_users_of_another_modules_names():
             return VAT
         """)
     assert [x.name for x in users(file(source), {"rates": {"VAT"}})] == ["a", "b", "d"]
+
+
+NEWER = """\
+type Row[T] = dict[
+    str, T]
+SEP = "-"
+
+
+class Box[T: int = int]:
+    def show[
+        U,
+    ](self, row: Row[U]) -> str:
+        head = ("a" f"{row["name"]:>{self.width}} {f"{"\\n".join(SEP)}"}")
+        return head + f"{
+            row
+        }"
+
+
+def last():
+    return 1
+"""
+
+
+def test_syntax_newer_than_our_python():
+    show, last = list_targets(file(NEWER))
+    assert (show.def_line, show.last_line, last.def_line) == (7, 13, 16)
+    assert 'SEP = "-"' in context(show)
+    assert splice(show, show.code).text == NEWER
+    assert splice(last, "def last():\n    return 2").text == NEWER.replace("return 1", "return 2")
+    assert edited_targets(show.file, file(NEWER.replace(":>", ":<")))[0].name == "Box.show"
