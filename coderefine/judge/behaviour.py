@@ -85,7 +85,7 @@ class Comparison:
         )
 
     def _check_alive(self, trial: Trial, seen: Observation) -> None:
-        raised = seen.steps and not seen.returned and seen.outcome()[2][0]
+        raised = seen.outcome()[2][0] if seen.steps and not seen.returned else []
         error = raised[1][0] if raised else ""
         if error == "builtins:ModuleNotFoundError" and self.domain.outcome(trial).returned:
             raise Refusal("invalid", f"The candidate needs a missing import: {raised[2][0]}.")
@@ -106,7 +106,7 @@ class Comparison:
         if candidate.stopped or recipes.key(original.steps) == recipes.key(candidate.steps):
             return None
         if not candidate.steps:  # too large to show, or its arguments could not be built
-            said = [
+            said: Recipe = [
                 "step",
                 "",
                 [["field", "result", [["seen", candidate.notes.get("outside"), []]]]],

@@ -185,11 +185,14 @@ def _edit(place: str, old: Recipe, new: Recipe, speller: Speller) -> None:
     tag = tag_of(new) if tag_of(old) == tag_of(new) else ""
     if old == new:
         return
-    if tag in ("new", "object") and fields_of(old).keys() == fields_of(new).keys():
-        if "<history>" not in fields_of(new):
-            for name, value in fields_of(new).items():
-                _edit(f"{place}.{name}", bare(fields_of(old)[name]), bare(value), speller)
-            return
+    if (
+        tag in ("new", "object")
+        and fields_of(old).keys() == fields_of(new).keys()
+        and "<history>" not in fields_of(new)
+    ):
+        for name, value in fields_of(new).items():
+            _edit(f"{place}.{name}", bare(fields_of(old)[name]), bare(value), speller)
+        return
     text = speller.spell(new)
     if tag in ("list", "array"):
         speller.lines.append(f"{place}[:] = {text}")

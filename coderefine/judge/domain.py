@@ -99,10 +99,15 @@ class Domain:
             kept[at] = replace(each, call=recipes.relabelled(each.call, self._labels))
         trials = self._trials(kept, origin)
         raw = self._observe(trials)
-        if raw and self.target.node.decorator_list and not any(each.reached for each in raw):
-            if any(each.steps for each in raw) and not self.subject.bare:
-                self.subject.bare = True
-                raw = self._observe(trials)
+        if (
+            raw
+            and self.target.node.decorator_list
+            and not any(each.reached for each in raw)
+            and any(each.steps for each in raw)
+            and not self.subject.bare
+        ):
+            self.subject.bare = True
+            raw = self._observe(trials)
         for at, each in enumerate(kept):
             if each.near and not raw[at].returned and not _on_purpose(raw[at]):
                 # Perhaps it needs what its test had set up: a database, a file, a patch.

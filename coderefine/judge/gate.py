@@ -67,7 +67,7 @@ def check_interface(old: Target, new: Target) -> None:
 
 
 def _features(tree: ast.Module) -> Iterator[tuple[str, str]]:
-    modules = {}
+    modules: dict[str, str] = {}
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             modules |= {
@@ -94,9 +94,13 @@ def _features(tree: ast.Module) -> Iterator[tuple[str, str]]:
                 yield "use", node.attr if owner is None else f"{owner}.{node.attr}"
             elif owner and not isinstance(node.ctx, ast.Load):
                 yield "patch", f"{owner}.{node.attr}"
-        elif isinstance(node, ast.Call) and getattr(node.func, "id", "") in ("setattr", "vars"):
-            if node.args and getattr(node.args[0], "id", "") in modules:
-                yield "patch", ast.unparse(node.args[0])
+        elif (
+            isinstance(node, ast.Call)
+            and getattr(node.func, "id", "") in ("setattr", "vars")
+            and node.args
+            and getattr(node.args[0], "id", "") in modules
+        ):
+            yield "patch", ast.unparse(node.args[0])
 
 
 def _check_import(name: str, project: Path) -> None:

@@ -98,9 +98,12 @@ class _Test:
         self._pin_outcome(f"list({call})" if "yielded" in fields else call, fields, trial)
         for name, value in fields_of(trial.call).items():
             after = fields[f"arg:{name}"][2][0]
-            if tag_of(bare(value)) in ("list", "dict", "set") or name == "self":
-                if self._plain(after) != self._plain(value) and given[name].isidentifier():
-                    self._expect(given[name], after)
+            if (
+                (tag_of(bare(value)) in ("list", "dict", "set") or name == "self")
+                and self._plain(after) != self._plain(value)
+                and given[name].isidentifier()
+            ):
+                self._expect(given[name], after)
         self.is_usable = speller.is_exact and len("".join(self._lines)) < MAX_CHARACTERS
 
     def _pin_outcome(self, call: str, fields: dict[str, Recipe], trial: Trial) -> None:

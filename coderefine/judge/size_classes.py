@@ -89,7 +89,7 @@ def _scaled(domain: Domain) -> list[SizeClass]:
     largest = grown[max(grown)]
     if sum(domain.outcome(each).seconds for each in largest.values()) > PASS_SECONDS:
         ways = [way for way in ways if way[0] is ways[0][0]]
-    classes = []
+    classes: list[SizeClass] = []
     for size, found in grown.items():
         trials = {found[way].key: found[way] for way in ways if way in found}
         seconds = sum(domain.outcome(each).seconds for each in trials.values())

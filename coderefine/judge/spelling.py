@@ -78,9 +78,12 @@ class Speller:
     def _run(self, items: list[Recipe]) -> str | None:
         if len(items) < 12:
             return None
-        if all(type(each) is int for each in items) and (step := items[1] - items[0]):
-            if items == list(range(items[0], items[0] + step * len(items), step)):
-                return f"list(range({items[0]}, {items[-1] + step}, {step}))"
+        if (
+            all(type(each) is int for each in items)
+            and (step := items[1] - items[0])
+            and items == list(range(items[0], items[0] + step * len(items), step))
+        ):
+            return f"list(range({items[0]}, {items[-1] + step}, {step}))"
         if len({recipes.key(each) for each in items}) > 1:
             return None
         if type(items[0]) is not list:

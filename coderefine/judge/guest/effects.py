@@ -138,9 +138,9 @@ class Effects:
         return fields
 
 
-def _raw_environment() -> dict[Any, Any]:
-    found: dict[Any, Any] = getattr(os.environ, "_data", os.environ)
-    return found
+def _raw_environment() -> Any:
+    """Undecoded, which is far quicker to compare."""
+    return getattr(os.environ, "_data", os.environ)
 
 
 def _redirect(fd: int) -> int:

@@ -28,10 +28,16 @@ MAX_DEPTH = 60
 MAX_DRAINED = 2_000
 
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
-_SEQUENCES = {list: "list", tuple: "tuple", set: "set", frozenset: "frozenset"}
+_SEQUENCES: dict[type, str] = {list: "list", tuple: "tuple", set: "set", frozenset: "frozenset"}
 _BASES = (object, list, dict, set, tuple, frozenset, str, int, float, bytes)
-_VIEWS = (type({}.keys()), type({}.values()), type({}.items()), types.MappingProxyType)
-_COPYABLE_ITERATORS = tuple({type(iter(each)) for each in ([], (), range(0), "", "é", b"")})
+_VIEWS: tuple[type, ...] = (
+    type({}.keys()),
+    type({}.values()),
+    type({}.items()),
+    types.MappingProxyType,
+)
+_ITERABLES: Any = ([], (), range(0), "", "é", b"")
+_COPYABLE_ITERATORS = {type(iter(each)) for each in _ITERABLES}
 _BY_TEXT = {"Decimal", "Fraction", "UUID", "PosixPath", "PurePosixPath", "complex"}
 _BY_TEXT_HOMES = {"decimal", "fractions", "uuid", "pathlib", "builtins"}
 _VALUE_HOMES = {"datetime", "zoneinfo", "re", "ipaddress", "time", "typing", "operator"}
@@ -65,7 +71,8 @@ def _layout(cls: type) -> tuple[type, list[tuple[str, Any]], set[str], bool]:
 
 
 def state_of(value: Any) -> dict[str, Any]:
-    _, slots, cached, _ = _layout(type(value))
+    cls: Any = type(value)
+    _, slots, cached, _ = _layout(cls)
     state = {key: item for key, item in names.attributes(value).items() if key not in cached}
     for name, slot in slots:
         try:
@@ -236,7 +243,7 @@ class Encoder:
         return None
 
     def _instance(self, value: Any, depth: int) -> tuple[list[Any], bool]:
-        cls = type(value)
+        cls: Any = type(value)
         base, _, _, frozen = _layout(cls)
         name = names.name_of(cls)
         if self.live is not None and not name:

@@ -75,7 +75,7 @@ def hints(request: wire.Request, send: wire.Send) -> None:
     form = _signature("call", None, original.parameters, written, scope, ())
     if original.parameters and original.binding in ("method", "property", "class"):
         own = names.name_of(original.owner)
-        fixed = [{"tag": "choice", "values": [["name", own, []]]}]
+        fixed: Any = [{"tag": "choice", "values": [["name", own, []]]}]
         me = fixed if original.binding == "class" else _of_class(original.owner, (), methods=True)
         form["fields"][original.parameters[0].name] = me
     kinds = [[each.name, int(each.kind)] for each in original.parameters]
@@ -201,7 +201,7 @@ def _shape(hint: Any, scope: Any, within: Any) -> Any:
         if not args or args[-1] in (Ellipsis, "..."):
             return [{"tag": "tuple", "item": inner(0)}]
         return [{"tag": "tuple", "fields": {str(at): inner(at) for at in range(len(args))}}]
-    if origin is abc.Callable:
+    if origin.__name__ == "Callable":
         return [{"tag": "callback", "item": inner(len(args) - 1) if args else None}]
     if origin is abc.Hashable:
         return [{"tag": "int"}, {"tag": "str"}]

@@ -31,7 +31,7 @@ def morph(old: Any, new: Any, fixed: Container[int]) -> Any:
             morph(old[key], value, fixed) if key in old else value for key, value in new.items()
         ]
         watch.refill(old, [*new, *values])
-    elif cls.__module__ == "numpy" and getattr(old, "ndim", 0) and old.shape == new.shape:
+    elif cls.__name__ == "ndarray" and old.shape == new.shape:
         old[...] = new
     elif not names.written_in_python(cls) or not _morph_object(old, new, fixed):
         return new

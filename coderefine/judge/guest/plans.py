@@ -120,6 +120,7 @@ class _Change:
         """Whether it was computed from a name that an earlier step binds anew."""
         if not self.rebound:
             return False
+        parts: list[Any]
         if isinstance(node, DEFS):
             parts = [*node.args.defaults, *filter(None, node.args.kw_defaults)]
         else:
@@ -200,7 +201,7 @@ def _unnested(node: Any) -> Iterator[Any]:
 
 
 def _imports_standard_library(node: Any) -> bool:
-    if not isinstance(node, _IMPORTS) or getattr(node, "level", 0):
+    if not isinstance(node, _IMPORTS) or vars(node).get("level"):
         return False
     name = getattr(node, "module", None) or node.names[0].name
     spec = importlib.util.find_spec(name.partition(".")[0])

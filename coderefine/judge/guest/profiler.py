@@ -18,7 +18,8 @@ def profiling(send: wire.Send) -> Iterator[None]:
     with profile:
         yield
     rows = []
-    for entry in profile.getstats():  # type: ignore[attr-defined]
+    entries: list[Any] = profile.getstats()
+    for entry in entries:
         if _is_ours(entry.code) == "function":
             # Library calls and comprehensions are the caller's cost; other functions are not.
             callees = [call for call in entry.calls or () if _is_ours(call.code) != "function"]

@@ -130,7 +130,7 @@ def time_calls(request: wire.Request, send: wire.Send) -> None:
 def carries(request: wire.Request, send: wire.Send) -> None:
     """Whether a second pass does less work than the first: state hidden where no reset reaches."""
     passes = Passes(request)
-    counts = []
+    counts: list[int] = []
 
     def trace(frame: Any, event: str, arg: Any) -> Any:
         if not loader.in_project(frame.f_code.co_filename):

@@ -45,7 +45,7 @@ def globals_read(*functions: Any) -> dict[str, tuple[Any, str]]:
     """The globals that these functions, and the project's functions that they name, may read."""
     found: dict[str, tuple[Any, str]] = {}
     queue = [layer for function in functions for layer in versions.layers(function)]
-    done = set()
+    done: set[Any] = set()
     for function in queue:
         if type(function) is not types.FunctionType or function in done or len(done) > 150:
             continue

@@ -96,8 +96,11 @@ def _folded(operator: ast.operator, left: int, right: int) -> int:
 
 
 def _note_isinstance(node: ast.AST, parameters: set[str], found: Constants) -> None:
-    if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "isinstance":
-        if len(node.args) == 2:
-            name = getattr(node.args[0], "id", "")
-            types = {getattr(each, "id", "") for each in ast.walk(node.args[1])} & _TYPES
-            found.tested.setdefault(name if name in parameters else "", set()).update(types)
+    if (
+        isinstance(node, ast.Call)
+        and getattr(node.func, "id", "") == "isinstance"
+        and len(node.args) == 2
+    ):
+        name = getattr(node.args[0], "id", "")
+        types = {getattr(each, "id", "") for each in ast.walk(node.args[1])} & _TYPES
+        found.tested.setdefault(name if name in parameters else "", set()).update(types)

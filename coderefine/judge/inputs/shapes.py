@@ -260,7 +260,8 @@ def _is_record(samples: list[Recipe], place: _Place) -> bool:
 
 def _is_portable(recipe: Recipe) -> bool:
     """Whether it can be put into another call."""
-    labels, refs = set(), set()
+    labels: set[int] = set()
+    refs: set[int] = set()
     for count, each in enumerate(recipes.walk(recipe)):
         tag = tag_of(each)
         if tag == "live" or count > 3000:
