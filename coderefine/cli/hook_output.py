@@ -51,7 +51,7 @@ def check_edits(args: argparse.Namespace, edits: Edits) -> int:
     if args.regressions:
         say("If that is intended, mark it `# coderefine: skip`, or commit with --no-verify.")
         return 1
-    say("Confirmed with only the tests that reach each function, not the whole suite.")
+    say("The hook confirms with only the tests that reach a function, unless the suite is short.")
     _offer(root, outcome, rewrite=args.apply)
     return 1 if args.apply or args.check else 0
 

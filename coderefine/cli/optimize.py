@@ -51,8 +51,12 @@ def run(args: argparse.Namespace) -> int:
         deliver(args, root, outcome)
     if failure:
         raise CoderefineError(failure)
-    for error in {result.model_error for result in outcome.results if result.model_error}:
-        say(f"The model failed, but what was found without it stands. {error}")
+    if error := next((x.model_error for x in outcome.results if x.model_error), None):
+        # A model that the user named and that never answered is a mistake, whatever the rules won.
+        named = options.model or options.model_command
+        if named and not any(x.round for result in outcome.results for x in result.attempts):
+            raise CoderefineError(error)
+        say(f"The model failed, but what was found stands. {error}")
     return 1 if args.check and outcome.after else 0
 
 

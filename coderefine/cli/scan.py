@@ -26,7 +26,7 @@ def run(args: argparse.Namespace) -> int:
     import dataclasses
     import json
 
-    from coderefine.project.paths import find_root, relative
+    from coderefine.project.paths import find_root, source_path
     from coderefine.report.live import show_progress
     from coderefine.report.result import SCHEMA
     from coderefine.runs.ranking import rank, survey
@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> int:
     if any("::" in path for path in args.paths):
         raise CoderefineError("scan takes files and folders; leave out the ::NAME.")
     root = find_root(args.paths)
-    paths = [relative(root, path) for path in args.paths or ["."]]
+    paths = [source_path(root, path) for path in args.paths or ["."]]
     with show_progress(steps=False) as progress:
         options = options_from(args, root, progress)
         entries = survey(root, paths, options, progress)

@@ -44,6 +44,14 @@ def relative(root: Path, path: str, base: Path | None = None) -> str:
     return full.relative_to(root).as_posix()
 
 
+def source_path(root: Path, path: str, base: Path | None = None) -> str:
+    """As `relative`, for a Python file or a folder."""
+    found = relative(root, path, base)
+    if not (root / found).is_dir() and not (found.endswith(".py") and (root / found).is_file()):
+        raise CoderefineError(f"{path} is not a Python module; name a .py file or a folder.")
+    return found
+
+
 def _suggest(root: Path, path: str) -> str:
     import difflib
     import itertools

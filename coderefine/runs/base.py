@@ -45,9 +45,13 @@ def judge_change(
     for target in targets:
         path = target.file.path
         groups.setdefault(path if path in change.renamed else None, []).append(target)
+    # A test that was renamed or removed has not failed, so both versions run that file's new tests.
+    tests = change.rewritten_tests()
+    if tests and targets:
+        progress(Event(note=f"The change removes or renames tests in {', '.join(tests)}."))
     for moved, group in groups.items():
         # Only the new tree imports a moved file by its new name, so the old text is put there.
-        old = {**change.new, moved: group[0].file.data} if moved else change.old
+        old = {**change.new, moved: group[0].file.data} if moved else change.old | tests
         new = {path: data for path, data in change.new.items() if data != old.get(path)}
         with Workspace(root, options, files=old, progress=progress) as workspace:
             for target in group:

@@ -31,6 +31,25 @@ class Change:
         data = self.old.get(self.renamed.get(path, path))
         return None if data is None else SourceFile(path, data)
 
+    def rewritten_tests(self) -> dict[str, bytes | None]:
+        """The new content of each test file that no longer has all of its old tests."""
+        return {
+            path: data
+            for path, data in self.new.items()
+            if path.endswith(".py") and not is_source(path)
+            if not _tests(self.old.get(path)) <= _tests(data)
+        }
+
+
+def _tests(data: bytes | None) -> set[object]:
+    """Each test's name with its decorators, which may hold its cases."""
+    try:
+        targets = list_targets(SourceFile("", data or b""))
+    except CoderefineError:
+        return set()
+    tests = (target for target in targets if target.node.name.startswith("test"))
+    return {(x.name, *map(names.shape, x.node.decorator_list)) for x in tests}
+
 
 def since(root: Path, commit: str) -> Change:
     pairs = git.differences(root, commit)

@@ -16,6 +16,7 @@ from coderefine.project.paths import walk
 _INCIDENTAL = ("top", "exclude", "jobs", "budget", "record", "show_prompts", "model_timeout")
 _READ = (".py", ".pyi", ".toml", ".cfg", ".ini")
 _SMALL = 1 << 16
+_MANY = 10_000  # files; in a larger project no data is read
 _OUTPUTS = (".patch", ".diff", ".sarif", ".pyc", ".coverage", ".DS_Store", ".swp")
 
 
@@ -53,22 +54,23 @@ def _project(
 ) -> Iterator[object]:
     # A run's own output, named or redirected, must not spoil the next run's key.
     written = {None, _identity(1), _identity(2), *map(_identity, outputs)}
-    for path in sorted({*walk(root), *files}):
+    paths = sorted({*walk(root), *files})
+    for path in paths:
         if path in files:
             if (data := files[path]) is not None:
                 yield str(root / path), hashlib.sha256(data).digest()
         elif not path.endswith(_OUTPUTS) and _identity(root / path) not in written:
-            yield from _content(root / path)
+            yield from _content(root / path, _SMALL if len(paths) < _MANY else 0)
 
 
-def _content(path: Path) -> list[object]:
+def _content(path: Path, small: int = _SMALL) -> list[object]:
     """Large data goes by size and time, as reading it all would take too long."""
     with contextlib.suppress(OSError):
         if path.suffix == ".json" and path.is_file():
             with open(path, "rb") as stream:
                 if stream.read(24).startswith(b'{"schema": 1, "results"'):
                     return []  # an earlier run's results
-        if path.is_file() and (path.suffix in _READ or path.stat().st_size < _SMALL):
+        if path.is_file() and (path.suffix in _READ or path.stat().st_size < small):
             return [(str(path), hashlib.sha256(path.read_bytes()).digest())]
     return [_stamp(path)]
 

@@ -13,7 +13,7 @@ from coderefine.model.choice import open_models
 from coderefine.model.protocol import Models
 from coderefine.options import Options
 from coderefine.progress import Event, Progress
-from coderefine.project.paths import relative
+from coderefine.project.paths import source_path
 from coderefine.report.result import Result
 from coderefine.report.text import count
 from coderefine.runs import optimize
@@ -42,7 +42,7 @@ def optimize_project(
     # A configured `same` is meant for `verify`; here it would keep a candidate that is slower.
     options = dataclasses.replace(options, same=False)
     named = [named_target(root, name, base) for name in names if "::" in name]
-    paths = [relative(root, name, base) for name in names if "::" not in name]
+    paths = [source_path(root, name, base) for name in names if "::" not in name]
     if options.start and (paths or len(named) > 1):
         raise CoderefineError("--from is an attempt at one function; name just it, as PATH::NAME.")
 

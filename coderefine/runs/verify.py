@@ -9,7 +9,7 @@ from coderefine.judge.workspace import Workspace
 from coderefine.options import Options
 from coderefine.progress import Event, Progress
 from coderefine.project.formatter import find_formatter
-from coderefine.project.paths import relative
+from coderefine.project.paths import source_path
 from coderefine.report.result import result_of
 from coderefine.result import Search
 from coderefine.runs.outcome import Outcome
@@ -57,7 +57,7 @@ def pinning_tests(judge: Judge, progress: Progress) -> dict[str, str]:
 def named_target(root: Path, name: str, base: Path | None = None) -> Target:
     """The function that PATH::NAME names, where PATH starts from `base` or the current folder."""
     path, _, function = name.partition("::")
-    path = relative(root, path, base)
+    path = source_path(root, path, base)
     if not function or not (root / path).is_file():
         raise CoderefineError(f"{name} names no function; write FILE.py::NAME.")
     return find_target(files.read(root, path), function)

@@ -15,6 +15,7 @@ RULES = ("--model", "none")
         (("optimize", "crat.py::dedupe"), "did you mean cart.py?"),
         (("optimize", "cart.py::dedup"), "did you mean cart.py::dedupe?"),
         (("optimize", "cart.py:dedupe"), "write cart.py::dedupe"),
+        (("optimize", "notes.txt"), "not a Python module"),
         (("optimize", "broken.py::f"), "broken.py:1 has a syntax error"),
         (("optimize", "needy.py::dedupe", *RULES), "not_installed"),
         (("optimize", "cart.py", "--aply"), "did you mean --apply?"),
@@ -33,6 +34,7 @@ RULES = ("--model", "none")
     ],
 )
 def test_a_mistake_gets_one_sentence(cart, args, advice):
+    cart.write({"notes.txt": ""})
     cart.write({"broken.py": "def f(:", "needy.py": "import not_installed\n" + cart.SLOW})
     done = cart.run(*args)
     assert (done.status, done.out) == (2, "")

@@ -46,6 +46,7 @@ def test_base_accepts_a_refactoring(cart):
     assert cart.run("verify", "--base", "HEAD", "--json").results == []
     helper = "def _unique(items):\n    return list(dict.fromkeys(items))\n"
     cart.write({"cart.py": helper + "def dedupe(items):\n    return _unique(items)\n"})
+    cart.write({"test_cart.py": cart.read("test_cart.py").replace("def test_", "def test_new_")})
     done = cart.run("verify", "--base", "HEAD", "--same", "--json")
     assert (done.status, done.verdicts) == (0, {"cart.py::dedupe": "same"})
 
