@@ -68,12 +68,15 @@ class Remark:
         if self.kind == "slower":
             low, ratio, high = (1 / x for x in (timing.high, timing.ratio, timing.low))
             loss = quote(str(replace(timing, low=low, ratio=ratio, high=high)))
-            return [f"{name} is slower than at the base: {loss}, {times} a call."]
+            headline = f"{name} is slower than at the base: {loss}, {times} a call."
+            if self.result.verdict in ("differs", "tests-fail"):
+                headline += " Its behaviour has changed too, so it may be doing more."
+            return [headline]
         headline = f"{name} can be faster: {quote(str(timing))}, {times} a call."
         if timing.scaled:
             headline += " These inputs were scaled up; the gain on small ones may be less, or none."
-        explanation = [quote(self.result.explanation)] if self.result.explanation else []
-        return [headline, *explanation, quote(_evidence(self.result))]
+        cause = (self.result.explanation or "").partition("Measured: ")[0].strip()  # said above
+        return [headline, *filter(None, [quote(cause)]), quote(_evidence(self.result))]
 
     def body(self, *, suggest: Replacement | None = None, room: int = MAX_BODY_BYTES) -> str:
         """Markdown. Code is shown whole or not at all: half of it was never judged."""

@@ -87,11 +87,12 @@ def test_the_accepted_suggestion_is_the_judged_file(repository, review, tmp_path
 
 def test_a_slowdown_is_flagged_without_github(repository, review):
     base = repository.commit({"cart.py": FAST, "test_cart.py": TEST})
-    head = repository.commit({"cart.py": SLOW})
+    head = repository.commit({"cart.py": SLOW.replace("if item", "if item != -1 and item")})
     with Hub(repository, base, head) as hub:
         printed = review(hub, "--base", base, "--max-comments", "1").stdout
         assert hub.requests == []
     assert "`dedupe` is slower than at the base" in printed
+    assert "behaviour has changed too" in printed
     assert "can be faster" not in printed
 
 
