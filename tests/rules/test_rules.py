@@ -129,8 +129,8 @@ class Gate:
 
 def test_new_names_do_not_capture_old_ones():
     target = target_in("def f(xs, counts):\n    return [xs.count(x) + counts for x in xs]\n", "f")
-    ((_, candidate),) = rules.candidates(target)
-    assert load(splice(target, candidate), "f")([1, 1, 2], 10) == [12, 12, 11]
+    versions = [load(splice(target, candidate), "f") for _, candidate in rules.candidates(target)]
+    assert [version([1, 1, 2], 10) for version in versions] == [[12, 12, 11]] * 2
 
 
 def test_code_that_libcst_cannot_read_has_no_findings():

@@ -57,6 +57,8 @@ def candidates(target: Target) -> list[tuple[str, str]]:
     offers = [offer for rule in RULES if (offer := _rewritten(target.code, around, [rule]))]
     if len(offers) > 1 and (together := _rewritten(target.code, around, RULES)):
         offers.insert(0, together)
+    if offers and (lean := _rewritten(target.code, around, RULES, lean=True)):
+        offers.append(lean)
     names = {text: name for name, text in reversed(offers)}
     return [(names[text], text) for text in dict.fromkeys(text for _, text in offers)]
 
@@ -111,7 +113,9 @@ def _findings(
     return sorted(found.values(), key=lambda finding: (finding.severity, finding.line))
 
 
-def _rewritten(source: str, around: Surroundings, rules: Sequence[Rule]) -> tuple[str, str] | None:
+def _rewritten(
+    source: str, around: Surroundings, rules: Sequence[Rule], *, lean: bool = False
+) -> tuple[str, str] | None:
     """Apply the rules' rewrites one by one until none is left. Returns their names and code."""
     names: list[str] = []
     imports: set[str] = set()
@@ -120,7 +124,11 @@ def _rewritten(source: str, around: Surroundings, rules: Sequence[Rule]) -> tupl
     try:
         function = Function(source, around)
         for _ in range(_MAX_REWRITES):
-            steps = ((r.name, w.rewrite) for r, w in _wastes(function, rules) if w.rewrite)
+            steps = (
+                (rule.name, waste.lean if lean and waste.lean else waste.rewrite)
+                for rule, waste in _wastes(function, rules)
+                if waste.rewrite
+            )
             if not (step := next(steps, None)):
                 break
             name, rewrite = step

@@ -89,7 +89,19 @@ def count_in_loop(function: Function) -> Iterator[Waste]:
             f"`{counts}[{code(item)}]` instead.",
             rewrite,
             sure=function.kind(items) is not None or _drawn_from(function, search),
+            lean=_counted_in_dict(function, alike, counts, place) if place else None,
         )
+
+
+def _counted_in_dict(
+    function: Function, searches: list[Search], counts: str, place: cst.CSTNode
+) -> Rewrite:
+    each, items = function.fresh("item"), code(searches[0][1])
+    step = f"{counts}[{each}] = {counts}.get({each}, 0) + 1"
+    return Rewrite(
+        {call: f"{counts}.get({code(item)}, 0)" for call, _, item in searches},
+        {place: f"{counts} = {{}}\nfor {each} in {items}:\n    {step}"},
+    )
 
 
 def index_in_loop(function: Function) -> Iterator[Waste]:

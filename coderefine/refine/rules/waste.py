@@ -33,6 +33,8 @@ class Waste:
     # False where it hangs on a type that the code does not state, or seldom matters.
     # Worth a try on a chosen target, but noise in a scan.
     sure: bool = True
+    # A wordier rewrite with no cost of setting up, for when that cost loses on tiny inputs.
+    lean: Rewrite | None = None
 
 
 @dataclass(frozen=True)
