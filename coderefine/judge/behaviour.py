@@ -2,10 +2,10 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from coderefine.judge import compare, counterexamples, orders
+from coderefine.judge import compare, counterexamples
 from coderefine.judge.compare import Difference
 from coderefine.judge.domain import Domain
 from coderefine.judge.inputs import recipes
@@ -41,20 +41,34 @@ class Comparison:
         """These trials must be in the domain. Returns what each reached in the candidate."""
         originals = [self.domain.outcome(each) for each in trials]
         seen = self._observe(trials, originals, probed=probed)
+        alive = 0
         for at, trial in enumerate(trials):
             if seen[at].stopped == "not run":
-                (seen[at],) = self._observe([trial], [originals[at]], probed=probed)
+                seen[at:] = self._observe(trials[at:], originals[at:], probed=probed)
             if seen[at].stopped:
                 (seen[at],) = self._observe([trial], [originals[at]], probed=probed, patient=True)
-            self._check_alive(trial, seen[at])
-            if self._difference(trial, originals[at], seen[at]):
+            if _has_crashed(seen[at]):
+                break
+            alive += 1
+        counted = 0
+        for at in self._suspects(trials[:alive], seen):
+            self._count(trials[counted:at], seen[counted:at])
+            counted = at
+            if self._difference(trials[at], originals[at], seen[at]):  # a waiver may be found since
+                self._check_imports(trials[at], seen[at])
                 self._investigate(trials[: at + 1])
-            if effect := seen[at].notes.get("uncompared"):
-                self.doubt = self.doubt or f"The candidate {effect}, which cannot be compared."
-            self.reached |= seen[at].reached
-            self.compared.add(trial.call_key)
-            self.seconds[trial.key] = seen[at].seconds
+        self._count(trials[counted:alive], seen[counted:alive])
+        if alive < len(trials):
+            self._refuse_crash(trials[alive], seen[alive])
         return [each.reached for each in seen]
+
+    def _count(self, trials: Sequence[Trial], seen: Sequence[Observation]) -> None:
+        for trial, each in zip(trials, seen, strict=True):
+            if effect := each.notes.get("uncompared"):
+                self.doubt = self.doubt or f"The candidate {effect}, which cannot be compared."
+            self.reached |= each.reached
+            self.compared.add(trial.call_key)
+            self.seconds[trial.key] = each.seconds
 
     def run(self, trials: Sequence[Trial]) -> list[Observation]:
         """What the candidate does on these, unjudged."""
@@ -84,20 +98,17 @@ class Comparison:
             self.version, trials, limits=limits, worker=None, after_hang=None, **how
         )
 
-    def _check_alive(self, trial: Trial, seen: Observation) -> None:
-        raised = seen.outcome()[2][0] if seen.steps and not seen.returned else []
-        error = raised[1][0] if raised else ""
-        if error == "builtins:ModuleNotFoundError" and self.domain.outcome(trial).returned:
-            raise Refusal("invalid", f"The candidate needs a missing import: {raised[2][0]}.")
-        if seen.stopped or seen.notes.get("denied") or error == "builtins:MemoryError":
-            self.domain.counterexamples.insert(0, trial)
-            what = _crash(seen)
-            original = counterexamples.outcome_text(self.domain.outcome(trial))
-            example = Counterexample(
-                counterexamples.script(self.domain, [trial]), original, what, "whether it finishes"
-            )
-            crashed = Refusal("crashed", f"The candidate {what}.", counterexample=example)
-            raise self._waivable or crashed
+    def _check_imports(self, trial: Trial, seen: Observation) -> None:
+        if _error(seen) == "builtins:ModuleNotFoundError" and self.domain.outcome(trial).returned:
+            said = seen.outcome()[2][0][2][0]
+            raise Refusal("invalid", f"The candidate needs a missing import: {said}.")
+
+    def _refuse_crash(self, trial: Trial, seen: Observation) -> None:
+        self.domain.counterexamples.insert(0, trial)
+        what, original = _crash(seen), counterexamples.outcome_text(self.domain.outcome(trial))
+        code = counterexamples.script(self.domain, [trial])
+        example = Counterexample(code, original, what, "whether it finishes")
+        raise self._waivable or Refusal("crashed", f"The candidate {what}.", counterexample=example)
 
     def _difference(
         self, trial: Trial, original: Observation, candidate: Observation
@@ -160,18 +171,27 @@ class Comparison:
             self._refuse(trials, *found)
 
     def _is_only_order(self, trials: Sequence[Trial]) -> bool:
-        originals = self._stability.under_every_seed(trials[-1])
-        found = self._rerun(trials) if originals else None
+        found = self._rerun(trials)
         if not found:
             return False
-        explained = orders.is_explained(["steps", None, found[2].steps], originals)
-        self.inexact = True
+        (explained,) = self._stability.explained([(trials[-1], found[2])])
+        self.inexact = self.inexact or explained is not False
         if explained is None:
             self.doubt = self.doubt or (
                 f"With the hash seed, {counterexamples.aspect_of(*found[:2])} changes in more "
                 "than order, so the original gives nothing to compare with."
             )
         return explained is not False
+
+    def _suspects(self, trials: Sequence[Trial], seen: Sequence[Observation]) -> Iterator[int]:
+        """Where the two differ by more than the hash seed accounts for."""
+        outcome = self.domain.outcome
+        left = [at for at, t in enumerate(trials) if self._difference(t, outcome(t), seen[at])]
+        while left and not self._stability.depends_on_seed:
+            yield left.pop(0)
+        explained = self._stability.explained([(trials[at], seen[at]) for at in left])
+        self.inexact = self.inexact or any(explained)
+        yield from (at for at, excused in zip(left, explained, strict=True) if not excused)
 
     def _refuse(
         self, trials: list[Trial], difference: Difference, original: Observation, seen: Observation
@@ -236,6 +256,14 @@ class Comparison:
 
         call = shrink(trial.call, self.form, first_failing)
         return trial if call is trial.call else replace(trial, call=call, origin="made")
+
+
+def _error(seen: Observation) -> str:
+    return str(seen.outcome()[2][0][1][0]) if seen.steps and not seen.returned else ""
+
+
+def _has_crashed(seen: Observation) -> bool:
+    return bool(seen.stopped or seen.notes.get("denied") or _error(seen) == "builtins:MemoryError")
 
 
 def _crash(seen: Observation) -> str:

@@ -125,7 +125,7 @@ class Domain:
         """Keep those of a script's calls that reach something new. Returns how many branches."""
         reply = recording.run_code(self.subject, code, 20)
         calls = recording.distinct(recording.calls_in(self.subject, reply.messages))
-        before, known = set(self.reached), len(self.recorded)
+        before, known = set(() if self.guessed else self.reached), len(self.recorded)
         added = self._add(calls, "made")
         del self.recorded[known:]
         reached = set(before)

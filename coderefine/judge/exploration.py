@@ -6,10 +6,13 @@ import time
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from itertools import islice
+from random import Random
 
 from coderefine.judge import compare, counterexamples
 from coderefine.judge.behaviour import Comparison
 from coderefine.judge.inputs import recipes
+from coderefine.judge.inputs.edges import edge_calls
 from coderefine.judge.inputs.mutate import CannotDraw, Mutator
 from coderefine.judge.inputs.recipes import Recipe, fields_of, with_fields
 from coderefine.judge.inputs.scale import Scaler
@@ -22,6 +25,7 @@ LARGE = 5000
 LARGE_BUDGET = 4.0  # seconds for the original on one large input
 WAVE_SECONDS = 6.0  # a slow target gets fewer inputs, and the evidence says how many
 MAX_CORPUS = 300
+EDGE_INPUTS = 200
 WITH_HISTORY = 0.2
 
 
@@ -81,9 +85,23 @@ class Exploration:
         repeats = 1 if len(quick) > 4 or domain.budget > 0.1 else 4
         some = quick[:: max(1, len(quick) // 12)] * repeats
         self._check([self._with_history(each, mutator, at) for at, each in enumerate(some)])
+        self._edges()
         for start in range(0, len(domain.pool), 200):
             self._check(domain.pool[start : start + 200])
         self._laziness()
+
+    def _edges(self) -> None:
+        """Around a few calls that take different paths."""
+        domain, comparison = self._domain, self._comparison
+        small = sorted(domain.seeds, key=lambda each: (each.is_live, len(each.call_key) > 400))
+        paths = {domain.outcome(each).reached: each for each in reversed(small)}
+        chosen = sorted(paths.values(), key=lambda each: -len(domain.outcome(each).reached))[:4]
+        for trial in chosen:
+            calls = list(islice(edge_calls(trial.call, comparison.form, comparison.constants), 600))
+            room = EDGE_INPUTS // len(chosen) // (10 if trial.is_live or trial.size > 60 else 1)
+            calls = Random(0).sample(calls, min(room, len(calls)))
+            quick = [each for each in calls if domain.pace.is_quick(each)]
+            self._check([Trial(each, "made", domain.budget) for each in quick])
 
     def _with_history(self, trial: Trial, mutator: Mutator, way: int) -> Trial:
         then = mutator.mutate_call(trial.call)

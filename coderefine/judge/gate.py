@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from coderefine.errors import InvalidCandidate
-from coderefine.source.files import SourceFile
+from coderefine.source.files import SourceFile, parsable
 from coderefine.source.target import Target
 
 # Ways to reach the machine, or the judge's own state. What the file already uses stays allowed.
@@ -131,7 +131,7 @@ def _undefined(file: SourceFile) -> set[str]:
     if re.search(r"^\s*from \S+ import \*", file.text, re.MULTILINE):
         return set()
     with warnings.catch_warnings(action="ignore"):
-        tables = [symtable.symtable(file.text, file.path, "exec")]
+        tables = [symtable.symtable(parsable(file.text), file.path, "exec")]
     used, bound = set(), {*dir(builtins), *_MODULE_NAMES}
     for table in tables:
         tables += table.get_children()

@@ -18,7 +18,7 @@ from coderefine.progress import Event, Progress
 from coderefine.source.files import SourceFile
 from coderefine.source.target import Target
 
-ROUND_INPUTS, CONFIRM_INPUTS = 400, 700
+ROUND_INPUTS, CONFIRM_INPUTS = 350, 650
 ROUND_DRAWS, CONFIRM_DRAWS = 30, 70
 _MORE_INPUTS = "add a test, type hints, --call or --workload"
 

@@ -1,5 +1,7 @@
 """Runs the original against itself, to learn whether it can be compared with anything."""
 
+from collections.abc import Sequence
+
 from coderefine.judge import compare, counterexamples, orders
 from coderefine.judge.domain import Domain
 from coderefine.judge.inputs import recipes
@@ -49,17 +51,31 @@ class Stability:
             "though the clock, `random` and uuids are pinned; pass the source of variation in."
         )
 
-    def under_every_seed(self, trial: Trial) -> list[Recipe]:
-        """The original's steps under many hash seeds, or nothing if the seed makes no odds."""
+    def explained(self, pairs: Sequence[tuple[Trial, Observation]]) -> list[bool | None]:
+        """For each trial and what a candidate did on it: whether the hash seed accounts for that.
+
+        False if not; None if the original varies with the seed in more than order.
+        """
         subject = self._domain.subject
-        if subject.site_of(trial.call) != 0:
-            return []
-        found: list[Recipe] = []
-        for count in (orders.SEEDS if self.depends_on_seed else 2, orders.SEEDS):
-            for worker in subject.workers(count)[len(found) :]:
-                (seen,) = self._domain.observe_again([trial], worker=worker)
-                found.append(["steps", None, seen.steps])
-            if len({recipes.key(each) for each in found}) == 1:
-                return []
-        self.depends_on_seed = True
-        return found
+        answers: list[bool | None] = [False] * len(pairs)
+        seen: dict[int, list[Recipe]] = {
+            at: [] for at, (trial, _) in enumerate(pairs) if subject.site_of(trial.call) == 0
+        }
+        used = 0
+        # More seeds can only excuse more, so only the trials still in question go on.
+        for count in (4 if self.depends_on_seed else 2, 10, orders.SEEDS):
+            for worker in subject.workers(count)[used:] if seen else ():
+                again = self._domain.observe_again([pairs[at][0] for at in seen], worker=worker)
+                for at, each in zip(seen, again, strict=True):
+                    seen[at] += [["steps", None, each.steps]] if each.steps else []
+            used = count
+            for at, originals in list(seen.items()):
+                varies = len({recipes.key(each) for each in originals}) > 1
+                self.depends_on_seed = self.depends_on_seed or varies
+                if varies:
+                    answers[at] = orders.is_explained(
+                        ["steps", None, pairs[at][1].steps], originals
+                    )
+                if answers[at] or not self.depends_on_seed:
+                    del seen[at]
+        return answers
