@@ -134,6 +134,8 @@ class Suite:
         if self._target and ">>>" in self._target.file.text:
             kinds.append("doctests")
         for kind in kinds:
+            if run.stopped:
+                break
             run.add(ask_recording(self._worker, sites, **request | {"kind": kind}))
         return run
 

@@ -357,6 +357,11 @@ def f(orders, users):
     assert judge.judge(candidate.replace("ORDER", "reversed")).name == "same"
 
 
+def test_a_list_that_was_only_seen_empty_is_still_filled(court):
+    judge = court("def f(xs):\n    return [x * 2 for x in xs]\n", call=("f([])",))
+    assert judge.judge("def f(xs):\n    return []").name == "differs"
+
+
 UNPROVEN = {
     "varies": (
         "import os\n",

@@ -21,7 +21,7 @@ def hot_lines(request: wire.Request, send: wire.Send) -> None:
     mark = [0.0, 0]
 
     def trace(frame: Any, event: str, arg: Any) -> Any:
-        now = pins.wall()
+        now = pins.cpu()
         code = frame.f_code
         if code.co_filename != filename or not first <= code.co_firstlineno <= last:
             return None
@@ -36,7 +36,7 @@ def hot_lines(request: wire.Request, send: wire.Send) -> None:
         mark[1] += 1
         if mark[1] > ENOUGH:
             sys.settrace(None)
-        mark[0] = pins.wall()
+        mark[0] = pins.cpu()
         return trace
 
     passes.prepare()

@@ -60,7 +60,9 @@ def _any_forms(hashable: bool, depth: int = 2) -> list[Form]:
         inner = Shape(_any_forms(hashable, depth - 1))
         forms.append(Form("tuple", item=inner))
         if not hashable:
-            pair = Form("pair", fields={"0": Shape([Form("str")]), "1": inner})
+            pair = Form(
+                "pair", None, None, {"0": Shape([Form("str")]), "1": inner}, frozenset("01")
+            )
             forms += [Form("list", item=inner), Form("dict", item=Shape([pair]))]
     return forms
 
@@ -171,8 +173,9 @@ class Learner:
             hashable = place.hashable or tag in ("set", "frozenset")
             inner = _Place(place.depth + 1, True, hashable, tested)
             form.item = self._shape(hint.get("item"), items, inner)
-            if not form.item.is_known and not self._has_calls and tag != "callback":
-                self.guessed = True
+            if not form.item.is_known and tag != "callback":
+                self.guessed = self.guessed or not self._has_calls
+                form.item.forms += _guessed_items(tag) if samples and place.depth < 3 else []
         return form
 
     def _learn_fields(self, form: Form, hint: Hint, samples: list[Recipe], place: _Place) -> None:
@@ -228,6 +231,14 @@ class Learner:
         else:
             item = cells(detail.get("dtype") or detail["dtypes"][0], detail.get("shape", []), rows)
         return Form(hint["tag"], detail, item=item)
+
+
+def _guessed_items(tag: str) -> list[Form]:
+    """For a collection that was only ever seen empty, which would otherwise test nothing."""
+    if tag == "dict":
+        fields = {"0": Shape([Form("str")]), "1": Shape([Form("int")])}
+        return [Form("pair", fields=fields, required=frozenset(fields))]
+    return [] if tag == "calls" else [Form("int"), Form("int"), Form("str")]
 
 
 def _row(shapes: list[Shape]) -> Shape:

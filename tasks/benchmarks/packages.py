@@ -1,0 +1,160 @@
+"""Does the judge run on real packages, and catch faults that their tests miss?"""
+
+import argparse
+import subprocess
+import sys
+import tarfile
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from random import Random
+
+from coderefine import CoderefineError
+from coderefine.judge import program
+from coderefine.judge.judge import Judge
+from coderefine.judge.verdict import Verdict
+from coderefine.judge.workspace import Workspace
+from coderefine.options import Options
+from coderefine.source.target import find_target, list_targets
+from tasks import figures
+from tasks.case import Row
+from tasks.mutants import mutants
+from tasks.runner import Benchmark, Job, Rows, variant
+
+FUNCTIONS = 20
+TRIES = 5  # mutations, to find one that the tests miss
+_CAUGHT = ("differs", "crashed")
+
+
+@dataclass(frozen=True)
+class Package:
+    name: str
+    version: str
+    folder: str
+    tests: str
+    needs: tuple[str, ...] = ()
+    settings: str = ""  # Django's
+
+
+PACKAGES = (
+    Package("toolz", "1.0.0", "toolz", "toolz/tests"),
+    Package("sqlparse", "0.5.3", "sqlparse", "tests"),
+    Package("tabulate", "0.9.0", "tabulate", "test", ("wcwidth",)),
+    Package("transforms3d", "0.4.2", "transforms3d", "transforms3d/tests", ("numpy",)),
+    Package(
+        "django-filter",
+        "25.1",
+        "django_filters",
+        "tests",
+        ("django<5.3", "djangorestframework", "pytest-django", "pytz"),
+        "tests.settings",
+    ),
+)
+
+
+def _fetched(package: Package, data: Path) -> tuple[Path, Options]:
+    """Its source distribution, beside an environment with only what its tests need."""
+    home = data.resolve() / "packages" / package.name
+    python = home / "env" / "bin" / "python"
+    if not (home / "tree").exists():
+        subprocess.run([sys.executable, "-m", "venv", "--without-pip", home / "env"], check=True)
+        pip = [sys.executable, "-m", "pip", "-q"]
+        subprocess.run([*pip, "--python", python, "install", "pytest", *package.needs], check=True)
+        release = [f"{package.name}=={package.version}", "--no-binary", package.name]
+        subprocess.run([*pip, "download", "--no-deps", "-d", home, *release], check=True)
+        with tarfile.open(next(home.glob("*.tar.gz"))) as archive:
+            archive.extractall(home / "tree", filter="data")
+    root = next((home / "tree").iterdir())
+    if package.settings:
+        (root / "pytest.ini").write_text(f"[pytest]\nDJANGO_SETTINGS_MODULE = {package.settings}\n")
+    return root, Options(python=str(python), tests=(package.tests,))
+
+
+def _drawn(package: Package, root: Path, options: Options) -> list[str]:
+    """Functions that its tests run, chosen by a fixed seed."""
+    listing = root.parent.parent / "tested.txt"
+    if not listing.exists():
+        with Workspace(root, options) as workspace:
+            run = program.profile(workspace)
+            paths = {path for path, _ in run if path.startswith(package.folder + "/")}
+            targets = [
+                t for p in paths if "/test" not in p for t in list_targets(workspace.read(p))
+            ]
+        listing.write_text(
+            "\n".join(sorted(t.id for t in targets if (t.file.path, t.first_line) in run))
+        )
+    return Random(0).sample(listing.read_text().splitlines(), FUNCTIONS)
+
+
+def _row(verdict: Verdict, started: float) -> Row:
+    row: Row = {"verdict": verdict.name, "seconds": round(time.monotonic() - started, 1)}
+    row["inputs"] = verdict.evidence.inputs
+    if verdict.speedup:
+        row["speedup"] = [round(getattr(verdict.speedup, x), 3) for x in ("ratio", "low", "high")]
+    if verdict.counterexample:
+        row["aspect"] = verdict.counterexample.aspect
+    return row if verdict.speedup or verdict.kept else row | {"reason": verdict.reason[:300]}
+
+
+def _judge(root: Path, options: Options, name: str, mutate: bool) -> Row:
+    path, _, function = name.partition("::")
+    started = time.monotonic()
+    try:
+        with Workspace(root, replace(options, same=mutate)) as workspace:
+            target = find_target(workspace.read(path), function)
+            faults = list(islice(mutants(target.code, name), TRIES))
+            with Judge(workspace, target) as judge:
+                if not mutate:
+                    return _row(judge.verify(target.code), started)
+                for code, line in faults:
+                    verdict = judge.verify(code)
+                    if verdict.name not in ("tests-fail", "invalid") and verdict.evidence.tests:
+                        if verdict.name != "crashed" or verdict.counterexample:
+                            return _row(verdict, started) | {"mutation": line[:120]}
+    except CoderefineError as error:
+        return {"verdict": "error", "reason": str(error)[:300]}
+    return {"verdict": "none", "seconds": round(time.monotonic() - started, 1)}
+
+
+def jobs(args: argparse.Namespace, stack: ExitStack) -> Iterator[Job]:
+    if args.data is None:
+        raise CoderefineError("Name a folder to download the packages into.")
+    for package in PACKAGES:
+        root, options = _fetched(package, args.data)
+        for name in _drawn(package, root, options):
+            yield Job(name, "itself", partial(_judge, root, options, name, False))
+            yield Job(name, "mutant", partial(_judge, root, options, name, True))
+
+
+def table(rows: Rows) -> str:
+    itself = variant(rows, "itself")
+    faults = {name: row for name, row in variant(rows, "mutant").items() if "mutation" in row}
+    by_package = {
+        f"{each.name} {each.version}": {
+            n: r for n, r in itself.items() if n.startswith(each.folder)
+        }
+        for each in PACKAGES
+    }
+    untimed = {name: row for name, row in itself.items() if "speedup" not in row}
+    missed = {
+        name: row | {"reason": f"`{row['mutation']}` {row.get('reason', '')}"}
+        for name, row in faults.items()
+        if row["verdict"] not in _CAUGHT
+    }
+    return "\n\n".join(
+        [
+            figures.verdicts(by_package),
+            f"Run, compared and timed: {len(itself) - len(untimed)} of {len(itself)}.",
+            figures.explained("Not timed", untimed),
+            figures.verdicts({"mutations that the tests miss": faults}),
+            f"Caught: {len(faults) - len(missed)} of {len(faults)}.",
+            figures.explained("Mutations not caught", missed),
+        ]
+    )
+
+
+BENCHMARKS = (Benchmark("packages", "Real packages", jobs, table),)
