@@ -49,13 +49,15 @@ def author(name: str | None) -> str:
 
 def facts(result: Result) -> list[tuple[str, str]]:
     """Labelled lines for a report; only those that have something to say."""
-    evidence, memory = result.evidence, result.peak_memory
+    evidence = result.evidence
+    # Memory is counted in large steps, so small figures are noise.
+    memory = result.peak_memory if max(result.peak_memory or [0]) >= 2e6 else None
     tokens = result.prompt_tokens + result.completion_tokens
     lines = {
         "Speed-up": str(result.timing or "") * (str(result.timing) not in result.reason),
         "Why": result.explanation,
         "Growth": result.growth and " → ".join(result.growth),
-        "Peak memory": memory and " → ".join(f"{size / 1000:,.0f} kB" for size in memory),
+        "Peak memory": memory and " → ".join(f"{size / 1e6:,.0f} MB" for size in memory),
         "Complexity": result.complexity and "{} → {}".format(*result.complexity),
         "Tested": tested(evidence) if evidence.inputs or evidence.tests else None,
         "Assumed": "; ".join(f"`{assumption}`" for assumption in evidence.assumed),

@@ -1,0 +1,36 @@
+"""The rules alone, through the real command. Each gain is far above the threshold."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = Path(__file__).parents[2] / "tasks" / "examples"
+
+
+@pytest.mark.parametrize(
+    ("project", "target", "rule"),
+    [
+        ("shop", "shop/cart.py::dedupe", "list-membership"),
+        ("shop", "shop/shipping.py::fewest_boxes", "overlapping-recursion"),
+        ("shop", "shop/catalog.py::all_tags", "list-growth"),
+        ("shop", "shop/reports.py::shares", "loop-invariant"),
+        ("legacy", "weblog.py::visitors", "list-membership"),
+    ],
+)
+def test_the_rules_alone_speed_up_the_examples(tmp_path, project, target, rule):
+    root = shutil.copytree(EXAMPLES / project, tmp_path / project)
+    flags = ["--model", "none", "--json", "--python", sys.executable]
+    flags += ["--workload", "nightly.py 600"] if project == "legacy" else []
+    done = subprocess.run(
+        [sys.executable, "-m", "coderefine", "optimize", target, *flags],
+        cwd=root,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    (result,) = json.loads(done.stdout)["results"]
+    assert (result["verdict"], result["author"]) == ("faster", f"rule:{rule}"), result["reason"]
