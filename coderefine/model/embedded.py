@@ -59,7 +59,7 @@ class Embedded:
                 if died:
                     raise ModelError(
                         "The embedded model's server died, probably for lack of memory; free "
-                        "3 GB or lower --context-tokens."
+                        "4 GB or lower --context-tokens."
                     ) from None
                 raise
 

@@ -15,8 +15,11 @@ _LONGEST_ADVICE = 400
 _BULLET = re.compile(r"^[ \t]*(?:[-*•]|\d+[.)])[ \t]+(.+)|^[ \t]*(line \d+.+)", re.M | re.I)
 
 
-def schema(small: bool) -> dict[str, Any]:
-    """For a small model the grammar also caps the length, since each word takes time."""
+def schema(small: bool, refused: bool) -> dict[str, Any]:
+    """For a small model the grammar also caps the length, since each word takes time.
+
+    `refused` says that the critic is shown a verdict that does not keep the candidate.
+    """
 
     def record(**properties: Any) -> dict[str, Any]:
         return {
@@ -35,10 +38,14 @@ def schema(small: bool) -> dict[str, Any]:
         severity={"type": "string", "enum": ["major", "minor"]},
         advice=text(140),
     )
-    return record(
-        **{aspect: {"type": "integer", "minimum": 1, "maximum": 10} for aspect in ASPECTS},
-        findings={"type": "array", "items": finding, "maxItems": 1 if small else MOST_FINDINGS},
-        stop={"type": "boolean"},
+    scores = {aspect: {"type": "integer", "minimum": 1, "maximum": 10} for aspect in ASPECTS}
+    findings = {"type": "array", "items": finding, "maxItems": 1 if small else MOST_FINDINGS}
+    if not small:
+        return record(**scores, stop={"type": "boolean"}, findings=findings)
+    # Left free, a small model calls failing code finished, and invents a finding for good code.
+    unfinished = record(**scores, stop={"const": False}, findings=findings)
+    return (
+        unfinished if refused else {"anyOf": [record(**scores, stop={"const": True}), unfinished]}
     )
 
 

@@ -99,7 +99,7 @@ class Dialogue:
             "critique",
             step.offer.round,
             step.offer.sample,
-            critique.schema(narrator.compact),
+            critique.schema(narrator.compact, narrator.measures and not step.verdict.kept),
             _CRITIQUE_TOKENS,
         )
         try:

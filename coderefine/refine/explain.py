@@ -40,10 +40,10 @@ def _authors_words(prose: str) -> str | None:
 
 
 def _what_changed(original: Target, version: Target, baseline: Baseline) -> str:
-    remaining = {line.strip() for line in version.code.split("\n")}
     for hot in feedback.hottest(baseline.hot_lines):
-        if hot.text.strip() not in remaining:
-            return f"It does without `{hot.text.strip()}`, which took {hot.share:.0%} of the time."
+        # A loop's heading may live on inside a comprehension.
+        if (text := hot.text.strip().removesuffix(":")) not in version.code:
+            return f"It does without `{text}`, which took {hot.share:.0%} of the time."
     old = {line.strip() for line in original.code.split("\n")}
     new = [x for line in version.code.split("\n") if (x := line.strip()) not in old]
     if new := [line for line in new if not line.startswith("#")]:

@@ -209,7 +209,7 @@ def test_a_function_that_does_not_fit_is_not_sent():
     ("prose", "cause"),
     [
         ("A set replaces the search of the list.", "A set replaces the search of the list."),
-        ("This is 500x faster thanks to a set.", "It does without `if item not in unique:`"),
+        ("This is 500x faster thanks to a set.", "It does without `if item not in unique`"),
         ("A set makes it ten times faster, in O(n).", "It does without"),
     ],
 )
@@ -256,3 +256,11 @@ def test_a_template_cannot_link_to_another_file(tmp_path):
     (tmp_path / "prompts/propose.txt").symlink_to(tmp_path / "private")
     with pytest.raises(CoderefineError, match="links outside"):
         run([""], prompts=str(tmp_path / "prompts"))
+
+
+def test_a_small_critic_cannot_call_a_refused_candidate_finished():
+    _, server = run([version("differs"), version("faster", 2)], prompt_style="compact")
+    formats = [body["response_format"] for body in server.bodies("critique")]
+    refused, kept = (each["json_schema"]["schema"] for each in formats)
+    assert refused["properties"]["stop"] == {"const": False}
+    assert [form["properties"]["stop"]["const"] for form in kept["anyOf"]] == [True, False]
