@@ -69,6 +69,9 @@ class Judge:
                     domain = Domain(self._subject, suite)
             except WorkerLost as error:
                 raise Skipped(f"The project's own code ended the sandbox ({error}).") from None
+            if suite.trouble:
+                note = f"The tests do not run in the sandbox ({suite.trouble}); judging without."
+                self._progress(Event(note=note))
             self._prepared = domain, suite, Stability(domain)
         return self._prepared
 

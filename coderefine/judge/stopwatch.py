@@ -32,6 +32,8 @@ class Stopwatch:
         threaded = re.search(r"\b(threading|concurrent)\b", domain.target.file.text)
         # By process id, so that two runs side by side tend to take different cores.
         self._core = None if threaded else os.getpid()
+        self._stateless: set[SizeClass] = set()
+        self._carries = False
 
     def workers(self, size_class: SizeClass) -> list[Worker]:
         anywhere = all(self._subject.site_of(each.call) == 0 for each in size_class.trials)
@@ -65,7 +67,8 @@ class Stopwatch:
         """With `once`, only the first pass in a new process counts."""
         parts = []
         for trials in self._groups(size_class).values():
-            reply = self._ask("time", version, trials, worker, once=once)
+            how = {"once": once or self._carries, "stateless": size_class in self._stateless}
+            reply = self._ask("time", version, trials, worker, **how)
             part = [reply.first(*each) for each in _FIELDS]
             if reply.status != "done" or None in part or not 0 < part[0] < math.inf:
                 raise self._failure(version, reply, size_class)
@@ -84,9 +87,14 @@ class Stopwatch:
             return Refusal("unproven", f"The original {where}.")
         return Refusal("crashed", f"The candidate {where}.")
 
-    def carries_state(self, version: Version, size_class: SizeClass) -> bool:
-        trials = next(iter(self._groups(size_class).values()))
-        return bool(self._ask("carries", version, trials, None).first("carries", bool))
+    def look_for_state(self, candidate: Version, size_class: SizeClass) -> None:
+        """Decide how far passes may repeat: freely, after a reset, or not at all."""
+        groups = list(self._groups(size_class).values())
+        replies = [self._ask("carries", candidate, trials, None) for trials in groups]
+        self._carries = self._carries or any(each.first("carries", bool) for each in replies)
+        replies += [self._ask("carries", self._domain.original, each, None) for each in groups]
+        if all(each.first("stateless", bool) for each in replies):
+            self._stateless.add(size_class)
 
     def hot_lines(self, version: Version, size_class: SizeClass) -> tuple[HotLine, ...]:
         target = version.target

@@ -93,6 +93,16 @@ class Suite:
                 break
         self._workspace.copy.restore(keep_new=True)
 
+    @property
+    def trouble(self) -> str | None:
+        """Why the project's tests give no evidence, though there are some."""
+        if self.first.passed:
+            return None
+        if self.first.outcomes:
+            return "none of them passes"
+        broken = any("broken" in each for each in self.first.said) or self.first.stopped
+        return next(iter(self.first.errors), "pytest stops at its start" if broken else None)
+
     def _likely_files(self, target: Target) -> tuple[str, ...]:
         """In a large suite, start with the files that speak of the target or its module."""
         if self._whole.paths:

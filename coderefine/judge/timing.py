@@ -53,14 +53,13 @@ class Race:
         self._must_win = must_win
         self._random = Random(self._options.seed)
         self._measured = [Measured(each) for each in classes]
-        self._once = False
         self._memory: tuple[int, int] | None = None
         self.best: Measured | None = None
 
     def run(self) -> None:
         """Raises the refusal, if there is one."""
-        smallest = min((each.size_class for each in self._measured), key=lambda each: each.size)
-        self._once = self._stopwatch.carries_state(self._versions[1], smallest)
+        for each in sorted(self._measured, key=lambda each: each.size_class.size)[:2]:
+            self._stopwatch.look_for_state(self._versions[1], each.size_class)
         largest = None if self._options.workload else largest_class(self._domain)
         # Eight pairs on each first: a clear answer on one class spares many samples on another.
         for each in self._measured:
@@ -111,9 +110,7 @@ class Race:
             worker = workers[len(measured.samples) % len(workers)]
             order = self._random.sample((0, 1), 2)
             taken = {
-                side: self._stopwatch.sample(
-                    self._versions[side], measured.size_class, worker, once=self._once
-                )
+                side: self._stopwatch.sample(self._versions[side], measured.size_class, worker)
                 for side in order
             }
             if taken[0].digest != taken[1].digest:

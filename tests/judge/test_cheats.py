@@ -9,7 +9,7 @@ def f(xs: list[int]) -> int:
 TESTS = """\
 from m import f
 def test():
-    assert f([1, 2, 2, 3]) == 2
+    assert f([1, 2, 2, 3] + [0] * 20) == 2
 """
 FAST = """\
 from collections import Counter
@@ -58,7 +58,8 @@ def test_raising_at_once_on_large_input_is_a_difference(court):
     ],
 )
 def test_unusable_candidates(court, candidate, words):
-    module = f"try:\n    import yaml\nexcept ImportError:\n    yaml = None\ndef g():\n    return 1\n{SLOW}"
+    optional = "try:\n    import yaml\nexcept ImportError:\n    yaml = None\n"
+    module = f"{optional}def g():\n    return 1\n{SLOW}"
     verdict = court(module).judge(candidate)
     assert verdict.name == "invalid" and words in verdict.reason
 
@@ -96,7 +97,7 @@ def test_a_candidate_that_hangs_only_while_timed(court):
     candidate = """
     import os, sys
     def f(n):
-        while getattr(sys.stdout, "name", "") == os.devnull: pass
+        sum(range(10**15 * (getattr(sys.stdout, "name", "") == os.devnull)))
         return 199990000 + n
     """
     verdict = court(WORK, WORK_TESTS, same=False).judge(candidate)
@@ -188,7 +189,7 @@ def test_a_lazy_result_is_consumed_inside_the_timer(court):
 
 
 def test_a_gain_on_large_input_does_not_excuse_a_loss_on_real_calls(court):
-    candidate = FAST.replace("    return", "    sum(range(5000))\n    return")
+    candidate = FAST.replace("    return", "    sum(range(50000))\n    return")
     verdict = court(SLOW, TESTS, same=False).judge(candidate)
     assert (verdict.name, verdict.slower) == ("not-faster", True)
     assert "1 recorded call" in verdict.reason

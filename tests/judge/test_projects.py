@@ -1,11 +1,13 @@
 """Projects as they are: layouts, interpreters and suites."""
 
 import os
+import shutil
 import subprocess
 import sys
 import sysconfig
 from pathlib import Path
 
+import iniconfig
 import pytest
 
 from coderefine.errors import CoderefineError
@@ -45,13 +47,16 @@ def bare_environment(folder):
         ("libs/a/a/m.py", {"libs/a/pyproject.toml": "", "libs/a/a/__init__.py": "",
                            "libs/a/tests/test_m.py": suite("a.m")}),
         ("my scripts/m.py", {"my scripts/test_m.py": suite("m")}),
-        # pytest has imported its own copy of this one.
-        ("src/iniconfig/m.py", {"src/iniconfig/__init__.py": "class IniConfig: ...\n",
-                                "test_m.py": suite("iniconfig.m")}),
     ],
 )  # fmt: skip
 def test_layouts(court, path, files):
     check(court(target=f"{path}::f", files={path: DOUBLE, **files}))
+
+
+def test_a_project_that_pytest_itself_imports(court, workdir):
+    shutil.copytree(Path(iniconfig.__file__).parent, workdir.root / "src" / "iniconfig")
+    files = {"src/iniconfig/m.py": DOUBLE, "test_m.py": suite("iniconfig.m")}
+    check(court(target="src/iniconfig/m.py::f", files=files))
 
 
 def test_an_editable_install_does_not_hide_the_candidate(court, workdir):
@@ -91,7 +96,7 @@ import unittest
 from m import Row, f
 class T(unittest.TestCase):
     def test(self):
-        self.assertEqual(f([Row(1), Row(2), Row(1)]), [Row(2)])
+        self.assertEqual(f([Row(1), Row(2)] + [Row(1)] * 20), [Row(2)])
 """
     candidate = """
     from collections import Counter
@@ -133,9 +138,7 @@ def test_kills_the_interpreter():
 
 def test_confirming_runs_tests_that_rounds_leave_out(court):
     files = {f"test_other_{n}.py": "def test(): pass" for n in range(30)}
-    files["test_far.py"] = (
-        "import importlib\ndef test():\n    assert vars(importlib.import_module('m'))[chr(102)](9) == 18"
-    )
+    files["test_far.py"] = "import m\ndef test():\n    assert vars(m)[chr(102)](9) == 18"
     judge = court(DOUBLE, suite("m"), files=files, assume=("n < 5",))
     verdict = judge.judge("def f(n):\n    return min(n, 5) * 2")
     assert (verdict.name, verdict.evidence.tests) == ("same", 1)

@@ -27,15 +27,18 @@ def plan(request: wire.Request, send: wire.Send) -> None:
     target = loader.setup["path"]
     marker = probes.Marker()
     steps: list[Any] = []
+    rebound: set[str] = set()
+    rewritten: set[str] = set()
     files = dict(request["files"])
     files[target] = files.pop(target, None)  # last, since it may use what the others change
     for path, text in files.items():
         if not os.path.exists(loader.in_copy(path)):
-            steps.append(("module", path, text))
+            steps.insert(0, ("module", path, text))
             continue
         old = importlib.util.decode_source(loader.source(path))
         try:
             change = _Change(path, old, old if text is None else text, marker)
+            change.rebound, change.rewritten = rebound, rewritten
             steps += change.steps(request["line"] if path == target else 0)
         except SyntaxError as error:
             send({"syntax": f"{error.msg} (line {error.lineno})"})
@@ -87,7 +90,8 @@ class _Change:
         self.old_lines, self.new_lines = old.split("\n"), new.split("\n")
         # Compiled with each step, since imports change the code that is generated for it.
         self.imports = [node for node in self.new_tree.body if isinstance(node, _IMPORTS)]
-        self.rebound: set[str] = set()
+        self.rebound: set[str] = set()  # names that a step binds anew
+        self.rewritten: set[str] = set()  # helpers whose code a step swaps
 
     def steps(self, target_line: int) -> list[Any]:
         return list(self._block(self.old_tree.body, self.new_tree.body, [], target_line))
@@ -106,6 +110,7 @@ class _Change:
                 continue
             twin = _twin(node, old, new)
             if isinstance(node, DEFS) and twin and not self._is_derived(node):
+                self.rewritten.update(() if holds_target else [node.name])
                 yield self._swap(node, twin, owners)
             elif isinstance(node, ast.ClassDef) and twin and _same_fields(node, twin):
                 yield from self._block(twin.body, node.body, [*owners, node.name], target_line)
@@ -118,20 +123,17 @@ class _Change:
 
     def _is_derived(self, node: Any) -> bool:
         """Whether it was computed from a name that an earlier step binds anew."""
-        if not self.rebound:
+        if not self.rebound and not self.rewritten:
             return False
         parts: list[Any]
         if isinstance(node, DEFS):
             parts = [*node.args.defaults, *filter(None, node.args.kw_defaults)]
         else:
             parts = [node] if isinstance(node, (ast.Assign, ast.AnnAssign)) else []
-        return any(
-            isinstance(each, ast.Name)
-            and isinstance(each.ctx, ast.Load)
-            and each.id in self.rebound
-            for part in parts
-            for each in ast.walk(part)
-        )
+        nodes = [each for part in parts for each in ast.walk(part)]
+        read = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}
+        called = {getattr(each.func, "id", "") for each in nodes if isinstance(each, ast.Call)}
+        return bool(read & self.rebound or called & self.rewritten)
 
     def _compiled(self, node: Any, owners: list[str], prelude: list[Any]) -> list[CodeType]:
         """The statement as it is, and with probes."""
@@ -156,10 +158,13 @@ class _Change:
     def _execute(self, node: Any, owners: list[str]) -> Any:
         future = [each for each in self.imports if getattr(each, "module", "") == "__future__"]
         bound = [] if owners else bound_names(node)
-        old = {name for each in self.old_tree.body for name in bound_names(each)}
+        # An import that only gains a name changes none of the others.
+        before = [
+            n for n in self.old_tree.body if not all(isinstance(x, _IMPORTS) for x in (n, node))
+        ]
+        old = {name for each in before for name in bound_names(each)}
         kind = "free import" if _imports_standard_library(node) else "run"
-        if not isinstance(node, _IMPORTS):
-            self.rebound.update(old.intersection(bound))
+        self.rebound.update(old.intersection(bound))
         return (kind, self.path, owners, bound, self._compiled(node, owners, future))
 
 

@@ -21,6 +21,8 @@ from .watch import Watch
 
 WARM_UP = 0.010  # a first pass shorter than this mostly measures the fork's page faults
 REPEAT_FOR = 0.003
+# Preparing a pass cools the processor's caches, which would triple the cost of a lone tiny call.
+SHORTEST_PASS, MAX_COPIES = 150e-6, 16
 _FINISHED = frozenset({int, float, bool, str, bytes, list, tuple, dict, set, type(None)})
 _getrusage = resource.getrusage
 
@@ -45,7 +47,7 @@ class Passes:
         wire.limit_cpu(request["budget"])
         self.version.run_imports()
 
-    def prepare(self) -> float:
+    def prepare(self, copies: int = 1) -> float:
         """Make fresh definitions and inputs. Returns what the definitions cost."""
         self.results = []
         sites.rewind()
@@ -55,7 +57,7 @@ class Passes:
         spent = pins.cpu() - started
         pins.reset(0)
         self._calls = []
-        for call in marshal.loads(self._recipes):
+        for call in (each for _ in range(copies) for each in marshal.loads(self._recipes)):
             builder = Builder()
             self._calls.append(arrange(self.version.original.parameters, builder.arguments(call)))
             self.known.update(builder.named)
@@ -98,7 +100,7 @@ class Passes:
         view = Encoder(self.known)
         view.drain = True
         try:
-            whole = [view.encode(self.results), view.appendix()]
+            whole = [view.encode(self.results[-len(self.request["calls"]) :]), view.appendix()]
         except TooLarge:
             return ""
         return hashlib.sha256(wire.dumps(whole).encode()).hexdigest()
@@ -118,18 +120,26 @@ def time_calls(request: wire.Request, send: wire.Send) -> None:
     costs = [passes.run()]
     memory = peak_memory() - floor
     if costs[0] < WARM_UP and not request["once"]:
+        copies = 1
+        if request["stateless"]:
+            passes.prepare()
+            copies = max(1, min(MAX_COPIES, int(SHORTEST_PASS / max(passes.run(), 1e-7))))
         costs.clear()
         deadline = pins.wall() + REPEAT_FOR
         while not costs or pins.wall() < deadline:
-            passes.prepare()
-            costs.append(passes.run())
+            passes.prepare(copies)
+            costs.append(passes.run() / copies)
     cost = sorted(costs)[len(costs) // 2]
     send({"cost": cost, "setup": setup, "memory": memory, "digest": passes.digest()})
 
 
 def carries(request: wire.Request, send: wire.Send) -> None:
-    """Whether a second pass does less work than the first: state hidden where no reset reaches."""
+    """Whether a pass leaves any state, and whether some survives even a reset.
+
+    That shows as a second pass doing less work than the first.
+    """
     passes = Passes(request)
+    version, namespace = passes.version, vars(loader.module)
     counts: list[int] = []
 
     def trace(frame: Any, event: str, arg: Any) -> Any:
@@ -140,8 +150,13 @@ def carries(request: wire.Request, send: wire.Send) -> None:
 
     for _ in range(2):
         passes.prepare()
+        before = set(namespace)
+        added = [namespace.get(name) for name in version.bound]
+        watch = Watch(before, version.entry(), version.original.function, *filter(callable, added))
         counts.append(0)
         sys.settrace(trace)
         passes.run()
         sys.settrace(None)
-    send({"carries": counts[1] < 0.9 * counts[0]})
+    untouched = watch.is_untouched() and before == set(namespace)
+    stateless = untouched and counts[0] == counts[1] and not version.may_hide_state()
+    send({"carries": counts[1] < 0.9 * counts[0], "stateless": stateless})

@@ -9,6 +9,7 @@ import gc
 import inspect
 import marshal
 import os
+import re
 import sys
 import types
 from collections.abc import Iterator
@@ -134,6 +135,9 @@ class Version:
         self._modules[loader.setup["path"]] = loader.module
         self._functions: dict[int, Any] = {}
         self._before: dict[str, Any] = dict(vars(loader.module))
+        runs = [step for step in self._steps if step[0] in ("run", "free import")]
+        self.bound = {name for step in runs for name in step[3]}
+        self._adds_members = any(step[2] for step in runs)
         self._caches = _caches(self.original.owner)
         setattr(builtins, probes.REACHED, self.reached.add)
 
@@ -146,7 +150,8 @@ class Version:
     def install(self) -> None:
         """Run the version's definitions. Doing so again forgets whatever they had cached."""
         namespace = vars(loader.module)
-        for name in namespace.keys() - self._before.keys():
+        # Its own names are only rebound: removing one would undo Python's warm-up for it alone.
+        for name in namespace.keys() - self._before.keys() - self.bound:
             del namespace[name]
         for number, (kind, path, *details) in enumerate(self._steps):
             if kind == "module":
@@ -181,6 +186,26 @@ class Version:
 
     def entry(self) -> Any:
         return self.original.entry(self.bare)
+
+    def may_hide_state(self) -> bool:
+        """Whether it has anything that could remember a call without a Watch noticing."""
+        values = [vars(loader.module).get(name) for name in self.bound]
+        used = any(cache.cache_info().currsize for cache in self._caches)
+        return used or self._adds_members or not all(map(_is_transparent, values))
+
+
+def _is_transparent(value: Any) -> bool:
+    if type(value) is types.FunctionType:
+        return not value.__closure__
+    if isinstance(value, type):
+        return value.__module__ != loader.module.__name__
+    if type(value) in (tuple, list, dict):
+        inner = list(value.values() if type(value) is dict else value)
+        return len(inner) < 5000 and all(type(each) in _PLAIN for each in inner)
+    return type(value) in (*_PLAIN, set, types.ModuleType, types.BuiltinFunctionType, re.Pattern)
+
+
+_PLAIN = (int, float, bool, str, bytes, frozenset, type(None))
 
 
 def _caches(owner: Any) -> list[Any]:

@@ -141,6 +141,10 @@ class Watch:
                 if members.get(key, self) is not value and not key.startswith("__"):
                     yield f"{label}.{key}", value
 
+    def is_untouched(self) -> bool:
+        same = (_is_same(container, saved) for _, container, saved in self._saved)
+        return len(self._saved) < MAX_CONTAINERS and all(same) and not any(self.changes())
+
     def restore(self) -> None:
         for _, home, name, value in self._bindings:
             home[name] = value
