@@ -23,7 +23,7 @@ from coderefine.source.files import SourceFile
 
 LARGE = 5000
 LARGE_BUDGET = 4.0  # seconds for the original on one large input
-WAVE_SECONDS = 6.0  # a slow target gets fewer inputs, and the evidence says how many
+WAVE_SECONDS = 3.0  # a slow target gets fewer inputs, and the evidence says how many
 MAX_CORPUS = 300
 EDGE_INPUTS = 200
 WITH_HISTORY = 0.2
@@ -126,8 +126,8 @@ class Exploration:
             except CannotDraw:
                 continue
             trial = Trial(call, "made", domain.budget)
-            if trial.is_live and len(self._tried) > 40 and random.random() < 0.9:
-                continue  # each needs its own fork, so prefer others where there are any
+            if trial.is_live and len(self._tried) > 40 and random.random() < 0.7:
+                continue  # these cost more, so prefer others where there are any
             if trial.call_key not in self._tried and domain.pace.is_quick(call):
                 self._tried.add(trial.call_key)
                 misses = 0
@@ -153,8 +153,8 @@ class Exploration:
             if len(domain.pool) < 400:
                 domain.pool += admitted
             self._stability.check([*domain.seeds, *admitted])
-            live = any(each.is_live for each in trials)
-            batch = 40 if live else max(60, min(2 * batch, 320, count - done + 20))
+            spoiling = sum(bool(domain.outcome(each).notes.get("spoils")) for each in admitted)
+            batch = 40 if spoiling > 15 else max(60, min(2 * batch, 320, count - done + 20))
 
     def start_draws(self, count: int, seed: int) -> Future[list[Recipe]]:
         """Hypothesis is slow to import and to draw, so it works while the sandbox does."""

@@ -47,14 +47,21 @@ class Pairs:
     def wins(self, min_speedup: float) -> bool | None:
         """None while it could go either way."""
         low, high = interval(self.ratios)
-        return True if low >= min_speedup else False if high < min_speedup else None
+        if low >= min_speedup:
+            return True
+        return False if high < min_speedup or self._is_short_of(self.ratio, min_speedup) else None
+
+    def _is_short_of(self, ratio: float, bar: float) -> bool:
+        """Not halfway there after a dozen pairs: more would only cost time."""
+        return len(self.pairs) >= LOOKS[1] and ratio**2 < bar
 
     def loses(self) -> bool | None:
         low, high = interval(self.ratios)
         least, most = interval([candidate - original for original, candidate in self.pairs])
         if high < 1 / LOSS_RATIO and least > LOSS_SECONDS:
             return True
-        return False if low >= 1 / LOSS_RATIO or most <= LOSS_SECONDS else None
+        cleared = low >= 1 / LOSS_RATIO or most <= LOSS_SECONDS
+        return False if cleared or self._is_short_of(1 / self.ratio, LOSS_RATIO) else None
 
     def sample_until(self, sample: Callable[[], Pair], settled: Callable[["Pairs"], bool]) -> None:
         for count in LOOKS:

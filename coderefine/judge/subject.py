@@ -56,7 +56,7 @@ class Trial:
 
     @cached_property
     def is_live(self) -> bool:
-        """Whether it may change objects that cannot be rebuilt, and so needs its own fork."""
+        """Whether it uses objects that cannot be rebuilt, and that a call might change."""
         if '["live",[' not in self.key:
             return False
         parts = (*recipes.walk(self.call), *recipes.walk(self.then))
@@ -165,13 +165,11 @@ class Subject:
         """Run each trial. `limits` gives each one's seconds and steps. After a hang, `after_hang`
         says which trials are still worth running; with `limits`, none is."""
         found = [Observation(stopped="not run") for _ in trials]
-        groups: dict[tuple[int, int], list[int]] = {}
+        groups: dict[int, list[int]] = {}
         for at, trial in enumerate(trials):
-            groups.setdefault((self.site_of(trial.call), at if trial.is_live else -1), []).append(
-                at
-            )
+            groups.setdefault(self.site_of(trial.call), []).append(at)
         request = {"assume": self.workspace.options.assume, "rebound": self.rebound}
-        for (site, _), waiting in groups.items():
+        for site, waiting in groups.items():
             while waiting:
                 items = [_item(trials[at], limits and limits[at]) for at in waiting]
                 patience = 5 + 10 * max(item["budget"] for item in items)
@@ -182,7 +180,7 @@ class Subject:
                 for at, message in zip(waiting, reply.messages, strict=False):
                     found[at] = _observation(message)
                 waiting = waiting[len(reply.messages) :]
-                if waiting:
+                if waiting and not (reply.messages and reply.status == "done"):
                     at, *waiting = waiting
                     found[at] = Observation(stopped=reply.fault or reply.status)
                     if limits:

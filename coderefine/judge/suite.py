@@ -187,7 +187,7 @@ class Suite:
             suspects &= run.outcomes.keys()
         failed = [FailedTest(name, _why(name, run)) for name in sorted(suspects)]
         passed = run.passed
-        return Checked(len(passed), len(passed & run.reaching), whole, tuple(failed), run.stopped)
+        return Checked(len(passed), len(run.reaching), whole, tuple(failed), run.stopped)
 
     def _unchanged(self, selection: Selection) -> Run:
         key = (selection, self._target and self._target.id, tuple(self._skip))

@@ -57,7 +57,7 @@ class Evidence:
     """How much was tested. Branches are (reached, all)."""
 
     tests: int = 0  # passed with the candidate
-    tests_reaching: int = 0  # of those, the ones that ran it
+    tests_reaching: int = 0  # ran the candidate
     whole_suite: bool = False
     recorded_calls: int = 0
     inputs: int = 0  # distinct, inside the domain, run on both versions

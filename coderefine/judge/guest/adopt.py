@@ -9,7 +9,7 @@ import inspect
 import itertools
 from typing import Any
 
-from . import names, pins, sites, wire
+from . import names, sites, wire
 from .build import Builder
 from .encode import Encoder
 from .files import Journal
@@ -21,7 +21,6 @@ MAX_FED = 500
 def adopt(request: wire.Request, send: wire.Send) -> None:
     journal = Journal()
     journal.active = True
-    pins.install(real_sleep=False)
     for item in request["inputs"]:
         wire.limit_cpu(5)
         call = item["call"]

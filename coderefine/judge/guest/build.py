@@ -42,6 +42,7 @@ class Builder:
         self.report = report
         self.named: dict[int, str] = {}
         self.feeds: list[Feed] = []
+        self.took_live = False  # whether an iterator that cannot be rebuilt was handed out
         self._labels: dict[int, Any] = {}
 
     def arguments(self, call: list[Any]) -> dict[str, Any]:
@@ -58,8 +59,9 @@ class Builder:
         cls = type(value)
         if inspect.isroutine(value) or cls.__module__ in ("functools", "operator"):
             return Spy(name, value, report) if callable(value) else value
-        if cls is not Feed and cls.__module__ in ("builtins", "itertools"):
-            return self._feed(value) if hasattr(cls, "__next__") else value
+        if cls.__module__ in ("builtins", "itertools") and hasattr(cls, "__next__"):
+            self.took_live = True
+            return self._feed(value)
         return value
 
     def _feed(self, items: Iterable[Any]) -> Feed:

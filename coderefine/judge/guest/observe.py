@@ -13,8 +13,9 @@ from .build import Builder, arrange
 from .effects import Effects
 from .encode import Encoder, TooLarge, without_addresses
 from .files import Journal
+from .ground import ground
 from .versions import Version
-from .watch import Watch
+from .watch import globals_read
 
 STACK = 1000  # Python's default, counted from the call
 HEAP = 1 << 30
@@ -30,7 +31,10 @@ def observe(request: wire.Request, send: wire.Send) -> None:
     for item in request["inputs"]:
         if request.get("fresh"):
             observer.install()
-        send(observer.run(item))
+        outcome = observer.run(item)
+        send(outcome)
+        if outcome.get("spoils"):
+            return  # the rest need a new fork
 
 
 def raised_on_purpose(error: BaseException) -> bool:
@@ -74,27 +78,27 @@ def _depth() -> int:
 class Observer:
     def __init__(self, request: wire.Request) -> None:
         self.request = request
-        self.version = Version(request)
+        self.version = Version(request, ground().original)
         self.assumptions = [compile(text.strip(), "<assume>", "eval") for text in request["assume"]]
         self.known: dict[int, str] = {}
-        self.existing = set(vars(loader.module))
+        self._live_looks: str | None = None
         sites.rewind()
-        pins.install(real_sleep=False)
         limit_resources()
         self.journal = Journal()
         self.effects = Effects(self.known)
         self.install()
 
     def install(self) -> None:
-        original = self.version.original
-        before = Watch(self.existing, self.version.entry(), original.function)
-        self.read = getattr(self, "read", before.read)
+        before = ground().watch
+        before.restore()
         wire.limit_cpu(20)
         self.journal.active = True
         self.version.install()
         self.journal.active = False
         self.denied_at_import = list(self.journal.denied)
-        self.watch = Watch(self.existing, self.version.entry(), original.function)
+        read = globals_read(self.version.entry(), self.version.original.function)
+        same_reach = self.version.only_swaps and read.keys() <= before.read.keys()
+        self.watch = before if same_reach else ground().new_watch()
         self.at_import = [
             ["field", f"global:{name}", [Encoder({}).encode(value)]]
             for name, value in before.changes(content_only=True)
@@ -108,15 +112,20 @@ class Observer:
         self.item = item
         self.notes: dict[str, Any] = {}
         try:
+            if item["live"] and self._live_looks is None:
+                self._live_looks = self._looks()
             self._script()
         except (Outside, TooLarge) as error:
             if not self.steps:
                 self.notes["outside"] = str(error) or "its outcome is too large to compare"
+        if item["live"] and (self.builder.took_live or self._looks() != self._live_looks):
+            self.notes["spoils"] = True
         wire.limit_cpu(0)
         if self.journal.denied or self.denied_at_import:
             self.notes["denied"] = [*self.denied_at_import, *self.journal.denied][0]
         if self.effects.wrote_to_database():
             self.journal.uncompared.append("writes to a database")
+            self.notes["spoils"] = True
         if self.journal.uncompared:
             self.notes["uncompared"] = self.journal.uncompared[0]
         self.journal.undo()
@@ -144,7 +153,9 @@ class Observer:
                 spent = bool(self.builder.feeds)
                 if not self._call("argument", given):
                     return
-            edits = history.disturb(self.read, self.request["rebound"], self.item["history"])
+            edits = history.disturb(
+                ground().watch.read, self.request["rebound"], self.item["history"]
+            )
             if edits:
                 self.results.clear()
                 self._call("global " + edits[0], again())
@@ -207,7 +218,6 @@ class Observer:
             self._check_assumptions(given)
         args, kwargs = arrange(self.version.original.parameters, given)
         entry = self.version.entry()
-        before = self._looks(given)
         pins.advance()
         self.effects.start()
         result: Any = None
@@ -228,19 +238,21 @@ class Observer:
         self.seconds = max(self.seconds, pins.cpu() - started)
         self.journal.active = False
         wire.limit_cpu(self.item["budget"] + 10)
-        if before and before != self._looks(given):
-            self.notes["spoils"] = True
         fields = self._snapshot(given, result, error, items)
         if pace:
             fields.append(["field", "pace", pace])
         self.steps.append(["step", label, fields])
         return error is None
 
-    def _looks(self, given: dict[str, Any]) -> str:
-        """How live arguments look. Those that a call changes cannot be timed twice."""
-        if self.steps or not self.item["live"]:
-            return ""
-        return wire.dumps(Encoder(self.known).all(given.values(), 0))
+    def _looks(self) -> str:
+        """How the site's live objects look. Once a call has changed them, this fork is spent."""
+        wire.limit_cpu(10)
+        view = Encoder(self.watch.known)
+        try:
+            looks = wire.dumps([view.all(sites.live, 0), view.appendix()])
+        except TooLarge:
+            return str(len(self.steps))
+        return looks + str(len(self.steps)) * any(depth <= 2 for _, depth in view.opaque.values())
 
     def _drain(self, steps: Any, items: list[Any], pace: list[Any]) -> Any:
         """Take items one by one, noting how much input each one cost and how it looked then."""

@@ -18,13 +18,14 @@ wall, cpu, monotonic, _sleep = time.perf_counter, time.thread_time, time.monoton
 
 EPOCH = 1_900_000_000.25
 _now = [EPOCH]
+really_sleep = False  # only while timing
 _entropy = random.Random()
 _seed, _getstate = random.seed, random.getstate
 
 
-def install(real_sleep: bool) -> None:
+def install() -> None:
     def sleep(seconds: float) -> None:
-        _sleep(seconds if real_sleep else min(seconds, 0))
+        _sleep(seconds if really_sleep else min(seconds, 0))
         _now[0] += seconds
 
     def urandom(count: int) -> bytes:

@@ -10,7 +10,7 @@ import sys
 import types
 from typing import Any
 
-from . import effects, loader, names, sites, wire
+from . import ground, loader, names, sites, wire
 from .encode import MAX_NODES, Encoder, TooLarge
 from .versions import Original
 
@@ -137,7 +137,7 @@ class Recorder:
     def _settle(self) -> None:
         for cls, name, method in self._unwrapped:
             setattr(cls, name, method)
-        settle()
+        ground.settle()
 
     def follow(self, module: Any) -> None:
         """Log how each object of the target's class is made, so that it can be made otherwise."""
@@ -198,13 +198,6 @@ class Recorder:
 
 
 _inside: set[int] = set()  # objects with a logged method under way
-
-
-def settle() -> None:
-    """Do once, in a site, what each of its forks would otherwise repeat."""
-    effects.find_connections()
-    with contextlib.suppress(ImportError):
-        import ctypes  # noqa: F401
 
 
 def _is_plain_method(method: Any) -> bool:

@@ -15,7 +15,7 @@ import traceback
 import types
 from typing import Any
 
-from . import lazy, loader, pins, profiler, record, sites, wire
+from . import ground, lazy, loader, pins, profiler, sites, wire
 from .record import Recorder
 
 
@@ -47,7 +47,7 @@ def load(request: wire.Request, send: wire.Send) -> None:
         send(_failure(error))
         return
     for number in request.get("parks", ()):
-        sites.park(number, [], request["fd"], record.settle)
+        sites.park(number, [], request["fd"], ground.settle)
     send({"loaded": True})
 
 

@@ -57,10 +57,11 @@ def park(number: int, objects: list[Any], pipe: int, settle: Callable[[], None])
         os.dup2(quiet, 1)
         live[:] = objects
         _offsets.update(offsets)
-        settle()
-        gc.freeze()  # or each fork's first collection would copy every page
         with open(mine, "rb", closefd=False) as requests:
-            for line in requests:
+            for count, line in enumerate(requests):
+                if not count:  # many sites are never used
+                    settle()
+                    gc.freeze()  # or each fork's first collection would copy every page
                 request = wire.loads(line.decode())
                 wire.run_forked(operations[request["op"]], request)
                 os.write(mine, b".")

@@ -15,6 +15,7 @@ from . import lazy, loader, pins, sites, wire
 from .build import Builder, arrange
 from .encode import Encoder, TooLarge
 from .files import Journal
+from .ground import ground
 from .observe import limit_resources, peak_memory
 from .versions import Version
 from .watch import Watch
@@ -32,17 +33,15 @@ class Passes:
 
     def __init__(self, request: wire.Request) -> None:
         self.request = request
-        self.version = Version(request)
+        self.version = Version(request, ground().original)
         self.results: list[Any] = []
         self.known: dict[int, str] = {}
         # Unpacked anew for each pass, since even a string remembers its hash.
         self._recipes = marshal.dumps(request["calls"], 2)
         self._journal = Journal() if request["writes"] else None
-        self._watch = Watch(
-            set(vars(loader.module)), self.version.entry(), self.version.original.function
-        )
+        self._watch = ground().watch
         sys.stdout = sys.stderr = open(os.devnull, "w", errors="replace")  # noqa: SIM115
-        pins.install(real_sleep=True)
+        pins.really_sleep = True
         limit_resources()
         wire.limit_cpu(request["budget"])
         self.version.run_imports()

@@ -122,8 +122,8 @@ class Original:
 
 
 class Version:
-    def __init__(self, request: dict[str, Any]) -> None:
-        self.original = Original()
+    def __init__(self, request: dict[str, Any], original: Original) -> None:
+        self.original = original
         self.reached: set[int] = set()
         self.bare = bool(request.get("bare"))
         self._probed = int(bool(request.get("probed")))
@@ -137,6 +137,7 @@ class Version:
         self._before: dict[str, Any] = dict(vars(loader.module))
         runs = [step for step in self._steps if step[0] in ("run", "free import")]
         self.bound = {name for step in runs for name in step[3]}
+        self.only_swaps = len(self._steps) == 1 and not runs
         self._adds_members = any(step[2] for step in runs)
         self._caches = _caches(self.original.owner)
         setattr(builtins, probes.REACHED, self.reached.add)

@@ -38,7 +38,7 @@ def _edges(recipe: Recipe, shape: Shape, constants: Constants) -> Iterator[Recip
         yield from _plain(inner, form, shape, constants)
     else:
         items = inner[2][:12]
-        variants = [[], items[:1], items[:1] * 2, items * 2, items[::-1]]
+        variants: list[list[Recipe]] = [[], items[:1], items[:1] * 2, items * 2, items[::-1]]
         for last in _edges(items[-1], form.item, constants) if items else ():
             variants.append([*items[:-1], last] if len(variants) % 3 else [last, last, *items[:-1]])
         yield from (like(recipe, recipes.with_items(inner, each)) for each in variants)
