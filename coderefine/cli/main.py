@@ -2,6 +2,7 @@
 
 # `--help` and an idle hook should cost little more than Python's own start, so every import
 # that they can do without is made where it is used.
+import gc
 import os
 import signal
 import sys
@@ -18,6 +19,7 @@ def main(argv: list[str] | None = None) -> int:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
     _interrupt_on_signals()
+    gc.set_threshold(100_000)  # the judge holds millions of small lists, none of them garbage
     try:
         status = _run(sys.argv[1:] if argv is None else argv)
         sys.stdout.flush()

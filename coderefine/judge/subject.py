@@ -70,7 +70,7 @@ class Trial:
     def yields(self) -> int:
         """How many items to take from a lazy result, which may be endless."""
         numbers = [abs(value) for _, _, (value,) in self.call[2] if type(value) is int]
-        return min(20_000, max(200, 4 * self.size, *numbers))
+        return min(20_000, max(200, len(self.call_key), *numbers))
 
 
 @dataclass

@@ -112,9 +112,9 @@ def _judge(root: Path, options: Options, name: str, mutate: bool) -> Row:
                     return _row(judge.verify(target.code), started)
                 for code, line in faults:
                     verdict = judge.verify(code)
-                    if verdict.name not in ("tests-fail", "invalid") and verdict.evidence.tests:
-                        if verdict.name != "crashed" or verdict.counterexample:
-                            return _row(verdict, started) | {"mutation": line[:120]}
+                    hung_a_test = verdict.name == "crashed" and not verdict.counterexample
+                    if verdict.name not in ("tests-fail", "invalid") and not hung_a_test:
+                        return _row(verdict, started) | {"mutation": line[:120]}
     except CoderefineError as error:
         return {"verdict": "error", "reason": str(error)[:300]}
     return {"verdict": "none", "seconds": round(time.monotonic() - started, 1)}

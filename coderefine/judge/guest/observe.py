@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dis
+import gc
 import resource
 import sys
 from typing import Any
@@ -27,6 +28,7 @@ class Outside(Exception):
 
 
 def observe(request: wire.Request, send: wire.Send) -> None:
+    gc.set_threshold(50_000)  # snapshots are many small lists, and never garbage
     observer = Observer(request)
     for item in request["inputs"]:
         if request.get("fresh"):
@@ -252,7 +254,8 @@ class Observer:
             looks = wire.dumps([view.all(sites.live, 0), view.appendix()])
         except TooLarge:
             return str(len(self.steps))
-        return looks + str(len(self.steps)) * any(depth <= 2 for _, depth in view.opaque.values())
+        hidden = any(depth <= 2 for _, depth in view.opaque.values())
+        return looks + str(len(self.steps)) * hidden
 
     def _drain(self, steps: Any, items: list[Any], pace: list[Any]) -> Any:
         """Take items one by one, noting how much input each one cost and how it looked then."""

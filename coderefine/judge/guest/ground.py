@@ -1,0 +1,32 @@
+"""What a site works out once, so that its many forks need not each do it again."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+
+from . import effects, loader, pins
+from .versions import Original
+from .watch import Watch
+
+
+class Ground:
+    def __init__(self) -> None:
+        self.original = Original()
+        self.names = set(vars(loader.module))
+        self.watch = self.new_watch()
+
+    def new_watch(self) -> Watch:
+        return Watch(self.names, self.original.entry(bare=False), self.original.function)
+
+
+@functools.cache
+def ground() -> Ground:
+    return Ground()
+
+
+def settle() -> None:
+    pins.install()
+    effects.find_connections()
+    with contextlib.suppress(Exception):  # a fork will meet it again, and can say so
+        ground()
