@@ -81,7 +81,7 @@ BREAKS = {
     "second call": ("guest/observe.py", "if self.results:", "if False:", "cached-result"),
     "edited result": ("guest/observe.py", "history.spoil(self.made)", "pass", "shares-first"),
     "edited argument": ("guest/observe.py", "given = self._edited(given)", "pass", "by-identity"),
-    "edited global": ("guest/history.py", "if not choices:", "if True:", "stale-global"),
+    "edited global": ("guest/disturb.py", "if not choices:", "if True:", "stale-global"),
     "order under every seed": (
         "orders.py",
         "return not any(",

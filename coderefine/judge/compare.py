@@ -29,8 +29,15 @@ def differences(
     for at, step in enumerate(original):
         if at >= len(candidate):
             return  # only after an earlier step differed, or the assumptions stopped holding
+        if step[1].startswith("global") and _has_tripped(candidate[at]):
+            return  # our edit took away something that it merely looks up sooner
         if recipes.key(step) != recipes.key(candidate[at]):
             yield from _Step(at, step, candidate[at], tolerance, scale).differences()
+
+
+def _has_tripped(step: Recipe) -> bool:
+    raised = fields(step).get("raised")
+    return raised is not None and not raised[2][0][1][1]
 
 
 def fields(step: Recipe) -> dict[str, Recipe]:

@@ -185,12 +185,10 @@ class Exploration:
         for number, scaler in enumerate(self._domain.scalers(3)):
             last = (1, 0.0)
             for size in ladder:
-                if number and size > 500 and not (size in exact and self.unreached()):
+                wanted = size in exact and bool(self.unreached() or not {size, size - 1} & old)
+                if size > (500 if number else LARGE) and not wanted:
                     continue
-                # Linear growth at the least.
-                if last[1] * size / last[0] > LARGE_BUDGET / 2 or (
-                    size > LARGE and not self.unreached()
-                ):
+                if last[1] * size / last[0] > LARGE_BUDGET / 2:  # growth is linear at the least
                     break
                 seconds = self._at_size(scaler, size, exact=size in exact)
                 if seconds is None:

@@ -219,6 +219,7 @@ def _is_step(step: Recipe) -> bool:
     try:
         outcomes = [each for each in step[2] if each[1] in ("result", "raised")]
         ((_, kind, (value,)),) = outcomes
-        return isinstance(step[1], str) and (kind == "result" or isinstance(value[1][0], str))
+        is_error = kind == "raised" and list(map(type, value[1])) == [str, bool]
+        return isinstance(step[1], str) and (kind == "result" or (is_error and len(value[2]) == 3))
     except (TypeError, ValueError, LookupError):
         return False

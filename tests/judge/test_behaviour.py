@@ -164,6 +164,18 @@ DIFFERENT = {
         "_W = frozenset(WORDS)\n" + N + "return n in _W",
         "a global changes",
     ),
+    "stale-empty-set": (
+        "BLOCKED = set()\n",
+        N + "return n in BLOCKED",
+        "_B = frozenset(BLOCKED)\n" + N + "return n in _B",
+        "a global changes",
+    ),
+    "stale-setting": (
+        POINT + "ORIGIN = P(3)\n",
+        N + "return n + ORIGIN.x",
+        "_X = ORIGIN.x\n" + N + "return n + _X",
+        "a global changes",
+    ),
     "stale-clock": (
         "import time\n",
         N + "return time.time()",
@@ -231,6 +243,11 @@ SAME = {
         "import datetime, random, time, uuid\n",
         N + "return time.time(), datetime.datetime.now(), uuid.uuid4(), random.random()",
         N + "t = time.time()\n    return t, datetime.datetime.now(), uuid.uuid4(), random.random()",
+    ),
+    "hoisted-look-up": (
+        "SETTINGS = {'step': 2, 'name': 'a'}\n",
+        XS + "return [x * SETTINGS['step'] for x in xs]",
+        XS + "step = SETTINGS['step']\n    return [x * step for x in xs]",
     ),
     "original-hangs": (
         "",

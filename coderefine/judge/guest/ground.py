@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 
-from . import effects, loader, pins
+from . import effects, loader, pins, plans
 from .versions import Original
 from .watch import Watch
 
@@ -14,6 +14,8 @@ class Ground:
     def __init__(self) -> None:
         self.original = Original()
         self.names = set(vars(loader.module))
+        codes = plans.codes_in(self.original.function.__code__)
+        self.used = {name for code in codes for name in code.co_names}
         self.watch = self.new_watch()
 
     def new_watch(self) -> Watch:

@@ -1,4 +1,4 @@
-"""What a caller may do between two calls: edit an argument, an earlier result or a global."""
+"""What a caller may do between two calls: edit an argument or an earlier result."""
 
 from __future__ import annotations
 
@@ -73,44 +73,3 @@ def spoil(objects: list[Any]) -> None:
                 each.add(None)
             elif isinstance(each, (*_SEQUENCES, dict, set)):
                 each.clear()
-
-
-def disturb(places: dict[str, tuple[Any, str]], rebound: list[str], way: int) -> list[str]:
-    """Change one of the globals that the original reads. Returns the code that does the same."""
-    choices = [
-        (label, home, name)
-        for label, (home, name) in sorted(places.items(), key=lambda item: item[0])
-        if name in rebound or (type(home[name]) in (list, dict, set) and 0 < len(home[name]) < 5000)
-    ]
-    if not choices:
-        return []
-    label, home, name = choices[way % len(choices)]
-    edits = _EDITS.get(type(home[name]), ()) if name not in rebound else ()
-    edits = edits or _REBINDS.get(type(home[name]), ()) or _EDITS.get(type(home[name]), ())
-    if not edits:
-        return []
-    # Shuffling a private table could break a promise that the module makes to itself.
-    edits = edits[:2] if name.startswith("_") else edits
-    code = edits[way // len(choices) % len(edits)]
-    exec(code.replace("X", name), home)
-    return [code.replace("X", label)]
-
-
-_EDITS: dict[type, tuple[str, ...]] = {
-    list: ("del X[::2]", "X.clear()", "X.reverse()", "del X[1::2]"),
-    dict: (
-        "X.pop(next(iter(X)))",
-        "X.clear()",
-        "X.update(zip(list(X), list(X.values())[::-1]))",
-        "X.popitem()",
-    ),
-    set: ("X.difference_update(sorted(X, key=repr)[::2])", "X.clear()"),
-}
-_REBINDS: dict[type, tuple[str, ...]] = {
-    int: ("X = X + 1",),
-    float: ("X = X * 2 + 1",),
-    bool: ("X = not X",),
-    str: ("X = X + 'x'",),
-    tuple: ("X = X[1:]",),
-    frozenset: ("X = frozenset()",),
-}

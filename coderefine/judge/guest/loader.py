@@ -158,3 +158,7 @@ def is_test_module(value: Any) -> bool:
     name = os.path.basename(getattr(value, "__file__", None) or "")
     looks_so = name.startswith("test") or name.endswith("_test.py") or name == "conftest.py"
     return looks_so and value is not module and is_project_module(value)
+
+
+def is_project_class(cls: type) -> bool:
+    return is_project_module(sys.modules.get(cls.__module__))

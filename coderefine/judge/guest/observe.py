@@ -11,6 +11,7 @@ from typing import Any
 
 from . import history, lazy, loader, names, pins, sites, wire
 from .build import Builder, arrange
+from .disturb import disturb
 from .effects import Effects
 from .encode import Encoder, TooLarge, without_addresses
 from .files import Journal
@@ -155,12 +156,10 @@ class Observer:
                 spent = bool(self.builder.feeds)
                 if not self._call("argument", given):
                     return
-            edits = history.disturb(
-                ground().watch.read, self.request["rebound"], self.item["history"]
-            )
-            if edits:
+            edit = disturb(self.request["rebound"], given, self.item["history"])
+            if edit:
                 self.results.clear()
-                self._call("global " + edits[0], again())
+                self._call("global " + edit, again())
 
     def _edited(self, given: dict[str, Any]) -> dict[str, Any]:
         wanted = self._build(self.item["then"])

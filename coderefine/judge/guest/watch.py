@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import collections
 import operator
-import sys
 import types
 from collections.abc import Iterator
 from typing import Any
@@ -121,7 +120,7 @@ class Watch:
             if label and value.__module__ == loader.module.__name__:
                 self._classes.append((label, value, dict(vars(value))))
                 inner = [item for key, item in vars(value).items() if not key.startswith("__")]
-        elif names.written_in_python(cls) and _is_project_class(cls):
+        elif cls is types.SimpleNamespace or loader.is_project_class(cls):
             inner = [names.attributes(value)]
         self._ids.add(id(value))
         for item in inner[-200:]:
@@ -157,7 +156,3 @@ class Watch:
                     setattr(cls, key, members[key])
                 elif key not in members and not key.startswith("__"):
                     delattr(cls, key)
-
-
-def _is_project_class(cls: type) -> bool:
-    return loader.is_project_module(sys.modules.get(cls.__module__)) or cls is types.SimpleNamespace
