@@ -37,6 +37,8 @@ def describe(value: Any, seen: list[Any]) -> Any:
         return [kind, [describe(item, seen) for item in value]]
     if isinstance(value, Iterator):
         return ["iterator", [describe(item, seen) for item in islice(value, 100_000)]]
+    if type(value).__repr__ is object.__repr__ and hasattr(value, "__dict__"):
+        return [kind, describe(vars(value), seen)]
     if type(value) is int:
         return hex(value)  # `repr` refuses very long ones
     return kind if " at 0x" in repr(value) else repr(value)
@@ -58,6 +60,7 @@ def replay(namespace: Namespace, name: str, call: str, precondition: str | None)
     *steps, last = ast.parse(call).body
     assert isinstance(last, ast.Expr)
     scope, seen, printed = namespace | {name: spy}, list[Any](), io.StringIO()
+    random.seed(0)
     try:
         with contextlib.redirect_stdout(printed):
             exec(compile(ast.Module(steps, []), "<call>", "exec"), scope)
@@ -68,6 +71,7 @@ def replay(namespace: Namespace, name: str, call: str, precondition: str | None)
         own = frames[-1].filename == "<module>" and "raise " in lines[frames[-1].lineno - 1]
         result = ["raises", type(error).__name__, str(error) if own else ""]
     outcome = [result, describe([arguments, scope.get("earlier")], seen), printed.getvalue()]
+    outcome.append(random.random())
     return {"outcome": outcome, "within": all(within)}
 
 

@@ -58,6 +58,9 @@ class Domain:
         self._add(recording.distinct(calls + timed), "recorded")
         if timed:
             self.workload = self._trials(recording.adopted(subject, timed), "recorded")
+        # Where a call shares an object, changing one place changes both; so also start from copies.
+        twins = filter(None, (recipes.unshared(each.call) for each in self.recorded[:40]))
+        self.recorded[:0] = self.admit([Trial(call, "made", 1.0) for call in twins])
         self.learn([])
         if not self.recorded:
             self._find_examples()

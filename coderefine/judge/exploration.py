@@ -15,7 +15,7 @@ from coderefine.judge.inputs import recipes
 from coderefine.judge.inputs.edges import edge_calls
 from coderefine.judge.inputs.mutate import CannotDraw, Mutator
 from coderefine.judge.inputs.recipes import Recipe, fields_of, with_fields
-from coderefine.judge.inputs.scale import Scaler
+from coderefine.judge.inputs.scale import MODES, Scaler
 from coderefine.judge.refusal import Refusal
 from coderefine.judge.stability import Stability
 from coderefine.judge.subject import Probe, Trial
@@ -194,6 +194,19 @@ class Exploration:
                 if seconds is None:
                     break
                 last = (size, seconds)
+        self._past_thresholds([size + 1 for size in named])
+
+    def _past_thresholds(self, sizes: list[int]) -> None:
+        """Code that runs only on large inputs has its own branches, which want varied ones."""
+        domain, keep = self._domain, set(self._comparison.constants.strings)
+        deadline = time.monotonic() + WAVE_SECONDS
+        for trial in [*self._corpus[::-1], *domain.pool][:60]:
+            for size in sizes if domain.outcome(trial).returned else ():
+                if not self.unreached() or time.monotonic() > deadline:
+                    return
+                scaler = Scaler(trial.call, self._comparison.form, keep)
+                calls = (scaler.scaled(size + len(self._tried) % size, mode) for mode in MODES)
+                self._check([Trial(call, "scaled", budget_at(size)) for call in calls if call])
 
     def _at_size(self, scaler: Scaler, size: int, *, exact: bool) -> float | None:
         """The original's time there, or None if it did not finish."""

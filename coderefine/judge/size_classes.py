@@ -51,6 +51,7 @@ def size_classes(domain: Domain) -> list[SizeClass]:
 def _real(domain: Domain) -> list[SizeClass]:
     # How fast an error is raised matters to nobody, unless raising is all that it does.
     trials = [each for each in domain.seeds if domain.outcome(each).returned] or domain.seeds
+    trials = [each for each in trials if each.origin == "recorded"] or trials
     groups: dict[int, list[Trial]] = {}
     for trial in trials:
         groups.setdefault(sum(trial.size > bound for bound in _BOUNDS), []).append(trial)

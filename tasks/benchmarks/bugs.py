@@ -4,6 +4,7 @@ import argparse
 import ast
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 
@@ -13,6 +14,23 @@ from tasks.datasets import Task
 from tasks.runner import Benchmark, Job, Rows, variant
 
 _CAUGHT = ("differs", "tests-fail", "crashed")
+# QuixBugs has no JSON case for its graph programs. A model wrote one ordinary call for each.
+_GOAL = "(lambda goal: {})(Node('c', successors=[]))"
+_PATH = "Node('a', successors=[Node('b', successors=[goal])]), goal"
+_EDGES = "{('a', 'b'): 2, ('b', 'c'): 3}"
+_GRAPH_CALLS = {
+    "breadth_first_search": _GOAL.format(f"breadth_first_search({_PATH})"),
+    "depth_first_search": _GOAL.format(f"depth_first_search({_PATH})"),
+    "detect_cycle": "detect_cycle(Node(1, Node(2, Node(3))))",
+    "minimum_spanning_tree": f"minimum_spanning_tree({_EDGES})",
+    "reverse_linked_list": "reverse_linked_list(Node(1, Node(2)))",
+    "shortest_path_length": "b = Node('b', successors=[]); a = Node('a', successors=[b]); "
+    "shortest_path_length({(a, b): 4}, a, b)",
+    "shortest_path_lengths": "shortest_path_lengths(3, {(0, 1): 2, (1, 2): 3})",
+    "shortest_paths": f"shortest_paths('a', {_EDGES})",
+    "topological_ordering": "a, b = Node('a'), Node('b'); a.outgoing_nodes = [b]; "
+    "b.incoming_nodes = [a]; topological_ordering([b, a])",
+}
 
 
 def _agreeing(task: Task, calls: Iterable[str]) -> Iterator[str]:
@@ -74,18 +92,39 @@ def humanevalfix_table(rows: Rows) -> str:
 def quixbugs_jobs(args: argparse.Namespace, stack: ExitStack) -> Iterator[Job]:
     for task in datasets.quixbugs(args.data):
         yield Job(task.key, "", partial(_judge, task, task.rival, 2))
+        if task.key in _GRAPH_CALLS:
+            node = (args.data / "quixbugs/correct_python_programs/node.py").read_text("utf-8")
+            whole = replace(task, original=node + task.original, rival=node + task.rival)
+            yield Job(task.key, "call", partial(_judge_with_call, whole))
+
+
+def _judge_with_call(task: Task) -> Row:
+    case = task.case("")
+    result = case.verify(candidate_in(task.rival, case), "--same", "--call", _GRAPH_CALLS[task.key])
+    return row_of(result) | replayed(case, task.rival, result)
 
 
 def quixbugs_table(rows: Rows) -> str:
+    called, rows = variant(rows, "call"), variant(rows, "")
     tested = {task: row for task, row in rows.items() if row["tests"]}
     untested = {task: row for task, row in rows.items() if not row["tests"]}
     missed = {task: row for task, row in rows.items() if row["verdict"] not in _CAUGHT}
     return "\n\n".join(
         [
-            figures.verdicts({"with a case that the bug passes": tested, "with none": untested}),
+            figures.verdicts(
+                {
+                    "with a case that the bug passes": tested,
+                    "with none": untested,
+                    "the graph programs again, with one `--call`": called,
+                }
+            ),
             f"With none: {', '.join(f'`{task}`' for task in sorted(untested)) or 'no program'}. "
-            + figures.replays(rows.values()),
+            + figures.replays([*rows.values(), *called.values()]),
             figures.explained("Bugs not caught", missed),
+            figures.explained(
+                "Not caught with a call either",
+                {task: row for task, row in called.items() if row["verdict"] not in _CAUGHT},
+            ),
         ]
     )
 

@@ -26,6 +26,7 @@ from .stand_ins import Feed, Spy
 MAX_NODES = 400_000
 MAX_DEPTH = 60
 MAX_DRAINED = 2_000
+MAX_NESTED_ITERATORS = 3
 
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 _SEQUENCES: dict[type, str] = {list: "list", tuple: "tuple", set: "set", frozenset: "frozenset"}
@@ -93,7 +94,7 @@ class Encoder:
         self.seen: dict[int, tuple[Any, list[Any]]] = {}
         self.used_names: set[str] = set()
         self.nodes = 0
-        self._labels = 0
+        self._labels = self._draining = 0
         self._met: set[int] = set()
         self._deferred: list[tuple[Any, list[Any]]] = []
 
@@ -234,12 +235,17 @@ class Encoder:
         if issubclass(cls, io.IOBase) and not hasattr(cls, "getvalue"):
             return ["seen", "file", self.all(_file_state(value), depth)]
         if self.drain and hasattr(cls, "__next__") and not hasattr(cls, "read"):
+            if self._draining >= MAX_NESTED_ITERATORS:
+                return self._unknown(value, depth)
             items = []
             try:
                 items += itertools.islice(value, MAX_DRAINED)
             except Exception as error:
                 items.append(type(error))
-            return ["seen", "iterator", self.all(items, depth)]
+            self._draining += 1
+            encoded = self.all(items, depth)
+            self._draining -= 1
+            return ["seen", "iterator", encoded]
         return None
 
     def _instance(self, value: Any, depth: int) -> tuple[list[Any], bool]:

@@ -24,7 +24,7 @@ class Constants:
 
     @property
     def sizes(self) -> list[int]:
-        return sorted(each for each in self.ints if 8 < each <= 150_000)
+        return sorted(each for each in self.ints if 8 < each <= 2_000_000)
 
 
 def constants_of(targets: Iterable[Target]) -> Constants:

@@ -5,6 +5,7 @@ Recipes are never changed in place, so their parts can be shared.
 
 import json
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 Recipe = Any
@@ -102,6 +103,27 @@ def relabelled(recipe: Recipe, offset: int) -> Recipe:
     tag, detail, children = recipe
     detail = detail + offset if tag in ("label", "ref") else detail
     return [tag, detail, [relabelled(child, offset) for child in children]]
+
+
+def unshared(recipe: Recipe) -> Recipe:
+    """With a copy wherever an object appeared twice; None if that cannot or must not be done."""
+    tags = [tag_of(each) for each in walk(recipe)]
+    if "ref" not in tags or "object" in tags or len(tags) > 2000:
+        return None
+    done: dict[int, Recipe] = {}
+
+    def copy(each: Recipe) -> Recipe:
+        if tag_of(each) == "label":
+            done[each[1]] = copy(each[2][0])
+        if tag_of(each) in ("label", "ref"):
+            return done[each[1]]
+        return with_items(each, [copy(child) for child in each[2]]) if type(each) is list else each
+
+    try:
+        twin = copy(recipe)
+    except KeyError:  # it contains itself
+        return None
+    return twin if sum(1 for _ in islice(walk(twin), 20_000)) < 20_000 else None
 
 
 def size_of(recipe: Recipe) -> int:

@@ -10,7 +10,9 @@ from coderefine.judge.inputs.shapes import Form, Shape
 
 MAX_NODES = 350_000
 # Repeated: every cycle is the same. Fresh: every cycle has new values. Mixed: each comes twice.
-MODES = ("fresh", "repeated", "mixed")
+# Rising and falling: fresh, then sorted.
+MODES = ("fresh", "repeated", "mixed", "rising", "falling")
+_SORTABLE = ({int}, {float}, {str})
 _UNIQUE = ("dict", "set", "frozenset")
 
 Change = Callable[[Recipe, Form], Recipe]
@@ -72,7 +74,7 @@ class Scaler:
         if not self.size or size <= self.size:
             return None
         cycles = -(-size // self.size)
-        if cycles * self._nodes > MAX_NODES:
+        if cycles * self._nodes > MAX_NODES or (self.unit and size > MAX_NODES):
             return None
 
         def grow(recipe: Recipe, form: Form) -> Recipe:
@@ -90,6 +92,8 @@ class Scaler:
                 for cycle in range(cycles)
                 for item in recipe[2]
             ]
+            if mode in ("rising", "falling") and {type(each) for each in items} in _SORTABLE:
+                items.sort(reverse=mode == "falling")
             return recipes.with_items(recipe, items[:cut])
 
         return _changed(self._call, self._form, grow)
@@ -140,4 +144,4 @@ class Scaler:
 
 
 def _turn(cycle: int, mode: str) -> int:
-    return {"fresh": cycle, "repeated": 0, "mixed": cycle // 2}[mode]
+    return {"repeated": 0, "mixed": cycle // 2}.get(mode, cycle)
