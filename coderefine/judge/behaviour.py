@@ -104,9 +104,15 @@ class Comparison:
             raise Refusal("invalid", f"The candidate needs a missing import: {said}.")
 
     def _refuse_crash(self, trial: Trial, seen: Observation) -> None:
+        for alone in self.domain.admit(_single_calls(trial)) if trial.history is not None else ():
+            (again,) = self.run([alone])
+            if _has_crashed(again):
+                trial, seen = alone, again
+                break
         self.domain.counterexamples.insert(0, trial)
         what, original = _crash(seen), counterexamples.outcome_text(self.domain.outcome(trial))
-        code = counterexamples.script(self.domain, [trial])
+        labels = [step[1] for step in self.domain.outcome(trial).steps]
+        code = counterexamples.script(self.domain, [trial], labels)
         example = Counterexample(code, original, what, "whether it finishes")
         raise self._waivable or Refusal("crashed", f"The candidate {what}.", counterexample=example)
 
@@ -229,9 +235,7 @@ class Comparison:
         return plain if self._rerun(plain) else [*earlier, last]
 
     def _shrunk(self, trial: Trial) -> Trial:
-        alone = replace(trial, history=None, then=None)
-        later = replace(alone, call=trial.then or trial.call, origin="made")
-        for simpler in (alone, later, replace(trial, then=None)):
+        for simpler in (*_single_calls(trial), replace(trial, then=None)):
             if simpler.key != trial.key and self._rerun([simpler]):
                 trial = simpler
                 break
@@ -256,6 +260,12 @@ class Comparison:
 
         call = shrink(trial.call, self.form, first_failing)
         return trial if call is trial.call else replace(trial, call=call, origin="made")
+
+
+def _single_calls(trial: Trial) -> list[Trial]:
+    """Its first call, and the one after the arguments changed, each with no history."""
+    alone = replace(trial, history=None, then=None)
+    return [alone, replace(alone, call=trial.then, origin="made")] if trial.then else [alone]
 
 
 def _error(seen: Observation) -> str:

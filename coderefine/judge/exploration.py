@@ -2,6 +2,7 @@
 
 import ast
 import difflib
+import re
 import time
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -263,8 +264,15 @@ def _walked_parameter(function: ast.FunctionDef | ast.AsyncFunctionDef) -> str:
 
 
 def _new_lines(old: SourceFile | None, new: SourceFile) -> set[int]:
-    before, after = ([line.strip() for line in each.lines] if each else [] for each in (old, new))
-    lines = set(range(1, len(after) + 1))
-    for _, start, size in difflib.SequenceMatcher(None, before, after).get_matching_blocks():
-        lines -= set(range(start + 1, start + size + 1))
+    """With the line before a statement that was cut from a nested block, which changes it too."""
+    before, after = (each.lines if each else [] for each in (old, new))
+    matcher = difflib.SequenceMatcher(
+        None, *([x.strip() for x in each] for each in (before, after))
+    )
+    lines: set[int] = set()
+    for kind, cut, _, start, end in matcher.get_opcodes():
+        if kind != "equal":
+            lines.update(range(start + 1, end + 1))
+        if kind == "delete" and re.match(r"( {8}|\t\t)\s*[^#\s]", before[cut]):
+            lines.add(start)
     return lines

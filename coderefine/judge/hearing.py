@@ -142,8 +142,8 @@ class Hearing:
             probe = unreached[0]
             line = SourceFile(probe.path, self.files[probe.path] or b"").lines[probe.line - 1]
             return (
-                f"No input reached the new line {probe.line} (`{line.strip()}`); "
-                "remove it, or add a test that reaches it."
+                f"No input reached the change at line {probe.line} (`{line.strip()}`); "
+                "leave it out, or add a test that reaches it."
             )
         return None
 

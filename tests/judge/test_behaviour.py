@@ -379,6 +379,11 @@ def test_a_list_that_was_only_seen_empty_is_still_filled(court):
     assert judge.judge("def f(xs):\n    return []").name == "differs"
 
 
+def test_a_value_that_is_tested_for_its_type_also_gets_another(court):
+    module = "def f(xs):\n    return [x if isinstance(x, int) else x.upper() for x in xs]\n"
+    assert court(module, call=("f([1])",)).judge(module.replace("upper", "lower")).name == "differs"
+
+
 UNPROVEN = {
     "varies": (
         "import os\n",
@@ -398,7 +403,13 @@ UNPROVEN = {
         "",
         N + "return n",
         N + "if hash(str(n)) == hash(str(n + 1)):\n        return 0\n    return n",
-        "new line 3",
+        "change at line 3",
+    ),
+    "cut-unreached": (
+        "",
+        N + "if hash(str(n)) == 1:\n        n += 1\n        n *= 2\n    return n",
+        N + "if hash(str(n)) == 1:\n        n += 1\n    return n",
+        "change at line 3",
     ),
     "nothing-known": ("", "def f(a):\n    return a", None, "type hints"),
 }

@@ -92,6 +92,12 @@ def test_a_candidate_that_ignores_signals_is_still_stopped(court):
     assert verdict.name == "crashed" and "does not finish in test_m.py::test" in verdict.reason
 
 
+def test_a_hang_is_shown_as_the_single_call_that_causes_it(court):
+    judge = court("def f(n: int):\n    return 0\n", call=("f(4)",))
+    verdict = judge.judge("def f(n):\n    while n != 4: n = 5\n    return 0")
+    assert verdict.name == "crashed" and "\n" not in verdict.counterexample.call
+
+
 def test_a_candidate_that_hangs_only_while_timed(court):
     # While timed, output goes nowhere.
     candidate = """

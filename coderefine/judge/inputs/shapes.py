@@ -127,8 +127,8 @@ class Learner:
             return []
         forms = []
         tags = {form.tag for form in shape.forms}
-        if tags and tags <= place.tested - set(SCALARS):
-            forms.append(Form("int"))  # the code asks if it is a collection, so it may not be
+        if tags and tags <= place.tested:  # the code asks if it is that, so it may not be
+            forms += [Form(tag) for tag in ("int", "str") if tag not in place.tested][:1]
         item = next((form.item for form in shape.forms if form.tag in SEQUENCES), None)
         for tag in sorted(place.tested - tags):
             if tag in SCALARS:
