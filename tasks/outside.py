@@ -37,7 +37,7 @@ def describe(value: Any, seen: list[Any]) -> Any:
         return [kind, [describe(item, seen) for item in value]]
     if isinstance(value, Iterator):
         return ["iterator", [describe(item, seen) for item in islice(value, 100_000)]]
-    if type(value).__repr__ is object.__repr__ and hasattr(value, "__dict__"):
+    if hasattr(value, "__dict__") and " object at 0x" in repr(value):
         return [kind, describe(vars(value), seen)]
     if type(value) is int:
         return hex(value)  # `repr` refuses very long ones

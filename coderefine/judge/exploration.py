@@ -266,9 +266,7 @@ def _walked_parameter(function: ast.FunctionDef | ast.AsyncFunctionDef) -> str:
 def _new_lines(old: SourceFile | None, new: SourceFile) -> set[int]:
     """With the line before a statement that was cut from a nested block, which changes it too."""
     before, after = (each.lines if each else [] for each in (old, new))
-    matcher = difflib.SequenceMatcher(
-        None, *([x.strip() for x in each] for each in (before, after))
-    )
+    matcher = difflib.SequenceMatcher(None, [*map(str.strip, before)], [*map(str.strip, after)])
     lines: set[int] = set()
     for kind, cut, _, start, end in matcher.get_opcodes():
         if kind != "equal":

@@ -199,7 +199,7 @@ def _is_transparent(value: Any) -> bool:
     if type(value) is types.FunctionType:
         return not value.__closure__
     if isinstance(value, type):
-        return value.__module__ != loader.module.__name__
+        return not loader.is_project_class(value)
     if type(value) in (tuple, list, dict):
         inner = list(value.values() if type(value) is dict else value)
         return len(inner) < 5000 and all(type(each) in _PLAIN for each in inner)
