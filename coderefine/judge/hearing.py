@@ -138,6 +138,8 @@ class Hearing:
             domain.outcome(t).returned for t in (*domain.seeds, *domain.pool)
         ):
             return f"The original raised on every input; {_MORE_INPUTS}."
+        if not comparison.reached:
+            return "No input ran the candidate's own code, so nothing was compared."
         if unreached := self._exploration.unreached():
             probe = unreached[0]
             line = SourceFile(probe.path, self.files[probe.path] or b"").lines[probe.line - 1]

@@ -7,7 +7,7 @@ import tarfile
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -23,10 +23,10 @@ from coderefine.source.target import find_target, list_targets
 from tasks import figures
 from tasks.case import Row
 from tasks.mutants import mutants
-from tasks.runner import Benchmark, Job, Rows, variant
+from tasks.runner import Benchmark, Job, Rows
 
 FUNCTIONS = 20
-TRIES = 5  # mutations, to find one that the tests miss
+TRIES = 4  # mutations, to find one that the tests miss
 _CAUGHT = ("differs", "crashed")
 
 
@@ -100,24 +100,26 @@ def _row(verdict: Verdict, started: float) -> Row:
     return row if verdict.speedup or verdict.kept else row | {"reason": verdict.reason[:300]}
 
 
-def _judge(root: Path, options: Options, name: str, mutate: bool) -> Row:
+def _mutant(judge: Judge) -> Row | None:
+    """The verdict on the first of a few mutations that the tests miss."""
+    for code, line in islice(mutants(judge.target.code, judge.target.id), TRIES):
+        started, verdict = time.monotonic(), judge.verify(code)
+        hung_a_test = verdict.name == "crashed" and not verdict.counterexample
+        if verdict.name not in ("tests-fail", "invalid", "skipped") and not hung_a_test:
+            return _row(verdict, started) | {"mutation": line[:120]}
+    return None
+
+
+def _judge(root: Path, options: Options, name: str) -> Row:
     path, _, function = name.partition("::")
     started = time.monotonic()
     try:
-        with Workspace(root, replace(options, same=mutate)) as workspace:
+        with Workspace(root, options) as workspace:
             target = find_target(workspace.read(path), function)
-            faults = list(islice(mutants(target.code, name), TRIES))
             with Judge(workspace, target) as judge:
-                if not mutate:
-                    return _row(judge.verify(target.code), started)
-                for code, line in faults:
-                    verdict = judge.verify(code)
-                    hung_a_test = verdict.name == "crashed" and not verdict.counterexample
-                    if verdict.name not in ("tests-fail", "invalid") and not hung_a_test:
-                        return _row(verdict, started) | {"mutation": line[:120]}
+                return _row(judge.verify(target.code), started) | {"mutant": _mutant(judge)}
     except CoderefineError as error:
         return {"verdict": "error", "reason": str(error)[:300]}
-    return {"verdict": "none", "seconds": round(time.monotonic() - started, 1)}
 
 
 def jobs(args: argparse.Namespace, stack: ExitStack) -> Iterator[Job]:
@@ -126,13 +128,11 @@ def jobs(args: argparse.Namespace, stack: ExitStack) -> Iterator[Job]:
     for package in PACKAGES:
         root, options = _fetched(package, args.data)
         for name in _drawn(package, root, options):
-            yield Job(name, "itself", partial(_judge, root, options, name, False))
-            yield Job(name, "mutant", partial(_judge, root, options, name, True))
+            yield Job(name, "", partial(_judge, root, options, name))
 
 
-def table(rows: Rows) -> str:
-    itself = variant(rows, "itself")
-    faults = {name: row for name, row in variant(rows, "mutant").items() if "mutation" in row}
+def table(itself: Rows) -> str:
+    faults = {name: row["mutant"] for name, row in itself.items() if row.get("mutant")}
     by_package = {
         f"{each.name} {each.version}": {
             n: r for n, r in itself.items() if n.startswith(each.folder)

@@ -105,6 +105,12 @@ def test_an_attempt_from_a_file_is_repaired_until_the_tokens_run_out(cart):
     assert "[1, 2, 1]" in server.prompts()[0]
 
 
+def test_a_spent_time_limit_asks_the_model_nothing(cart):
+    with Server([RIGHT], []) as server:
+        [result] = optimize(cart, server, "--max-seconds", 0.001).results
+    assert (result["stopped"], result["kept"], server.prompts()) == ("time limit", False, [])
+
+
 def test_a_rule_seeds_the_search_and_outlives_the_model(cart):
     with Server([SORTED, error(401, "expired")]) as server:
         done = optimize(cart, server, rules=True)

@@ -6,21 +6,15 @@ met twice is wrapped in `label` the first time and is a `ref` after that, so sha
 
 from __future__ import annotations
 
-import ast
-import builtins
 import collections
-import contextlib
-import functools
 import io
 import itertools
-import linecache
-import os
 import re
 import types
 from collections.abc import Iterable
 from typing import Any
 
-from . import arrays, names, wire
+from . import anatomy, arrays, names, wire
 from .stand_ins import Feed, Spy
 
 MAX_NODES = 400_000
@@ -41,7 +35,6 @@ _ITERABLES: Any = ([], (), range(0), "", "é", b"")
 _COPYABLE_ITERATORS = {type(iter(each)) for each in _ITERABLES}
 _BY_TEXT = {"Decimal", "Fraction", "UUID", "PosixPath", "PurePosixPath", "complex"}
 _BY_TEXT_HOMES = {"decimal", "fractions", "uuid", "pathlib", "builtins"}
-_VALUE_HOMES = {"datetime", "zoneinfo", "re", "ipaddress", "time", "typing", "operator"}
 # These hold no data, or (a database's) are watched by other means.
 _INERT = {"lock", "RLock", "ReferenceType", "weakref", "object", "Connection", "Cursor"}
 
@@ -52,35 +45,6 @@ class TooLarge(Exception):
 
 def without_addresses(text: str) -> str:
     return _ADDRESS.sub("", text) if " at 0x" in text else text
-
-
-@functools.cache
-def _layout(cls: type) -> tuple[type, list[tuple[str, Any]], set[str], bool]:
-    """A class's built-in base, its slots, its cached properties, and whether it is immutable."""
-    base = next(each for each in cls.__mro__ if not names.written_in_python(each))
-    slots, cached = [], set()
-    for each in cls.__mro__:
-        for name, member in vars(each).items():
-            if type(member) is types.MemberDescriptorType and names.written_in_python(each):
-                slots.append((name, member))
-            elif type(member).__name__.lower().replace("_", "").endswith("cachedproperty"):
-                cached.add(name)
-    frozen = getattr(getattr(cls, "__dataclass_params__", None), "frozen", False)
-    frozen = frozen or cls.__setattr__.__name__ == "_frozen_setattrs"
-    frozen = frozen or base in (tuple, frozenset, str, int, float, bytes)
-    return base, slots, cached, frozen or cls.__module__.partition(".")[0] in _VALUE_HOMES
-
-
-def state_of(value: Any) -> dict[str, Any]:
-    cls: Any = type(value)
-    _, slots, cached, _ = _layout(cls)
-    state = {key: item for key, item in names.attributes(value).items() if key not in cached}
-    for name, slot in slots:
-        try:
-            state[name] = slot.__get__(value)
-        except AttributeError:
-            continue
-    return state
 
 
 class Encoder:
@@ -226,14 +190,16 @@ class Encoder:
         if cls is types.MethodType:
             return ["seen", "method", self.all((names.label(value), value.__self__), depth)]
         if cls is types.FunctionType and value.__code__ not in replaced_code:
-            cells = [cell.cell_contents for cell in value.__closure__ or () if _filled(cell)]
+            cells = [
+                cell.cell_contents for cell in value.__closure__ or () if anatomy.is_filled(cell)
+            ]
             return ["seen", names.label(value), self.all(cells, depth)]
         if issubclass(cls, (type, types.BuiltinFunctionType)):
             return ["seen", names.label(value), []]
         if cls.__module__ == "unittest.mock" and hasattr(cls, "mock_calls"):
             return ["seen", "mock", self.all(map(repr, value.mock_calls), depth)]
         if issubclass(cls, io.IOBase) and not hasattr(cls, "getvalue"):
-            return ["seen", "file", self.all(_file_state(value), depth)]
+            return ["seen", "file", self.all(anatomy.file_state(value), depth)]
         if self.drain and hasattr(cls, "__next__") and not hasattr(cls, "read"):
             if self._draining >= MAX_NESTED_ITERATORS:
                 return self._unknown(value, depth)
@@ -250,7 +216,7 @@ class Encoder:
 
     def _instance(self, value: Any, depth: int) -> tuple[list[Any], bool]:
         cls: Any = type(value)
-        base, _, _, frozen = _layout(cls)
+        base, _, _, frozen = anatomy.layout(cls)
         name = names.name_of(cls)
         if self.live is not None and not name:
             return self._unknown(value, depth), False
@@ -261,8 +227,8 @@ class Encoder:
         if error:
             children.append(["base", None, [self.encode(value.args, depth)]])
         elif base is not object:
-            children.append(["base", None, [self.encode(_as_base(base, value), depth)]])
-        state = state_of(value)
+            children.append(["base", None, [self.encode(anatomy.as_base(base, value), depth)]])
+        state = anatomy.state_of(value)
         keys = sorted(state, key=str)
         values = self.all((state[key] for key in keys), depth)
         children += [["attr", str(key), [item]] for key, item in zip(keys, values)]
@@ -297,7 +263,7 @@ class Encoder:
             return ["opaque", cls.__name__, []]
         self.live.append(value)
         stateless = cls is types.FunctionType and not value.__closure__
-        source = [_lambda_source(value.__code__)] if stateless else []
+        source = [anatomy.lambda_source(value.__code__)] if stateless else []
         return ["live", [len(self.live) - 1, cls.__name__, stateless], source]
 
 
@@ -305,52 +271,5 @@ class Encoder:
 replaced_code: set[types.CodeType] = set()
 
 
-def _lambda_source(code: types.CodeType) -> str | None:
-    """Its text, if it stands alone on its line and would mean the same anywhere."""
-    if code.co_name != "<lambda>":
-        return None
-    line = linecache.getline(code.co_filename, code.co_firstlineno)
-    if line.count("lambda") != 1:
-        return None
-    text = line[line.index("lambda") :][:200]
-    for end in range(len(text), 0, -1):
-        with contextlib.suppress(SyntaxError):
-            node = ast.parse(text[:end], mode="eval").body
-            if isinstance(node, ast.Lambda):
-                used = {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
-                return None if used - {*code.co_varnames, *dir(builtins)} else ast.unparse(node)
-    return None
-
-
 def _is_shared(recipe: Any) -> bool:
     return isinstance(recipe, list) and (not recipe or recipe[0] in ("label", "ref"))
-
-
-def _filled(cell: Any) -> bool:
-    try:
-        cell.cell_contents  # noqa: B018
-    except ValueError:
-        return False
-    return True
-
-
-def _as_base(base: Any, value: Any) -> Any:
-    """The built-in content of a subclass, past whatever it overrides."""
-    if base is dict:
-        return dict(dict.items(value))
-    if base in (str, int, float, bytes):
-        return base.__getnewargs__(value)[0]
-    return base(base.__iter__(value))
-
-
-def _file_state(file: Any) -> list[Any]:
-    """Whether it is closed; else where it stands, and all that was written up to there."""
-    try:
-        file.flush()
-        position = os.lseek(file.fileno(), 0, os.SEEK_CUR)
-        if not file.writable():
-            return [position > 0]
-        with open(file.name, "rb") as again:
-            return [position, again.read(min(position, 1 << 20))]
-    except (OSError, ValueError, AttributeError, TypeError):
-        return [file.closed]

@@ -8,7 +8,7 @@ from collections.abc import Container
 from typing import Any
 
 from . import names, watch
-from .encode import state_of
+from .anatomy import state_of
 
 _SEQUENCES = (list, collections.deque, bytearray)
 
