@@ -22,7 +22,7 @@ from coderefine.judge.suite import Suite
 from coderefine.source.target import Target
 
 RECORDED_BUDGET = 10.0  # seconds of processor time, past which the original counts as hanging
-SMALL_BUDGET = 0.04
+SMALL_BUDGET, SLOW_BUDGET = 0.04, 2.0
 _EXHAUSTED = ("builtins:RecursionError", "builtins:MemoryError")
 _TRIPPED = ("builtins:TypeError", "builtins:AttributeError")
 
@@ -64,7 +64,7 @@ class Domain:
         self.learn([])
         if not self.recorded:
             self._find_examples()
-        real = [self.outcome(each).seconds for each in self.recorded]
+        real = [self.outcome(each).seconds for each in self.seeds]
         self.budget = min(1.0, max(SMALL_BUDGET, 4 * median(real or [0])))
 
     def _import(self, calls: list[Recorded]) -> None:
@@ -166,8 +166,14 @@ class Domain:
                 calls = [mutator.draw_call(tame=True) for _ in range(30)]
             except CannotDraw:
                 calls = []
-        trials = self.admit([Trial(call, "made", SMALL_BUDGET) for call in calls])
-        trials = [each for each in trials if self.outcome(each).returned]
+        quick = [Trial(call, "made", SMALL_BUDGET) for call in calls]
+        trials = [each for each in self.admit(quick) if self.outcome(each).returned]
+        if not trials:  # perhaps it is slow on any input, which is why we are here
+            slow = [replace(each, budget=SLOW_BUDGET) for each in quick if self.hung(each)][:3]
+            self.pace = Pace()
+            for trial, seen in zip(slow, self._observe(slow), strict=True):
+                self._note(trial, seen)
+            trials = [each for each in slow if self.knows(each) and self.outcome(each).returned]
         trials.sort(key=lambda each: -len(self.outcome(each).reached))
         self.examples = trials[: 1 if self.guessed else 6]
         if self.guessed:

@@ -107,7 +107,7 @@ class Exploration:
     def _with_history(self, trial: Trial, mutator: Mutator, way: int) -> Trial:
         then = mutator.mutate_call(trial.call)
         budget = self._domain.budget
-        if trial.origin == "recorded":
+        if self._domain.knows(trial):
             budget = max(budget, 4 * self._domain.outcome(trial).seconds)
         trial = replace(trial, budget=budget)
         return replace(trial, history=way, then=then if self._domain.pace.is_quick(then) else None)

@@ -384,6 +384,11 @@ def test_a_value_that_is_tested_for_its_type_also_gets_another(court):
     assert court(module, call=("f([1])",)).judge(module.replace("upper", "lower")).name == "differs"
 
 
+def test_an_untested_function_that_is_slow_on_every_input_is_still_run(court):
+    judge = court(N + "return sum(range(6_000_000)) + n\n")
+    assert judge.judge(N + "return n").name == "differs"
+
+
 UNPROVEN = {
     "varies": (
         "import os\n",

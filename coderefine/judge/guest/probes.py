@@ -57,7 +57,7 @@ class Marker(ast.NodeTransformer):
         elif isinstance(node, ast.BoolOp):
             node.values[1:] = [self._before(value, "branch") for value in node.values[1:]]
         elif isinstance(node, (ast.ListComp, ast.SetComp, ast.GeneratorExp)):
-            node.elt = self._before(node.elt, "branch")
+            node.elt = self._before(node.elt, "block")  # a loop's body in all but layout
         elif not isinstance(node, (ast.Lambda, ast.ClassDef)):
             for field in ("body", "orelse", "finalbody"):
                 if getattr(node, field, None):

@@ -238,7 +238,8 @@ def _guessed_items(tag: str) -> list[Form]:
     if tag == "dict":
         fields = {"0": Shape([Form("str")]), "1": Shape([Form("int")])}
         return [Form("pair", fields=fields, required=frozenset(fields))]
-    return [] if tag == "calls" else [Form("int"), Form("int"), Form("str")]
+    nested = [Form("tuple" if tag.endswith("set") else "list", item=Shape([Form("int")]))]
+    return [] if tag == "calls" else [Form("int"), Form("int"), Form("str"), *nested]
 
 
 def _row(shapes: list[Shape]) -> Shape:
