@@ -32,7 +32,7 @@ def constants_of(targets: Iterable[Target]) -> Constants:
     found = Constants()
     values: dict[tuple[type, object], None] = {}
     for target in targets:
-        parameters = {each.arg for each in ast.walk(target.node.args) if isinstance(each, ast.arg)}
+        parameters = _parameters(target)
         for root in reach(target):
             prose = {id(each.value) for each in ast.walk(root) if isinstance(each, ast.Expr)}
             for node in ast.walk(root):
@@ -47,6 +47,18 @@ def constants_of(targets: Iterable[Target]) -> Constants:
     found.ints = [v for _, v in values if type(v) is int][:MAX_EACH]
     found.floats = [v for _, v in values if type(v) is float][:MAX_EACH]
     found.strings = [v for _, v in values if type(v) is str and len(v) < 80][: 2 * MAX_EACH]
+    return found
+
+
+def _parameters(target: Target) -> dict[str, str]:
+    """Each parameter by its own name, and by any that it is simply copied to."""
+    found = {each.arg: each.arg for each in ast.walk(target.node.args) if isinstance(each, ast.arg)}
+    for node in ast.walk(target.node):
+        if isinstance(node, ast.Assign):
+            sides = (getattr(each, "elts", [each]) for each in (node.targets[0], node.value))
+            for copy, source in zip(*sides, strict=False):
+                if isinstance(copy, ast.Name) and getattr(source, "id", "") in found:
+                    found.setdefault(copy.id, found[source.id])
     return found
 
 
@@ -95,7 +107,7 @@ def _folded(operator: ast.operator, left: int, right: int) -> int:
     return left + right if isinstance(operator, ast.Add) else left - right
 
 
-def _note_isinstance(node: ast.AST, parameters: set[str], found: Constants) -> None:
+def _note_isinstance(node: ast.AST, parameters: dict[str, str], found: Constants) -> None:
     if (
         isinstance(node, ast.Call)
         and getattr(node.func, "id", "") == "isinstance"
@@ -103,4 +115,4 @@ def _note_isinstance(node: ast.AST, parameters: set[str], found: Constants) -> N
     ):
         name = getattr(node.args[0], "id", "")
         types = {getattr(each, "id", "") for each in ast.walk(node.args[1])} & _TYPES
-        found.tested.setdefault(name if name in parameters else "", set()).update(types)
+        found.tested.setdefault(parameters.get(name, ""), set()).update(types)
