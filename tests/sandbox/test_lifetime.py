@@ -19,7 +19,8 @@ from coderefine.sandbox.warden import frames
 from coderefine.sandbox import Policy, SandboxError, choose, container, native, open_sandbox
 
 HOST = """
-import pathlib, sys, time
+import pathlib, signal, sys, time
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it ignored
 from coderefine.sandbox import Policy, open_sandbox
 kind, scratch, image, marker = sys.argv[1:]
 sandbox = open_sandbox(kind, Policy(pathlib.Path(scratch)), image=lambda: image)
