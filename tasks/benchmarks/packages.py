@@ -125,9 +125,10 @@ def _judge(root: Path, options: Options, name: str) -> Row:
 def jobs(args: argparse.Namespace, stack: ExitStack) -> Iterator[Job]:
     if args.data is None:
         raise CoderefineError("Name a folder to download the packages into.")
-    for package in PACKAGES:
-        root, options = _fetched(package, args.data)
-        for name in _drawn(package, root, options):
+    fetched = [(each, *_fetched(each, args.data)) for each in PACKAGES]
+    # One from each package in turn, so that the first so many are a fair sample.
+    for names in zip(*(_drawn(*each) for each in fetched), strict=True):
+        for name, (_, root, options) in zip(names, fetched, strict=True):
             yield Job(name, "", partial(_judge, root, options, name))
 
 
