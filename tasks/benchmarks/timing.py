@@ -31,7 +31,9 @@ _TEST = "def test_work():\n    assert work(list(range(200))) == work(list(range(
 
 @contextmanager
 def _busy_core() -> Iterator[None]:
-    spin = "import os\nparent = os.getppid()\nwhile os.getppid() == parent: sum(range(10**5))"
+    # At the lowest priority it gives way to other load, and still never lets the core rest.
+    spin = "import os\nos.nice(19)\nparent = os.getppid()\n"
+    spin += "while os.getppid() == parent: sum(range(10**5))"
     with subprocess.Popen([sys.executable, "-c", spin]) as process:
         try:
             yield
