@@ -20,6 +20,7 @@ from coderefine.source.target import Target
 
 ROUND_INPUTS, CONFIRM_INPUTS = 350, 650
 ROUND_DRAWS, CONFIRM_DRAWS = 30, 70
+FEWEST_INPUTS = 3
 _MORE_INPUTS = "add a test, type hints, --call or --workload"
 
 
@@ -140,6 +141,12 @@ class Hearing:
             return f"The original raised on every input; {_MORE_INPUTS}."
         if not comparison.reached:
             return "No input ran the candidate's own code, so nothing was compared."
+        reached, branches = _branches(domain.original, domain.reached)
+        if len(comparison.compared) < FEWEST_INPUTS and reached < branches and domain.parameters:
+            return (
+                "Its arguments could not be varied, and the recorded calls reach only "
+                f"{reached} of its {branches} branches; add tests that reach the rest."
+            )
         if unreached := self._exploration.unreached():
             probe = unreached[0]
             line = SourceFile(probe.path, self.files[probe.path] or b"").lines[probe.line - 1]

@@ -122,6 +122,29 @@ class Basket:
     assert example.call == "basket1 = Basket()\nbasket1.add(price=-1)\nbasket1.best()"
 
 
+def test_objects_that_share_parts_still_vary_through_their_constructor(court):
+    module = """\
+class Node:
+    def __init__(self, weight, children=[]):
+        self.weight, self.children = weight, children
+def f(node):
+    return max([0, *(child.weight for child in node.children)])
+"""
+    check(court(module, call=("f(Node(1, [Node(2), Node(3)]))",)), "[0, ", "[0, 0, ", "[1, ")
+
+
+def test_one_input_that_cannot_vary_is_too_little(court):
+    module = """\
+class Sealed:
+    def __init__(self):
+        self._n = 0
+def f(box):
+    return 1 if box._n else 0
+"""
+    verdict = court(module, call=("f(Sealed())",)).judge("def f(box):\n    return 0")
+    assert verdict.name == "unproven" and "could not be varied" in verdict.reason
+
+
 def test_an_argument_that_cannot_be_copied_is_used_where_it_lives(court):
     module = (
         "def f(db, floor):\n    return [a for (a,) in db.execute('select a from t') if a > floor]\n"

@@ -24,13 +24,18 @@ def adopt(request: wire.Request, send: wire.Send) -> None:
     for item in request["inputs"]:
         wire.limit_cpu(5)
         call = item["call"]
+        whole = Builder()
         try:
-            Builder().arguments(call)
+            whole.arguments(call)
         except Exception as error:
             send({"problem": f"{type(error).__name__}: {error}"[:200]})
             continue
-        adopter = _Adopter()
-        arguments = [adopter.rewritten(argument) for argument in call[2]]
+        # Objects that share parts can be checked only among their neighbours; but where they
+        # refer to each other, no order of constructor calls can make them.
+        arguments = _Adopter(whole.labels).arguments(call)
+        if whole.labels and _all_looks(arguments) != _all_looks(call[2]):
+            arguments = _Adopter({}).arguments(call)
+        arguments = [[tag, name, [_drained(value)]] for tag, name, (value,) in arguments]
         if item.get("history") and arguments:
             arguments[0][2] = [_by_history(arguments[0][2][0], item["history"])]
         journal.active = False
@@ -39,9 +44,14 @@ def adopt(request: wire.Request, send: wire.Send) -> None:
         send({"call": ["call", call[1], arguments]})
 
 
-def _looks(recipe: Any) -> str | None:
+def _all_looks(arguments: list[Any]) -> str | None:
+    return _looks(["tuple", None, [value for _, _, (value,) in arguments]])
+
+
+def _looks(recipe: Any, labels: dict[int, Any] | None = None) -> str | None:
     try:
         builder = Builder()
+        builder.labels.update(labels or {})
         made = builder.build(recipe)
         return wire.dumps(Encoder(builder.named).encode(made))
     except Exception:
@@ -49,6 +59,8 @@ def _looks(recipe: Any) -> str | None:
 
 
 def _by_history(recipe: Any, history: list[Any]) -> Any:
+    if type(recipe) is not list:
+        return recipe
     whole = recipe[2][0] if recipe[0] == "label" else recipe
     if whole[0] != "object":
         return recipe
@@ -72,21 +84,25 @@ def _made(cls: str, arguments: list[Any], calls: list[Any]) -> Any:
 
 
 class _Adopter:
-    def __init__(self) -> None:
+    def __init__(self, labels: dict[int, Any]) -> None:
         self.tried = 0
+        self._labels = labels
+
+    def arguments(self, call: Any) -> list[Any]:
+        return [self.rewritten(argument) for argument in call[2]]
 
     def rewritten(self, recipe: Any) -> Any:
         if type(recipe) is not list:
             return recipe
         tag, detail, children = recipe
         if tag == "live":
-            return _drained(recipe)
+            return recipe
         recipe = [tag, detail, [self.rewritten(child) for child in children]]
         if tag == "object" and self.tried < MAX_OBJECTS:
             self.tried += 1
             made = _by_constructor(recipe)
-            wanted = made and _looks(recipe)
-            if wanted and _looks(made) == wanted:
+            wanted = made and _looks(recipe, self._labels)
+            if wanted and _looks(made, self._labels) == wanted:
                 return made
             self.tried += 50  # a class that fails once will fail again
         return recipe
@@ -108,7 +124,7 @@ def _by_constructor(recipe: Any) -> Any:
 
 def _drained(recipe: Any) -> Any:
     """A generator's items, which this fork can take without the test missing them."""
-    value = sites.live[recipe[1][0]]
+    value = sites.live[recipe[1][0]] if type(recipe) is list and recipe[0] == "live" else None
     if type(value).__module__ not in ("builtins", "itertools") or not hasattr(value, "__next__"):
         return recipe
     live: list[Any] = []

@@ -43,7 +43,7 @@ class Builder:
         self.named: dict[int, str] = {}
         self.feeds: list[Feed] = []
         self.took_live = False  # whether an iterator that cannot be rebuilt was handed out
-        self._labels: dict[int, Any] = {}
+        self.labels: dict[int, Any] = {}
 
     def arguments(self, call: list[Any]) -> dict[str, Any]:
         arrays.arguments.clear()
@@ -73,14 +73,14 @@ class Builder:
             return recipe
         tag, detail, children = recipe
         if tag == "label":
-            self._labels[detail] = made = self.build(children[0], detail)
+            self.labels[detail] = made = self.build(children[0], detail)
             return made
         if tag in ("list", "dict", "object"):
             return self._filled(tag, detail, children, label)
         if tag == "new":
             return self._constructed(detail, children)
         if tag == "ref":
-            return self._labels[detail]
+            return self.labels[detail]
         if tag == "name":
             found = names.look_up(detail)
             self.named[id(found)] = detail
@@ -104,7 +104,7 @@ class Builder:
             if len(detail) > 1 and detail[1]:
                 made.default_factory = names.look_up(detail[1])
         if label is not None:
-            self._labels[label] = made
+            self.labels[label] = made
         if tag == "list":
             made += [child if type(child) is not list else build(child) for child in children]
         elif tag == "dict":
