@@ -119,7 +119,10 @@ def _by_constructor(recipe: Any) -> Any:
     except (TypeError, ValueError):
         return None
     found = [(key, state.get(key, state.get("_" + key))) for key in parameters]
-    return ["new", name, [["arg", key, value] for key, value in found if value is not None]]
+    arguments = [["arg", key, value] for key, value in found if value is not None]
+    if '["ref",' in wire.dumps(arguments):  # a shared object must still come before its refs
+        arguments.sort(key=lambda each: each[1] if each[1] in state else f"_{each[1]}")
+    return ["new", name, arguments]
 
 
 def _drained(recipe: Any) -> Any:
