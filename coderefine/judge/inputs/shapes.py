@@ -84,6 +84,11 @@ class Learner:
 
     def call(self, hint: Hint, calls: list[Recipe]) -> Form:
         self._has_calls = bool(calls)
+        # A field that is None in one object of a class may be so in any, as at the end of a chain.
+        made = (each for call in calls[:40] for each in recipes.walk(call) if tag_of(each) == "new")
+        self._optional = {
+            (each[1], name) for each in made for name, v in fields_of(each).items() if v is None
+        }
         return self._form(hint, calls, _Place())
 
     def _shape(self, hints: list[Hint] | None, samples: list[Recipe], place: _Place) -> Shape:
@@ -189,6 +194,7 @@ class Learner:
         for name, hints in hinted.items():
             values = [row[name] for row in rows if name in row]
             values += [hint["seen"][name]] if name in hint.get("seen", ()) else []
+            values += [None] if form.tag == "new" and (form.detail, name) in self._optional else []
             tested = self._constants.tested.get(name if form.tag == "call" else "", ())
             hashable = place.hashable or (form.tag, name) == ("pair", "0")
             nested = place.nested and form.tag == "pair"
