@@ -208,6 +208,10 @@ class Domain:
             each.steps = each.steps[: steps_in_domain(trial, each)]
         return seen
 
+    def afford(self, count: int) -> int:
+        """So many inputs, or as many fewer as the original is slow."""
+        return max(4, round(count * SMALL_BUDGET / self.budget))
+
     def knows(self, trial: Trial) -> bool:
         return bool(self._seen.get(trial.key))
 

@@ -99,7 +99,11 @@ class Exploration:
         chosen = sorted(paths.values(), key=lambda each: -len(domain.outcome(each).reached))[:4]
         for trial in chosen:
             calls = list(islice(edge_calls(trial.call, comparison.form, comparison.constants), 600))
-            room = EDGE_INPUTS // len(chosen) // (10 if trial.is_live or trial.size > 60 else 1)
+            room = (
+                domain.afford(EDGE_INPUTS)
+                // len(chosen)
+                // (10 if trial.is_live or trial.size > 60 else 1)
+            )
             calls = Random(0).sample(calls, min(room, len(calls)))
             quick = [each for each in calls if domain.pace.is_quick(each)]
             self._check([Trial(each, "made", domain.budget) for each in quick])
@@ -145,8 +149,8 @@ class Exploration:
         done = offered = 0
         batch = 40
         while (done < count or (self.unreached() and done < 2 * count)) and offered < 12 * count:
-            trials = [trial for _, trial in zip(range(batch), made, strict=False)]
-            if not trials or (time.monotonic() > deadline and offered > 80):
+            trials = [trial for _, trial in zip(range(domain.afford(batch)), made, strict=False)]
+            if not trials or (time.monotonic() > deadline and offered > domain.afford(80)):
                 break
             offered += len(trials)
             done += self._check(trials)
@@ -163,7 +167,7 @@ class Exploration:
         def draw() -> list[Recipe]:
             from coderefine.judge.inputs.draws import draw_calls
 
-            return draw_calls(self._comparison.form, count, seed)
+            return draw_calls(self._comparison.form, self._domain.afford(count), seed)
 
         thread = ThreadPoolExecutor(1)
         drawing = thread.submit(draw)

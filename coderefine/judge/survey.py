@@ -21,7 +21,7 @@ def warm_up(domain: Domain) -> None:
         domain.form, domain.constants, (domain.subject.workspace.options.seed, "pool")
     )
     calls = []
-    for number in range(0 if domain.pool else INPUTS):
+    for number in range(0 if domain.pool else domain.afford(INPUTS)):
         with suppress(CannotDraw):
             parent = mutator.random.choice(domain.seeds) if domain.seeds and number % 4 else None
             calls.append(mutator.mutate_call(parent.call) if parent else mutator.draw_call())
