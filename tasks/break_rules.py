@@ -112,6 +112,9 @@ def main() -> int:
         for name in ("coderefine", "tests"):
             shutil.copytree(ROOT / name, copy / name, ignore=no_bytecode)
         shutil.copy(ROOT / "pyproject.toml", copy)
+        path, old, _, tests = BREAKS["sharing"]
+        if _is_noticed(copy, path, old, old, tests):
+            raise SystemExit("The tests fail with nothing broken, so this would show nothing.")
         for rule, change in BREAKS.items():
             found = _is_noticed(copy, *change)
             print(f"{'noticed' if found else 'MISSED':8}{rule}", flush=True)
