@@ -40,8 +40,8 @@ class Measured:
 
     @property
     def pays_back(self) -> bool:
-        original, candidate = self.pairs.seconds
-        return self.extra_setup <= PAYBACK_CALLS * (original - candidate)
+        saved = median(original - candidate for original, candidate in self.pairs.pairs)
+        return self.extra_setup <= PAYBACK_CALLS * saved
 
 
 class Race:
