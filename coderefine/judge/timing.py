@@ -100,7 +100,7 @@ class Race:
         original = self._domain.outcome(trial).seconds
         candidate = self._comparison.seconds.get(trial.key, original)
         if candidate > 1.25 * original:
-            return original > 1e-4
+            return original > 1e-4 and (self._has_win() or not self._must_win)
         return self._must_win and not self._has_win() and 1.25 * candidate < original < 0.3
 
     def _measure(self, measured: Measured, settled: Callable[[Pairs], bool]) -> None:

@@ -4,10 +4,22 @@ import argparse
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from functools import partial
 from statistics import median
 
+from coderefine.judge.behaviour import Comparison
+from coderefine.judge.domain import Domain
+from coderefine.judge.refusal import Refusal
+from coderefine.judge.size_classes import size_classes
+from coderefine.judge.stability import Stability
+from coderefine.judge.subject import Subject
+from coderefine.judge.suite import Suite
+from coderefine.judge.timing import Race
+from coderefine.judge.workspace import Workspace
+from coderefine.options import Options
+from coderefine.source.splice import splice
+from coderefine.source.target import find_target
 from tasks import datasets, figures
 from tasks.case import Case, Row, candidate_in, row_of
 from tasks.datasets import Task
@@ -41,9 +53,33 @@ def _busy_core() -> Iterator[None]:
             process.kill()
 
 
-def _run(case: Case, candidate: str, seed: int, loaded: bool) -> Row:
-    with _busy_core() if loaded else nullcontext():
-        return row_of(case.verify(candidate, "--seed", str(seed))) | {"loaded": loaded}
+def _run(case: Case, candidate: str, seed: int) -> Row:
+    return row_of(case.verify(candidate, "--seed", str(seed))) | {"loaded": False}
+
+
+def _race(case: Case, candidate: str, seed: int, loaded: bool) -> Row:
+    """The judge's timing alone: its other stages take most of the time, and can only refuse."""
+    with ExitStack() as stack:
+        options = Options(python=sys.executable, seed=seed)
+        workspace = stack.enter_context(Workspace(stack.enter_context(case.written()), options))
+        target = find_target(workspace.read(case.target.partition("::")[0]), case.name)
+        subject = stack.enter_context(closing(Subject(workspace, target)))
+        domain = Domain(subject, Suite(workspace, subject.root, target))
+        file = splice(target, candidate)
+        version = subject.version(find_target(file, case.name), {file.path: file.text})
+        comparison = Comparison(domain, Stability(domain), version)
+        race, verdict = Race(comparison, size_classes(domain), must_win=True), "faster"
+        with _busy_core() if loaded else nullcontext():
+            try:
+                race.run()
+                race.run_again()
+            except Refusal as refusal:
+                verdict = refusal.verdict
+    row: Row = {"verdict": verdict, "loaded": loaded, "reason": ""}
+    if race.best:
+        best = race.best.speedup
+        row["speedup"] = [round(each, 3) for each in (best.ratio, best.low, best.high)]
+    return row
 
 
 def noise_jobs(args: argparse.Namespace, stack: ExitStack) -> Iterator[Job]:
@@ -51,20 +87,20 @@ def noise_jobs(args: argparse.Namespace, stack: ExitStack) -> Iterator[Job]:
         for case in datasets.suite()[:20]:
             itself = candidate_in(case.source, case)
             definition = itself[itself.index("def ") :].replace(":\n", ":\n    # Faster.\n", 1)
-            yield Job(case.name, str(seed), partial(_run, case, definition, seed, seed % 2 == 1))
+            yield Job(case.name, str(seed), partial(_race, case, definition, seed, seed % 2 == 1))
 
 
 def gain_jobs(args: argparse.Namespace, stack: ExitStack) -> Iterator[Job]:
     for seed in range(10):
         for name, work in _WORK.items():
             case = Task(name, "work", _REPEATS.format(13, work)).case(_TEST)
-            yield Job(name, str(seed), partial(_run, case, _REPEATS.format(10, work), seed, False))
+            yield Job(name, str(seed), partial(_run, case, _REPEATS.format(10, work), seed))
 
 
 def _table(rows: Rows, expected: str) -> str:
     groups = {
         label: {key: row for key, row in rows.items() if row["loaded"] == loaded}
-        for label, loaded in (("quiet", False), ("other core loaded", True))
+        for label, loaded in (("no load added", False), ("other core loaded", True))
     }
     ratios = sorted(row["speedup"][0] for row in rows.values() if "speedup" in row)
     kept = sum(row["verdict"] == "faster" for row in rows.values())

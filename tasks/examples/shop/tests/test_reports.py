@@ -1,5 +1,4 @@
 import pytest
-
 from shop.reports import best_seller, money, running_totals, shares
 
 

@@ -1,5 +1,4 @@
 import pytest
-
 from shop.shipping import fewest_boxes, postage
 
 
