@@ -54,6 +54,7 @@ class Comparison:
         for at in self._suspects(trials[:alive], seen):
             self._count(trials[counted:at], seen[counted:at])
             counted = at
+            self.reached |= seen[at].reached
             if self._difference(trials[at], originals[at], seen[at]):  # a waiver may be found since
                 self._check_imports(trials[at], seen[at])
                 self._investigate(trials[: at + 1])
@@ -174,7 +175,7 @@ class Comparison:
             if not self._rerun(trials) or self._is_only_order(trials):
                 trials = [trial]
         if found := self._rerun(trials):
-            self._refuse(trials, *found)
+            self._refuse(trials, *found, made_up=trial.origin != "recorded")
 
     def _is_only_order(self, trials: Sequence[Trial]) -> bool:
         found = self._rerun(trials)
@@ -200,11 +201,17 @@ class Comparison:
         yield from (at for at, excused in zip(left, explained, strict=True) if not excused)
 
     def _refuse(
-        self, trials: list[Trial], difference: Difference, original: Observation, seen: Observation
+        self,
+        trials: list[Trial],
+        difference: Difference,
+        original: Observation,
+        seen: Observation,
+        *,
+        made_up: bool,
     ) -> None:
         example = counterexamples.describe(self.domain, trials, difference, original, seen)
         reason = f"The two differ in {example.aspect}."
-        if trials[-1].origin != "recorded" and not difference.waiver and not difference.step:
+        if made_up and not difference.waiver and not difference.step:
             reason += " If no caller passes such input, say so with --assume 'CONDITION'."
         refusal = Refusal("differs", reason, counterexample=example)
         self.domain.counterexamples[:0] = self.domain.admit(trials)
@@ -214,7 +221,7 @@ class Comparison:
         self._waivable = self._waivable or refusal
         # The same input may need a second waiver.
         if found := self._rerun(trials):
-            self._refuse(trials, *found)
+            self._refuse(trials, *found, made_up=made_up)
 
     def _shortest_sequence(self, sequence: Sequence[Trial]) -> list[Trial]:
         """For a difference that needs earlier calls, as a cache with a poor key does."""

@@ -127,7 +127,9 @@ def _by_constructor(recipe: Any) -> Any:
 
 def _drained(recipe: Any) -> Any:
     """A generator's items, which this fork can take without the test missing them."""
-    value = sites.live[recipe[1][0]] if type(recipe) is list and recipe[0] == "live" else None
+    if type(recipe) is not list or recipe[0] != "live":
+        return recipe
+    value = sites.live[recipe[1][0]]
     if type(value).__module__ not in ("builtins", "itertools") or not hasattr(value, "__next__"):
         return recipe
     live: list[Any] = []
