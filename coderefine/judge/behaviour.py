@@ -17,7 +17,7 @@ from coderefine.judge.subject import Observation, Trial, Version
 from coderefine.judge.verdict import Counterexample
 
 SHRINK_ROUNDS = 40
-SHRINK_SECONDS = 4.0
+SHRINK_SECONDS = 8.0
 MAX_VANISHED = 15
 
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import importlib
+import inspect
 
 from . import effects, loader, pins, plans
 from .versions import Original
@@ -31,4 +33,6 @@ def settle() -> None:
     pins.install()
     effects.find_connections()
     with contextlib.suppress(Exception):  # a fork will meet it again, and can say so
-        ground()
+        flags = ground().original.function.__code__.co_flags
+        if flags & (inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
+            importlib.import_module("asyncio")  # or it would use up the first call's time
