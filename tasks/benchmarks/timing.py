@@ -112,7 +112,7 @@ def _table(rows: Rows, expected: str) -> str:
         )
     others = {key: row for key, row in rows.items() if row["verdict"] != expected}
     return "\n\n".join(
-        [figures.verdicts(groups), summary, figures.explained(f"Not {expected}", others)]
+        [figures.verdicts(groups), summary, figures.explained("Other verdicts", others)]
     )
 
 
