@@ -8,7 +8,7 @@ from random import Random
 from coderefine.errors import CoderefineError
 from coderefine.judge import turns
 from coderefine.judge.intervals import LOOKS, Pairs, interval
-from coderefine.judge.recording import failure_of, workload_request
+from coderefine.judge.recording import check_workload, failure_of, workload_request
 from coderefine.judge.suite import Suite
 from coderefine.judge.verdict import FailedTest, Speedup
 from coderefine.judge.worker import Worker, WorkerLost
@@ -32,8 +32,8 @@ def profile(workspace: Workspace) -> dict[tuple[str, int], float]:
         else:
             request = Suite(workspace, worker, None).request()
         reply = worker.ask("run", record=False, line=0, profile=True, **request)
-    if workspace.options.workload and (failure := failure_of(reply)):
-        raise CoderefineError(f"The workload failed in the sandbox ({failure}); fix it first.")
+    if workspace.options.workload:
+        check_workload(reply)
     rows = [row for row in reply.first("profile", list) or () if isinstance(row, list)]
     return {(row[0], row[1]): row[2] for row in rows if list(map(type, row)) == [str, int, float]}
 

@@ -46,6 +46,11 @@ def failure_of(reply: Reply) -> str | None:
     return failure or (None if reply.status == "done" else f"it {reply.status}")
 
 
+def check_workload(reply: Reply) -> None:
+    if failure := failure_of(reply):
+        raise CoderefineError(f"The workload failed in the sandbox ({failure}); fix it first.")
+
+
 def _run(subject: Subject, **request: Any) -> Reply:
     line, modules = subject.target.def_line, subject.modules
     sites = subject.free_sites
@@ -56,8 +61,7 @@ def _run(subject: Subject, **request: Any) -> Reply:
 
 def run_workload(subject: Subject) -> list[Message]:
     reply = _run(subject, keep=MAX_WORKLOAD_CALLS, **workload_request(subject.workspace))
-    if failure := failure_of(reply):
-        raise CoderefineError(f"The workload failed in the sandbox ({failure}); fix it first.")
+    check_workload(reply)
     return reply.messages
 
 
