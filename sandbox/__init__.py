@@ -1,6 +1,6 @@
 """Runs a command under limits."""
 
-from .choice import KINDS, choose, open_sandbox
+from .choice import KINDS, choose, look_ahead, open_sandbox
 from .container import connect as connect_to_docker
 from .protocol import Completed, Limits, Overflow, Policy, Process, Sandbox, SandboxError
 from .running import run
@@ -16,6 +16,7 @@ __all__ = [
     "SandboxError",
     "choose",
     "connect_to_docker",
+    "look_ahead",
     "open_sandbox",
     "run",
 ]

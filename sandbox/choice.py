@@ -1,12 +1,18 @@
 """Picks a back end and opens it."""
 
 import sys
+import threading
 from collections.abc import Callable
 
 from . import container, native
 from .protocol import Policy, Sandbox, SandboxError
 
 KINDS = ("auto", "native", "docker", "none")
+
+
+def look_ahead() -> None:
+    """Start the trial that `choose` would otherwise wait for."""
+    threading.Thread(target=native.obstacle, name="sandbox trial").start()
 
 
 def choose(kind: str) -> str:

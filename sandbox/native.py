@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -108,9 +109,17 @@ def open_native(policy: Policy, *, max_abi: int | None = None, mounts: bool = Tr
     return Session("native", _Child("native"), policy, settings)
 
 
-@functools.cache
+_trying = threading.Lock()
+
+
 def obstacle() -> str | None:
-    """Why the native back end cannot isolate on this machine, found by trying it."""
+    """Why the native back end cannot isolate on this machine, found by trying it once."""
+    with _trying:
+        return _tried()
+
+
+@functools.cache
+def _tried() -> str | None:
     if sys.platform not in ("linux", "darwin"):
         return f"it does not support {sys.platform}"
     with tempfile.TemporaryDirectory(prefix="sandbox-check-") as folder:

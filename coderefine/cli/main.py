@@ -20,6 +20,7 @@ def main(argv: list[str] | None = None) -> int:
             stream.reconfigure(errors="backslashreplace")
     _interrupt_on_signals()
     gc.set_threshold(100_000)  # the judge holds millions of small lists, none of them garbage
+    sys.setswitchinterval(0.0005)  # each reply from the sandbox passes through three threads
     try:
         status = _run(sys.argv[1:] if argv is None else argv)
         sys.stdout.flush()
@@ -31,6 +32,8 @@ def main(argv: list[str] | None = None) -> int:
         return 141
     except Exception as error:
         return _explain(error)
+    finally:
+        gc.freeze()  # or Python would search them all once more as it exits
 
 
 def _run(argv: list[str]) -> int:

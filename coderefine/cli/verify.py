@@ -20,6 +20,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from coderefine.sandbox import look_ahead
+
+    look_ahead()  # while the judge is imported
+
     from coderefine.project.paths import find_root
     from coderefine.report.live import show_progress
     from coderefine.runs.verify import read_candidate_file, verify_candidate

@@ -36,6 +36,7 @@ class Comparison:
         self._waivers: list[str] = []
         self._waivable: Refusal | None = None
         self._vanished = 0
+        self._reruns: dict[tuple[str, ...], tuple[Observation, Observation]] = {}
 
     def check(self, trials: Sequence[Trial], *, probed: bool = True) -> list[frozenset[int]]:
         """These trials must be in the domain. Returns what each reached in the candidate."""
@@ -75,6 +76,12 @@ class Comparison:
         """What the candidate does on these, unjudged."""
         originals = [self.domain.outcome(each) for each in trials]
         return self._observe(trials, originals, patient=True, probed=False)
+
+    def agrees_on(self, trials: Sequence[Trial]) -> bool:
+        """A quick look, which explains nothing and counts as no evidence."""
+        originals = [self.domain.outcome(each) for each in trials]
+        pairs = zip(originals, self._observe(trials, originals, probed=False), strict=True)
+        return all(recipes.same(original.steps, seen.steps) for original, seen in pairs)
 
     def finish(self) -> None:
         """Refuse now for differences that were only set aside."""
@@ -121,7 +128,7 @@ class Comparison:
         self, trial: Trial, original: Observation, candidate: Observation
     ) -> Difference | None:
         """The first one that is not excused; one that no waiver could excuse comes first."""
-        if candidate.stopped or recipes.key(original.steps) == recipes.key(candidate.steps):
+        if candidate.stopped or recipes.same(original.steps, candidate.steps):
             return None
         if not candidate.steps:  # too large to show, or its arguments could not be built
             said: Recipe = [
@@ -146,12 +153,14 @@ class Comparison:
 
     def _rerun(self, trials: Sequence[Trial]) -> tuple[Difference, Observation, Observation] | None:
         """Run both versions afresh on this sequence, and compare its last trial."""
-        originals = self.domain.observe_again(trials)
-        if not all(each.steps for each in originals):
-            return None
-        seen = self._observe(trials, originals, patient=True)[-1]
-        difference = self._difference(trials[-1], originals[-1], seen)
-        return (difference, originals[-1], seen) if difference else None
+        key = tuple(each.key for each in trials)
+        if key not in self._reruns:
+            originals = self.domain.observe_again(trials)
+            if not all(each.steps for each in originals):
+                return None
+            self._reruns[key] = originals[-1], self._observe(trials, originals, patient=True)[-1]
+        difference = self._difference(trials[-1], *self._reruns[key])
+        return (difference, *self._reruns[key]) if difference else None
 
     def _investigate(self, sequence: Sequence[Trial]) -> None:
         trial = sequence[-1]
@@ -170,10 +179,11 @@ class Comparison:
             return
         if self._is_only_order(trials):
             return
-        if len(trials) == 1:
+        if len(trials) == 1 and trial.key not in self.domain.smallest:
             trials = [self._shrunk(trial)]
             if not self._rerun(trials) or self._is_only_order(trials):
                 trials = [trial]
+            self.domain.smallest.add(trials[0].key)
         if found := self._rerun(trials):
             self._refuse(trials, *found, made_up=trial.origin != "recorded")
 

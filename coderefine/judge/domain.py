@@ -17,12 +17,14 @@ from coderefine.judge.inputs.recipes import Recipe
 from coderefine.judge.inputs.scale import Scaler
 from coderefine.judge.inputs.shapes import Form, Learner
 from coderefine.judge.recording import Recorded
+from coderefine.judge.scout import Scout
 from coderefine.judge.subject import Observation, Skipped, Subject, Trial
 from coderefine.judge.suite import Suite
 from coderefine.source.target import Target
 
 RECORDED_BUDGET = 10.0  # seconds of processor time, past which the original counts as hanging
-SMALL_BUDGET, SLOW_BUDGET = 0.04, 2.0
+SMALL_BUDGET, SLOW_BUDGET, LARGE_BUDGET = 0.04, 2.0, 4.0
+LARGE = 5000  # items
 _EXHAUSTED = ("builtins:RecursionError", "builtins:MemoryError")
 _TRIPPED = ("builtins:TypeError", "builtins:AttributeError")
 
@@ -35,6 +37,7 @@ class Domain:
         self.examples: list[Trial] = []  # in place of recorded calls: tame draws, or guesses
         self.pool: list[Trial] = []  # made for earlier candidates; the original need not run again
         self.counterexamples: list[Trial] = []
+        self.smallest: set[str] = set()  # the keys of those that have been shrunk
         self.reached: set[int] = set()
         self.obstacle: str | None = None  # why the original's effects cannot all be compared
         self.outside: str | None = None  # why a recorded call could not be used
@@ -44,6 +47,8 @@ class Domain:
         self._seen: dict[str, Observation | None] = {}
         self._hung: set[str] = set()
         self._labels = 0
+        self._scalers: list[Scaler] | None = None
+        self._scaled: dict[tuple[Scaler, int, str, bool], Trial | None] = {}
         self._gather(suite)
 
     def _gather(self, suite: Suite) -> None:
@@ -54,6 +59,7 @@ class Domain:
         calls = recording.calls_in(subject, suite.first.said + recording.run_calls(subject))
         self._import(calls + timed)
         self.original = subject.version(self.target, {})
+        self.scout = Scout(subject, self.original)
         self._describe()
         self._add(recording.distinct(calls + timed), "recorded")
         if timed:
@@ -153,7 +159,7 @@ class Domain:
         known = self.recorded or (self.examples if self.guessed else [])
         form = learner.call(self._hint, [each.call for each in known])
         if not others:
-            self.form, self.constants = form, constants
+            self.form, self.constants, self._scalers = form, constants, None
             self.guessed = self.guessed or learner.guessed
         return form, constants
 
@@ -175,7 +181,7 @@ class Domain:
                 self._note(trial, seen)
             trials = [each for each in slow if self.knows(each) and self.outcome(each).returned]
         trials.sort(key=lambda each: -len(self.outcome(each).reached))
-        self.examples = trials[: 1 if self.guessed else 6]
+        self.examples, self._scalers = trials[: 1 if self.guessed else 6], None
         if self.guessed:
             self.learn([])
 
@@ -192,13 +198,22 @@ class Domain:
                 self.pace.note(trial.call, slow=True)
             return lambda other: other.origin != "made" or self.pace.is_quick(other.call)
 
-        for trial, seen in zip(
-            new, self._observe(new, after_hang=after_hang, probed=probed), strict=True
-        ):
+        found = self.scout.take(new, probed=probed)
+        rest = [each for each in new if each.key not in found]
+        for hung in (each for each in new if each.key in found and found[each.key].stopped):
+            rest = list(filter(after_hang(hung), rest))
+        observed = self._observe(rest, after_hang=after_hang, probed=probed)
+        found.update(zip((each.key for each in rest), observed, strict=True))
+        for trial in new:
+            seen = found.get(trial.key) or Observation(stopped="not run")
             self._note(trial, seen)
             if trial.origin == "made" and seen.steps:
                 self.pace.note(trial.call, slow=seen.seconds > trial.budget / 4)
         return [each for key, each in unique.items() if self._seen[key]]
+
+    def foresee(self, trials: Sequence[Trial], *, probed: bool = True) -> None:
+        """Have the original start on these, which `admit` will soon be given."""
+        self.scout.send([each for each in trials if each.key not in self._seen], probed=probed)
 
     def observe_again(self, trials: Sequence[Trial], **how: Any) -> list[Observation]:
         """The original's steps in a new fork, with time to spare."""
@@ -252,13 +267,30 @@ class Domain:
 
     def scalers(self, count: int) -> list[Scaler]:
         """For the calls that show most of what the target does."""
+        if self._scalers is None:
+            self._scalers = self._find_scalers()
+        return self._scalers[:count]
+
+    def _find_scalers(self) -> list[Scaler]:
         good = [each for each in self.seeds if self.outcome(each).returned]
         good.sort(key=lambda each: (-len(self.outcome(each).reached), -min(each.size, 30)))
         keep = set(self.constants.strings)
         scalers = [Scaler(each.call, self.form, keep) for each in good[:40]]
         growing = [each for each in scalers if each.size]
         # One item, cycled, is no mix at all.
-        return ([each for each in growing if each.size > 1] or growing)[:count]
+        return [each for each in growing if each.size > 1] or growing
+
+    def scaled(self, scaler: Scaler, size: int, mode: str, *, exact: bool = False) -> Trial | None:
+        """Kept, since a large call takes longer to make than most take to run."""
+        key = (scaler, size, mode, exact)
+        if key not in self._scaled:
+            call = scaler.scaled(size, mode, exact=exact)
+            self._scaled[key] = call and Trial(call, "scaled", budget_at(size))
+        return self._scaled[key]
+
+
+def budget_at(size: int) -> float:
+    return 0.3 if size <= 50 else 1.0 if size <= 500 else LARGE_BUDGET
 
 
 def _on_purpose(seen: Observation) -> bool:

@@ -2,6 +2,7 @@
 
 import ast
 import difflib
+import importlib
 import re
 import time
 from collections.abc import Iterator, Mapping
@@ -12,6 +13,7 @@ from random import Random
 
 from coderefine.judge import compare, counterexamples
 from coderefine.judge.behaviour import Comparison
+from coderefine.judge.domain import LARGE, LARGE_BUDGET, budget_at
 from coderefine.judge.inputs import recipes
 from coderefine.judge.inputs.edges import edge_calls
 from coderefine.judge.inputs.mutate import CannotDraw, Mutator
@@ -22,12 +24,18 @@ from coderefine.judge.stability import Stability
 from coderefine.judge.subject import Probe, Trial
 from coderefine.source.files import SourceFile
 
-LARGE = 5000
-LARGE_BUDGET = 4.0  # seconds for the original on one large input
+DEEP = 1200  # items: past Python's recursion limit
 WAVE_SECONDS = 3.0  # a slow target gets fewer inputs, and the evidence says how many
 MAX_CORPUS = 300
 EDGE_INPUTS = 200
 WITH_HISTORY = 0.2
+
+# Hypothesis is slow to import and to draw, so it works while the sandbox does.
+_hypothesis = ThreadPoolExecutor(1, "hypothesis")
+
+
+def load_hypothesis() -> None:
+    _hypothesis.submit(importlib.import_module, "coderefine.judge.inputs.draws")
 
 
 class Exploration:
@@ -148,10 +156,21 @@ class Exploration:
         deadline = time.monotonic() + WAVE_SECONDS
         done = offered = 0
         batch = 40
+
+        def take(size: int) -> list[Trial]:
+            trials = list(islice(made, domain.afford(size)))
+            domain.foresee(trials)
+            return trials
+
+        ahead: list[Trial] = []
         while (done < count or (self.unreached() and done < 2 * count)) and offered < 12 * count:
-            trials = [trial for _, trial in zip(range(domain.afford(batch)), made, strict=False)]
-            if not trials or (time.monotonic() > deadline and offered > domain.afford(80)):
+            if time.monotonic() > deadline and offered > domain.afford(80):
                 break
+            if not (trials := ahead or take(batch)):
+                break
+            # The original runs the next batch while the candidate runs this one.
+            short = count - done - len(trials)
+            ahead = take(max(20, min(batch, short + 10))) if short > 0 else []
             offered += len(trials)
             done += self._check(trials)
             admitted = domain.admit(trials)
@@ -159,26 +178,33 @@ class Exploration:
                 domain.pool += admitted
             self._stability.check([*domain.seeds, *admitted])
             spoiling = sum(bool(domain.outcome(each).notes.get("spoils")) for each in admitted)
-            batch = 40 if spoiling > 15 else max(60, min(2 * batch, 320, count - done + 20))
+            batch = 40 if spoiling > 15 else max(60, min(2 * batch, 160, count - done + 20))
 
     def start_draws(self, count: int, seed: int) -> Future[list[Recipe]]:
-        """Hypothesis is slow to import and to draw, so it works while the sandbox does."""
-
         def draw() -> list[Recipe]:
             from coderefine.judge.inputs.draws import draw_calls
 
             return draw_calls(self._comparison.form, self._domain.afford(count), seed)
 
-        thread = ThreadPoolExecutor(1)
-        drawing = thread.submit(draw)
-        thread.shutdown(wait=False)
-        return drawing
+        return _hypothesis.submit(draw)
 
     def draws(self, drawing: Future[list[Recipe]]) -> None:
         quick = [call for call in drawing.result() if self._domain.pace.is_quick(call)]
         self._check([Trial(call, "made", self._domain.budget) for call in quick])
 
-    def sizes(self, *, largest: int = LARGE) -> None:
+    def foresee_sizes(self) -> None:
+        """The largest calls may take the original longer than all the others, so they start now."""
+        domain = self._domain
+        for scaler in domain.scalers(1):
+            calls = (domain.scaled(scaler, 500, mode) for mode in ("fresh", "repeated"))
+            seen = [*map(domain.outcome, domain.admit([*filter(None, calls)], probed=False))]
+            if any(each.returned for each in seen):
+                each_item = max(each.seconds for each in seen) / 500
+                sizes = [size for size in (DEEP, LARGE) if each_item * size < LARGE_BUDGET / 2]
+                calls = (domain.scaled(scaler, size, "mixed") for size in sizes)
+                domain.foresee([*filter(None, calls)], probed=False)
+
+    def sizes(self) -> None:
         """Climb in size while the original keeps up, stopping at each size that the code names."""
         named = self._comparison.constants.sizes
         old = set(self._domain.constants.sizes)
@@ -186,7 +212,7 @@ class Exploration:
             -3:
         ]
         exact = {size + step for size in named for step in (0, 1)}
-        ladder = sorted({size for size in (50, 500, 1200, LARGE) if size <= largest} | exact)
+        ladder = sorted({50, 500, DEEP, LARGE} | exact)
         for number, scaler in enumerate(self._domain.scalers(3)):
             last = (1, 0.0)
             for size in ladder:
@@ -219,8 +245,7 @@ class Exploration:
         for modes in (
             (("fresh", "repeated"),) if size <= 500 else (("mixed",), ("fresh",), ("repeated",))
         ):
-            calls = filter(None, (scaler.scaled(size, mode, exact=exact) for mode in modes))
-            trials = [Trial(call, "scaled", budget_at(size)) for call in calls]
+            trials = [*filter(None, (domain.scaled(scaler, size, m, exact=exact) for m in modes))]
             admitted = domain.admit(trials, probed=size <= 50)
             self._comparison.check(admitted, probed=size <= 50 or bool(self.unreached()))
             slowest = max([slowest, *(domain.outcome(each).seconds for each in admitted)])
@@ -249,10 +274,6 @@ class Exploration:
                 raise Refusal(
                     "differs", "The generator is no longer as lazy.", counterexample=example
                 )
-
-
-def budget_at(size: int) -> float:
-    return 0.3 if size <= 50 else 1.0 if size <= 500 else LARGE_BUDGET
 
 
 def _walked_parameter(function: ast.FunctionDef | ast.AsyncFunctionDef) -> str:

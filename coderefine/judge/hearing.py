@@ -1,6 +1,7 @@
 """One candidate's way through the judge: tests, then behaviour, then timing."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from coderefine.judge import turns
@@ -50,19 +51,25 @@ class Hearing:
         self.comparison: Comparison | None = None
         self.race: Race | None = None
 
+    def check_import(self) -> None:
+        if not self._domain.imports_alone:
+            return
+        with turns.working(), self._workspace.changed(self.files):
+            failure = self._subject.import_module(stay=False)
+        if failure:
+            verdict = "crashed" if failure.startswith("the import") else "invalid"
+            raise Refusal(verdict, f"With the candidate, the module fails to import: {failure}.")
+
+    def repeats_recorded_calls(self) -> bool:
+        """If it does, the tests will all but surely pass."""
+        with turns.working():
+            return self._compared().agrees_on(self._domain.recorded)
+
     def test(self, *, whole: bool) -> None:
         if self._checked and (self._checked.whole or not whole):
             return
         self._progress(Event(step="running the whole suite" if whole else "running the tests"))
         with turns.working():
-            if self._domain.imports_alone and not self._checked:
-                with self._workspace.changed(self.files):
-                    failure = self._subject.import_module(stay=False)
-                if failure:
-                    verdict = "crashed" if failure.startswith("the import") else "invalid"
-                    raise Refusal(
-                        verdict, f"With the candidate, the module fails to import: {failure}."
-                    )
             self._checked = checked = self._suite.check(
                 self.files, self.target.def_line, whole=whole
             )
@@ -76,21 +83,32 @@ class Hearing:
             what = "does not finish" if how == "hung" else "breaks the test run"
             raise Refusal("crashed", f"The candidate {what} in {where}.")
 
-    def compare(self, *, all_new_code: bool) -> None:
+    def compare(self, *, all_new_code: bool, confirm: bool) -> None:
+        """With `confirm`, this does the work of `compare_more` too, while large calls run."""
         self._progress(Event(step="comparing behaviour"))
-        with turns.working():
-            self.comparison = self._start_comparison()
+        with self._exploring():
             changes = {path: (self._old(path), new) for path, new in self._sources().items()}
             self._exploration = Exploration(
-                self.comparison, self._stability, changes, all_new_code=all_new_code
+                self._compared(), self._stability, changes, all_new_code=all_new_code
             )
             seed = self._options.seed
             self._exploration.known()
+            self._exploration.foresee_sizes()
             fresh = max(150, ROUND_INPUTS - len(self._domain.pool))
             self._exploration.mutations(fresh, (seed, len(self._domain.pool)))
-            drawing = self._exploration.start_draws(ROUND_DRAWS, seed)
+            drawing = self._exploration.start_draws(ROUND_DRAWS + confirm * CONFIRM_DRAWS, seed)
+            if confirm:
+                self._exploration.mutations(CONFIRM_INPUTS, (seed, "confirm"))
             self._exploration.sizes()
             self._exploration.draws(drawing)
+
+    @contextmanager
+    def _exploring(self) -> Iterator[None]:
+        with turns.working():
+            try:
+                yield
+            finally:
+                self._domain.scout.recall()
 
     def _sources(self) -> dict[str, SourceFile]:
         files = self.files.items()
@@ -98,13 +116,16 @@ class Hearing:
             p: SourceFile(p, data) for p, data in files if data is not None and p.endswith(".py")
         }
 
-    def _start_comparison(self) -> Comparison:
-        texts = {path: file.text for path, file in self._sources().items()}
-        return Comparison(self._domain, self._stability, self._subject.version(self.target, texts))
+    def _compared(self) -> Comparison:
+        if not self.comparison:
+            texts = {path: file.text for path, file in self._sources().items()}
+            version = self._subject.version(self.target, texts)
+            self.comparison = Comparison(self._domain, self._stability, version)
+        return self.comparison
 
     def compare_more(self) -> None:
         self._progress(Event(step="comparing on fresh inputs"))
-        with turns.working():
+        with self._exploring():
             drawing = self._exploration.start_draws(CONFIRM_DRAWS, self._options.seed + 1)
             self._exploration.mutations(CONFIRM_INPUTS, (self._options.seed, "confirm"))
             self._exploration.draws(drawing)
@@ -176,7 +197,7 @@ class Hearing:
     def time_regardless(self) -> dict[str, Any]:
         """The timing of a change that was refused anyway, on the calls that it still answers."""
         with turns.working():
-            comparison = self.comparison or self._start_comparison()
+            comparison = self._compared()
             comparison.inexact = True
             classes = [
                 each

@@ -8,6 +8,7 @@ from typing import Self
 from coderefine.errors import CoderefineError, InvalidCandidate
 from coderefine.judge import gate, turns
 from coderefine.judge.domain import Domain
+from coderefine.judge.exploration import load_hypothesis
 from coderefine.judge.hearing import Hearing
 from coderefine.judge.refusal import Refusal
 from coderefine.judge.stability import Stability
@@ -64,6 +65,7 @@ class Judge:
             self._progress(Event(step="recording calls"))
             try:
                 with turns.working():
+                    load_hypothesis()
                     self._subject = Subject(self._workspace, self.target)
                     suite = Suite(self._workspace, self._subject.root, self.target)
                     domain = Domain(self._subject, suite)
@@ -190,15 +192,18 @@ class Judge:
         return verdict
 
     def _stages(self, hearing: Hearing, *, all_new_code: bool, timed: bool, confirm: bool) -> None:
+        hearing.check_import()
+        # A round is spared the tests of a candidate that only made-up inputs can refute.
+        if confirm or not hearing.repeats_recorded_calls():
+            hearing.test(whole=False)
+        hearing.compare(all_new_code=all_new_code, confirm=confirm)
         hearing.test(whole=False)
-        hearing.compare(all_new_code=all_new_code)
-        if confirm:
-            hearing.compare_more()
         hearing.weigh()
         if timed:
             hearing.time(must_win=self._must_win)
         if confirm:
-            hearing.time_again()
+            if hearing.race and not hearing.race.is_beyond_doubt:
+                hearing.time_again()
             hearing.test(whole=self._whole_suite)
 
     def _confirm(self, hearing: Hearing) -> None:

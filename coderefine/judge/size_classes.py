@@ -1,9 +1,9 @@
 """The workload: which calls are timed, in classes of similar size."""
 
 from dataclasses import dataclass
+from statistics import fmean
 
-from coderefine.judge.domain import Domain
-from coderefine.judge.exploration import LARGE, budget_at
+from coderefine.judge.domain import LARGE, Domain
 from coderefine.judge.inputs.scale import Scaler
 from coderefine.judge.subject import Trial
 
@@ -21,6 +21,7 @@ class SizeClass:
     trials: tuple[Trial, ...]
     size: int
     scaled: bool = False
+    length: float = 0  # of scaled calls, on average: whole cycles overshoot `size`
 
 
 def _count(number: int, noun: str) -> str:
@@ -66,8 +67,8 @@ def _real(domain: Domain) -> list[SizeClass]:
 
 
 def _grown(domain: Domain, scaler: Scaler, size: int, mode: str) -> Trial | None:
-    call = scaler.scaled(size, mode)
-    admitted = domain.admit([Trial(call, "scaled", budget_at(size))], probed=False) if call else []
+    trial = domain.scaled(scaler, size, mode)
+    admitted = domain.admit([trial], probed=False) if trial else []
     return admitted[0] if admitted and domain.outcome(admitted[0]).returned else None
 
 
@@ -88,14 +89,16 @@ def _scaled(domain: Domain) -> list[SizeClass]:
     if not grown:
         return []
     largest = grown[max(grown)]
-    if sum(domain.outcome(each).seconds for each in largest.values()) > PASS_SECONDS:
+    if sum(domain.outcome(each).seconds for each in largest.values()) > PASS_SECONDS / 5:
         ways = [way for way in ways if way[0] is ways[0][0]]
     classes: list[SizeClass] = []
     for size, found in grown.items():
         trials = {found[way].key: found[way] for way in ways if way in found}
         seconds = sum(domain.outcome(each).seconds for each in trials.values())
         if trials and (not classes or seconds < 6 * PASS_SECONDS):
-            classes.append(SizeClass(_label(ways[0][0], size), tuple(trials.values()), size, True))
+            length = fmean(way[0].length(size) for way in ways if way in found)
+            label = _label(ways[0][0], size)
+            classes.append(SizeClass(label, tuple(trials.values()), size, True, length))
     return classes
 
 
@@ -103,8 +106,7 @@ def largest_class(domain: Domain) -> SizeClass | None:
     """Too slow to time as a rule, but the comparison has run it once."""
     for scaler in domain.scalers(1):
         for mode in ("mixed", "fresh", "repeated"):
-            call = scaler.scaled(LARGE, mode)
-            trial = Trial(call, "scaled", budget_at(LARGE))
-            if call and domain.knows(trial) and domain.outcome(trial).returned:
-                return SizeClass(_label(scaler, LARGE), (trial,), LARGE, True)
+            trial = domain.scaled(scaler, LARGE, mode)
+            if trial and domain.knows(trial) and domain.outcome(trial).returned:
+                return SizeClass(_label(scaler, LARGE), (trial,), LARGE, True, scaler.length(LARGE))
     return None

@@ -115,7 +115,7 @@ def _is_row(row: Any) -> bool:
     return isinstance(row, list) and [type(each) for each in row] == [int, int, float]
 
 
-def growth(small: tuple[int, float], large: tuple[int, float]) -> str:
-    """From (size, seconds) at two sizes."""
+def growth(small: tuple[float, float], large: tuple[float, float]) -> str:
+    """From (length, seconds) at two sizes."""
     power = math.log(large[1] / small[1]) / math.log(large[0] / small[0])
     return next(name for bound, name in _GROWTH if power < bound)

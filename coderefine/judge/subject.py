@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from coderefine.errors import InvalidCandidate
+from coderefine.judge.crew import Crew
 from coderefine.judge.inputs import recipes
 from coderefine.judge.inputs.recipes import Recipe
 from coderefine.judge.worker import Message, Reply, Worker
@@ -93,7 +94,8 @@ class Observation:
 class Subject:
     def __init__(self, workspace: Workspace, target: Target) -> None:
         self.workspace, self.target = workspace, target
-        self.root = Worker(workspace, target, self._hash_seed(0))
+        self._crew = Crew(workspace, target)
+        self.root = self._crew.root
         self.free_sites = list(range(1, SITES))
         self.modules: list[str] = self.root.paths["modules"]
         self.import_path: list[str] = []
@@ -103,11 +105,7 @@ class Subject:
         self._workers = [self.root]
 
     def close(self) -> None:
-        for worker in self._workers:
-            worker.close()
-
-    def _hash_seed(self, number: int) -> int:
-        return 1 + (self.workspace.options.seed * 101 + number) % 2**31
+        self._crew.close()
 
     def _start_import(self, worker: Worker, parks: Sequence[int]) -> None:
         worker.start("load", patience=120, modules=self.modules, path=self.import_path, parks=parks)
@@ -125,13 +123,20 @@ class Subject:
         """That many, each under its own hash seed; only one if the module needs a test's set-up."""
         while self.home == 0 and len(self._workers) < count:
             numbers = range(len(self._workers), min(count, len(self._workers) + 4))
-            new = [Worker(self.workspace, self.target, self._hash_seed(n)) for n in numbers]
+            new = [self._crew.take(number) for number in numbers]
             self._workers += new
             for worker in new:
                 self._start_import(worker, [0])
             for worker in new:
                 worker.collect()
         return self._workers[:count]
+
+    def twin(self) -> Worker:
+        """A new worker under the root's hash seed."""
+        worker = self._crew.take(0)
+        self._start_import(worker, [0])
+        worker.collect()
+        return worker
 
     def site_of(self, call: Recipe) -> int:
         return self.home if call[1] is None else int(call[1])
@@ -161,14 +166,16 @@ class Subject:
         worker: Worker | None = None,
         fresh: bool = False,
         probed: bool = True,
+        scouting: bool = False,
     ) -> list[Observation]:
         """Run each trial. `limits` gives each one's seconds and steps. After a hang, `after_hang`
-        says which trials are still worth running; with `limits`, none is."""
+        says which trials are still worth running; with `limits` or `scouting`, none is."""
         found = [Observation(stopped="not run") for _ in trials]
         groups: dict[int, list[int]] = {}
         for at, trial in enumerate(trials):
             groups.setdefault(self.site_of(trial.call), []).append(at)
-        request = {"assume": self.workspace.options.assume, "rebound": self.rebound}
+        assume = self.workspace.options.assume
+        request = {"assume": assume, "rebound": self.rebound, "scouting": scouting}
         for site, waiting in groups.items():
             while waiting:
                 items = [_item(trials[at], limits and limits[at]) for at in waiting]
@@ -183,7 +190,7 @@ class Subject:
                 if waiting and not (reply.messages and reply.status == "done"):
                     at, *waiting = waiting
                     found[at] = Observation(stopped=reply.fault or reply.status)
-                    if limits:
+                    if limits or scouting:
                         return found
                     if after_hang:
                         worthwhile = after_hang(trials[at])

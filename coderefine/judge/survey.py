@@ -50,7 +50,7 @@ def survey(domain: Domain, stability: Stability) -> Baseline:
     if len(scaled) == 2:
         with turns.timing(), suppress(Refusal):
             sample = Stopwatch(domain).sample
-            grows = growth(*((c.size, sample(domain.original, c, None).seconds) for c in scaled))
+            grows = growth(*((c.length, sample(domain.original, c, None).seconds) for c in scaled))
     probes = enumerate(domain.original.probes)
     unreached = {p.line for at, p in probes if at not in domain.reached and p.kind != "branch"}
     returned = [each for each in domain.seeds if domain.outcome(each).returned]

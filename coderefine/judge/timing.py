@@ -75,6 +75,11 @@ class Race:
         self._check_memory(largest)
         self._choose()
 
+    @property
+    def is_beyond_doubt(self) -> bool:
+        """Whether every pair cleared twice the bar, which no luck in choosing or stopping gives."""
+        return bool(self.best and min(self.best.pairs.ratios) >= 2 * self._options.min_speedup)
+
     def run_again(self) -> None:
         """The winning class on fresh samples, which are then the ones reported."""
         if self.best and self._must_win:
@@ -191,7 +196,7 @@ class Race:
         scaled = [each for each in done if each.size_class.scaled][:2]
         growths = None
         if len(scaled) == 2:
-            small, large = ([(e.size_class.size, s) for s in e.pairs.seconds] for e in scaled)
+            small, large = ([(e.size_class.length, s) for s in e.pairs.seconds] for e in scaled)
             growths = (growth(small[0], large[0]), growth(small[1], large[1]))
         return {
             "speedup": self.best.speedup if self.best else None,

@@ -62,8 +62,8 @@ class Worker:
     def start(self, op: str, *, site: int | None = None, patience: float, **request: Any) -> None:
         # Judged code can write to its fork's pipe, but is not told the word that starts a message.
         self._token, self._patience = secrets.token_hex(8), patience
-        body = json.dumps({"op": op, "patience": patience, "token": self._token, **request})
-        self._send(f"{'-' if site is None else site} {body}")
+        body = json.dumps({"op": op, "token": self._token, **request})
+        self._send(f"{'-' if site is None else site} {patience} {body}")
 
     def _send(self, line: str) -> None:
         try:

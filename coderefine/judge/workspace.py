@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -71,6 +72,10 @@ class Workspace:
         source, folder = Path(__file__).with_name("guest"), self.scratch / "guest" / _GUEST
         guest = Copy(source, folder, {})
         # Compiling it would take longer than all the rest of its start.
+        if not (source / "__pycache__").is_dir() and not sys.dont_write_bytecode:
+            import compileall
+
+            compileall.compile_dir(source, quiet=2)
         if (source / "__pycache__").is_dir():
             shutil.copytree(source / "__pycache__", folder / "__pycache__")
         return guest

@@ -9,7 +9,7 @@ def f(xs: list[int]) -> int:
 TESTS = """\
 from m import f
 def test():
-    assert f([1, 2, 2, 3] + [0] * 20) == 2
+    assert f([1, 2, 2, 3] + [0] * 21) == 2
 """
 FAST = """\
 from collections import Counter
@@ -17,6 +17,7 @@ _ONCE = 1
 def f(xs):
     return sum(1 for count in Counter(xs).values() if count == _ONCE)
 """
+AT_MOST_LINEAR = ("constant", "linear")
 # Constant work for any input, so that the size of a gain is known.
 WORK = "def f(n: int) -> int:\n    return sum(range(20000)) + n\n"
 WORK_TESTS = "from m import f\ndef test():\n    assert f(1) > 0\n"
@@ -27,7 +28,7 @@ def test_a_real_gain_is_kept_with_its_imports_constants_and_evidence(court):
     assert (verdict.name, verdict.confirmed) == ("faster", True), verdict.reason
     assert b"import Counter" in verdict.files["m.py"] and b"_ONCE = 1" in verdict.files["m.py"]
     assert 5 < verdict.speedup.low <= verdict.speedup.ratio <= verdict.speedup.high
-    assert verdict.growth[0] == "quadratic" and verdict.growth[1] != "quadratic"
+    assert verdict.growth[0] not in AT_MOST_LINEAR and verdict.growth[1] in AT_MOST_LINEAR
     evidence = verdict.evidence
     assert (evidence.tests, evidence.tests_reaching, evidence.whole_suite) == (1, 1, True)
     assert evidence.inputs >= 500 and evidence.candidate_branches == (2, 2)

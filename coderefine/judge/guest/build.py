@@ -131,11 +131,16 @@ class Builder:
         return made
 
     def _called(self, function: Any, arguments: list[Any]) -> Any:
-        given = {name: self.build(value) for _, name, (value,) in arguments}
+        build = self.build
+        given = {name: build(x) if type(x) is list else x for _, name, (x,) in arguments}
         key = getattr(function, "__func__", function)
         if key not in _parameters:
-            _parameters[key] = list(inspect.signature(function).parameters.values())
-        args, kwargs = arrange(_parameters[key], given)
+            found = list(inspect.signature(function).parameters.values())
+            _parameters[key] = found, [x.name for x in found if x.kind <= x.POSITIONAL_OR_KEYWORD]
+        parameters, positional = _parameters[key]
+        if list(given) == positional:
+            return function(*given.values())
+        args, kwargs = arrange(parameters, given)
         return function(*args, **kwargs)
 
     def _whole(self, tag: str, detail: Any, items: list[Any]) -> Any:
@@ -151,7 +156,7 @@ class Builder:
         return arrays.build(tag, detail, items)
 
 
-_parameters: dict[Any, list[inspect.Parameter]] = {}
+_parameters: dict[Any, tuple[list[inspect.Parameter], list[str]]] = {}
 _SIMPLE: dict[str, Callable[[Any, list[Any]], Any]] = {
     "tuple": lambda _, items: tuple(items),
     "set": lambda _, items: set(items),

@@ -7,6 +7,8 @@ met twice is wrapped in `label` the first time and is a `ref` after that, so sha
 from __future__ import annotations
 
 import collections
+import enum
+import functools
 import io
 import itertools
 import re
@@ -14,7 +16,7 @@ import types
 from collections.abc import Iterable
 from typing import Any
 
-from . import anatomy, arrays, names, wire
+from . import anatomy, arrays, loader, names, wire
 from .stand_ins import Feed, Spy
 
 MAX_NODES = 400_000
@@ -24,6 +26,7 @@ MAX_NESTED_ITERATORS = 3
 
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 _SEQUENCES: dict[type, str] = {list: "list", tuple: "tuple", set: "set", frozenset: "frozenset"}
+_AS_IS = {float, bool, type(None)}
 _BASES = (object, list, dict, set, tuple, frozenset, str, int, float, bytes)
 _VIEWS: tuple[type, ...] = (
     type({}.keys()),
@@ -119,7 +122,7 @@ class Encoder:
         if self.nodes > MAX_NODES:
             raise TooLarge
         encode = self.encode
-        return [encode(item, depth) for item in items]
+        return [item if type(item) in _AS_IS else encode(item, depth) for item in items]
 
     def _pairs(self, items: Iterable[tuple[Any, Any]], depth: int) -> list[Any]:
         return [["pair", None, self.all(pair, depth)] for pair in list(items)]
@@ -134,6 +137,8 @@ class Encoder:
             return [_SEQUENCES[cls], None, items], cls in (list, set)
         if cls is dict:
             return ["dict", None, self._pairs(value.items(), depth)], True
+        if _ordinary_name(cls) and "__wrapped__" not in names.attributes(value):
+            return self._instance(value, depth)
         if cls is Feed:
             return ["feed", value.taken, []], True
         if cls is Spy:
@@ -217,7 +222,7 @@ class Encoder:
     def _instance(self, value: Any, depth: int) -> tuple[list[Any], bool]:
         cls: Any = type(value)
         base, _, _, frozen = anatomy.layout(cls)
-        name = names.name_of(cls)
+        name = _ordinary_name(cls) or names.name_of(cls)
         if self.live is not None and not name:
             return self._unknown(value, depth), False
         error = self.live is None and issubclass(cls, BaseException)
@@ -269,6 +274,13 @@ class Encoder:
 
 # The code of the installed version. A closure made there has behaviour that no snapshot shows.
 replaced_code: set[types.CodeType] = set()
+
+
+@functools.cache
+def _ordinary_name(cls: type) -> str | None:
+    """The name of a class of the project that no special case fits, so none need be tried."""
+    special = issubclass(cls, (type, enum.Enum, io.IOBase)) or hasattr(cls, "__next__")
+    return None if special or not loader.is_project_class(cls) else names.name_of(cls)
 
 
 def _is_shared(recipe: Any) -> bool:

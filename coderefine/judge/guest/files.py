@@ -53,7 +53,9 @@ def _read(path: str) -> bytes | None:
 
 
 class Journal:
-    def __init__(self) -> None:
+    def __init__(self, *, alone: bool = True) -> None:
+        """Unless it is `alone` in the project, this process ends rather than touch a file."""
+        self._alone = alone
         self.active = False
         self.denied: list[str] = []  # forbidden actions, in words
         self.uncompared: list[str] = []
@@ -75,6 +77,8 @@ class Journal:
         raise PermissionError(f"not allowed while being judged: {action}")
 
     def _notice(self, event: str, args: Any) -> None:
+        if not self._alone and not _is_importing():
+            os._exit(0)
         if event in _FORBIDDEN:
             self._deny(_FORBIDDEN[event])
         elif event in _UNCOMPARED:

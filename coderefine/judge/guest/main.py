@@ -10,6 +10,7 @@ from . import adopt, hints, hot_lines, loader, observe, plans, runner, sites, ti
 IN_ROOT: dict[str, wire.Operation] = {
     "load": runner.load,
     "plan": plans.plan,
+    "ready": lambda request, send: None,
     "run": runner.run,
 }
 
@@ -36,8 +37,10 @@ def main() -> None:
         if number != b"-":
             sites.forward(int(number), body)
             continue
-        request = wire.loads(body.decode())
+        request = wire.loads(body.partition(b" ")[2].decode())
         if request.get("kind") == "tests":
             runner.preload()
-        wire.run_forked(IN_ROOT[request["op"]], request)
+        fork = wire.Fork(IN_ROOT)
+        fork.start(body)
+        fork.relay()
         sites.claim(request.get("parks", ()))

@@ -87,7 +87,7 @@ class Observer:
         self._live_looks: str | None = None
         sites.rewind()
         limit_resources()
-        self.journal = Journal()
+        self.journal = Journal(alone=not request["scouting"])
         self.effects = Effects(self.known)
         self.install()
 

@@ -58,12 +58,15 @@ def park(number: int, objects: list[Any], pipe: int, settle: Callable[[], None])
         live[:] = objects
         _offsets.update(offsets)
         with open(mine, "rb", closefd=False) as requests:
-            for count, line in enumerate(requests):
-                if not count:  # many sites are never used
+            fork = None
+            for line in requests:
+                if not fork:  # many sites are never used
                     settle()
                     gc.freeze()  # or each fork's first collection would copy every page
-                request = wire.loads(line.decode())
-                wire.run_forked(operations[request["op"]], request)
+                    fork = wire.Fork(operations)
+                fork.start(line)
+                busy, fork = fork, wire.Fork(operations, fork)
+                busy.relay()
                 os.write(mine, b".")
     finally:
         os._exit(0)

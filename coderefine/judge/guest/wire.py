@@ -28,6 +28,7 @@ _fork, _read, _write, _exit, _setitimer = os.fork, os.read, os.write, os._exit, 
 _clock = time.monotonic
 
 private_fds: list[int] = []  # the servers' pipes; the first leads to the host
+_ending: list[int] = []
 
 
 def write_all(fd: int, data: bytes) -> None:
@@ -51,26 +52,50 @@ def finish(status: str) -> None:
     write_all(private_fds[0], b"!" + status.encode() + b"\n")
 
 
-def run_forked(operation: Operation, request: Request) -> None:
-    reader, writer = os.pipe()
-    child = _fork()
-    if not child:
-        os.close(reader)
-        _child(operation, request, writer)
-    os.close(writer)
-    status = _relay(reader, request["patience"])
-    os.close(reader)
-    with contextlib.suppress(OSError):
-        os.kill(child, signal.SIGKILL)
-    _, code = os.waitpid(child, 0)
-    if os.WIFSIGNALED(code) and os.WTERMSIG(code) == signal.SIGVTALRM:
-        status = "hung"
-    finish(status)
+class Fork:
+    """A child that waits for one request. Made ahead of time, it spares the host that wait."""
+
+    def __init__(self, operations: dict[str, Operation], busy: Fork | None = None) -> None:
+        """`busy` is a fork still at work, whose pipe this one must not hold."""
+        asked, self._asking = os.pipe()
+        self._reader, writer = os.pipe()
+        self._pid = _fork()
+        if not self._pid:
+            close_all([self._asking, self._reader, *([busy._reader] if busy else [])])
+            _child(operations, asked, writer)
+        close_all([asked, writer])
+
+    def start(self, line: bytes) -> None:
+        """`line` is the seconds of silence to bear, a space, and the request."""
+        patience, _, body = line.partition(b" ")
+        with contextlib.suppress(BrokenPipeError):
+            write_all(self._asking, body)
+        os.close(self._asking)
+        self._patience = float(patience)
+
+    def relay(self) -> None:
+        status = _relay(self._reader, self._patience)
+        os.close(self._reader)
+        with contextlib.suppress(OSError):
+            os.kill(self._pid, signal.SIGKILL)
+        if status == "done":  # nobody need wait for its memory to be freed
+            _ending[:] = [pid for pid in (*_ending, self._pid) if not _reaped(pid)]
+        else:
+            _, code = os.waitpid(self._pid, 0)
+            if os.WIFSIGNALED(code) and os.WTERMSIG(code) == signal.SIGVTALRM:
+                status = "hung"
+        finish(status)
 
 
-def _child(operation: Operation, request: Request, fd: int) -> None:
-    token = request.pop("token").encode()
-    me = os.getpid()
+def _reaped(pid: int) -> bool:
+    try:
+        return bool(os.waitpid(pid, os.WNOHANG)[0])
+    except ChildProcessError:  # a site inherits the root's list
+        return True
+
+
+def _child(operations: dict[str, Operation], asked: int, fd: int) -> None:
+    token, me = b"", os.getpid()
 
     def send(message: Any) -> None:
         # A test may fork; its children must not speak for it.
@@ -78,12 +103,13 @@ def _child(operation: Operation, request: Request, fd: int) -> None:
             write_all(fd, token + dumps(message).encode() + b"\n")
 
     try:
-        if not request.get("parks"):
-            close_all(private_fds)
-        request["fd"] = fd
         signal.signal(signal.SIGVTALRM, signal.SIG_DFL)
         os.dup2(1, 2)
-        operation(request, send)
+        request = loads(b"".join(iter(lambda: _read(asked, 1 << 16), b"")).decode())
+        token = request.pop("token").encode()
+        close_all([asked] if request.get("parks") else [asked, *private_fds])
+        request["fd"] = fd
+        operations[request["op"]](request, send)
         if os.getpid() == me:
             write_all(fd, b"\n")
     except MemoryError:

@@ -1,8 +1,11 @@
 """Calls drawn by Hypothesis: few and slow to make, but unlike those that we would think of."""
 
+import sys
 import tempfile
 import threading
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -42,13 +45,27 @@ def draw_calls(call: Form, count: int, random_seed: int) -> list[Recipe]:
     with _lock, tempfile.TemporaryDirectory(prefix="coderefine-") as home:
         configuration.set_hypothesis_home_dir(home)  # or it writes into the user's project
         try:
-            with warnings.catch_warnings(action="ignore"):
+            with warnings.catch_warnings(action="ignore"), _without_local_constants():
                 collect()
         except HypothesisException:
             pass  # a part that cannot be drawn; the mutator keeps it as recorded
         finally:
             configuration.set_hypothesis_home_dir(None)
     return drawn
+
+
+@contextmanager
+def _without_local_constants() -> Iterator[None]:
+    """It would parse every module loaded here for values, which is slow and upsets the seed."""
+    names = vars(sys.modules.get("hypothesis.internal.conjecture.providers", sys))
+    if not {"_get_local_constants", "Constants"} <= names.keys():  # there is no public switch
+        yield
+        return
+    miner, names["_get_local_constants"] = names["_get_local_constants"], names["Constants"]
+    try:
+        yield
+    finally:
+        names["_get_local_constants"] = miner
 
 
 def _of_shape(shape: Shape, depth: int) -> st.SearchStrategy[Any]:

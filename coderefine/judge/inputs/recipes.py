@@ -4,6 +4,7 @@ Recipes are never changed in place, so their parts can be shared.
 """
 
 import json
+import marshal
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
@@ -26,6 +27,11 @@ _CHILDREN = {
 }
 
 key = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+
+def same(one: Recipe, other: Recipe) -> bool:
+    """Unlike `==`, this tells 1 from 1.0 and True; version 2 does not record what is shared."""
+    return marshal.dumps(one, 2) == marshal.dumps(other, 2)
 
 
 def is_well_formed(recipe: Recipe, depth: int = 0) -> bool:

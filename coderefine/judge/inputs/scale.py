@@ -69,6 +69,10 @@ class Scaler:
         self._span = 1 + int(min(max((abs(n) for n in numbers if n == n), default=0), 10**6))
         self._nodes = sum(1 for r, f, _ in growing if f.item for _ in recipes.walk(r))
 
+    def length(self, size: int) -> int:
+        """How long it really is when scaled to `size`, since sequences are cycled whole."""
+        return -(-size // self.size) * self.size if self.unit else size
+
     def scaled(self, size: int, mode: str, *, exact: bool = False) -> Recipe | None:
         """About `size` long; None if it does not grow to that."""
         if not self.size or size <= self.size:

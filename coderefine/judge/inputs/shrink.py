@@ -9,7 +9,7 @@ from coderefine.judge.inputs import recipes
 from coderefine.judge.inputs.recipes import Recipe, bare, fields_of, like, with_fields
 from coderefine.judge.inputs.shapes import Form, Shape
 
-BATCH = 24
+FIRST_BATCH, BATCH = 6, 30  # after a step that worked, the next is seldom far off
 
 
 def shrink(
@@ -25,12 +25,14 @@ def shrink(
                 yield each
 
     options = untried(_simpler_fields(call, form))
+    count = FIRST_BATCH
     try:
-        while batch := list(islice(options, BATCH if recipes.size_of(call) < 100 else 4)):
+        while batch := list(islice(options, count if recipes.size_of(call) < 100 else 4)):
+            count = BATCH
             if (found := first_failing(batch)) is not None:
                 # The rest of the batch may have failed too, so it must stay open to later tries.
                 tried.difference_update(map(recipes.key, batch[batch.index(found) + 1 :]))
-                call = found
+                call, count = found, FIRST_BATCH
                 options = untried(_simpler_fields(call, form))
     except StopIteration:
         pass
