@@ -14,15 +14,16 @@ from typing import Any, Protocol
 from .protocol import Overflow, Policy, Process, SandboxError
 from .warden import MODULES, frames, watch
 
-# The warden's source travels over the link, so that an image needs nothing of ours.
+# In a container the warden's source travels over the link, so that an image needs nothing of ours.
 _BOOT = """\
 import json, sys  # the sandbox's warden
 start = json.loads(sys.stdin.buffer.readline())
 for name, source in start["modules"]:
     module = sys.modules[name] = type(sys)(name)
-    module.__package__, module.__path__ = "warden", []
+    module.__package__, module.__path__ = "warden", start["path"]
     exec(compile(source, name, "exec"), vars(module))
-module.serve(start["settings"])
+from warden.server import serve
+serve(start["settings"])
 """
 WARDEN_ARGUMENTS = ("-I", "-S", "-X", "utf8", "-c", _BOOT)
 
@@ -75,13 +76,15 @@ class Session:
 
     def _start(self, settings: dict[str, Any]) -> None:
         folder = Path(frames.__file__).parent
-        modules = [(f"warden.{name}", (folder / f"{name}.py").read_text()) for name in MODULES]
+        sent = MODULES if settings["mode"] == "docker" else ()
+        modules = [(f"warden.{name}", (folder / f"{name}.py").read_text()) for name in sent]
         settings = {
             "scratch": os.path.abspath(self.policy.scratch),
             "limits": dataclasses.asdict(self.policy.limits),
             **settings,
         }
-        start = {"modules": [("warden", ""), *modules], "settings": settings}
+        path = [] if sent else [str(folder)]
+        start = {"modules": [("warden", ""), *modules], "path": path, "settings": settings}
         self._outbox.put(json.dumps(start).encode() + b"\n")
         if not self._ready.wait(_PATIENCE):
             self._obstacle = "it did not answer"

@@ -41,6 +41,8 @@ class Crew:
         with self._lock:
             self._closed = True
         for worker in self._all:
+            worker.dismiss()  # so that they end side by side
+        for worker in self._all:
             worker.close()
         self._starter.join()
 

@@ -196,13 +196,21 @@ class Exploration:
         """The largest calls may take the original longer than all the others, so they start now."""
         domain = self._domain
         for scaler in domain.scalers(1):
-            calls = (domain.scaled(scaler, 500, mode) for mode in ("fresh", "repeated"))
-            seen = [*map(domain.outcome, domain.admit([*filter(None, calls)], probed=False))]
-            if any(each.returned for each in seen):
-                each_item = max(each.seconds for each in seen) / 500
-                sizes = [size for size in (DEEP, LARGE) if each_item * size < LARGE_BUDGET / 2]
-                calls = (domain.scaled(scaler, size, "mixed") for size in sizes)
-                domain.foresee([*filter(None, calls)], probed=False)
+            for size in (50, 500):
+                trials = self._scaled(scaler, size, ("fresh", "repeated"))
+                seen = [*map(domain.outcome, domain.admit(trials, probed=size <= 50))]
+                if any(map(domain.hung, trials)):
+                    return
+            an_item = max((each.seconds / size for each in seen), default=0)
+            sizes = [size for size in (DEEP, LARGE) if 0 < an_item * size < LARGE_BUDGET / 2]
+            trials = [each for size in sizes for each in self._scaled(scaler, size, ("mixed",))]
+            domain.foresee(trials, probed=False)
+
+    def _scaled(
+        self, scaler: Scaler, size: int, modes: tuple[str, ...], *, exact: bool = False
+    ) -> list[Trial]:
+        trials = (self._domain.scaled(scaler, size, mode, exact=exact) for mode in modes)
+        return [each for each in trials if each]
 
     def sizes(self) -> None:
         """Climb in size while the original keeps up, stopping at each size that the code names."""
@@ -245,7 +253,7 @@ class Exploration:
         for modes in (
             (("fresh", "repeated"),) if size <= 500 else (("mixed",), ("fresh",), ("repeated",))
         ):
-            trials = [*filter(None, (domain.scaled(scaler, size, m, exact=exact) for m in modes))]
+            trials = self._scaled(scaler, size, modes, exact=exact)
             admitted = domain.admit(trials, probed=size <= 50)
             self._comparison.check(admitted, probed=size <= 50 or bool(self.unreached()))
             slowest = max([slowest, *(domain.outcome(each).seconds for each in admitted)])

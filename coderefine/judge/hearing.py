@@ -19,7 +19,7 @@ from coderefine.progress import Event, Progress
 from coderefine.source.files import SourceFile
 from coderefine.source.target import Target
 
-ROUND_INPUTS, CONFIRM_INPUTS = 350, 650
+ROUND_INPUTS, CONFIRM_INPUTS, ALL_INPUTS = 350, 450, 1000
 ROUND_DRAWS, CONFIRM_DRAWS = 30, 70
 FEWEST_INPUTS = 3
 _MORE_INPUTS = "add a test, type hints, --call or --workload"
@@ -98,9 +98,9 @@ class Hearing:
             self._exploration.mutations(fresh, (seed, len(self._domain.pool)))
             drawing = self._exploration.start_draws(ROUND_DRAWS + confirm * CONFIRM_DRAWS, seed)
             if confirm:
-                self._exploration.mutations(CONFIRM_INPUTS, (seed, "confirm"))
-            self._exploration.sizes()
+                self._fresh_mutations()
             self._exploration.draws(drawing)
+            self._exploration.sizes()
 
     @contextmanager
     def _exploring(self) -> Iterator[None]:
@@ -127,8 +127,12 @@ class Hearing:
         self._progress(Event(step="comparing on fresh inputs"))
         with self._exploring():
             drawing = self._exploration.start_draws(CONFIRM_DRAWS, self._options.seed + 1)
-            self._exploration.mutations(CONFIRM_INPUTS, (self._options.seed, "confirm"))
+            self._fresh_mutations()
             self._exploration.draws(drawing)
+
+    def _fresh_mutations(self) -> None:
+        count = max(CONFIRM_INPUTS, ALL_INPUTS - len(self._compared().compared))
+        self._exploration.mutations(count, (self._options.seed, "confirm"))
 
     def _old(self, path: str) -> SourceFile | None:
         return (

@@ -207,6 +207,7 @@ class Judge:
             hearing.test(whole=self._whole_suite)
 
     def _confirm(self, hearing: Hearing) -> None:
+        """What `_stages` left out of a round. A search picks its luckiest, so it is timed again."""
         hearing.compare_more()
         hearing.weigh()
         hearing.time_again()

@@ -51,6 +51,9 @@ class Worker:
         }
         self._send(json.dumps(setup))
 
+    def dismiss(self) -> None:
+        self._process.close_input()
+
     def close(self) -> None:
         self._process.kill()
 

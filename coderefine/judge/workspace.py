@@ -122,7 +122,8 @@ class Workspace:
             return run(self._sandbox, argv, self.copy.folder, env, stdin=stdin, timeout=timeout)
 
     def spawn_guest(self, hash_seed: int) -> Process:
-        argv = [self.python, "-c", f"import {_GUEST}.main as guest; guest.main()"]
+        start = f"import gc; gc.disable(); import {_GUEST}.main as guest; guest.main()"
+        argv = [self.python, "-c", start]
         with sandbox_errors():
             return self._sandbox.spawn(
                 argv, self._guest.folder.parent, self._environment(hash_seed)

@@ -134,7 +134,8 @@ class Effects:
             fields.append(["field", "process:the environment", sorted(map(repr, changed))])
             _raw_environment().clear()
             _raw_environment().update(self._environment)
-        os.chdir(self._process["the working directory"])
+        if any(field[1] == "process:the working directory" for field in fields):
+            os.chdir(self._process["the working directory"])
         return fields
 
 

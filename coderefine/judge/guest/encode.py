@@ -129,7 +129,7 @@ class Encoder:
 
     def _describe(self, value: Any, depth: int) -> tuple[list[Any], bool]:
         """The node, and whether the object's identity matters."""
-        cls = type(value)
+        cls: Any = type(value)
         if cls in _SEQUENCES:
             items = self.all(value, depth)
             if cls in (set, frozenset) and not any(_is_shared(item) for item in items):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 
@@ -32,6 +33,8 @@ def main() -> None:
     )
     loader.setup.update(wire.loads(requests.readline().decode()))
     del sys.path[0]
+    gc.freeze()  # it was off while we imported
+    gc.enable()
     for line in requests:
         number, _, body = line.partition(b" ")
         if number != b"-":
@@ -44,3 +47,4 @@ def main() -> None:
         fork.start(body)
         fork.relay()
         sites.claim(request.get("parks", ()))
+    os._exit(0)

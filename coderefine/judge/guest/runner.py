@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import contextlib
+import gc
 import importlib
 import importlib.machinery
 import importlib.util
@@ -21,9 +22,12 @@ from .record import Recorder
 
 def preload() -> None:
     """In the root, so that each test run starts from a fork that has already paid for it."""
+    gc.disable()
     with contextlib.suppress(Exception):
         importlib.import_module("pytest")
         importlib.import_module(f"{__package__}.suites")
+    gc.freeze()  # pytest collects garbage several times, and would copy all these pages
+    gc.enable()
 
 
 def _failure(error: BaseException) -> dict[str, Any]:

@@ -112,6 +112,7 @@ def _child(operations: dict[str, Operation], asked: int, fd: int) -> None:
         operations[request["op"]](request, send)
         if os.getpid() == me:
             write_all(fd, b"\n")
+            os.close(fd)
     except MemoryError:
         send({"fault": "MemoryError"})
     except BaseException:
@@ -123,8 +124,9 @@ def _child(operations: dict[str, Operation], asked: int, fd: int) -> None:
 def _relay(reader: int, patience: float) -> str:
     """Pass whole lines on until an empty one, which means that the work is done."""
     pending, ready = bytearray(), bytearray()
-    poll = select.poll()
+    poll, closing = select.poll(), select.poll()
     poll.register(reader, select.POLLIN)
+    closing.register(reader, select.POLLHUP)
     status, sent = None, _clock()
     while status is None:
         chunk = _read(reader, 1 << 16) if poll.poll(patience * 1000) else None
@@ -139,4 +141,6 @@ def _relay(reader: int, patience: float) -> str:
         if status or len(ready) > 1 << 16 or _clock() - sent > 1:
             write_all(private_fds[0], bytes(ready))
             ready, sent = bytearray(), _clock()
+        if chunk and not status and len(chunk) < 1 << 15:
+            closing.poll(3)  # let lines gather, or each would interrupt the fork that wrote it
     return status

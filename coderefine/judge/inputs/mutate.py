@@ -1,5 +1,6 @@
 """Draws calls from a shape, and changes calls while keeping their structure."""
 
+from itertools import islice
 from random import Random
 
 from coderefine.judge.inputs import recipes
@@ -30,11 +31,9 @@ class Mutator:
         self._tame = tame
         self._scalars.wildness = 0 if tame else self.random.choice((0, 0.01, 0.1, 0.1, 0.4))
         self._echoes = {tag: [] for tag in _ECHOED}
-        for count, each in enumerate(recipes.walk(call) if call else ()):
-            if count > 100:
-                break
-            if tag_of(each) in _ECHOED:
-                self._echoes[tag_of(each)].append(each)
+        for each in islice(recipes.walk(call) if call else (), 101):
+            if type(each) in (int, float, str):
+                self._echoes[type(each).__name__].append(each)
 
     def draw_call(self, *, tame: bool = False) -> Recipe:
         """A `tame` call is an everyday one: a few items each, and no awkward values."""

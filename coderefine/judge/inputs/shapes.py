@@ -47,7 +47,10 @@ class Shape:
     bits: int | None = None  # of an integer in an array
 
     def form_of(self, recipe: Recipe) -> Form | None:
-        return next((form for form in self.forms if form.fits(recipe)), None)
+        for form in self.forms:
+            if form.fits(recipe):
+                return form
+        return None
 
     @property
     def is_known(self) -> bool:
