@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import islice
 from statistics import median
 from typing import Any
 
@@ -10,6 +11,7 @@ from coderefine.errors import CoderefineError
 from coderefine.judge import recording
 from coderefine.judge.inputs import recipes
 from coderefine.judge.inputs.constants import Constants, constants_of, reach
+from coderefine.judge.inputs.graphs import graphs_in
 from coderefine.judge.inputs.guess import guessed_calls
 from coderefine.judge.inputs.mutate import CannotDraw, Mutator
 from coderefine.judge.inputs.pace import Pace
@@ -61,7 +63,9 @@ class Domain:
         self.original = subject.version(self.target, {})
         self.scout = Scout(subject, self.original)
         self._describe()
-        self._add(recording.distinct(calls + timed), "recorded")
+        distinct = recording.distinct(calls + timed)
+        self._add(distinct, "recorded")
+        self.graphs = list(islice(graphs_in([each.call for each in distinct[:40]]), 2))
         if timed:
             self.workload = self._trials(recording.adopted(subject, timed), "recorded")
         # Where a call shares an object, changing one place changes both; so also start from copies.

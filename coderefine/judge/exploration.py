@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, product
 from random import Random
 
 from coderefine.judge import compare, counterexamples
@@ -27,7 +27,7 @@ from coderefine.source.files import SourceFile
 DEEP = 1200  # items: past Python's recursion limit
 WAVE_SECONDS = 3.0  # a slow target gets fewer inputs, and the evidence says how many
 MAX_CORPUS = 300
-EDGE_INPUTS = 200
+EDGE_INPUTS, REWIRINGS = 200, 48
 WITH_HISTORY = 0.2
 
 # Hypothesis is slow to import and to draw, so it works while the sandbox does.
@@ -95,6 +95,7 @@ class Exploration:
         some = quick[:: max(1, len(quick) // 12)] * repeats
         self._check([self._with_history(each, mutator, at) for at, each in enumerate(some)])
         self._edges()
+        self._rewirings()
         for start in range(0, len(domain.pool), 200):
             self._check(domain.pool[start : start + 200])
         self._laziness()
@@ -115,6 +116,16 @@ class Exploration:
             calls = Random(0).sample(calls, min(room, len(calls)))
             quick = [each for each in calls if domain.pace.is_quick(each)]
             self._check([Trial(each, "made", domain.budget) for each in quick])
+
+    def _rewirings(self) -> None:
+        """Cycles are in the domain only if the original gets out of every one."""
+        domain, seed = self._domain, self._domain.subject.workspace.options.seed
+        for graph, cyclic in product(domain.graphs, (False, True)):
+            calls = graph.calls(domain.afford(REWIRINGS), seed, cyclic=cyclic)
+            trials = [Trial(call, "made", domain.budget) for call in calls]
+            few = (trials[at : at + 4] for at in range(0, len(trials), 4))
+            if not cyclic or all(domain.admit(x) and all(map(domain.knows, x)) for x in few):
+                self._comparison.check(domain.admit(trials))
 
     def _with_history(self, trial: Trial, mutator: Mutator, way: int) -> Trial:
         then = mutator.mutate_call(trial.call)
