@@ -10,6 +10,7 @@ from coderefine.errors import CoderefineError
 from coderefine.options import Options
 from coderefine.progress import Event, Progress, silent
 from coderefine.project.settings import SETTINGS, Setting
+from coderefine.reading import read_limited
 
 _MAX_BYTES = 4 << 20
 # These run a program, reach a server or touch a file outside the sandbox.
@@ -99,14 +100,7 @@ def _setting(key: str, place: str) -> Setting:
 def _bytes(path: Path) -> bytes:
     if not os.path.isfile(path):
         return b""
-    try:
-        with open(path, "rb") as stream:
-            data = stream.read(_MAX_BYTES + 1)
-    except OSError as error:
-        raise CoderefineError(f"Cannot read {path} ({error.strerror}); fix its mode.") from None
-    if len(data) > _MAX_BYTES:
-        raise CoderefineError(f"{path} is over the limit of {_MAX_BYTES >> 20} MB; shorten it.")
-    return data
+    return read_limited(path, path, _MAX_BYTES, "shorten it")
 
 
 def _toml(data: bytes, place: str) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from coderefine.errors import CoderefineError, InvalidCandidate
 from coderefine.progress import Event, Progress
 from coderefine.project.paths import relative
+from coderefine.reading import read_limited
 from coderefine.report.result import Result, load_results
 from coderefine.runs.combine import combine
 from coderefine.runs.outcome import Outcome
@@ -24,7 +25,7 @@ def gather(root: Path, paths: Sequence[str], progress: Progress) -> Outcome:
         raise CoderefineError("No results are stored here; run `coderefine optimize` first.")
     merged: dict[str, Result] = {}
     for path in paths:
-        for result in load_results(_read(path), path):
+        for result in load_results(read_limited(path, path, _MAX_BYTES, "use more shards"), path):
             if result.kept or not merged.get(result.target, result).kept:
                 merged[result.target] = result
     return Outcome(sorted(merged.values(), key=_order))
@@ -53,19 +54,6 @@ def with_changes(root: Path, outcome: Outcome, progress: Progress, *, strict: bo
     if len(winners) > 1:
         note = "To judge these together, apply them and run `coderefine verify --base HEAD`."
         progress(Event(note=note))
-
-
-def _read(path: str) -> bytes:
-    try:
-        with open(path, "rb") as stream:
-            data = stream.read(_MAX_BYTES + 1)
-    except OSError as error:
-        raise CoderefineError(f"Cannot read {path} ({error.strerror}); check the path.") from None
-    if len(data) > _MAX_BYTES:
-        raise CoderefineError(
-            f"{path} is over the limit of {_MAX_BYTES >> 20} MB; use more shards."
-        )
-    return data
 
 
 def _order(result: Result) -> tuple[bool, str]:

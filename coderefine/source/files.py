@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path
 
 from coderefine.errors import CoderefineError
+from coderefine.reading import read_limited
 
 MAX_BYTES = 10 << 20
 _BOM = b"\xef\xbb\xbf"
@@ -84,14 +85,7 @@ class SourceFile:
 
 
 def read(root: Path, path: str) -> SourceFile:
-    try:
-        with open(root / path, "rb") as stream:
-            data = stream.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise CoderefineError(f"Cannot read {path} ({error.strerror}); check the path.") from None
-    if len(data) > MAX_BYTES:
-        raise CoderefineError(f"{path} is over the limit of {MAX_BYTES >> 20} MB; split it.")
-    return SourceFile(path, data)
+    return SourceFile(path, read_limited(root / path, path, MAX_BYTES, "split it"))
 
 
 def parse(text: str) -> ast.Module:
