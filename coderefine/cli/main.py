@@ -19,8 +19,7 @@ def main(argv: list[str] | None = None) -> int:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
     _interrupt_on_signals()
-    gc.set_threshold(100_000)  # the judge holds millions of small lists, none of them garbage
-    sys.setswitchinterval(0.0005)  # each reply from the sandbox passes through three threads
+    tune_interpreter()
     try:
         status = _run(sys.argv[1:] if argv is None else argv)
         sys.stdout.flush()
@@ -34,6 +33,11 @@ def main(argv: list[str] | None = None) -> int:
         return _explain(error)
     finally:
         gc.freeze()  # or Python would search them all once more as it exits
+
+
+def tune_interpreter() -> None:
+    gc.set_threshold(100_000)  # the judge holds millions of small lists, none of them garbage
+    sys.setswitchinterval(0.0005)  # each reply from the sandbox passes through three threads
 
 
 def _run(argv: list[str]) -> int:

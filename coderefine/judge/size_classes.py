@@ -95,6 +95,7 @@ def _scaled(domain: Domain) -> list[SizeClass]:
     for size, found in grown.items():
         trials = {found[way].key: found[way] for way in ways if way in found}
         seconds = sum(domain.outcome(each).seconds for each in trials.values())
+        seconds += sum(len(each.call_key) for each in trials.values()) / BUILT_PER_SECOND
         if trials and (not classes or seconds < 6 * PASS_SECONDS):
             length = fmean(way[0].length(size) for way in ways if way in found)
             label = _label(ways[0][0], size)

@@ -6,14 +6,17 @@ import sys
 import tarfile
 import time
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
+from multiprocessing import get_context
 from pathlib import Path
 from random import Random
 
 from coderefine import CoderefineError
+from coderefine.cli.main import tune_interpreter
 from coderefine.judge import program
 from coderefine.judge.judge import Judge
 from coderefine.judge.verdict import Verdict
@@ -112,6 +115,7 @@ def _mutant(judge: Judge) -> Row | None:
 
 def _judge(root: Path, options: Options, name: str) -> Row:
     path, _, function = name.partition("::")
+    tune_interpreter()
     started = time.monotonic()
     try:
         with Workspace(root, options) as workspace:
@@ -122,6 +126,12 @@ def _judge(root: Path, options: Options, name: str) -> Row:
         return {"verdict": "error", "reason": str(error)[:300]}
 
 
+def _apart(root: Path, options: Options, name: str) -> Row:
+    """In a process of its own, since threads would wait for each other's timing."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        return process.submit(_judge, root, options, name).result()
+
+
 def jobs(args: argparse.Namespace, stack: ExitStack) -> Iterator[Job]:
     if args.data is None:
         raise CoderefineError("Name a folder to download the packages into.")
@@ -129,7 +139,7 @@ def jobs(args: argparse.Namespace, stack: ExitStack) -> Iterator[Job]:
     # One from each package in turn, so that the first so many are a fair sample.
     for names in zip(*(_drawn(*each) for each in fetched), strict=True):
         for name, (_, root, options) in zip(names, fetched, strict=True):
-            yield Job(name, "", partial(_judge, root, options, name))
+            yield Job(name, "", partial(_apart, root, options, name))
 
 
 def table(itself: Rows) -> str:

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
+from coderefine.cli.main import tune_interpreter
 from coderefine.judge.judge import Judge
 from coderefine.judge.workspace import Workspace
 from coderefine.options import Options
@@ -98,6 +99,7 @@ def _tenfold() -> Row:
 
 
 def jobs(args: argparse.Namespace, stack: ExitStack) -> Iterator[Job]:
+    tune_interpreter()  # as the command does
     for name in _FAULTS:
         yield Job(name.rpartition("::")[2], "function", partial(_function, name))
     yield Job("help", "", _help)
