@@ -15,6 +15,7 @@ from coderefine.judge.workspace import Workspace
 
 MAX_CALLS = 300
 MAX_CHARACTERS = 500_000  # of their recipes together
+HUGE_CALL = 30_000
 MAX_WORKLOAD_CALLS = 2000
 WORKLOAD_PATIENCE = 1800.0
 
@@ -101,9 +102,15 @@ def _is_call(call: Any) -> bool:
 
 
 def distinct(calls: list[Recorded]) -> list[Recorded]:
-    """At most MAX_CALLS, evenly spread, but with every one that holds a site."""
-    unique = list({recipes.key(each.call): each for each in calls}.values())
-    text = sum(len(recipes.key(each.call)) for each in unique)
+    """At most MAX_CALLS, evenly spread, but with every one that holds a site. Of the huge ones,
+    which can each take seconds to build and compare, only the smallest few."""
+    keyed = {recipes.key(each.call): each for each in calls}
+    spent = 0
+    for key in sorted((key for key in keyed if len(key) > HUGE_CALL), key=len):
+        if spent and spent + len(key) > MAX_CHARACTERS:
+            del keyed[key]
+        spent += len(key)
+    unique, text = list(keyed.values()), sum(map(len, keyed))
     step = max(-(-len(unique) // MAX_CALLS), min(text // MAX_CHARACTERS, len(unique) // 20))
     return [each for at, each in enumerate(unique) if at % step == 0 or each.call[1] is not None]
 

@@ -34,6 +34,7 @@ class Stopwatch:
         self._core = None if threaded else os.getpid()
         self._stateless: set[SizeClass] = set()
         self._carries = False
+        self._drifts = False
 
     def workers(self, size_class: SizeClass) -> list[Worker]:
         anywhere = all(self._subject.site_of(each.call) == 0 for each in size_class.trials)
@@ -68,6 +69,7 @@ class Stopwatch:
         parts = []
         for trials in self._groups(size_class).values():
             how = {"once": once or self._carries, "stateless": size_class in self._stateless}
+            how["drifts"] = self._drifts
             reply = self._ask("time", version, trials, worker, **how)
             part = [reply.first(*each) for each in _FIELDS]
             if reply.status != "done" or None in part or not 0 < part[0] < math.inf:
@@ -77,6 +79,15 @@ class Stopwatch:
         return Sample(
             sum(costs) / len(size_class.trials), setups[0], max(memories), "".join(digests)
         )
+
+    def notice_drift(self, size_class: SizeClass, worker: Worker, original: Sample) -> bool:
+        """Whether the original's own results change from pass to pass, as a library's counter
+        makes them. From then on, the results of first passes are the ones checked."""
+        if self._drifts:
+            return False
+        first = self.sample(self._domain.original, size_class, worker, once=True)
+        self._drifts = first.digest != original.digest
+        return self._drifts
 
     def _failure(self, version: Version, reply: Reply, size_class: SizeClass) -> Refusal:
         how = {"hung": "hangs", "died": "ends the interpreter"}.get(reply.status, "misreports")

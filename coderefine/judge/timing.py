@@ -119,6 +119,8 @@ class Race:
                 for side in order
             }
             if taken[0].digest != taken[1].digest:
+                if self._stopwatch.notice_drift(measured.size_class, worker, taken[0]):
+                    return sample()
                 self._explain_results(measured)
             measured.samples.append((taken[0], taken[1]))
             return taken[0].seconds, taken[1].seconds

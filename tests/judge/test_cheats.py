@@ -208,3 +208,14 @@ def test_peak_memory_may_not_balloon(court):
     )
     verdict = court(SLOW, TESTS, same=False).judge(candidate)
     assert verdict.name == "not-faster" and "peak memory" in verdict.reason
+
+
+def test_results_that_drift_in_the_original_too_are_no_difference(court):
+    module = """\
+import itertools
+_tickets = itertools.count()
+def f():
+    return next(_tickets), sum(range(20000))
+"""
+    verdict = court(module, same=False).judge("def f():\n    return next(_tickets), 199990000")
+    assert verdict.name == "faster", verdict.reason

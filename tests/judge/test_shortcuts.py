@@ -7,6 +7,7 @@ import pytest
 from coderefine.judge import spelling, subject
 from coderefine.judge.guest import names, sites
 from coderefine.judge.inputs import recipes
+from coderefine.judge.recording import Recorded, distinct
 from coderefine.judge.size_classes import size_classes
 from coderefine.judge.stopwatch import growth
 from coderefine.judge.subject import Trial
@@ -82,3 +83,13 @@ def test_host_and_guest_agree_on_their_constants():
 def test_recipes_are_the_same_only_with_the_same_types(other):
     assert recipes.same(["list", None, [1]], ["list", None, [1]])
     assert not recipes.same(["list", None, [1]], ["list", None, [other]])
+
+
+def test_only_the_smallest_few_huge_calls_are_kept():
+    def recorded(length):
+        return Recorded(["call", 1, [["arg", "text", ["x" * length]]]], None, None)
+
+    lengths = [900_000, 5, 200_000, 100_000, 400_000, 7]
+    kept = distinct([*map(recorded, lengths)])
+    assert [len(each.call[2][0][2][0]) for each in kept] == [5, 200_000, 100_000, 7]
+    assert distinct([recorded(900_000)])

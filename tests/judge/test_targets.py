@@ -248,3 +248,17 @@ def f(xs: list[int]):
     baseline = court(module, call=("f([1, 2, 3])",)).baseline()
     assert {each.line for each in baseline.hot_lines[:2]} == {4, 5}
     assert baseline.growth == "quadratic" and baseline.example == "f([1, 2, 3]) returns 36"
+
+
+def test_a_class_body_with_descriptors_can_be_compared(court):
+    module = """\
+def f(members):
+    return {name: member for name, member in members.items() if name != "hidden"}
+"""
+    tests = """\
+from m import f
+def test():
+    assert len(f({"a": property(len), "b": staticmethod(abs), "hidden": classmethod(id)})) == 2
+"""
+    verdict = court(module, tests).judge(module.replace("name != ", "not name == "))
+    assert verdict.name == "same", verdict.reason

@@ -5,6 +5,7 @@ An object varied through its constructor and methods is one that a caller could 
 
 from __future__ import annotations
 
+import collections
 import inspect
 import itertools
 from typing import Any
@@ -16,6 +17,9 @@ from .files import Journal
 
 MAX_OBJECTS = 3000
 MAX_FED = 500
+# A try may walk a whole web of objects, so a class that keeps failing is left alone.
+MAX_FAILURES = 8
+_credit: collections.Counter[str] = collections.Counter()
 
 
 def adopt(request: wire.Request, send: wire.Send) -> None:
@@ -98,13 +102,14 @@ class _Adopter:
         if tag == "live":
             return recipe
         recipe = [tag, detail, [self.rewritten(child) for child in children]]
-        if tag == "object" and self.tried < MAX_OBJECTS:
+        if tag == "object" and self.tried < MAX_OBJECTS and _credit[detail] > -MAX_FAILURES:
             self.tried += 1
             made = _by_constructor(recipe)
             wanted = made and _looks(recipe, self._labels)
             if wanted and _looks(made, self._labels) == wanted:
+                _credit[detail] = min(_credit[detail] + 1, MAX_FAILURES)
                 return made
-            self.tried += 50  # a class that fails once will fail again
+            _credit[detail] -= 1
         return recipe
 
 

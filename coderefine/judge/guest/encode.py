@@ -192,6 +192,10 @@ class Encoder:
             return ["seen", "match", self.all((value.span(), value[0], value.groups()), depth)]
         if cls is memoryview:
             return ["seen", "memoryview", self.all((value.format, value.tobytes()), depth)]
+        if cls is property:
+            return ["seen", "property", self.all((value.fget, value.fset, value.fdel), depth)]
+        if cls in (classmethod, staticmethod):
+            return ["seen", cls.__name__, self.all((value.__func__,), depth)]
         if cls is types.MethodType:
             return ["seen", "method", self.all((names.label(value), value.__self__), depth)]
         if cls is types.FunctionType and value.__code__ not in replaced_code:

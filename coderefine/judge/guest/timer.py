@@ -118,6 +118,7 @@ def time_calls(request: wire.Request, send: wire.Send) -> None:
     setup = passes.prepare()
     costs = [passes.run()]
     memory = peak_memory() - floor
+    digest = passes.digest() if request["drifts"] else None
     if costs[0] < WARM_UP and not request["once"]:
         copies = 1
         if request["stateless"]:
@@ -129,7 +130,7 @@ def time_calls(request: wire.Request, send: wire.Send) -> None:
             passes.prepare(copies)
             costs.append(passes.run() / copies)
     cost = sorted(costs)[len(costs) // 2]
-    send({"cost": cost, "setup": setup, "memory": memory, "digest": passes.digest()})
+    send({"cost": cost, "setup": setup, "memory": memory, "digest": digest or passes.digest()})
 
 
 def carries(request: wire.Request, send: wire.Send) -> None:
