@@ -1,9 +1,7 @@
 """Chooses the inputs to compare on: known ones, mutations steered by coverage, then large ones."""
 
 import ast
-import difflib
 import importlib
-import re
 import time
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -19,6 +17,7 @@ from coderefine.judge.inputs.edges import edge_calls
 from coderefine.judge.inputs.mutate import CannotDraw, Mutator
 from coderefine.judge.inputs.recipes import Recipe, fields_of, with_fields
 from coderefine.judge.inputs.scale import MODES, Scaler
+from coderefine.judge.new_lines import new_lines
 from coderefine.judge.refusal import Refusal
 from coderefine.judge.stability import Stability
 from coderefine.judge.subject import Probe, Trial
@@ -50,7 +49,7 @@ class Exploration:
         """Without `all_new_code`, new lines count only in functions that some input entered."""
         self._comparison, self._stability = comparison, stability
         self._domain = comparison.domain
-        self._new_lines = {path: _new_lines(*files) for path, files in changes.items()}
+        self._new_lines = {path: new_lines(*files) for path, files in changes.items()}
         self._all_new_code = all_new_code
         self._corpus: list[Trial] = []
         self._paths: set[tuple[frozenset[int], frozenset[int]]] = set()
@@ -305,16 +304,3 @@ def _walked_parameter(function: ast.FunctionDef | ast.AsyncFunctionDef) -> str:
             if source in parameters and uses.count(source) == 1:
                 return source
     return ""
-
-
-def _new_lines(old: SourceFile | None, new: SourceFile) -> set[int]:
-    """With the line before a statement that was cut from a nested block, which changes it too."""
-    before, after = (each.lines if each else [] for each in (old, new))
-    matcher = difflib.SequenceMatcher(None, [*map(str.strip, before)], [*map(str.strip, after)])
-    lines: set[int] = set()
-    for kind, cut, _, start, end in matcher.get_opcodes():
-        if kind != "equal":
-            lines.update(range(start + 1, end + 1))
-        if kind == "delete" and re.match(r"( {8}|\t\t)\s*[^#\s]", before[cut]):
-            lines.add(start)
-    return lines

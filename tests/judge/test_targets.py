@@ -262,3 +262,28 @@ def test():
 """
     verdict = court(module, tests).judge(module.replace("name != ", "not name == "))
     assert verdict.name == "same", verdict.reason
+
+
+def test_objects_that_agree_in_part_are_tried(court):
+    module = """\
+class Route:
+    def __init__(self, check, view):
+        self.check, self.view = check, view
+def f(one, other):
+    return one.check is other.check and one.view is other.view
+"""
+    tests = """\
+from m import Route, f
+def test():
+    assert not f(Route(lambda: 1, lambda: 2), Route(lambda: 3, lambda: 4))
+"""
+    verdict = court(module, tests).judge(module[module.index("def f") :].replace(" and ", " or "))
+    assert verdict.name == "differs", verdict.reason
+
+
+def test_a_changed_condition_that_was_never_true_proves_nothing(court):
+    module = "def f(style):\n    if style is None:\n        return 0\n    return len(style)\n"
+    judge = court(module, "from m import f\ndef test():\n    assert f('bold') == 4")
+    assert judge.judge(module.replace("len(style)", "len([*style])")).name == "same"
+    verdict = judge.judge(module.replace("is None", "is ..."))
+    assert verdict.name == "unproven" and "`return 0`" in verdict.reason
