@@ -13,7 +13,7 @@ from coderefine.judge import compare, counterexamples
 from coderefine.judge.behaviour import Comparison
 from coderefine.judge.domain import LARGE, LARGE_BUDGET, budget_at
 from coderefine.judge.inputs import recipes
-from coderefine.judge.inputs.edges import edge_calls
+from coderefine.judge.inputs.edges import crossed_calls, edge_calls
 from coderefine.judge.inputs.mutate import CannotDraw, Mutator
 from coderefine.judge.inputs.recipes import Recipe, fields_of, with_fields
 from coderefine.judge.inputs.scale import MODES, Scaler
@@ -115,6 +115,8 @@ class Exploration:
             calls = Random(0).sample(calls, min(room, len(calls)))
             quick = [each for each in calls if domain.pace.is_quick(each)]
             self._check([Trial(each, "made", domain.budget) for each in quick])
+        crossed = (x for each in domain.seeds for x in crossed_calls(each.call, comparison.form))
+        self._check([Trial(x, "made", domain.budget) for x in islice(crossed, domain.afford(30))])
 
     def _rewirings(self) -> None:
         """Cycles are in the domain only if the original gets out of every one."""

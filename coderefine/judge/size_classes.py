@@ -10,7 +10,6 @@ from coderefine.judge.subject import Trial
 SCALED_SIZES = (50, 500)
 PASS_SECONDS = 0.05  # of the original; a class that would take longer is thinned
 WORKLOAD_SECONDS = 0.3
-BUILT_PER_SECOND = 3_000_000  # characters of recipe: inputs are rebuilt for every pass
 MAX_SITES = 6
 _BOUNDS = (30, 1000)
 
@@ -32,9 +31,8 @@ def _thinned(domain: Domain, trials: list[Trial], seconds: float) -> list[Trial]
     sites = list(dict.fromkeys(domain.subject.site_of(each.call) for each in trials))
     sites = sites[:: -(-len(sites) // MAX_SITES)]
     trials = [each for each in trials if domain.subject.site_of(each.call) in sites]
-    total = sum(domain.outcome(each).seconds for each in trials)
-    text = sum(len(each.call_key) for each in trials)
-    return trials[:: max(1, round(total / seconds), round(text / (seconds * BUILT_PER_SECOND)))]
+    total = sum(domain.outcome(each).cost for each in trials)
+    return trials[:: max(1, round(total / seconds))]
 
 
 def size_classes(domain: Domain) -> list[SizeClass]:
@@ -94,8 +92,7 @@ def _scaled(domain: Domain) -> list[SizeClass]:
     classes: list[SizeClass] = []
     for size, found in grown.items():
         trials = {found[way].key: found[way] for way in ways if way in found}
-        seconds = sum(domain.outcome(each).seconds for each in trials.values())
-        seconds += sum(len(each.call_key) for each in trials.values()) / BUILT_PER_SECOND
+        seconds = sum(domain.outcome(each).cost for each in trials.values())
         if trials and (not classes or seconds < 6 * PASS_SECONDS):
             length = fmean(way[0].length(size) for way in ways if way in found)
             label = _label(ways[0][0], size)

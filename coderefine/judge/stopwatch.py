@@ -50,7 +50,7 @@ class Stopwatch:
         self, op: str, version: Version, trials: list[Trial], worker: Worker | None, **more: Any
     ) -> Reply:
         seen = [self._domain.outcome(each) for each in trials]
-        budget = 3 + 60 * sum(each.seconds for each in seen)
+        budget = 3 + 60 * sum(each.cost for each in seen)
         request = {
             "calls": [each.call for each in trials],
             "yields": max(each.yields for each in trials),

@@ -80,11 +80,17 @@ class Observation:
     reached: frozenset[int] = frozenset()
     seconds: float = 0.0
     stopped: str | None = None  # hung, died, flooded, forged, or a fault
-    notes: Message = field(default_factory=dict)  # outside, denied, uncompared, spoils
+    notes: Message = field(default_factory=dict)  # outside, denied, uncompared, spoils, built
 
     def outcome(self, step: int = 0) -> Recipe:
         """The field that holds that step's result or error."""
         return next(each for each in self.steps[step][2] if each[1] in ("result", "raised"))
+
+    @property
+    def cost(self) -> float:
+        """Seconds for a timed pass, which has to build the inputs anew."""
+        built = self.notes.get("built")
+        return self.seconds + (built if isinstance(built, float) else 0.0)
 
     @property
     def returned(self) -> bool:

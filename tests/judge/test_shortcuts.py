@@ -93,3 +93,17 @@ def test_only_the_smallest_few_huge_calls_are_kept():
     kept = distinct([*map(recorded, lengths)])
     assert [len(each.call[2][0][2][0]) for each in kept] == [5, 200_000, 100_000, 7]
     assert distinct([recorded(900_000)])
+
+
+def test_a_size_whose_inputs_take_long_to_build_is_not_timed(court):
+    module = """\
+class Index:
+    def __init__(self, words: list[str]):
+        self.words = words
+        sum(range(len(words) ** 2 * 300))
+def f(index: Index):
+    return len(index.words)
+"""
+    tests = "from m import Index, f\ndef test():\n    assert f(Index(['a', 'b'])) == 2"
+    classes = size_classes(court(module, tests)._prepare()[0])
+    assert [each.size for each in classes if each.scaled] == [50]

@@ -137,7 +137,9 @@ class Observer:
         return {"steps": self.steps, "reached": reached, "seconds": self.seconds, **self.notes}
 
     def _script(self) -> None:
+        started = pins.cpu()
         given = self._build(self.item["call"])
+        self.notes["built"] = pins.cpu() - started
         if self._call("", given) and self.item.get("history") is not None:
             # A used-up iterator is no longer the same input.
             spent = bool(self.builder.feeds)

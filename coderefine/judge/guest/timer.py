@@ -122,8 +122,12 @@ def time_calls(request: wire.Request, send: wire.Send) -> None:
     if costs[0] < WARM_UP and not request["once"]:
         copies = 1
         if request["stateless"]:
+            started = pins.cpu()
             passes.prepare()
-            copies = max(1, min(MAX_COPIES, int(SHORTEST_PASS / max(passes.run(), 1e-7))))
+            affordable = WARM_UP / max(pins.cpu() - started, 1e-7)
+            copies = max(
+                1, int(min(MAX_COPIES, affordable, SHORTEST_PASS / max(passes.run(), 1e-7)))
+            )
         costs.clear()
         deadline = pins.wall() + REPEAT_FOR
         while not costs or pins.wall() < deadline:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import permutations
 
 from coderefine.judge.inputs import recipes
 from coderefine.judge.inputs.constants import Constants
@@ -24,6 +25,24 @@ def edge_calls(call: Recipe, form: Form, constants: Constants) -> Iterator[Recip
             merged = {**fields, name: value}
             order = merged if name in fields else {**(form.fields or {}), **merged}
             yield with_fields(call[0], call[1], {k: merged[k] for k in order if k in merged})
+
+
+def crossed_calls(call: Recipe, form: Form) -> Iterator[Recipe]:
+    """Where two arguments are of one class: each with one field of the other, so that they agree
+    in part. This needs no way to make that field's values."""
+    given, shapes = fields_of(call), form.fields or {}
+    objects = [
+        (name, bare(each))
+        for name, each in given.items()
+        if recipes.tag_of(bare(each)) in ("new", "object") and name in shapes
+    ]
+    for (name, mine), (_, theirs) in permutations(objects, 2):
+        kind = shapes[name].form_of(mine) if mine[:2] == theirs[:2] else None
+        for field, value in fields_of(theirs).items() if kind else ():
+            shared = any(recipes.tag_of(x) in ("label", "ref") for x in recipes.walk(value))
+            if kind and field in (kind.fields or ()) and not shared:
+                mixed = with_fields(mine[0], mine[1], fields_of(mine) | {field: value})
+                yield with_fields(call[0], call[1], given | {name: like(given[name], mixed)})
 
 
 def _edges(recipe: Recipe, shape: Shape, constants: Constants) -> Iterator[Recipe]:

@@ -25,19 +25,15 @@ class Mutator:
         self._scalars = Scalars(self.random, constants)
         # The values already in this call. Reusing them makes duplicates, ties and ids that join.
         self._echoes: dict[str, list[Recipe]] = {}
-        self._objects: list[Recipe] = []  # likewise, for objects that agree in part
         self._tame = False
 
     def _begin(self, call: Recipe | None, tame: bool = False) -> None:
         self._tame = tame
         self._scalars.wildness = 0 if tame else self.random.choice((0, 0.01, 0.1, 0.1, 0.4))
         self._echoes = {tag: [] for tag in _ECHOED}
-        self._objects = []
         for each in islice(recipes.walk(call) if call else (), 101):
             if type(each) in (int, float, str):
                 self._echoes[type(each).__name__].append(each)
-            elif tag_of(each) in ("new", "object"):
-                self._objects.append(each)
 
     def draw_call(self, *, tame: bool = False) -> Recipe:
         """A `tame` call is an everyday one: a few items each, and no awkward values."""
@@ -116,8 +112,6 @@ class Mutator:
     def _mutate_fields(self, recipe: Recipe, form: Form, depth: int) -> Recipe:
         assert form.fields is not None
         fields = fields_of(recipe)
-        if borrowed := self._borrowed(recipe, form):
-            return with_fields(recipe[0], recipe[1], fields | borrowed)
         names = [name for name, shape in form.fields.items() if shape.is_known]
         if not names:
             return recipe
@@ -136,18 +130,6 @@ class Mutator:
         else:
             fields[name] = self.mutate(fields[name], form.fields[name], depth)
         return with_fields(recipe[0], recipe[1], fields)
-
-    def _borrowed(self, recipe: Recipe, form: Form) -> dict[str, Recipe]:
-        """Now and then, a field of its like in the same call, even one that cannot be drawn."""
-        others = [each for each in self._objects if each[:2] == recipe[:2] and each is not recipe]
-        if not others or not form.fields or self.random.random() > 0.2:
-            return {}
-        name = self.random.choice([*fields_of(recipe)] or [""])
-        theirs = fields_of(self.random.choice(others))
-        if name not in theirs or name not in form.fields:
-            return {}
-        shared = any(tag_of(each) in ("label", "ref") for each in recipes.walk(theirs[name]))
-        return {} if shared else {name: theirs[name]}
 
     def _mutate_items(
         self, items: list[Recipe], form: Form, shape: Shape, depth: int
