@@ -269,6 +269,8 @@ def test_objects_that_agree_in_part_are_tried(court):
 class Route:
     def __init__(self, check, view):
         self.check, self.view = check, view
+    def __call__(self): ...
+    def __get__(self, instance, owner): ...
 def f(one, other):
     return one.check is other.check and one.view is other.view
 """

@@ -57,7 +57,9 @@ class Builder:
 
     def _watched(self, name: str, value: Any, report: Report) -> Any:
         cls = type(value)
-        if inspect.isroutine(value) or cls.__module__ in ("functools", "operator"):
+        # To `inspect`, any object with a `__get__` is a routine.
+        is_function = inspect.isroutine(value) and not names.written_in_python(cls)
+        if is_function or cls.__module__ in ("functools", "operator"):
             return Spy(name, value, report) if callable(value) else value
         if cls.__module__ in ("builtins", "itertools") and hasattr(cls, "__next__"):
             self.took_live = True
