@@ -29,7 +29,7 @@ from tasks.mutants import mutants
 from tasks.runner import Benchmark, Job, Rows
 
 FUNCTIONS = 20
-TRIES = 4  # mutations, to find one that the tests miss
+TRIES = 30  # mutations, to find one that the tests miss
 _CAUGHT = ("differs", "crashed")
 
 
@@ -104,7 +104,7 @@ def _row(verdict: Verdict, started: float) -> Row:
 
 
 def _mutant(judge: Judge) -> Row | None:
-    """The verdict on the first of a few mutations that the tests miss."""
+    """The verdict on the first mutation that the tests miss."""
     for code, line in islice(mutants(judge.target.code, judge.target.id), TRIES):
         started, verdict = time.monotonic(), judge.verify(code)
         hung_a_test = verdict.name == "crashed" and not verdict.counterexample
