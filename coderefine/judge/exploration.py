@@ -11,19 +11,19 @@ from random import Random
 
 from coderefine.judge import compare, counterexamples
 from coderefine.judge.behaviour import Comparison
-from coderefine.judge.domain import LARGE, LARGE_BUDGET, budget_at
+from coderefine.judge.domain import budget_at
 from coderefine.judge.inputs import recipes
 from coderefine.judge.inputs.edges import crossed_calls, edge_calls
 from coderefine.judge.inputs.mutate import CannotDraw, Mutator
 from coderefine.judge.inputs.recipes import Recipe, fields_of, with_fields
 from coderefine.judge.inputs.scale import MODES, Scaler
+from coderefine.judge.ladder import Ladder
 from coderefine.judge.new_lines import new_lines
 from coderefine.judge.refusal import Refusal
 from coderefine.judge.stability import Stability
 from coderefine.judge.subject import Probe, Trial
 from coderefine.source.files import SourceFile
 
-DEEP = 1200  # items: past Python's recursion limit
 WAVE_SECONDS = 3.0  # a slow target gets fewer inputs, and the evidence says how many
 MAX_CORPUS = 300
 EDGE_INPUTS, REWIRINGS = 200, 48
@@ -54,6 +54,7 @@ class Exploration:
         self._corpus: list[Trial] = []
         self._paths: set[tuple[frozenset[int], frozenset[int]]] = set()
         self._tried: set[str] = set()
+        self.ladder = Ladder(comparison, self.unreached)
 
     def unreached(self) -> list[Probe]:
         """The candidate's new lines that no input has reached."""
@@ -204,51 +205,10 @@ class Exploration:
         quick = [call for call in drawing.result() if self._domain.pace.is_quick(call)]
         self._check([Trial(call, "made", self._domain.budget) for call in quick])
 
-    def foresee_sizes(self) -> None:
-        """The largest calls may take the original longer than all the others, so they start now."""
-        domain = self._domain
-        for scaler in domain.scalers(1):
-            for size in (50, 500):
-                trials = self._scaled(scaler, size, ("fresh", "repeated"))
-                seen = [*map(domain.outcome, domain.admit(trials, probed=size <= 50))]
-                if any(map(domain.hung, trials)):
-                    return
-            an_item = max((each.seconds / size for each in seen), default=0)
-            sizes = [size for size in (DEEP, LARGE) if 0 < an_item * size < LARGE_BUDGET / 2]
-            trials = [each for size in sizes for each in self._scaled(scaler, size, ("mixed",))]
-            domain.foresee(trials, probed=False)
-
-    def _scaled(
-        self, scaler: Scaler, size: int, modes: tuple[str, ...], *, exact: bool = False
-    ) -> list[Trial]:
-        trials = (self._domain.scaled(scaler, size, mode, exact=exact) for mode in modes)
-        return [each for each in trials if each]
-
     def sizes(self) -> None:
-        """Climb in size while the original keeps up, stopping at each size that the code names."""
-        named = self._comparison.constants.sizes
-        old = set(self._domain.constants.sizes)
-        named = [each for each in named if each not in old][-4:] + [e for e in named if e in old][
-            -3:
-        ]
-        exact = {size + step for size in named for step in (0, 1)}
-        ladder = sorted({50, 500, DEEP, LARGE} | exact)
-        for number, scaler in enumerate(self._domain.scalers(3)):
-            last = (1, 0.0)
-            for size in ladder:
-                wanted = size in exact and bool(self.unreached() or not {size, size - 1} & old)
-                if size > (500 if number else LARGE) and not wanted:
-                    continue
-                if last[1] * size / last[0] > LARGE_BUDGET / 2:  # growth is linear at the least
-                    break
-                seconds = self._at_size(scaler, size, exact=size in exact)
-                if seconds is None:
-                    break
-                last = (size, seconds)
-        self._past_thresholds([size + 1 for size in named])
-
-    def _past_thresholds(self, sizes: list[int]) -> None:
-        """Code that runs only on large inputs has its own branches, which want varied ones."""
+        self.ladder.climb()
+        # Code that runs only on large inputs has its own branches, which want varied ones.
+        sizes = [size + 1 for size in self.ladder.named]
         domain, keep = self._domain, set(self._comparison.constants.strings)
         deadline = time.monotonic() + WAVE_SECONDS
         for trial in [*self._corpus[::-1], *domain.pool][:60]:
@@ -258,22 +218,6 @@ class Exploration:
                 scaler = Scaler(trial.call, self._comparison.form, keep)
                 calls = (scaler.scaled(size + len(self._tried) % size, mode) for mode in MODES)
                 self._check([Trial(call, "scaled", budget_at(size)) for call in calls if call])
-
-    def _at_size(self, scaler: Scaler, size: int, *, exact: bool) -> float | None:
-        """The original's time there, or None if it did not finish."""
-        domain, slowest = self._domain, 0.0
-        for modes in (
-            (("fresh", "repeated"),) if size <= 500 else (("mixed",), ("fresh",), ("repeated",))
-        ):
-            trials = self._scaled(scaler, size, modes, exact=exact)
-            admitted = domain.admit(trials, probed=size <= 50)
-            self._comparison.check(admitted, probed=size <= 50 or bool(self.unreached()))
-            slowest = max([slowest, *(domain.outcome(each).seconds for each in admitted)])
-            if any(domain.hung(each) for each in trials):
-                return None
-            if not trials or any(domain.outcome(each).returned for each in admitted):
-                break
-        return slowest
 
     def _laziness(self) -> None:
         """A generator that walks a list once must not now do all its work before the first item."""

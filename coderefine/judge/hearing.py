@@ -93,7 +93,7 @@ class Hearing:
             )
             seed = self._options.seed
             self._exploration.known()
-            self._exploration.foresee_sizes()
+            self._exploration.ladder.foresee()
             fresh = max(150, ROUND_INPUTS - len(self._domain.pool))
             self._exploration.mutations(fresh, (seed, len(self._domain.pool)))
             drawing = self._exploration.start_draws(ROUND_DRAWS + confirm * CONFIRM_DRAWS, seed)

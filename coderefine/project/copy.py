@@ -98,7 +98,10 @@ class Copy:
         for folder, folders, names in os.walk(self.folder):
             prefix = os.path.relpath(folder, self.folder)
             for name in (*folders, *names):
-                status = os.lstat(os.path.join(folder, name))
+                try:
+                    status = os.lstat(os.path.join(folder, name))
+                except FileNotFoundError:  # a starting worker's half-written bytecode
+                    continue
                 written = () if name in folders else (status.st_size, status.st_mtime_ns)
                 state[os.path.normpath(os.path.join(prefix, name))] = (
                     status.st_mode >> 12,

@@ -182,8 +182,8 @@ def test_no_gain_from_noise_or_from_repeats(court, candidate, words):
 
 
 def test_work_moved_to_import_time_must_pay_back(court):
-    module = "def f(n: int) -> int:\n    return sum(range(300)) + n\n"
-    candidate = "_T = sum(range(300)) + 0 * sum(range(2_000_000))\ndef f(n):\n    return _T + n"
+    module = "def f(n: int) -> int:\n    return sum(range(600)) + n\n"
+    candidate = "_T = sum(range(600)) + 0 * sum(range(2_000_000))\ndef f(n):\n    return _T + n"
     verdict = court(module, WORK_TESTS, same=False).judge(candidate)
     assert verdict.name == "not-faster" and "import time" in verdict.reason
 

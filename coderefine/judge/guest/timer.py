@@ -123,8 +123,8 @@ def time_calls(request: wire.Request, send: wire.Send) -> None:
         copies = 1
         if request["stateless"]:
             started = pins.cpu()
-            passes.prepare()
-            affordable = WARM_UP / max(pins.cpu() - started, 1e-7)
+            defining = passes.prepare()
+            affordable = WARM_UP / max(pins.cpu() - started - defining, 1e-7)
             copies = max(
                 1, int(min(MAX_COPIES, affordable, SHORTEST_PASS / max(passes.run(), 1e-7)))
             )
