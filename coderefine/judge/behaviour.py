@@ -19,6 +19,7 @@ from coderefine.judge.verdict import Counterexample
 SHRINK_ROUNDS = 40
 SHRINK_SECONDS = 8.0
 MAX_VANISHED = 15
+LEAN_BYTES = 25 << 20
 
 
 class Comparison:
@@ -30,6 +31,7 @@ class Comparison:
         self.reached: set[int] = set()
         self.compared: set[str] = set()
         self.seconds: dict[str, float] = {}  # the candidate's, by trial
+        self.lean: set[str] = set()  # trials on which its process grew too little to matter
         self.doubt: str | None = None  # why finding no difference would not be enough
         self.inexact = False  # whether some difference was excused
         # Differences that a waiver would excuse. The search goes on, to learn if those suffice.
@@ -71,6 +73,8 @@ class Comparison:
             self.reached |= each.reached
             self.compared.add(trial.call_key)
             self.seconds[trial.key] = each.seconds
+            if isinstance(grew := each.notes.get("grew"), int) and grew < LEAN_BYTES:
+                self.lean.add(trial.key)
 
     def run(self, trials: Sequence[Trial]) -> list[Observation]:
         """What the candidate does on these, unjudged."""

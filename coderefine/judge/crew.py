@@ -9,7 +9,7 @@ from coderefine.judge.workspace import Workspace
 from coderefine.source.target import Target
 
 # By the number of their hash seed, in the order in which a verdict comes to need them.
-_EXPECTED = (1, 0, 0, 2, 3)
+_EXPECTED = (1, 0, 2, 3)
 
 
 class Crew:

@@ -88,19 +88,23 @@ class Exploration:
         domain = self._domain
         self._check(domain.counterexamples[:30])
         self._check(domain.seeds)
+        edges = [*self._edges()]
+        for each in edges:
+            domain.foresee(each)
         by_time = sorted(domain.seeds, key=lambda each: domain.outcome(each).seconds > 0.02)
         quick = [each for each in by_time if domain.outcome(each).seconds <= 0.02] or by_time[:1]
         mutator = Mutator(self._comparison.form, self._comparison.constants, "history")
         repeats = 1 if len(quick) > 4 or domain.budget > 0.1 else 4
         some = quick[:: max(1, len(quick) // 12)] * repeats
         self._check([self._with_history(each, mutator, at) for at, each in enumerate(some)])
-        self._edges()
+        for each in edges:
+            self._check([trial for trial in each if domain.pace.is_quick(trial.call)])
         self._rewirings()
         for start in range(0, len(domain.pool), 200):
             self._check(domain.pool[start : start + 200])
         self._laziness()
 
-    def _edges(self) -> None:
+    def _edges(self) -> Iterator[list[Trial]]:
         """Around a few calls that take different paths."""
         domain, comparison = self._domain, self._comparison
         small = sorted(domain.seeds, key=lambda each: (each.is_live, len(each.call_key) > 400))
@@ -114,10 +118,9 @@ class Exploration:
                 // (10 if trial.is_live or trial.size > 60 else 1)
             )
             calls = Random(0).sample(calls, min(room, len(calls)))
-            quick = [each for each in calls if domain.pace.is_quick(each)]
-            self._check([Trial(each, "made", domain.budget) for each in quick])
+            yield [Trial(each, "made", domain.budget) for each in calls]
         crossed = (x for each in domain.seeds for x in crossed_calls(each.call, comparison.form))
-        self._check([Trial(x, "made", domain.budget) for x in islice(crossed, domain.afford(30))])
+        yield [Trial(x, "made", domain.budget) for x in islice(crossed, domain.afford(30))]
 
     def _rewirings(self) -> None:
         """Cycles are in the domain only if the original gets out of every one."""
@@ -168,7 +171,7 @@ class Exploration:
         made = self._made(Mutator(comparison.form, comparison.constants, seed))
         deadline = time.monotonic() + WAVE_SECONDS
         done = offered = 0
-        batch = 40
+        batch = 100 if domain.pool and not any(each.is_live for each in domain.pool) else 40
 
         def take(size: int) -> list[Trial]:
             trials = list(islice(made, domain.afford(size)))

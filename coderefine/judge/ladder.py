@@ -13,6 +13,7 @@ DEEP = 1200  # items: past Python's recursion limit
 class Ladder:
     def __init__(self, comparison: Comparison, unreached: Callable[[], Sized]) -> None:
         self._comparison, self._domain, self._unreached = comparison, comparison.domain, unreached
+        self._is_quick = False
         sizes, self._old = comparison.constants.sizes, set(self._domain.constants.sizes)
         self.named = [each for each in sizes if each not in self._old][-4:]
         self.named += [each for each in sizes if each in self._old][-3:]
@@ -28,10 +29,15 @@ class Ladder:
                     return
             an_item = max((each.seconds / size for each in seen), default=0)
             sizes = [size for size in (DEEP, LARGE) if 0 < an_item * size < LARGE_BUDGET / 2]
+            self._is_quick = bool(sizes)
             trials = [each for size in sizes for each in self._scaled(scaler, size, ("mixed",))]
             domain.foresee(trials, probed=False)
 
     def climb(self) -> None:
+        if self._is_quick:  # the later calls' turn comes while the candidate runs the first
+            modes, later = ("fresh", "repeated"), self._domain.scalers(3)[1:]
+            trials = [each for scaler in later for each in self._scaled(scaler, 500, modes)]
+            self._domain.foresee(trials, probed=False)
         exact = {size + step for size in self.named for step in (0, 1)}
         for number, scaler in enumerate(self._domain.scalers(3)):
             last = (1, 0.0)

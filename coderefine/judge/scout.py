@@ -5,16 +5,12 @@ the first touch of a file, since all workers share one copy of the project.
 """
 
 import os
-import queue
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
 
 from coderefine.errors import CoderefineError
 from coderefine.judge.subject import Observation, Subject, Trial, Version
 from coderefine.judge.worker import Worker, WorkerLost
-
-LANES = 2  # one long call must not hold up the short ones
 
 Found = dict[str, Observation]
 
@@ -23,18 +19,20 @@ class Scout:
     def __init__(self, subject: Subject, original: Version) -> None:
         self._subject, self._original = subject, original
         self._usable = (os.cpu_count() or 1) > 1
-        self._threads: ThreadPoolExecutor | None = None
-        self._idle: queue.SimpleQueue[Worker] = queue.SimpleQueue()
-        self._busy: set[Worker] = set()
-        self._recalled = False
+        self._thread: ThreadPoolExecutor | None = None
+        self._worker: Worker | None = None
+        self._busy = self._recalled = False
+        self._long: Future[Found] | None = None
         self._ahead: dict[tuple[str, bool], Future[Found]] = {}
 
     def send(self, trials: Sequence[Trial], *, probed: bool) -> None:
+        """While it runs scaled calls it takes no others, which would only wait behind them."""
         subject = self._subject
         trials = [each for each in trials if not each.is_live and subject.site_of(each.call) == 0]
-        if trials and self._usable:
-            self._threads = self._threads or ThreadPoolExecutor(LANES, "scout")
-            future = self._threads.submit(self._observe, trials, probed)
+        if trials and self._usable and (not self._long or self._long.done()):
+            self._thread = self._thread or ThreadPoolExecutor(1, "scout")
+            future = self._thread.submit(self._observe, trials, probed)
+            self._long = future if trials[0].origin == "scaled" else None
             self._ahead.update({(each.key, probed): future for each in trials})
 
     def take(self, trials: Sequence[Trial], *, probed: bool) -> Found:
@@ -45,35 +43,28 @@ class Scout:
     def recall(self) -> None:
         """End all work under way: nothing may run while tests change the copy, or during timing."""
         self._recalled = True
-        if self._threads:
-            self._threads.shutdown(wait=False, cancel_futures=True)
-            for worker in list(self._busy):
+        if self._thread:
+            self._thread.shutdown(wait=False, cancel_futures=True)
+            worker = self._worker
+            if self._busy and worker:
                 worker.close()
-            self._threads.shutdown()
-        self._threads, self._recalled = None, False
+            self._thread.shutdown()
+        self._thread, self._recalled = None, False
         self._ahead.clear()
 
     def _observe(self, trials: Sequence[Trial], probed: bool) -> Found:
-        seen: list[Observation] = []
-        with suppress(CoderefineError, WorkerLost):
-            seen = self._run(trials, probed)
+        try:
+            self._worker = self._worker or self._subject.twin()
+            self._busy = True
+            wanted = trials if self._usable and not self._recalled else ()
+            seen = self._subject.observe(
+                self._original, wanted, worker=self._worker, probed=probed, scouting=True
+            )
+        except (CoderefineError, WorkerLost):  # the root will run these, and report what fails
+            self._worker, seen = None, []
+        finally:
+            self._busy = False
         if any(each.stopped not in (None, "hung", "not run") for each in seen):
             self._usable = False
         pairs = zip(trials, seen, strict=False)
         return {trial.key: each for trial, each in pairs if each.stopped in (None, "hung")}
-
-    def _run(self, trials: Sequence[Trial], probed: bool) -> list[Observation]:
-        try:
-            worker = self._idle.get_nowait()
-        except queue.Empty:
-            worker = self._subject.twin()
-        self._busy.add(worker)
-        try:
-            wanted = () if self._recalled or not self._usable else trials
-            seen = self._subject.observe(
-                self._original, wanted, worker=worker, probed=probed, scouting=True
-            )
-        finally:
-            self._busy.discard(worker)
-        self._idle.put(worker)
-        return seen

@@ -80,7 +80,7 @@ class Observation:
     reached: frozenset[int] = frozenset()
     seconds: float = 0.0
     stopped: str | None = None  # hung, died, flooded, forged, or a fault
-    notes: Message = field(default_factory=dict)  # outside, denied, uncompared, spoils, built
+    notes: Message = field(default_factory=dict)  # outside, denied, uncompared, spoils, built, grew
 
     def outcome(self, step: int = 0) -> Recipe:
         """The field that holds that step's result or error."""

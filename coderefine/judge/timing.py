@@ -152,7 +152,7 @@ class Race:
             (max(old.memory for old, _ in each.samples), min(new.memory for _, new in each.samples))
             for each in self._measured
         ]
-        if largest:
+        if largest and largest.trials[0].key not in self._comparison.lean:
             candidate = self._stopwatch.sample(self._versions[1], largest, None, once=True).memory
             if candidate > MEMORY_BYTES:
                 original = self._stopwatch.sample(

@@ -85,6 +85,7 @@ class Observer:
         self.assumptions = [compile(text.strip(), "<assume>", "eval") for text in request["assume"]]
         self.known: dict[int, str] = {}
         self._live_looks: str | None = None
+        self._floor = peak_memory()
         sites.rewind()
         limit_resources()
         self.journal = Journal(alone=not request["scouting"])
@@ -134,6 +135,7 @@ class Observer:
         self.journal.undo()
         self.watch.restore()
         reached = sorted(self.version.reached)
+        self.notes["grew"] = peak_memory() - self._floor
         return {"steps": self.steps, "reached": reached, "seconds": self.seconds, **self.notes}
 
     def _script(self) -> None:

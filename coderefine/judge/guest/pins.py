@@ -20,6 +20,7 @@ EPOCH = 1_900_000_000.25
 _now = [EPOCH]
 really_sleep = False  # only while timing
 _entropy = random.Random()
+_unsown: list[int] = []  # its next seed: few calls need it, and seeding takes time
 _seed, _getstate = random.seed, random.getstate
 
 
@@ -29,6 +30,8 @@ def install() -> None:
         _now[0] += seconds
 
     def urandom(count: int) -> bytes:
+        if _unsown:
+            _entropy.seed(_unsown.pop())
         return _entropy.randbytes(count)
 
     fakes: dict[Any, dict[str, Any]] = {time: {"sleep": sleep}, os: {"urandom": urandom}}
@@ -80,7 +83,7 @@ def _pin_datetime() -> None:
 def reset(seed: int) -> None:
     _now[0] = EPOCH + 90_000 + seed % 1000 * 90_001  # never the moment of import
     _seed(seed)
-    _entropy.seed(seed + 1)
+    _unsown[:] = [seed + 1]
     if "numpy.random" in sys.modules:
         sys.modules["numpy.random"].seed(seed)
     if "tempfile" in sys.modules:
