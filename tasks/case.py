@@ -23,6 +23,7 @@ _OUTSIDE = Path(__file__).with_name("outside.py")
 class Case:
     files: dict[str, str]
     target: str
+    python: str = sys.executable  # the project's
 
     @property
     def name(self) -> str:
@@ -51,7 +52,7 @@ class Case:
     def run(self, *arguments: str) -> Row:
         command = [sys.executable, "-m", "coderefine", *arguments]
         with self.written() as root:
-            done = measured([*command, "--json", "--python", sys.executable], root)
+            done = measured([*command, "--json", "--python", self.python], root)
         if done.status not in (0, 1):
             result = {"verdict": "error", "kept": False, "reason": done.errors.strip()[-300:]}
         else:
@@ -79,6 +80,15 @@ def measured(command: list[str], folder: Path) -> Measured:
         errors.seek(0)
         megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
         return Measured(process.returncode, output.read(), errors.read(), seconds, megabytes)
+
+
+def environment(folder: Path, *packages: str) -> str:
+    """The interpreter of a new virtual environment that holds pytest and these packages alone."""
+    python = str(folder / "bin" / "python")
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
+    pip = [sys.executable, "-m", "pip", "-q", "--disable-pip-version-check", "--python", python]
+    subprocess.run([*pip, "install", "pytest", *packages], check=True)
+    return python
 
 
 def from_folder(folder: Path, target: str) -> Case:

@@ -24,7 +24,7 @@ from coderefine.judge.workspace import Workspace
 from coderefine.options import Options
 from coderefine.source.target import find_target, list_targets
 from tasks import figures
-from tasks.case import Row
+from tasks.case import Row, environment
 from tasks.mutants import mutants
 from tasks.runner import Benchmark, Job, Rows
 
@@ -64,9 +64,8 @@ def _fetched(package: Package, data: Path) -> tuple[Path, Options]:
     home = data.resolve() / "packages" / package.name
     python = home / "env" / "bin" / "python"
     if not (home / "tree").exists():
-        subprocess.run([sys.executable, "-m", "venv", "--without-pip", home / "env"], check=True)
+        environment(home / "env", *package.needs)
         pip = [sys.executable, "-m", "pip", "-q"]
-        subprocess.run([*pip, "--python", python, "install", "pytest", *package.needs], check=True)
         release = [f"{package.name}=={package.version}", "--no-binary", package.name]
         subprocess.run([*pip, "download", "--no-deps", "-d", home, *release], check=True)
         with tarfile.open(next(home.glob("*.tar.gz"))) as archive:

@@ -5,19 +5,22 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
 
 from coderefine.cli.main import tune_interpreter
 from coderefine.judge.judge import Judge
+from coderefine.judge.verdict import Verdict
 from coderefine.judge.workspace import Workspace
 from coderefine.options import Options
 from coderefine.refine import rules
 from coderefine.source.files import SourceFile
 from coderefine.source.target import Target, find_target
 from tasks import datasets, figures
-from tasks.case import Case, Row, from_folder, measured
+from tasks.case import Case, Row, environment, from_folder, measured
 from tasks.runner import Benchmark, Job, Rows, variant
 
 # Targets in the shop example, each with two faults that its tests miss.
@@ -47,49 +50,54 @@ def test_dedupe(n):
 """
 
 
-def _shop(target: str) -> tuple[Case, Target]:
-    case = from_folder(datasets.HERE / "examples" / "shop", target)
+def _shop(target: str, python: str) -> tuple[Case, Target]:
+    case = replace(from_folder(datasets.HERE / "examples" / "shop", target), python=python)
     file = SourceFile(target.rpartition("::")[0], case.source.encode())
     return case, find_target(file, case.name)
 
 
-def _seconds(folder: Path, *arguments: str, runs: int = 3) -> float:
-    return median(measured([sys.executable, *arguments], folder).seconds for _ in range(runs))
+def _seconds(folder: Path, *command: str, runs: int = 3) -> float:
+    return median(measured([*command], folder).seconds for _ in range(runs))
 
 
-def _function(name: str) -> Row:
-    case, target = _shop(name)
+def _timed(judge: Judge, candidate: str) -> tuple[Verdict, float]:
+    start = time.perf_counter()
+    return judge.judge(candidate), time.perf_counter() - start
+
+
+def _function(name: str, python: str) -> Row:
+    case, target = _shop(name, python)
     wrong, further = (target.code.replace(*fault) for fault in _FAULTS[name])
     with case.written() as root:
-        bare = _seconds(root, "-m", "pytest", "-q")
-        options = Options(python=sys.executable)
+        bare = _seconds(root, python, "-m", "pytest", "-q")
+        options = Options(python=python)
         with Workspace(root, options) as workspace, Judge(workspace, target) as judge:
             judge.judge(wrong)
-            start = time.perf_counter()
-            second = judge.judge(further)
-            seconds = time.perf_counter() - start
+            (_, again), (second, seconds) = (_timed(judge, each) for each in (wrong, further))
     refused, kept = case.verify(wrong), case.verify(rules.candidates(target)[0][1])
     return {
         "verdicts": [refused["verdict"], kept["verdict"], second.name],
         "pytest": round(bare, 3),
         "refusing": round(refused["seconds"] / bare, 2),
         "keeping": round(kept["seconds"] / bare, 2),
+        "again": round(again / bare, 2),
         "further": round(seconds / bare, 2),
         "inputs": kept.get("evidence", {}).get("inputs", 0),
         "megabytes": round(max(refused["megabytes"], kept["megabytes"])),
     }
 
 
-def _help() -> Row:
+def _help(python: str) -> Row:
     with Case({}, "").written() as root:
-        bare = _seconds(root, "-c", "pass", runs=21)
-        return {"ratio": round(_seconds(root, "-m", "coderefine", "--help", runs=21) / bare, 2)}
+        bare = _seconds(root, python, "-c", "pass", runs=21)
+        ours = _seconds(root, sys.executable, "-m", "coderefine", "--help", runs=21)
+        return {"ratio": round(ours / bare, 2)}
 
 
-def _tenfold() -> Row:
-    case, target = _shop("shop/cart.py::dedupe")
+def _tenfold(python: str) -> Row:
+    case, target = _shop("shop/cart.py::dedupe", python)
     few, many = (
-        Case(case.files | {"tests/test_many.py": _MANY_CALLS.format(count)}, case.target).verify(
+        replace(case, files=case.files | {"tests/test_many.py": _MANY_CALLS.format(count)}).verify(
             rules.candidates(target)[0][1]
         )
         for count in (200, 2000)
@@ -100,10 +108,12 @@ def _tenfold() -> Row:
 
 def jobs(args: argparse.Namespace, stack: ExitStack) -> Iterator[Job]:
     tune_interpreter()  # as the command does
+    # Ours holds plugins, which would slow pytest down and so flatter every ratio.
+    python = environment(Path(stack.enter_context(TemporaryDirectory())))
+    yield Job("help", "", partial(_help, python))
+    yield Job("tenfold", "", partial(_tenfold, python))
     for name in _FAULTS:
-        yield Job(name.rpartition("::")[2], "function", partial(_function, name))
-    yield Job("help", "", _help)
-    yield Job("tenfold", "", _tenfold)
+        yield Job(name.rpartition("::")[2], "function", partial(_function, name, python))
 
 
 def table(rows: Rows) -> str:
@@ -115,7 +125,8 @@ def table(rows: Rows) -> str:
             ["P, a bare `pytest` run", f"{mid['pytest']:.2f} s"],
             ["`verify`, refusing with a counterexample", f"{mid['refusing']:.1f} P"],
             [f"`verify`, keeping, on {mid['inputs']:,.0f} inputs", f"{mid['keeping']:.1f} P"],
-            ["each further wrong candidate of a search", f"{mid['further']:.2f} P"],
+            ["a further wrong candidate, with a fault seen before", f"{mid['again']:.1f} P"],
+            ["a further wrong candidate, with a new fault", f"{mid['further']:.1f} P"],
             ["memory of the largest process", f"{max(row['megabytes'] for row in own)} MB"],
             ["functions behind these medians", f"{len(own)}; verdicts as expected on {sound}"],
         ]
