@@ -7,13 +7,13 @@ __all__ = ["CoderefineError", "Result", "optimize", "verify"]
 
 TYPE_CHECKING = False  # importing `typing` would slow every start of the command
 if TYPE_CHECKING:
+    from coderefine.jobs.api import optimize, verify
     from coderefine.report.result import Result
-    from coderefine.runs.api import optimize, verify
 else:
 
     def __getattr__(name):
         if name not in __all__:
             raise AttributeError(f"module 'coderefine' has no attribute {name!r}")
-        from coderefine.runs import api
+        from coderefine.jobs import api
 
         return getattr(api, name)

@@ -6,14 +6,14 @@ from pathlib import Path
 from coderefine.cli.arguments import options_from
 from coderefine.cli.outputs import say
 from coderefine.errors import CoderefineError
+from coderefine.jobs import hook
+from coderefine.jobs.outcome import Outcome
+from coderefine.jobs.store import Store
 from coderefine.project.staged import Edits
 from coderefine.project.write import apply, write
 from coderefine.report.live import show_progress
 from coderefine.report.patch import patch
 from coderefine.report.result import dump_results
-from coderefine.runs import hook
-from coderefine.runs.outcome import Outcome
-from coderefine.runs.store import Store
 from coderefine.sandbox import SandboxError
 
 

@@ -26,9 +26,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from coderefine.jobs.project import optimize_project
     from coderefine.project.paths import find_root
     from coderefine.report.live import show_progress
-    from coderefine.runs.project import optimize_project
 
     shard = _shard(args.shard or "1/1")
     check_outputs(args)

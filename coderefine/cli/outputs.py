@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from coderefine.errors import CoderefineError
 
 if TYPE_CHECKING:
-    from coderefine.runs.outcome import Outcome
+    from coderefine.jobs.outcome import Outcome
 
 _TESTS_MARK = "coderefine"
 

@@ -17,9 +17,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from coderefine.jobs.merge import gather, with_changes
     from coderefine.project.paths import find_root
     from coderefine.report.live import show_progress
-    from coderefine.runs.merge import gather, with_changes
 
     check_outputs(args)
     root = find_root()

@@ -26,10 +26,10 @@ def run(args: argparse.Namespace) -> int:
     import dataclasses
     import json
 
+    from coderefine.jobs.ranking import rank, survey
     from coderefine.project.paths import find_root, source_path
     from coderefine.report.live import show_progress
     from coderefine.report.result import SCHEMA
-    from coderefine.runs.ranking import rank, survey
 
     if any("::" in path for path in args.paths):
         raise CoderefineError("scan takes files and folders; leave out the ::NAME.")

@@ -24,9 +24,9 @@ def run(args: argparse.Namespace) -> int:
 
     look_ahead()  # while the judge is imported
 
+    from coderefine.jobs.verify import read_candidate_file, verify_candidate
     from coderefine.project.paths import find_root
     from coderefine.report.live import show_progress
-    from coderefine.runs.verify import read_candidate_file, verify_candidate
 
     if args.base is None and not args.candidate:
         raise CoderefineError("Give a function and its replacement, PATH::NAME CANDIDATE.py.")
@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> int:
                 root, args.target, candidate, options, progress, emit_tests=bool(args.emit_tests)
             )
         else:
-            from coderefine.runs.base import verify_base
+            from coderefine.jobs.base import verify_base
 
             outcome = verify_base(root, args.base, options, progress)
     deliver(args, root, outcome, diff=args.base is None)

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from coderefine.errors import CoderefineError
 from coderefine.github.trees import export
+from coderefine.jobs.change import Change
 from coderefine.options import Options
 from coderefine.progress import Event, Progress
 from coderefine.project import git
 from coderefine.project.image import image_for
 from coderefine.project.interpreter import find_interpreter
-from coderefine.runs.change import Change
 from coderefine.sandbox import choose
 
 

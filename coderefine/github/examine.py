@@ -6,6 +6,9 @@ from pathlib import Path
 from coderefine.errors import CoderefineError
 from coderefine.github.commits import Commits, pin
 from coderefine.github.remarks import Remark
+from coderefine.jobs.base import judge_change
+from coderefine.jobs.change import touched
+from coderefine.jobs.ranking import wanted
 from coderefine.judge.judge import Judge
 from coderefine.judge.workspace import Workspace
 from coderefine.model.choice import open_models
@@ -14,11 +17,8 @@ from coderefine.progress import Event, Progress, silent
 from coderefine.project.formatter import find_formatter
 from coderefine.project.paths import is_source
 from coderefine.refine.loop import refine
-from coderefine.refine.rules import findings
 from coderefine.report.result import result_of
-from coderefine.runs.base import judge_change
-from coderefine.runs.change import touched
-from coderefine.runs.ranking import wanted
+from coderefine.rules import findings
 from coderefine.source import files
 from coderefine.source.changes import edited_targets
 from coderefine.source.target import Target, find_target, list_targets

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
+from coderefine import rules
 from coderefine.judge.verdict import Baseline, HotLine, Verdict
 from coderefine.options import Options
-from coderefine.refine import rules, simplicity
+from coderefine.refine import simplicity
 from coderefine.refine.step import Step
 from coderefine.result import Finding
 from coderefine.source.target import Target

@@ -5,12 +5,13 @@ from pathlib import Path
 from random import Random
 from typing import TYPE_CHECKING
 
+from coderefine import rules
 from coderefine.errors import CoderefineError
 from coderefine.judge.verdict import Baseline, Verdict
 from coderefine.model.protocol import ModelError, Models, NotRecorded, OutOfTime, PromptTooLong
 from coderefine.options import Options
 from coderefine.progress import Event, Progress
-from coderefine.refine import critique, feedback, rules, search
+from coderefine.refine import critique, feedback, search
 from coderefine.refine.dialogue import Dialogue
 from coderefine.refine.explain import explain
 from coderefine.refine.pool import Pool

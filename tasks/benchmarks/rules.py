@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
 
-from coderefine.refine import rules
+from coderefine import rules
 from coderefine.source.files import SourceFile
 from coderefine.source.target import find_target, list_targets
 from tasks import datasets, figures

@@ -11,12 +11,12 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
+from coderefine import rules
 from coderefine.cli.main import tune_interpreter
 from coderefine.judge.judge import Judge
 from coderefine.judge.verdict import Verdict
 from coderefine.judge.workspace import Workspace
 from coderefine.options import Options
-from coderefine.refine import rules
 from coderefine.source.files import SourceFile
 from coderefine.source.target import Target, find_target
 from tasks import datasets, figures

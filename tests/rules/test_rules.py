@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from coderefine.refine import rules
-from coderefine.refine.rules.engine import RULES
+from coderefine import rules
+from coderefine.rules.engine import RULES
 from coderefine.source.files import SourceFile, read
 from coderefine.source.splice import splice
 from coderefine.source.target import find_target, list_targets

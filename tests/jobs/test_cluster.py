@@ -8,7 +8,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from coderefine.runs.cluster import snapshot
+from coderefine.jobs.cluster import snapshot
 from tests.model.server import Raw, Server, block
 
 distributed = pytest.importorskip("distributed")

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import libcst as cst
 
-from coderefine.refine.rules.function import Function
-from coderefine.refine.rules.nodes import assignment, code, method, path, squeezed, subscript
-from coderefine.refine.rules.waste import Replacements, Rewrite, Rule, Waste
+from coderefine.rules.function import Function
+from coderefine.rules.nodes import assignment, code, method, path, squeezed, subscript
+from coderefine.rules.waste import Replacements, Rewrite, Rule, Waste
 
 _SHARED_METHODS = ("append", "extend", "clear", "count", "reverse")
 

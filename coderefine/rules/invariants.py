@@ -5,8 +5,8 @@ from itertools import takewhile
 
 import libcst as cst
 
-from coderefine.refine.rules.function import Function, Loop
-from coderefine.refine.rules.nodes import (
+from coderefine.rules.function import Function, Loop
+from coderefine.rules.nodes import (
     assignment,
     code,
     method,
@@ -15,8 +15,8 @@ from coderefine.refine.rules.nodes import (
     stem,
     walk,
 )
-from coderefine.refine.rules.surroundings import PURE_FUNCTIONS, PURE_METHODS
-from coderefine.refine.rules.waste import Replacements, Rewrite, Rule, Waste
+from coderefine.rules.surroundings import PURE_FUNCTIONS, PURE_METHODS
+from coderefine.rules.waste import Replacements, Rewrite, Rule, Waste
 
 _AVERAGES = ("mean", "median", "stdev", "pstdev")
 _NEED_ITEMS = ("min", "max", *_AVERAGES)  # they raise on an empty collection

@@ -7,13 +7,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from coderefine.jobs.combine import combine
+from coderefine.jobs.fingerprint import fingerprint
+from coderefine.jobs.outcome import Outcome
+from coderefine.jobs.store import Store
 from coderefine.options import Options
 from coderefine.progress import Progress
 from coderefine.report.result import Result
-from coderefine.runs.combine import combine
-from coderefine.runs.fingerprint import fingerprint
-from coderefine.runs.outcome import Outcome
-from coderefine.runs.store import Store
 from coderefine.source.target import Target
 
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ class Run(ExitStack):
         names = [winner.target for winner in winners]
         key = self.key + hashlib.sha256(ascii([x.code for x in winners]).encode()).hexdigest()
         if len(winners) > 1 and self.recall_targets("together", key) != names:
-            from coderefine.runs.together import judge_together
+            from coderefine.jobs.together import judge_together
 
             again = judge_together(
                 self.workspace, before, winners, self.progress, whole_suite=self.whole_suite

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 
 import libcst as cst
 
-from coderefine.refine.rules import (
+from coderefine.result import Finding
+from coderefine.rules import (
     early_exit,
     growth,
     invariants,
@@ -18,11 +19,10 @@ from coderefine.refine.rules import (
     sorting,
     surroundings,
 )
-from coderefine.refine.rules.clues import clues
-from coderefine.refine.rules.function import Function
-from coderefine.refine.rules.surroundings import Surroundings
-from coderefine.refine.rules.waste import Rule, Waste
-from coderefine.result import Finding
+from coderefine.rules.clues import clues
+from coderefine.rules.function import Function
+from coderefine.rules.surroundings import Surroundings
+from coderefine.rules.waste import Rule, Waste
 from coderefine.source.files import SourceFile
 from coderefine.source.target import Target, list_targets
 

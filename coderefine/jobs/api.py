@@ -4,12 +4,12 @@ import os
 from pathlib import Path
 
 from coderefine.errors import CoderefineError
+from coderefine.jobs.verify import read_candidate_file, verify_candidate
 from coderefine.progress import Progress, silent
 from coderefine.project import write
 from coderefine.project.config import load_options
 from coderefine.project.paths import find_root
 from coderefine.report.result import Result
-from coderefine.runs.verify import read_candidate_file, verify_candidate
 from coderefine.sandbox import SandboxError
 
 __all__ = ["Result", "optimize", "verify"]
@@ -29,7 +29,7 @@ def optimize(
     Paths start from `root`, by default the current folder. `options` are the settings of the
     command, such as `model="none"`. Raises CoderefineError for a mistake that the caller can fix.
     """
-    from coderefine.runs.project import optimize_project
+    from coderefine.jobs.project import optimize_project
 
     names = [os.fspath(target) for target in targets]
     if not names:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import libcst as cst
 
-from coderefine.refine.rules.function import Function
-from coderefine.refine.rules.nodes import (
+from coderefine.rules.function import Function
+from coderefine.rules.nodes import (
     assignment,
     code,
     method,
@@ -15,7 +15,7 @@ from coderefine.refine.rules.nodes import (
     subscript,
     walk,
 )
-from coderefine.refine.rules.waste import Rewrite, Rule, Waste
+from coderefine.rules.waste import Rewrite, Rule, Waste
 
 
 def sort_for_extreme(function: Function) -> Iterator[Waste]:

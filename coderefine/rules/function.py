@@ -15,8 +15,8 @@ from typing import TypeVar
 import libcst as cst
 from libcst.metadata import MetadataWrapper, PositionProvider
 
-from coderefine.refine.rules import surroundings
-from coderefine.refine.rules.nodes import (
+from coderefine.rules import surroundings
+from coderefine.rules.nodes import (
     COMPREHENSIONS,
     assigned,
     assignment,
@@ -26,7 +26,7 @@ from coderefine.refine.rules.nodes import (
     path,
     walk,
 )
-from coderefine.refine.rules.surroundings import MUTATORS, PURE_FUNCTIONS, PURE_METHODS
+from coderefine.rules.surroundings import MUTATORS, PURE_FUNCTIONS, PURE_METHODS
 
 Loop = cst.For | cst.While | cst.CompFor | cst.Lambda  # a lambda only as a key, filter or map
 N = TypeVar("N", bound=cst.CSTNode)

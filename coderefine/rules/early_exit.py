@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import libcst as cst
 
-from coderefine.refine.rules.function import Function
-from coderefine.refine.rules.nodes import assignment, code, squeezed, statements, subscript
-from coderefine.refine.rules.waste import Rewrite, Rule, Waste
+from coderefine.rules.function import Function
+from coderefine.rules.nodes import assignment, code, squeezed, statements, subscript
+from coderefine.rules.waste import Rewrite, Rule, Waste
 
 _SOME = (">0", "!=0", ">=1")
 _NONE = ("==0", "<1")

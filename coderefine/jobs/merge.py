@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from coderefine.errors import CoderefineError, InvalidCandidate
+from coderefine.jobs.combine import combine
+from coderefine.jobs.outcome import Outcome
+from coderefine.jobs.store import Store
 from coderefine.progress import Event, Progress
 from coderefine.project.paths import relative
 from coderefine.reading import read_limited
 from coderefine.report.result import Result, load_results
-from coderefine.runs.combine import combine
-from coderefine.runs.outcome import Outcome
-from coderefine.runs.store import Store
 from coderefine.source import files
 
 _MAX_BYTES = 256 << 20

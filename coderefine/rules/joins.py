@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import libcst as cst
 
-from coderefine.refine.rules.function import Function
-from coderefine.refine.rules.nodes import (
+from coderefine.rules.function import Function
+from coderefine.rules.nodes import (
     assigned,
     code,
     comparison,
@@ -15,7 +15,7 @@ from coderefine.refine.rules.nodes import (
     statements,
     stem,
 )
-from coderefine.refine.rules.waste import Replacements, Rewrite, Rule, Waste
+from coderefine.rules.waste import Replacements, Rewrite, Rule, Waste
 
 
 @dataclass(frozen=True)

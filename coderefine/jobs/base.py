@@ -4,6 +4,9 @@ from collections.abc import Generator, Sequence
 from pathlib import Path
 
 from coderefine.errors import CoderefineError
+from coderefine.jobs.change import Change, since, touched
+from coderefine.jobs.outcome import Outcome
+from coderefine.jobs.store import Store
 from coderefine.judge.judge import Judge
 from coderefine.judge.verdict import Verdict
 from coderefine.judge.workspace import Workspace
@@ -12,9 +15,6 @@ from coderefine.progress import Event, Progress
 from coderefine.project import git
 from coderefine.report.result import Result, result_of
 from coderefine.result import Search
-from coderefine.runs.change import Change, since, touched
-from coderefine.runs.outcome import Outcome
-from coderefine.runs.store import Store
 from coderefine.source.target import Target
 
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import libcst as cst
 
-from coderefine.refine.rules.function import Function, Loop
-from coderefine.refine.rules.nodes import (
+from coderefine.rules.function import Function, Loop
+from coderefine.rules.nodes import (
     assigned,
     code,
     method,
@@ -14,7 +14,7 @@ from coderefine.refine.rules.nodes import (
     squeezed,
     subscript,
 )
-from coderefine.refine.rules.waste import Rewrite, Rule, Waste
+from coderefine.rules.waste import Rewrite, Rule, Waste
 
 _IMPORT = ("from itertools import accumulate",)
 

@@ -9,16 +9,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from coderefine.errors import CoderefineError
+from coderefine.jobs.combine import combine
+from coderefine.jobs.outcome import Outcome
+from coderefine.jobs.ranking import wanted
+from coderefine.jobs.run import Run
 from coderefine.options import Options
 from coderefine.progress import Event, Progress
 from coderefine.project import git
 from coderefine.project.paths import is_source
 from coderefine.project.staged import Edits
 from coderefine.report.result import Result
-from coderefine.runs.combine import combine
-from coderefine.runs.outcome import Outcome
-from coderefine.runs.ranking import wanted
-from coderefine.runs.run import Run
 from coderefine.source.changes import edited_targets
 from coderefine.source.files import SourceFile
 from coderefine.source.target import Target, list_targets
@@ -41,7 +41,7 @@ def suggest(root: Path, edits: Edits, options: Options, progress: Progress) -> C
     options = dataclasses.replace(options, same=False)
     targets = _touched(edits, options, progress)
     if options.model == "none":
-        from coderefine.refine.rules import findings
+        from coderefine.rules import findings
 
         targets = [target for target in targets if findings(target)]
     if not targets:
@@ -73,8 +73,8 @@ def find_regressions(root: Path, edits: Edits, options: Options, progress: Progr
     targets = [old for new in _touched(edits, options, progress) if (old := _original(new, edits))]
     if not targets:
         return Checked()
-    from coderefine.runs.base import judge_change
-    from coderefine.runs.change import Change
+    from coderefine.jobs.base import judge_change
+    from coderefine.jobs.change import Change
 
     pairs = git.differences(root, "--cached")
     paths = sorted({path for pair in pairs for path in pair if path})
@@ -102,8 +102,8 @@ def find_regressions(root: Path, edits: Edits, options: Options, progress: Progr
 
 def _optimize(run: Run, targets: Sequence[Target]) -> Iterator[Result]:
     if targets:
+        from coderefine.jobs.optimize import optimize_targets
         from coderefine.model.choice import open_models
-        from coderefine.runs.optimize import optimize_targets
 
         _refuse_downloads(run.options)
         models = run.enter_context(open_models(run.options, run.progress))

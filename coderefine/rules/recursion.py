@@ -5,10 +5,10 @@ from itertools import combinations
 
 import libcst as cst
 
-from coderefine.refine.rules.function import Function
-from coderefine.refine.rules.nodes import code, path, subscript
-from coderefine.refine.rules.surroundings import only_reads
-from coderefine.refine.rules.waste import Rewrite, Rule, Waste
+from coderefine.rules.function import Function
+from coderefine.rules.nodes import code, path, subscript
+from coderefine.rules.surroundings import only_reads
+from coderefine.rules.waste import Rewrite, Rule, Waste
 
 
 def overlapping_recursion(function: Function) -> Iterator[Waste]:

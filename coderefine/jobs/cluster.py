@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from coderefine.errors import CoderefineError
+from coderefine.jobs.optimize import optimize_targets, skipped
 from coderefine.judge.workspace import Workspace
 from coderefine.model.choice import open_models
 from coderefine.options import Options
@@ -19,7 +20,6 @@ from coderefine.project import git
 from coderefine.project.interpreter import find_interpreter
 from coderefine.project.paths import walk
 from coderefine.report.result import Result
-from coderefine.runs.optimize import optimize_targets, skipped
 from coderefine.source.files import SourceFile
 from coderefine.source.target import Target, find_target
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import libcst as cst
 
-from coderefine.refine.rules.function import Function
+from coderefine.rules.function import Function
 
 # Source for an expression or a simple statement; or a node; or statements (none removes it).
 Replacement = str | cst.CSTNode | Sequence[cst.BaseStatement]

@@ -8,8 +8,8 @@ import ast
 from collections.abc import Callable
 from functools import cache
 
-from coderefine.refine.rules import surroundings
-from coderefine.refine.rules.surroundings import Def, Surroundings, called
+from coderefine.rules import surroundings
+from coderefine.rules.surroundings import Def, Surroundings, called
 
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _LOOPS = (ast.For, ast.While, ast.Lambda, *_COMPREHENSIONS)

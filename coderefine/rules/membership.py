@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import libcst as cst
 
-from coderefine.refine.rules.function import Function, Loop
-from coderefine.refine.rules.nodes import (
+from coderefine.rules.function import Function, Loop
+from coderefine.rules.nodes import (
     code,
     comparison,
     method,
@@ -15,7 +15,7 @@ from coderefine.refine.rules.nodes import (
     stem,
     subscript,
 )
-from coderefine.refine.rules.waste import Replacements, Rewrite, Rule, Waste
+from coderefine.rules.waste import Replacements, Rewrite, Rule, Waste
 
 
 def _tests(function: Function) -> Iterator[tuple[cst.Comparison, cst.BaseExpression]]:

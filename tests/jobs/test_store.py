@@ -3,19 +3,19 @@ import json
 import subprocess
 import sys
 
+from coderefine.jobs.fingerprint import fingerprint
+from coderefine.jobs.store import Store
 from coderefine.judge.verdict import Counterexample, Speedup, Verdict
 from coderefine.options import Options
 from coderefine.report.result import Result, result_of
 from coderefine.result import Attempt, Critique, Finding, Search
-from coderefine.runs.fingerprint import fingerprint
-from coderefine.runs.store import Store
 from coderefine.source.files import SourceFile
 from coderefine.source.target import find_target
 
 WRITER = """
 import pathlib, sys
 from coderefine.report.result import Result
-from coderefine.runs.store import Store
+from coderefine.jobs.store import Store
 store = Store(pathlib.Path(sys.argv[1]), print)
 for i in range(25):
     store.put(Result(target=f"{sys.argv[2]}.py::f{i}", verdict="same", kept=True, reason=""), "k")

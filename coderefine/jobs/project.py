@@ -7,6 +7,11 @@ from contextlib import closing
 from pathlib import Path
 
 from coderefine.errors import CoderefineError
+from coderefine.jobs import optimize
+from coderefine.jobs.outcome import Outcome
+from coderefine.jobs.ranking import rank, survey
+from coderefine.jobs.run import Run
+from coderefine.jobs.verify import named_target, pinning_tests
 from coderefine.judge import program
 from coderefine.judge.judge import Judge
 from coderefine.model.choice import open_models
@@ -16,11 +21,6 @@ from coderefine.progress import Event, Progress
 from coderefine.project.paths import source_path
 from coderefine.report.result import Result
 from coderefine.report.text import count
-from coderefine.runs import optimize
-from coderefine.runs.outcome import Outcome
-from coderefine.runs.ranking import rank, survey
-from coderefine.runs.run import Run
-from coderefine.runs.verify import named_target, pinning_tests
 from coderefine.source import files
 from coderefine.source.target import Target, find_target
 
@@ -116,7 +116,7 @@ def _work(
     if not targets:
         return
     if scheduler:
-        from coderefine.runs.cluster import optimize_on_cluster
+        from coderefine.jobs.cluster import optimize_on_cluster
 
         yield from optimize_on_cluster(scheduler, run.root, targets, run.options, progress)
     elif alone:

@@ -4,13 +4,13 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 
 from coderefine.errors import InvalidCandidate
+from coderefine.jobs.combine import combine
 from coderefine.judge.judge import Judge
 from coderefine.judge.program import failing_tests
 from coderefine.judge.verdict import Verdict
 from coderefine.judge.workspace import Workspace
 from coderefine.progress import Event, Progress
 from coderefine.report.result import Result
-from coderefine.runs.combine import combine
 from coderefine.source.files import SourceFile
 from coderefine.source.target import find_target
 

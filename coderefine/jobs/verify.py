@@ -4,6 +4,8 @@ import sys
 from pathlib import Path
 
 from coderefine.errors import CoderefineError
+from coderefine.jobs.outcome import Outcome
+from coderefine.jobs.store import Store
 from coderefine.judge.judge import Judge
 from coderefine.judge.workspace import Workspace
 from coderefine.options import Options
@@ -12,8 +14,6 @@ from coderefine.project.formatter import find_formatter
 from coderefine.project.paths import source_path
 from coderefine.report.result import result_of
 from coderefine.result import Search
-from coderefine.runs.outcome import Outcome
-from coderefine.runs.store import Store
 from coderefine.source import files
 from coderefine.source.target import Target, find_target
 

@@ -33,7 +33,7 @@ class Ranked:
 
 def survey(root: Path, paths: Sequence[str], options: Options, progress: Progress) -> list[Ranked]:
     """Every function under `paths`, which start from the root, with its static findings."""
-    from coderefine.refine.rules import scan_file
+    from coderefine.rules import scan_file
 
     modules = list(dict.fromkeys(_modules(root, paths, options)))
     ranking = []

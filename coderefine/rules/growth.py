@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import libcst as cst
 
-from coderefine.refine.rules.function import Function, Loop
-from coderefine.refine.rules.nodes import assignment, code, operand, path, walk
-from coderefine.refine.rules.waste import Replacements, Rewrite, Rule, Waste
+from coderefine.rules.function import Function, Loop
+from coderefine.rules.nodes import assignment, code, operand, path, walk
+from coderefine.rules.waste import Replacements, Rewrite, Rule, Waste
 
 _ARRAY_JOINS = ("np.append", "np.concatenate", "np.vstack", "np.hstack", "pd.concat")
 

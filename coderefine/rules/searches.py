@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import libcst as cst
 
-from coderefine.refine.rules.function import Function, Loop
-from coderefine.refine.rules.nodes import (
+from coderefine.rules.function import Function, Loop
+from coderefine.rules.nodes import (
     assigned,
     code,
     comparison,
@@ -16,7 +16,7 @@ from coderefine.refine.rules.nodes import (
     path,
     stem,
 )
-from coderefine.refine.rules.waste import Replacements, Rewrite, Rule, Waste
+from coderefine.rules.waste import Replacements, Rewrite, Rule, Waste
 
 Search = tuple[cst.Call, cst.BaseExpression, cst.BaseExpression]  # the call, the list, the item
 
