@@ -48,6 +48,7 @@ class Options:
     reply_tokens: int | None = None
     token_cap_name: str = "auto"
     temperature: float | None = None
+    reasoning_effort: str | None = None
     model_timeout: float | None = None
 
     # The search.

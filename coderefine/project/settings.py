@@ -87,6 +87,7 @@ MODEL = (
     Setting("critic_model", "NAME", "a second model, for the critique"),
     Setting("model_timeout", "SECONDS", "how long to wait for one reply", float, low=0.001),
     Setting("temperature", "X", "sampling temperature (default: the server's)", float, high=2),
+    Setting("reasoning_effort", "LEVEL", "how much a model may think, such as none, low or high"),
     Setting("context_tokens", "N", "the model's context size", int, low=1),
     Setting("reply_tokens", "N", "the longest reply", int, low=1),
     Setting("token_cap_name", "", "the request field for that limit", choices=TOKEN_CAP_NAMES),
