@@ -4,6 +4,10 @@ from dataclasses import dataclass, field
 
 from coderefine.judge.verdict import Baseline, Verdict
 
+# Two reasons for a search to stop that say nothing of the target.
+FAILED = "error"
+INTERRUPTED = "interrupted"
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -46,3 +50,4 @@ class Search:
     completion_tokens: int = 0
     stopped: str = ""  # why the search ended
     model_error: str | None = None  # the model failed; what was found before still stands
+    lost_requests: int = 0  # those that failed, or whose reply was empty, cut off or refused

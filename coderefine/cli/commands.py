@@ -22,10 +22,12 @@ class _Parser(argparse.ArgumentParser):
     def error(self, message: str):  # type: ignore[no-untyped-def]  # NoReturn would import typing
         unknown = message.partition("unrecognized arguments: ")[2].partition(" ")[0]
         if unknown.startswith("--"):
-            import difflib
+            from coderefine.typos import meant
 
-            for near in difflib.get_close_matches(unknown, self._option_string_actions, n=1):
-                raise CoderefineError(f"There is no option {unknown}; did you mean {near}?")
+            flag = unknown.partition("=")[0]
+            near = meant(flag, self._option_string_actions)
+            advice = f"did you mean {near}?" if near else f"see `{self.prog} --help`."
+            raise CoderefineError(f"There is no option {flag}; {advice}")
         raise CoderefineError(f"{message[0].upper()}{message[1:]}; see `{self.prog} --help`.")
 
 

@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from coderefine import disk
 from coderefine.cli.arguments import options_from
 from coderefine.cli.outputs import say
 from coderefine.errors import CoderefineError
@@ -25,6 +26,8 @@ def check_edits(args: argparse.Namespace, edits: Edits) -> int:
             check = hook.find_regressions if args.regressions else hook.suggest
             checked = check(root, edits, options, progress)
         except (CoderefineError, SandboxError) as error:
+            if disk.is_full(error):
+                raise
             # Trouble with the tools is no reason to hold up someone's commit.
             say(f"coderefine checked nothing. {error}")
             checked = hook.Checked()

@@ -67,16 +67,16 @@ def _interrupt_on_signals() -> None:
 
 
 def _explain(error: Exception) -> int:
-    import errno
     import tempfile
     import traceback
 
+    from coderefine import disk
     from coderefine.sandbox import SandboxError
 
+    if disk.is_full(error):
+        return _fail(disk.FULL, 2)
     if isinstance(error, CoderefineError | SandboxError):
         return _fail(str(error), 2)
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-        return _fail("The disk is full; free some space, or point TMPDIR at another disk.", 2)
     details = f"coderefine {__version__}, Python {sys.version}, {sys.platform}\n"
     details += "".join(traceback.format_exception(error))
     try:

@@ -4,7 +4,7 @@ import argparse
 import re
 
 from coderefine.cli.arguments import add_settings, options_from
-from coderefine.cli.outputs import add_outputs, check_outputs, deliver, say
+from coderefine.cli.outputs import add_outputs, check_outputs, deliver, printing_if_cut_short, say
 from coderefine.errors import CoderefineError
 from coderefine.project import settings
 
@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> int:
     shard = _shard(args.shard or "1/1")
     check_outputs(args)
     root = find_root(args.targets)
-    with show_progress() as progress:
+    with printing_if_cut_short(args) as found, show_progress() as progress:
         options = options_from(args, root, progress)
         outcome = optimize_project(
             root,
@@ -44,6 +44,7 @@ def run(args: argparse.Namespace) -> int:
             scheduler=args.scheduler,
             emit_tests=bool(args.emit_tests),
             fresh=args.fresh,
+            on_result=found,
             outputs=[x for x in (args.patch, args.html, args.markdown, options.record) if x],
         )
     failure = outcome.model_failure()

@@ -2,15 +2,16 @@
 
 import argparse
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from coderefine.errors import CoderefineError
 
 if TYPE_CHECKING:
-    from coderefine.jobs.outcome import Outcome
-
-_TESTS_MARK = "coderefine"
+    from coderefine.jobs.outcome import OnResult, Outcome
+    from coderefine.report.result import Result
 
 
 def add_outputs(parser: argparse.ArgumentParser, *, judging: bool = True) -> None:
@@ -33,13 +34,39 @@ def add_outputs(parser: argparse.ArgumentParser, *, judging: bool = True) -> Non
 
 
 def check_outputs(args: argparse.Namespace) -> None:
-    from coderefine.project.write import check_writable
+    from coderefine.project import outputs
 
-    check_writable(args.patch, args.html, args.markdown)
+    outputs.check_paths(
+        {
+            outputs.PATCH: args.patch,
+            outputs.HTML: args.html,
+            outputs.MARKDOWN: args.markdown,
+            outputs.RECORDING: getattr(args, "record", None),
+        }
+    )
     if args.emit_tests and args.emit_tests.endswith(".py"):
-        _check_ours(Path(args.emit_tests))
+        outputs.check_replaceable(outputs.TESTS, Path(args.emit_tests))
     elif args.emit_tests and ("::" in args.emit_tests or Path(args.emit_tests).is_file()):
         raise CoderefineError(f"--emit-tests takes a .py file or a folder, not {args.emit_tests}.")
+
+
+@contextmanager
+def printing_if_cut_short(args: argparse.Namespace) -> "Iterator[OnResult]":
+    """Gathers results as they come, and prints them if the job is interrupted or fails.
+
+    No file is written then, as the winners have not been judged together.
+    """
+    from coderefine.jobs.outcome import Outcome
+
+    results: list[Result] = []
+    try:
+        yield results.append
+    except BaseException:
+        if results:
+            with suppress(OSError):  # after a hang-up there is no terminal
+                _show(args, Outcome(results))
+                say("The run did not finish, so no file was written or changed.")
+        raise
 
 
 def deliver(
@@ -53,21 +80,9 @@ def deliver(
     """Print first: a file that cannot be written should not cost the user the results."""
     from coderefine.project.write import apply, write
     from coderefine.report.patch import patch
-    from coderefine.report.result import dump_results
 
+    _show(args, outcome, diff=diff, brief=brief)
     results = outcome.results
-    if args.json:
-        print(dump_results(results, outcome.program), flush=True)
-    else:
-        from coderefine.report.terminal import Terminal
-
-        terminal = Terminal()
-        for result in () if brief else results:
-            terminal.result(result, diff=diff)
-        terminal.summary(results, outcome.program)
-        if outcome.after and not args.apply and not args.patch:
-            terminal.paragraph("Nothing was written. Add --apply to make the change.")
-
     files = {}
     if args.patch:
         files[Path(args.patch)] = patch(outcome.before, outcome.after)
@@ -79,17 +94,44 @@ def deliver(
         from coderefine.report.markdown import render_markdown
 
         files[Path(args.markdown)] = render_markdown(results).encode(errors="backslashreplace")
-    for target, text in outcome.tests.items():
-        path = _test_file(root, args.emit_tests, target, several=len(outcome.tests) > 1)
-        _check_ours(path)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        files[path] = text.encode()
     for path, data in files.items():
         write(path, data)
         say(f"Wrote {path}{'' if data else ', which is empty: nothing was kept'}.")
     if args.apply and outcome.after:
         apply(root, outcome.before, outcome.after)
         say(f"Changed {', '.join(outcome.after)}.")
+    _write_tests(root, args.emit_tests, outcome.tests)
+
+
+def _show(
+    args: argparse.Namespace, outcome: "Outcome", *, diff: bool = True, brief: bool = False
+) -> None:
+    from coderefine.report.result import dump_results
+
+    if args.json:
+        print(dump_results(outcome.results, outcome.program), flush=True)
+        return
+    from coderefine.report.terminal import Terminal
+
+    terminal = Terminal()
+    for result in () if brief else outcome.results:
+        terminal.result(result, diff=diff)
+    terminal.summary(outcome.results, outcome.program)
+    if outcome.after and not args.apply and not args.patch:
+        terminal.paragraph("Nothing was written. Add --apply to make the change.")
+
+
+def _write_tests(root: Path, place: str, tests: dict[str, str]) -> None:
+    """These names depend on the targets, so a clash can show only now. It costs nothing else."""
+    from coderefine.project import outputs
+    from coderefine.project.write import write
+
+    for target, text in tests.items():
+        path = _test_file(root, place, target, several=len(tests) > 1)
+        outputs.check_replaceable(outputs.TESTS, path)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write(path, text.encode())
+        say(f"Wrote {path}.")
 
 
 def _test_file(root: Path, place: str, target: str, several: bool) -> Path:
@@ -103,11 +145,6 @@ def _test_file(root: Path, place: str, target: str, several: bool) -> Path:
     if place == ".":
         place = os.path.relpath(root / "tests" if (root / "tests").is_dir() else root)
     return Path(place, f"test_pinned_{words}.py")
-
-
-def _check_ours(path: Path) -> None:
-    if path.exists() and _TESTS_MARK not in path.read_text("utf-8", "replace")[:500]:
-        raise CoderefineError(f"{path} exists, and coderefine did not write it; name a new file.")
 
 
 def say(text: str) -> None:

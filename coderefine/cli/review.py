@@ -49,19 +49,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from coderefine.github import pull as pulls
     from coderefine.github.client import Client
+    from coderefine.project import outputs
     from coderefine.project.git import commit_of
     from coderefine.project.paths import find_root
-    from coderefine.project.write import check_writable
     from coderefine.report.live import show_progress
 
     for limit in (_MIN_SAVING, _MAX_COMMENTS):
         setattr(args, limit.name, limit.parse(getattr(args, limit.name), f"--{limit.key}"))
     if args.base is not None and (args.repo or args.pr is not None):
         raise CoderefineError("--base reviews without GitHub; give it no --repo or --pr.")
-    check_writable(args.sarif)
     root = find_root()
     if args.sarif and _is_linked(root, args.sarif):
         raise CoderefineError(f"{args.sarif} goes through a link; name an ordinary file.")
+    outputs.check_paths({outputs.SARIF: args.sarif, outputs.RECORDING: args.record})
     with show_progress() as progress:
         if args.base is not None:
             base, head = commit_of(root, args.base), commit_of(root, "HEAD")
@@ -131,12 +131,15 @@ def _review(
     from coderefine.github.examine import examine
     from coderefine.github.remarks import noticeable
     from coderefine.github.review import summary
+    from coderefine.project.workload import workload_argv
     from coderefine.report.words import duration
 
     fetch = f"git fetch origin pull/{pull.number}/head {base}" if pull else "git fetch --unshallow"
     hint = f"check out with `fetch-depth: 0`, or run `{fetch}`"
     with open_commits(root, base, head, fetch_hint=hint) as commits:
         options = options_from(args, root, progress, pyproject=commits.pyproject())
+        if options.workload:
+            workload_argv(commits.head, options.workload)
         least = options.min_speedup if args.min_speedup else max(options.min_speedup, MIN_SPEEDUP)
         options = replace(options, goal="speed", same=False, start=None, min_speedup=least)
         if pull and pull.from_fork:

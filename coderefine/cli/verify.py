@@ -3,7 +3,7 @@
 import argparse
 
 from coderefine.cli.arguments import add_settings, options_from
-from coderefine.cli.outputs import add_outputs, check_outputs, deliver
+from coderefine.cli.outputs import add_outputs, check_outputs, deliver, printing_if_cut_short
 from coderefine.errors import CoderefineError
 from coderefine.project import settings
 
@@ -37,16 +37,25 @@ def run(args: argparse.Namespace) -> int:
         )
     check_outputs(args)
     root = find_root([args.target] if args.target else [])
-    with show_progress(steps=args.base is not None) as progress:
+    with (
+        printing_if_cut_short(args) as found,
+        show_progress(steps=args.base is not None) as progress,
+    ):
         options = options_from(args, root, progress)
         if args.base is None:
             candidate = read_candidate_file(args.candidate)
             outcome = verify_candidate(
-                root, args.target, candidate, options, progress, emit_tests=bool(args.emit_tests)
+                root,
+                args.target,
+                candidate,
+                options,
+                progress,
+                emit_tests=bool(args.emit_tests),
+                on_result=found,
             )
         else:
             from coderefine.jobs.base import verify_base
 
-            outcome = verify_base(root, args.base, options, progress)
+            outcome = verify_base(root, args.base, options, progress, found)
     deliver(args, root, outcome, diff=args.base is None)
     return 0 if all(result.kept for result in outcome.results) else 1

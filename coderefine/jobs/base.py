@@ -1,11 +1,12 @@
 """Judges a change that someone else made: each function that it touches, old against new."""
 
 from collections.abc import Generator, Sequence
+from itertools import chain
 from pathlib import Path
 
 from coderefine.errors import CoderefineError
 from coderefine.jobs.change import Change, since, touched
-from coderefine.jobs.outcome import Outcome
+from coderefine.jobs.outcome import OnResult, Outcome, ignore
 from coderefine.jobs.store import Store
 from coderefine.judge.judge import Judge
 from coderefine.judge.verdict import Verdict
@@ -18,16 +19,19 @@ from coderefine.result import Search
 from coderefine.source.target import Target
 
 
-def verify_base(root: Path, ref: str, options: Options, progress: Progress) -> Outcome:
-    change = since(root, git.commit_of(root, ref))
+def verify_base(
+    root: Path, ref: str, options: Options, progress: Progress, on_result: OnResult = ignore
+) -> Outcome:
+    change = since(root, git.merge_base(root, ref))
     targets, results = touched(root, change, options, progress)
     if not targets and not results:
         progress(Event(note=f"No function differs from {ref}."))
-    results = [*judge_change(root, change, targets, options, progress), *results]
-    store = Store(root, progress)
-    for result in results:
+    store, outcome = Store(root, progress), Outcome()
+    for result in chain(judge_change(root, change, targets, options, progress), results):
+        on_result(result)
         store.put(result)
-    return Outcome(results)
+        outcome.results.append(result)
+    return outcome
 
 
 def judge_change(

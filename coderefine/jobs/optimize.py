@@ -5,7 +5,9 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 
+from coderefine import disk
 from coderefine.errors import CoderefineError
+from coderefine.jobs.outcome import OnResult, ignore
 from coderefine.judge.judge import Judge
 from coderefine.judge.verdict import Verdict
 from coderefine.judge.workspace import Workspace
@@ -14,7 +16,7 @@ from coderefine.progress import Event, Progress
 from coderefine.project.formatter import find_formatter
 from coderefine.refine.loop import refine
 from coderefine.report.result import Result, result_of
-from coderefine.result import Search
+from coderefine.result import FAILED, Search
 from coderefine.source.target import Target
 
 
@@ -25,12 +27,20 @@ def optimize_target(
     progress: Progress,
     *,
     whole_suite: bool = True,
+    on_interrupt: OnResult = ignore,
 ) -> Result:
-    """Raises CoderefineError if, say, its module cannot be imported."""
+    """Raises CoderefineError if, say, its module cannot be imported.
+
+    `on_interrupt` is given what the search had found when it was interrupted.
+    """
+
+    def interrupted(search: Search) -> None:
+        on_interrupt(result_of(target, search))
+
     progress(Event(target=target.id))
     tidy = find_formatter(workspace.root, target, workspace.run_python, progress)
     with Judge(workspace, target, progress=progress, tidy=tidy, whole_suite=whole_suite) as judge:
-        return result_of(target, refine(judge, models, workspace.options, progress))
+        return result_of(target, refine(judge, models, workspace.options, progress, interrupted))
 
 
 def optimize_targets(
@@ -40,17 +50,27 @@ def optimize_targets(
     progress: Progress,
     *,
     whole_suite: bool = True,
+    on_interrupt: OnResult = ignore,
 ) -> Iterator[Result]:
     """One target's trouble does not stop the rest: it is `skipped`, with the reason."""
     for target in targets:
         try:
-            yield optimize_target(workspace, target, models, progress, whole_suite=whole_suite)
+            yield optimize_target(
+                workspace,
+                target,
+                models,
+                progress,
+                whole_suite=whole_suite,
+                on_interrupt=on_interrupt,
+            )
         except CoderefineError as error:
+            if disk.is_full(error):
+                raise
             yield skipped(target, str(error))
 
 
 def skipped(target: Target, reason: str) -> Result:
-    return result_of(target, Search(Verdict("skipped", reason)))
+    return result_of(target, Search(Verdict("skipped", reason), stopped=FAILED))
 
 
 def optimize_in_threads(

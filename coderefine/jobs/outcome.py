@@ -1,9 +1,17 @@
 """Everything that one run produced."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from coderefine.judge.verdict import Speedup
 from coderefine.report.result import Result
+
+# Told of each result as soon as it is known, so that a run which is cut short loses none.
+OnResult = Callable[[Result], None]
+
+
+def ignore(result: Result) -> None:
+    """OnResult for callers that want only the outcome."""
 
 
 @dataclass

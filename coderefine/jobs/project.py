@@ -8,7 +8,7 @@ from pathlib import Path
 
 from coderefine.errors import CoderefineError
 from coderefine.jobs import optimize
-from coderefine.jobs.outcome import Outcome
+from coderefine.jobs.outcome import OnResult, Outcome, ignore
 from coderefine.jobs.ranking import rank, survey
 from coderefine.jobs.run import Run
 from coderefine.jobs.verify import named_target, pinning_tests
@@ -37,6 +37,7 @@ def optimize_project(
     emit_tests: bool = False,
     fresh: bool = False,
     outputs: Collection[str] = (),
+    on_result: OnResult = ignore,
 ) -> Outcome:
     """`names` are targets, files and folders, from `base` or the current folder."""
     # A configured `same` is meant for `verify`; here it would keep a candidate that is slower.
@@ -51,6 +52,8 @@ def optimize_project(
         chosen = {x.id: x for x in [*named, *_ranked(run, paths, rules_alone=models is None)]}
         targets = [x for x in chosen.values() if in_shard(x.id, shard)]
         results = {x.id: found for x in targets if (found := run.recall(x))}
+        for result in results.values():
+            on_result(result)
         if results:
             reused = count(len(results), "stored result")
             progress(Event(note=f"Reusing {reused}; --fresh would start again."))
@@ -58,9 +61,14 @@ def optimize_project(
         if len(targets) > 1:
             progress(Event(done=len(results), total=len(targets)))
         alone = len(named) == 1 and not paths
-        with closing(_work(run, waiting, models, scheduler, alone)) as finished:
+
+        def keep(result: Result) -> None:
+            on_result(result)
+            run.remember(result)
+
+        with closing(_work(run, waiting, models, scheduler, alone, keep)) as finished:
             for result in finished:
-                run.remember(result)
+                keep(result)
                 results[result.target] = result
                 if len(targets) > 1:
                     progress(Event(done=len(results), note=f"{result.target}: {result.verdict}"))
@@ -110,7 +118,12 @@ def _ranked(run: Run, paths: list[str], *, rules_alone: bool) -> list[Target]:
 
 
 def _work(
-    run: Run, targets: list[Target], models: Models | None, scheduler: str | None, alone: bool
+    run: Run,
+    targets: list[Target],
+    models: Models | None,
+    scheduler: str | None,
+    alone: bool,
+    on_interrupt: OnResult,
 ) -> Generator[Result, None, None]:
     jobs, progress = run.options.jobs, run.progress
     if not targets:
@@ -120,8 +133,12 @@ def _work(
 
         yield from optimize_on_cluster(scheduler, run.root, targets, run.options, progress)
     elif alone:
-        yield optimize.optimize_target(run.workspace, targets[0], models, progress)
+        yield optimize.optimize_target(
+            run.workspace, targets[0], models, progress, on_interrupt=on_interrupt
+        )
     elif jobs > 1:
         yield from optimize.optimize_in_threads(run.new_workspace, jobs, targets, models, progress)
     else:
-        yield from optimize.optimize_targets(run.workspace, targets, models, progress)
+        yield from optimize.optimize_targets(
+            run.workspace, targets, models, progress, on_interrupt=on_interrupt
+        )

@@ -14,6 +14,7 @@ from coderefine.jobs.store import Store
 from coderefine.options import Options
 from coderefine.progress import Progress
 from coderefine.report.result import Result
+from coderefine.result import FAILED, INTERRUPTED
 from coderefine.source.target import Target
 
 if TYPE_CHECKING:
@@ -65,9 +66,10 @@ class Run(ExitStack):
         return None if self._fresh else self.store.get_targets(purpose, key)
 
     def remember(self, result: Result) -> None:
-        """A failed model or import may work next time, so that result is not reused."""
-        passing = result.model_error or result.verdict == "skipped" or self.options.start
-        self.store.put(result, "" if passing else self.key)
+        """A failure of the model or the surroundings is no result, and must not hide one."""
+        if result.stopped == FAILED or (result.model_error and not result.attempts):
+            return
+        self.store.put(result, self.key if _is_final(result) and not self.options.start else "")
 
     def conclude(self, targets: Sequence[Target], results: Sequence[Result]) -> Outcome:
         """Judge the winners together, and gather the files that they change."""
@@ -88,3 +90,11 @@ class Run(ExitStack):
                 self.store.put(withdrawn)
         after = combine(before, winners)
         return Outcome(list(results), {path: before[path] for path in after}, after)
+
+
+def _is_final(result: Result) -> bool:
+    """Whether a second run would find the same, so that this result can stand in for it."""
+    if result.model_error or result.stopped == INTERRUPTED:
+        return False
+    # What was missing, be it a reply, a variable or a quiet machine, may be there next time.
+    return result.kept or not (result.lost_requests or result.verdict in ("skipped", "unproven"))

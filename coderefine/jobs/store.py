@@ -9,6 +9,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from coderefine import disk
 from coderefine.progress import Event, Progress, silent
 from coderefine.report.result import Result
 
@@ -22,7 +23,7 @@ _SCHEMA = """CREATE TABLE IF NOT EXISTS entries (
 
 
 class Store:
-    """Safe across threads and processes. A store that cannot be used costs only a note."""
+    """Safe across threads and processes. Short of a full disk, trouble costs only a note."""
 
     def __init__(self, root: Path, progress: Progress = silent) -> None:
         self._folder = root / FOLDER
@@ -93,6 +94,8 @@ class Store:
                 connection.execute(_SCHEMA)
                 return [connection.execute(*x).fetchall() for x in statements][-1]
         except (OSError, sqlite3.Error) as error:
+            if disk.is_full(error):
+                raise
             if getattr(error, "sqlite_errorname", "") in ("SQLITE_CORRUPT", "SQLITE_NOTADB"):
                 path.unlink(missing_ok=True)
                 self._progress(Event(note=f"{FOLDER}/{_FILE} was damaged, so it starts afresh."))

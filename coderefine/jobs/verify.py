@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from coderefine.errors import CoderefineError
-from coderefine.jobs.outcome import Outcome
+from coderefine.jobs.outcome import OnResult, Outcome, ignore
 from coderefine.jobs.store import Store
 from coderefine.judge.judge import Judge
 from coderefine.judge.workspace import Workspace
@@ -12,6 +12,7 @@ from coderefine.options import Options
 from coderefine.progress import Event, Progress
 from coderefine.project.formatter import find_formatter
 from coderefine.project.paths import source_path
+from coderefine.refine.extract import unfenced
 from coderefine.report.result import result_of
 from coderefine.result import Search
 from coderefine.source import files
@@ -27,6 +28,7 @@ def verify_candidate(
     *,
     base: Path | None = None,
     emit_tests: bool = False,
+    on_result: OnResult = ignore,
 ) -> Outcome:
     target = named_target(root, name, base)
     outcome = Outcome()
@@ -34,10 +36,11 @@ def verify_candidate(
     with Workspace(root, options, progress=progress) as workspace:
         tidy = find_formatter(root, target, workspace.run_python, progress)
         with Judge(workspace, target, progress=progress, tidy=tidy) as judge:
-            result = result_of(target, Search(judge.verify(candidate)))
+            result = result_of(target, Search(judge.verify(unfenced(target, candidate))))
+            on_result(result)
+            Store(root, progress).put(result)
             if emit_tests and result.verdict != "skipped":
                 outcome.tests |= pinning_tests(judge, progress)
-    Store(root, progress).put(result)
     outcome.results.append(result)
     if result.data is not None and result.data != target.file.data:
         outcome.before[result.path], outcome.after[result.path] = target.file.data, result.data

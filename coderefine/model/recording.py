@@ -14,6 +14,7 @@ from typing import Any
 from coderefine.errors import CoderefineError
 from coderefine.model.keys import redact
 from coderefine.model.protocol import Model, Models, NotRecorded, Reply, Request, Traits
+from coderefine.project import outputs
 
 VERSION = 1
 _MARK = "coderefine_recording"
@@ -34,16 +35,11 @@ class Recorder:
         self._path, self._models = Path(path), models
         self._lock = threading.Lock()
         self._begun = False
+        outputs.check_replaceable(outputs.RECORDING, self._path)
         try:
-            with self._path.open("a+b") as file:
-                file.seek(0)
-                start = file.read(64)
+            self._path.open("ab").close()
         except OSError as error:
             raise self._unwritable(error) from None
-        if start and _MARK.encode() not in start:
-            raise CoderefineError(
-                f"{path} exists and is not a recording; give --record a new name."
-            )
 
     def add(self, request: Request, reply: Reply) -> None:
         entry = {

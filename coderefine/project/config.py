@@ -10,7 +10,9 @@ from coderefine.errors import CoderefineError
 from coderefine.options import Options
 from coderefine.progress import Event, Progress, silent
 from coderefine.project.settings import SETTINGS, Setting
+from coderefine.project.workload import workload_argv
 from coderefine.reading import read_limited
+from coderefine.typos import meant
 
 _MAX_BYTES = 4 << 20
 # These run a program, reach a server or touch a file outside the sandbox.
@@ -45,6 +47,8 @@ def load_options(
         setting = _setting(name, "the call")
         if value is not None:
             values[setting.name] = setting.check(value, f"`{name}`")
+    if values.get("workload") and pyproject is None:  # a pull request has a tree of its own
+        workload_argv(root, values["workload"])
     return Options(**values)
 
 
@@ -90,11 +94,9 @@ def _table(table: object, place: str) -> dict[str, Any]:
 def _setting(key: str, place: str) -> Setting:
     if setting := SETTINGS.get("start" if key == "from" else key.replace("-", "_")):
         return setting
-    import difflib
-
-    keys = [setting.key for setting in SETTINGS.values()]
-    nearest = difflib.get_close_matches(key.lower(), keys, n=1, cutoff=0)[0]
-    raise CoderefineError(f"Unknown setting `{key}` in {place}; the nearest is `{nearest}`.")
+    near = meant(key, [setting.key for setting in SETTINGS.values()])
+    advice = f"the nearest is `{near}`" if near else "remove it"
+    raise CoderefineError(f"Unknown setting `{key}` in {place}; {advice}.")
 
 
 def _bytes(path: Path) -> bytes:

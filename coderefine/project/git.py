@@ -34,6 +34,26 @@ def commit_of(root: Folder, ref: str) -> str:
     return found.decode().strip()
 
 
+def merge_base(root: Folder, ref: str, head: str = "HEAD") -> str:
+    """The commit at which `head` left `ref`, so that later work on `ref` counts as no change."""
+    heads = [commit_of(root, head)]
+    if head == "HEAD" and is_merging(root):  # the working tree already holds the other side
+        heads.append("MERGE_HEAD")
+    other = commit_of(root, ref)
+    try:
+        return git(root, "merge-base", other, *heads).decode().strip()
+    except CoderefineError:
+        raise CoderefineError(
+            f"`{ref}` and `{head}` share no commit in this clone; if it is shallow, run "
+            "`git fetch --unshallow`."
+        ) from None
+
+
+def is_merging(root: Folder) -> bool:
+    place = os.fsdecode(git(root, "rev-parse", "--git-path", "MERGE_HEAD")).removesuffix("\n")
+    return os.path.exists(os.path.join(root, place))
+
+
 def differences(root: Folder, *versions: str) -> list[tuple[str | None, str | None]]:
     """The old and new path of each regular file that `git diff` lists; None where it has none."""
     listing = git(root, "diff", "--raw", "-z", "-M", "--relative", "--no-ext-diff", *versions, "--")

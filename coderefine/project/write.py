@@ -48,15 +48,3 @@ def write(path: Path, data: bytes) -> None:
             Path(temporary).unlink(missing_ok=True)
     except OSError as error:
         raise CoderefineError(f"Cannot write {path} ({error.strerror}); check the path.") from None
-
-
-def check_writable(*paths: str | None) -> None:
-    """Refuse a bad output path before the work, not after it."""
-    for path in filter(None, paths):
-        folder = os.path.dirname(path) or "."
-        if os.path.isdir(path):
-            raise CoderefineError(f"{path} is a folder; name a file to write.")
-        if not os.path.isdir(folder):
-            raise CoderefineError(f"Cannot write {path}, as there is no folder {folder}; make it.")
-        if not os.access(path if os.path.exists(path) else folder, os.W_OK):
-            raise CoderefineError(f"Cannot write {path} (permission denied); name another file.")

@@ -44,6 +44,14 @@ def extract(target: Target, reply: str) -> tuple[str, str]:
     return _completed(target, code, [x for x in blocks if x not in offered]), prose
 
 
+def unfenced(target: Target, text: str) -> str:
+    """A candidate file as it is, unless it was pasted from a chat with its fences."""
+    is_code = _tree(text) or _tree(f"if True:\n{text}")  # a bare method keeps its indentation
+    if is_code or not replies.split(text)[1]:
+        return text
+    return extract(target, text)[0] or text
+
+
 def script(reply: str, cut: bool) -> str:
     """The code of a reply that is not a candidate. The first calls of a cut one still help."""
     prose, blocks = replies.split(reply)

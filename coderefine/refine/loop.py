@@ -1,5 +1,6 @@
 """Propose, judge, critique, refine: the search for one target."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from random import Random
@@ -14,11 +15,13 @@ from coderefine.progress import Event, Progress
 from coderefine.refine import critique, feedback, search
 from coderefine.refine.dialogue import Dialogue
 from coderefine.refine.explain import explain
+from coderefine.refine.extract import unfenced
 from coderefine.refine.pool import Pool
 from coderefine.refine.step import Offer, Step
-from coderefine.result import Search
+from coderefine.result import INTERRUPTED, Search
 from coderefine.source.candidate import MAX_CHARACTERS
 from coderefine.source.files import SourceFile
+from coderefine.source.target import Target
 
 if TYPE_CHECKING:
     from coderefine.judge.judge import Judge
@@ -27,9 +30,21 @@ _MOST_RULES = 6  # candidates judged for one target
 _GENERATORS = 2
 
 
-def refine(judge: "Judge", models: Models | None, options: Options, progress: Progress) -> Search:
+def refine(
+    judge: "Judge",
+    models: Models | None,
+    options: Options,
+    progress: Progress,
+    on_interrupt: Callable[[Search], None] | None = None,
+) -> Search:
     """Search for a better version of the judge's target. Only a confirmed one is ever kept."""
-    return _Loop(judge, models, options, progress).run()
+    loop = _Loop(judge, models, options, progress)
+    try:
+        return loop.run()
+    except KeyboardInterrupt:
+        if on_interrupt and loop.pool.steps:
+            on_interrupt(loop.so_far())
+        raise
 
 
 class _Loop:
@@ -44,7 +59,7 @@ class _Loop:
         self.obstacle: str | None = None  # why the model could not be asked about this target
 
     def run(self) -> Search:
-        start = _read_start(self.options.start) if self.options.start else None
+        start = _read_start(self.target, self.options.start) if self.options.start else None
         self.baseline = self.judge.baseline()
         self._add_inputs()
         if self.baseline.skipped:
@@ -59,6 +74,15 @@ class _Loop:
             step = search.most_telling(self.pool.steps)
             return replace(self._result(step.verdict, stopped), author=step.offer.author)
         return self._result(self._nothing_offered(stopped), stopped)
+
+    def so_far(self) -> Search:
+        """What an interrupted search can say. A leader that is not yet confirmed is not kept."""
+        step = self.pool.leader() or search.most_telling(self.pool.steps)
+        verdict = step.verdict
+        if verdict.kept and not verdict.confirmed:
+            reason = "The run was interrupted before its best candidate was confirmed; run again."
+            verdict = Verdict("unproven", reason, verdict.candidate)
+        return replace(self._result(verdict, INTERRUPTED), author=step.offer.author)
 
     def _add_inputs(self) -> None:
         """Where calls and hints leave lines unreached, have the model write calls that do."""
@@ -169,7 +193,10 @@ class _Loop:
         if self.model_error:
             return Verdict("unproven", self.model_error)
         if not self.models:
-            return Verdict("not-faster", "No rule has a rewrite for it; a model may find one.")
+            return Verdict(
+                "unproven",
+                "Nothing was tried, as no rule has a rewrite for it; a model may find one.",
+            )
         return Verdict("unproven", f"The {stopped} was reached before any candidate; raise it.")
 
     def _result(self, verdict: Verdict, stopped: str) -> Search:
@@ -184,7 +211,7 @@ class _Loop:
         )
 
 
-def _read_start(path: str) -> Offer:
+def _read_start(target: Target, path: str) -> Offer:
     try:
         with Path(path).open("rb") as file:
             data = file.read(MAX_CHARACTERS + 1)
@@ -192,4 +219,4 @@ def _read_start(path: str) -> Offer:
         raise CoderefineError(f"Cannot read {path} ({error.strerror}); check --from.") from None
     if len(data) > MAX_CHARACTERS:
         raise CoderefineError(f"{path} is over 1 MB; give --from only the new function.")
-    return Offer(f"file:{path}", SourceFile(path, data).text)
+    return Offer(f"file:{path}", unfenced(target, SourceFile(path, data).text))

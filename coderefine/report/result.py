@@ -69,6 +69,7 @@ class Result:
     completion_tokens: int = 0
     stopped: str = ""
     model_error: str | None = None
+    lost_requests: int = 0
     cached: bool = False
 
     # The judged bytes of the target's file, if kept. Not in the JSON.
@@ -125,6 +126,7 @@ def result_of(target: Target, search: Search) -> Result:
         completion_tokens=search.completion_tokens,
         stopped=search.stopped,
         model_error=search.model_error,
+        lost_requests=search.lost_requests,
     )
     if not verdict.kept or file.path not in verdict.files:
         return result

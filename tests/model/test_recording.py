@@ -55,7 +55,7 @@ def test_other_files_are_not_replayed(tmp_path, text, words):
 
 def test_recording_overwrites_nothing_else(tmp_path, file):
     (tmp_path / "notes").write_text("mine")
-    with pytest.raises(CoderefineError, match="not a recording"):
+    with pytest.raises(CoderefineError, match="would replace"):
         ask(model_command=SHOUT, record=str(tmp_path / "notes"))
     with pytest.raises(CoderefineError, match="overwrite"):
         ask(replay=str(file), record=str(file))
