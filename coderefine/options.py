@@ -1,6 +1,6 @@
 """Every setting of a run. Flags, configuration keys and API arguments share these names."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 WAIVERS = ("rounding", "numeric-types", "messages", "fewer-callback-calls")
 SEARCHES = ("greedy", "always", "anneal")
@@ -16,6 +16,8 @@ class Options:
     sandbox: str = "auto"
     image: str | None = None
     base_image: str | None = None  # what the project's image is built on, without `image`
+    env: tuple[str, ...] = field(default=(), repr=False)  # NAME or NAME=VALUE; may hold secrets
+    readable: tuple[str, ...] = ()
 
     # Where inputs come from.
     tests: tuple[str, ...] = ()

@@ -33,6 +33,12 @@ _WINDOW_BYTES = 64 << 10  # input that may be on its way before `send` waits, li
 _KILLED = -9
 
 
+def unlock_folders(scratch: Path) -> None:
+    """Give back the permissions that a command took from folders, so that they can be deleted."""
+    for _ in watch.walk(os.fspath(scratch)):
+        pass
+
+
 class Link(Protocol):
     """A byte stream to a warden."""
 
@@ -125,7 +131,7 @@ class Session:
         self._writer.join(10)
         self._reader.join(10)
         self._link.close()
-        watch.disk_used(os.fspath(self.policy.scratch))  # unlocks folders, for whoever deletes them
+        unlock_folders(self.policy.scratch)
 
     def _write(self) -> None:
         with suppress(OSError, ValueError):  # the reader reports a broken link

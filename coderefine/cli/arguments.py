@@ -52,6 +52,8 @@ def options_from(
         if name == "tests":
             parts = (path.partition("::") for path in value)
             value = [relative(root, path) + mark + test for path, mark, test in parts]
+        elif name == "readable":
+            value = [os.path.abspath(os.path.expanduser(path)) for path in value]
         elif name == "python" and os.sep in value:
             value = os.path.abspath(os.path.expanduser(value))
         given[name] = (

@@ -1,7 +1,6 @@
 """A change under review: its commits as folders, and the settings that it cannot choose."""
 
 import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -15,6 +14,7 @@ from coderefine.progress import Event, Progress
 from coderefine.project import git
 from coderefine.project.image import image_for
 from coderefine.project.interpreter import find_interpreter
+from coderefine.project.scratch import scratch_folder
 from coderefine.sandbox import choose
 
 
@@ -41,8 +41,8 @@ def open_commits(root: Path, base: str, head: str, *, fetch_hint: str) -> Iterat
             f"This clone lacks the history of {head[:7]} and {base[:7]}; {fetch_hint}."
         ) from None
     names = git.git(root, "diff", "--name-only", "--no-renames", "--relative", "-z", start, head)
-    with tempfile.TemporaryDirectory(prefix="coderefine-review-") as name:
-        folders = Path(name).resolve() / "head", Path(name).resolve() / "base"
+    with scratch_folder() as scratch:
+        folders = scratch / "head", scratch / "base"
         export(root, head, folders[0])
         export(root, base, folders[1])
         touched = os.fsdecode(names).split("\0")[:-1]

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import coderefine
 from coderefine.options import Options
+from coderefine.project import variables
 from coderefine.project.interpreter import find_interpreter
 from coderefine.project.paths import walk
 
@@ -33,6 +34,7 @@ def fingerprint(
     `files` replaces files as in a Workspace; `outputs` are files that this run will write.
     """
     settings = {k: v for k, v in dataclasses.asdict(options).items() if k not in _INCIDENTAL}
+    settings["env"] = sorted(variables.given(options.env).items())
     digest = hashlib.sha256(ascii((str(root), settings, extra)).encode())
     ours = Path(coderefine.__file__).parent
     parts = [

@@ -21,7 +21,6 @@ from coderefine.progress import Event, Progress
 from coderefine.project.paths import source_path
 from coderefine.report.result import Result
 from coderefine.report.text import count
-from coderefine.source import files
 from coderefine.source.target import Target, find_target
 
 
@@ -113,7 +112,7 @@ def _ranked(run: Run, paths: list[str], *, rules_alone: bool) -> list[Target]:
         note = f"Taking the top {options.top} of {len(order):,} functions; --top sets how many."
         run.progress(Event(note=note))
     parts = [name.rpartition("::") for name in order[: options.top or None]]
-    sources = {path: files.read(run.root, path) for path, _, _ in parts}
+    sources = {path: run.read(path) for path, _, _ in parts}
     return [find_target(sources[path], name) for path, _, name in parts]
 
 

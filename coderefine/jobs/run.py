@@ -13,8 +13,11 @@ from coderefine.jobs.outcome import Outcome
 from coderefine.jobs.store import Store
 from coderefine.options import Options
 from coderefine.progress import Progress
+from coderefine.project.snapshot import Snapshot
 from coderefine.report.result import Result
 from coderefine.result import FAILED, INTERRUPTED
+from coderefine.source import files as source_files
+from coderefine.source.files import SourceFile
 from coderefine.source.target import Target
 
 if TYPE_CHECKING:
@@ -22,7 +25,7 @@ if TYPE_CHECKING:
 
 
 class Run(ExitStack):
-    """A run whose results are all stored never copies the project or starts a sandbox."""
+    """A run whose results are all stored never starts a sandbox."""
 
     def __init__(
         self,
@@ -43,6 +46,8 @@ class Run(ExitStack):
         self.whole_suite = whole_suite
         self.store = Store(root, progress)
         model = describe(options)
+        # Taken with the key, so that what is stored under it is about the same files.
+        self.snapshot = Snapshot.of_project(root, options.readable)
         self.key = fingerprint(root, options, model, whole_suite, files=files, outputs=outputs)
         # Whoever records, replays, reads prompts or brings an attempt wants the loop to run.
         watched = options.record or options.replay or options.show_prompts or options.start
@@ -55,7 +60,18 @@ class Run(ExitStack):
     def new_workspace(self) -> "Workspace":
         from coderefine.judge.workspace import Workspace
 
-        return Workspace(self.root, self.options, files=self.files, progress=self.progress)
+        return Workspace(
+            self.root,
+            self.options,
+            files=self.files,
+            snapshot=self.snapshot,
+            progress=self.progress,
+        )
+
+    def read(self, path: str) -> SourceFile:
+        """A file as it was when the run began."""
+        data = self.snapshot.read(path)
+        return source_files.read(self.root, path) if data is None else SourceFile(path, data)
 
     def recall(self, target: Target) -> Result | None:
         found = None if self._fresh else self.store.get(target.id, self.key)

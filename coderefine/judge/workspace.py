@@ -3,7 +3,6 @@
 import os
 import shutil
 import sys
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -13,14 +12,16 @@ from coderefine.errors import CoderefineError
 from coderefine.judge import access
 from coderefine.options import Options
 from coderefine.progress import Progress, silent
+from coderefine.project import variables
 from coderefine.project.copy import Copy
 from coderefine.project.interpreter import find_interpreter
+from coderefine.project.scratch import scratch_folder
+from coderefine.project.snapshot import Snapshot
 from coderefine.sandbox import Completed, Policy, Process, SandboxError, choose, open_sandbox, run
 from coderefine.source import files as source_files
 from coderefine.source.files import SourceFile
 
 _GUEST = "_coderefine_guest"  # a name that no project's module has
-_PASSED_ON = ("TZ", "DJANGO_SETTINGS_MODULE", "LD_LIBRARY_PATH")
 
 
 class Workspace:
@@ -32,24 +33,32 @@ class Workspace:
         options: Options,
         *,
         files: Mapping[str, bytes | None] | None = None,
+        snapshot: Snapshot | None = None,
         progress: Progress = silent,
     ) -> None:
+        """Workspaces of one run share a `snapshot`; `files` replaces (None: removes) its files."""
         self.root, self.options = root.resolve(), options
         self.test_runs: dict[Any, Any] = {}  # of the unchanged copy, shared between targets
         with ExitStack() as stack:
             try:
-                self._open(stack, files or {}, progress)
+                self._open(stack, snapshot, files or {}, progress)
             except SandboxError as error:
                 raise CoderefineError(str(error)) from None
             self._stack = stack.pop_all()
 
     def _open(
-        self, stack: ExitStack, files: Mapping[str, bytes | None], progress: Progress
+        self,
+        stack: ExitStack,
+        snapshot: Snapshot | None,
+        files: Mapping[str, bytes | None],
+        progress: Progress,
     ) -> None:
         self.sandbox_name = choose(self.options.sandbox)
-        self.scratch = Path(tempfile.mkdtemp(prefix="coderefine-")).resolve()
-        stack.callback(shutil.rmtree, self.scratch, ignore_errors=True)
-        self.copy = Copy(self.root, self.scratch / "project" / (self.root.name or "root"), files)
+        self.snapshot = snapshot or Snapshot.of_project(self.root, self.options.readable)
+        # One level down, so that the locked folder stays ours when the guest is given this one.
+        self.scratch = stack.enter_context(scratch_folder()) / "box"
+        folder = self.scratch / "project" / (self.root.name or "root")
+        self.copy = Copy(self.snapshot, folder, files)
         self._guest = self._copy_guest()
         for name in ("home", "tmp"):
             (self.scratch / name).mkdir()
@@ -59,11 +68,13 @@ class Workspace:
             python = find_interpreter(self.root, self.options.python)
             self.python = str(python)
             readable += access.readable(python, self.root)
+        # The names of the user's variables that the guest does not get.
+        self.withheld = frozenset(os.environ.keys() - self._environment(0).keys())
 
         def image() -> str:
-            from coderefine.project.image import image_for
+            from coderefine.project.image import image_from
 
-            return image_for(self.root, self.options, files, progress)
+            return image_from(self.copy.pristine, self.options, progress)
 
         self._sandbox = open_sandbox(self.sandbox_name, Policy(self.scratch, readable), image=image)
         stack.callback(self._sandbox.close)
@@ -89,6 +100,10 @@ class Workspace:
     def read(self, path: str) -> SourceFile:
         return source_files.read(self.copy.folder, path)
 
+    def conceal(self, text: str) -> str:
+        """What the guest said, fit for a report: `$NAME` stands for each value of `--env`."""
+        return variables.conceal(text, self.options.env)
+
     @contextmanager
     def changed(self, files: Mapping[str, bytes | None]) -> Iterator[None]:
         """Have these files in the copy for a while, then undo all that happened there."""
@@ -106,6 +121,7 @@ class Workspace:
             "TMPDIR": str(self.scratch / "tmp"),
             "LANG": "C.UTF-8",
             "PYTHONHASHSEED": str(hash_seed),
+            "GIT_CONFIG_NOSYSTEM": "1",  # Git gives up if it sees that file and cannot read it
             # Threads do not survive a fork.
             "OMP_NUM_THREADS": "1",
             "OPENBLAS_NUM_THREADS": "1",
@@ -114,7 +130,7 @@ class Workspace:
         if self.sandbox_name != "docker":
             env["PATH"] = os.pathsep.join([os.path.dirname(self.python), *folders])
             env["PYTHONUSERBASE"] = str(access.user_base())
-        return env | {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
+        return env | variables.given(self.options.env)
 
     def run_python(self, args: Sequence[str], stdin: bytes = b"", timeout: float = 60) -> Completed:
         argv, env = [self.python, *args], self._environment(0)

@@ -9,6 +9,7 @@ from typing import Any
 from coderefine.errors import CoderefineError
 from coderefine.options import Options
 from coderefine.progress import Event, Progress, silent
+from coderefine.project import variables
 from coderefine.project.settings import SETTINGS, Setting
 from coderefine.project.workload import workload_argv
 from coderefine.reading import read_limited
@@ -16,7 +17,7 @@ from coderefine.typos import meant
 
 _MAX_BYTES = 4 << 20
 # These run a program, reach a server or touch a file outside the sandbox.
-_USER_ONLY = ("model_command", "base_url", "record", "replay", "start")
+_USER_ONLY = ("model_command", "base_url", "record", "replay", "start", "readable")
 # A project may suggest a safe value for these, but the user's own file outranks it.
 _USER_FIRST = ("sandbox", "model", "critic_model")
 
@@ -49,7 +50,12 @@ def load_options(
             values[setting.name] = setting.check(value, f"`{name}`")
     if values.get("workload") and pyproject is None:  # a pull request has a tree of its own
         workload_argv(root, values["workload"])
-    return Options(**values)
+    options = Options(**values)
+    variables.check(options.env)
+    for name in options.env:
+        if "=" not in name and name not in os.environ:
+            progress(Event(note=f"--env names {name}, which is not set."))
+    return options
 
 
 def user_file() -> Path:
@@ -65,6 +71,15 @@ def _project(root: Path, data: bytes, progress: Progress) -> dict[str, Any]:
     values = _table(table, "[tool.coderefine] of pyproject.toml")
     if "prompts" in values:
         values["prompts"] = os.path.realpath(root / values["prompts"])
+    if borrowed := [item for item in values.get("env", ()) if "=" not in item]:
+        values["env"] = tuple(item for item in values["env"] if "=" in item)
+        note = (
+            f"Ignoring {', '.join(borrowed)} in the `env` of pyproject.toml, since a repository is "
+            f"not trusted with your variables; pass --env, or put it in {user_file()}."
+        )
+        progress(Event(note=note))
+        if not values["env"]:
+            del values["env"]
     for name in [name for name, value in values.items() if not _trusted(root, name, value)]:
         del values[name]
         key = SETTINGS[name].key

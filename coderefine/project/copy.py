@@ -1,89 +1,64 @@
 """The scratch copy of a project: the only tree that sandboxed code sees."""
 
 import os
-import re
 import shutil
+import stat
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
-from coderefine.errors import CoderefineError
+from coderefine.project.exposure import has_secret_name
+from coderefine.project.snapshot import LARGE_FILE, File, Link, Snapshot
 
-LARGE_FILE = 2 << 20  # linked, not copied
-DATA_BUDGET = 300 << 20  # once this much is copied, all further data is linked
-CROWDED = 2_000  # a folder with this many entries and no code is linked whole
-MAX_FILES = 200_000
+__all__ = ["LARGE_FILE", "Copy"]
 
-_CODE = (".py", ".pyi", ".so", ".pyd", ".toml", ".ini", ".cfg")
-_LEFT_OUT = {
-    *(".git", ".hg", ".svn", ".coderefine", "__pycache__", "node_modules", ".tox", ".nox"),
-    *(".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis", ".direnv", ".pixi"),
-}
-_SECRET = re.compile(
-    r"\.env(rc|\..*)?|.*\.env|\.(git-credentials|netrc|pypirc|npmrc|ssh|aws|gnupg|docker|kube)"
-    r"|\.?secrets?(\.(toml|ya?ml|json))?|id_(rsa|ed25519|ecdsa)|gha-creds-.*"
-)
+
+class _Stamp(NamedTuple):
+    """Enough to tell that an entry was changed. A folder has only its type."""
+
+    mode: int
+    size: int = 0
+    modified_ns: int = 0
 
 
 class Copy:
-    def __init__(self, source: Path, folder: Path, files: Mapping[str, bytes | None]) -> None:
+    def __init__(
+        self, source: Path | Snapshot, folder: Path, files: Mapping[str, bytes | None]
+    ) -> None:
         """`files` replaces (None: removes) files of the source."""
-        self.source, self.folder = source, folder
-        self.linked: list[Path] = []  # what the sandbox must let the copy's links read
+        self.snapshot = source if isinstance(source, Snapshot) else Snapshot(source)
+        self.source, self.folder = self.snapshot.source, folder
+        self.linked = self.snapshot.linked  # what the sandbox must let the copy's links read
         self._files = dict(files)
-        self._copied: set[str] = set()
-        self._bytes = 0
-        self._fill(source, folder)
+        folder.mkdir(parents=True)
+        for path in self.snapshot.entries:
+            self._place(path)
         self._write(self._files)
         self._state = self._stat()
 
-    def _fill(self, source: Path, folder: Path) -> None:
-        folder.mkdir(parents=True)
-        for entry in _entries(source):
-            here = folder / entry.name
-            if entry.is_symlink():
-                self._relink(Path(entry.path), here)
-            elif entry.is_dir():
-                if _is_crowded(entry.path):
-                    self._link(entry, here)
-                elif not self.folder.is_relative_to(entry.path):
-                    self._fill(Path(entry.path), here)
-            elif entry.is_file():
-                self._copy(entry, here)
+    def pristine(self, path: str) -> bytes | None:
+        """A file as the copy began with it, whatever has happened there since."""
+        return self._files[path] if path in self._files else self.snapshot.read(path)
 
-    def _copy(self, entry: os.DirEntry[str], here: Path) -> None:
-        size = entry.stat().st_size
-        if not entry.name.endswith(_CODE) and (size > LARGE_FILE or self._bytes > DATA_BUDGET):
-            self._link(entry, here)
-            return
-        if len(self._copied) >= MAX_FILES:
-            raise CoderefineError(
-                f"{self.source} has over {MAX_FILES:,} files; run from the project's own folder."
-            )
-        with suppress(PermissionError, FileNotFoundError):
-            shutil.copy2(entry.path, here)
-            self._bytes += size
-            self._copied.add(str(here.relative_to(self.folder)))
-
-    def _link(self, entry: os.DirEntry[str], here: Path) -> None:
-        here.symlink_to(entry.path)
-        self.linked.append(Path(entry.path))
-
-    def _relink(self, link: Path, here: Path) -> None:
-        """A link within the project stays within the copy. One that leaves it grants nothing."""
-        goal = Path(os.path.realpath(link))
-        inside = goal.is_relative_to(self.source)
-        here.symlink_to(self.folder / goal.relative_to(self.source) if inside else goal)
+    def _place(self, path: str) -> None:
+        here, entry = self.folder / path, self.snapshot.entries[path]
+        if isinstance(entry, Link):
+            here.symlink_to(self.folder / entry.goal)
+        elif isinstance(entry, File):
+            with open(here, "xb") as stream:
+                stream.write(self.snapshot.read(path) or b"")
+                stream.flush()
+                os.fchmod(stream.fileno(), entry.mode & 0o777)
+                os.utime(stream.fileno(), ns=(entry.modified_ns, entry.modified_ns))
+        else:
+            here.mkdir(exist_ok=True)
 
     def _write(self, files: Mapping[str, bytes | None]) -> None:
         for path, data in files.items():
-            file = Path(os.path.realpath(self.folder / path))
-            if _SECRET.fullmatch(file.name):
+            file = self._destination(path)
+            if file is None:
                 continue
-            if not file.is_relative_to(self.folder):  # a link to the user's own file
-                file = self.folder / path
-                if not file.parent.resolve().is_relative_to(self.folder):
-                    continue
             # Bytecode is trusted by size and whole seconds, so a quick edit would run old code.
             for cached in file.parent.glob("__pycache__/*.pyc"):
                 if cached.name.startswith(file.stem + "."):
@@ -92,9 +67,21 @@ class Copy:
             if data is not None:
                 file.parent.mkdir(parents=True, exist_ok=True)
                 file.write_bytes(data)
+                if isinstance(entry := self.snapshot.entries.get(path), File):
+                    file.chmod(file.stat().st_mode | entry.mode & 0o111)
 
-    def _stat(self) -> dict[str, tuple[int, ...]]:
-        state: dict[str, tuple[int, ...]] = {}
+    def _destination(self, path: str) -> Path | None:
+        """None for a secret, and for what lies in a linked folder."""
+        file = Path(os.path.realpath(self.folder / path))
+        if has_secret_name(file.name) and path not in self.snapshot.entries:
+            return None
+        if file.is_relative_to(self.folder):
+            return file
+        link = self.folder / path  # to the user's own file, so the link itself is replaced
+        return link if link.parent.resolve().is_relative_to(self.folder) else None
+
+    def _stat(self) -> dict[str, _Stamp]:
+        state = {}
         for folder, folders, names in os.walk(self.folder):
             prefix = os.path.relpath(folder, self.folder)
             for name in (*folders, *names):
@@ -102,10 +89,10 @@ class Copy:
                     status = os.lstat(os.path.join(folder, name))
                 except FileNotFoundError:  # a starting worker's half-written bytecode
                     continue
-                written = () if name in folders else (status.st_size, status.st_mtime_ns)
                 state[os.path.normpath(os.path.join(prefix, name))] = (
-                    status.st_mode >> 12,
-                    *written,
+                    _Stamp(stat.S_IFDIR)
+                    if stat.S_ISDIR(status.st_mode)
+                    else _Stamp(status.st_mode, status.st_size, status.st_mtime_ns)
                 )
         return state
 
@@ -118,19 +105,25 @@ class Copy:
         for path in sorted(self._state):
             if now.get(path) == self._state[path]:
                 continue
-            here, there = self.folder / path, self.source / path
-            if path in self._files:
-                self._write({path: self._files[path]})
-            elif there.is_symlink():
-                self._relink(there, here)
-            elif there in self.linked:
-                here.symlink_to(there)
-            elif path in self._copied and there.is_file():
-                shutil.copyfile(there, here)
-                shutil.copymode(there, here)
-            elif len(self._state[path]) == 1:
-                here.mkdir(exist_ok=True)
+            if path in self.snapshot.entries:
+                self._place(path)
+                self._give_to_owner(path)
+            elif stat.S_ISDIR(self._state[path].mode):
+                (self.folder / path).mkdir(exist_ok=True)
+        # Last, as one may be written through a link that has only now come back.
+        self._write({x: data for x, data in self._files.items() if self._was_lost(x, now)})
         self._state = self._stat()
+
+    def _was_lost(self, path: str, now: Mapping[str, _Stamp]) -> bool:
+        file = self._destination(path)
+        names = (path, os.path.relpath(file, self.folder)) if file else ()
+        return any(now.get(name) != self._state.get(name) for name in names)
+
+    def _give_to_owner(self, path: str) -> None:
+        """Under Docker, root's guests run as another user, to whom the copy belongs."""
+        owner = self.folder.stat()
+        if os.geteuid() == 0 and owner.st_uid != 0:
+            os.lchown(self.folder / path, owner.st_uid, owner.st_gid)
 
     @contextmanager
     def changed(self, files: Mapping[str, bytes | None]) -> Iterator[None]:
@@ -148,29 +141,3 @@ def _remove(path: Path) -> None:
     else:
         with suppress(FileNotFoundError, NotADirectoryError):
             path.unlink()
-
-
-def _entries(folder: Path) -> list[os.DirEntry[str]]:
-    try:
-        entries = list(os.scandir(folder))
-    except PermissionError:
-        return []
-    return [
-        entry
-        for entry in entries
-        if entry.name not in _LEFT_OUT
-        and not (_SECRET.fullmatch(entry.name) and not os.path.exists(f"{entry.path}/__init__.py"))
-        and not (entry.is_dir() and _is_environment(entry.path))
-    ]
-
-
-def _is_environment(folder: str) -> bool:
-    return any(os.path.exists(os.path.join(folder, mark)) for mark in ("pyvenv.cfg", "conda-meta"))
-
-
-def _is_crowded(folder: str) -> bool:
-    with suppress(PermissionError):
-        names = os.listdir(folder)
-        plain = (not name.endswith(".py") and not _SECRET.fullmatch(name) for name in names)
-        return len(names) > CROWDED and all(plain)
-    return False
