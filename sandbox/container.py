@@ -7,11 +7,12 @@ warden exits. So nothing is left even if this process is killed outright.
 import os
 import socket
 import struct
+import tempfile
 import time
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from .protocol import Policy, Sandbox, SandboxError
 from .session import WARDEN_ARGUMENTS, Session
@@ -52,7 +53,8 @@ def open_container(policy: Policy, image: str) -> Sandbox:
     except (docker.errors.DockerException, OSError) as error:
         client.close()
         raise SandboxError(_explain(error, image)) from error
-    return Session("docker", link, policy, {"mode": "docker"})
+    settings = {"mode": "docker", "mounts_folders": any(map(os.path.isdir, policy.readable))}
+    return Session("docker", link, policy, settings)
 
 
 def _explain(error: Exception, image: str) -> str:
@@ -86,6 +88,7 @@ class _Container:
         daemon = client.info()
         self._user = _guest_user(daemon)
         _remove_unstarted(client)
+        self._accounts = _accounts(self._user, policy.scratch) if policy.services else None
         self._id = self._create(policy, min(daemon["NCPU"], MAX_CORES), daemon)
         try:
             self.before_spawn()
@@ -105,9 +108,12 @@ class _Container:
         limits = policy.limits
         paths = {os.path.abspath(path): True for path in policy.readable if Path(path).exists()}
         paths[self._scratch] = False
+        mounts = [Mount(path, path, "bind", read_only) for path, read_only in paths.items()]
+        if self._accounts:
+            mounts.append(Mount("/etc/passwd", self._accounts.name, "bind", read_only=True))
         # The warden holds each job to its limits. The container's are a backstop for all together.
         host = self._client.create_host_config(
-            mounts=[Mount(path, path, "bind", read_only) for path, read_only in paths.items()],
+            mounts=mounts,
             network_mode="none",
             ipc_mode="private",
             read_only=True,
@@ -185,6 +191,17 @@ class _Container:
             self._socket.close()
         self._remove()
         self._client.close()
+        if self._accounts:
+            self._accounts.close()
+
+
+def _accounts(user: tuple[int, int], scratch: Path) -> IO[str]:
+    """An /etc/passwd that knows the guest, as PostgreSQL demands; kept where no guest can write."""
+    file = tempfile.NamedTemporaryFile("w", dir=scratch.parent)  # noqa: SIM115
+    file.write("root:x:0:0::/root:/bin/sh\nguest:x:{}:{}::/:/bin/sh\n".format(*user))
+    file.flush()
+    os.chmod(file.name, 0o644)
+    return file
 
 
 def _guest_user(daemon: dict[str, Any]) -> tuple[int, int]:

@@ -32,6 +32,11 @@ _SYSTEM = (
     *("/etc/ssl/certs", "/etc/ssl/openssl.cnf", "/etc/pki/tls/certs", "/etc/pki/tls/openssl.cnf"),
     *("/etc/pki/ca-trust", "/etc/crypto-policies", "/dev/random", "/dev/urandom"),
     *("/proc/cpuinfo", "/proc/meminfo", "/proc/stat", "/proc/self", "/sys/devices/system/cpu"),
+    *("/etc/host.conf", "/etc/gai.conf", "/proc/loadavg", "/proc/uptime", "/proc/vmstat"),
+    # Libraries that count processors or memory look for a container's limits, in cgroup 2 and 1.
+    *(f"/sys/fs/cgroup/{name}" for name in ("cpu.max", "memory.max", "memory.high")),
+    *(f"/sys/fs/cgroup/cpu/cpu.cfs_{name}_us" for name in ("quota", "period")),
+    "/sys/fs/cgroup/memory/memory.limit_in_bytes",
 )
 
 
@@ -91,7 +96,7 @@ def open_unconfined(policy: Policy) -> Sandbox:
     return Session("none", _Child("none"), policy, {"mode": "none"})
 
 
-def open_native(policy: Policy, *, max_abi: int | None = None, mounts: bool = True) -> Sandbox:
+def open_native(policy: Policy, *, max_abi: int | None = None, namespaces: bool = True) -> Sandbox:
     """The keywords do without what older or stricter kernels lack, so that it can be tested."""
     readable = [os.path.realpath(path) for path in policy.readable]
     settings: dict[str, Any]
@@ -104,7 +109,7 @@ def open_native(policy: Policy, *, max_abi: int | None = None, mounts: bool = Tr
             "mode": "native",
             "readable": system + [path for path in readable if path not in _PREFIXES],
             "max_abi": max_abi,
-            "mounts": mounts,
+            "namespaces": namespaces,
         }
     return Session("native", _Child("native"), policy, settings)
 

@@ -32,6 +32,8 @@ class Policy:
     scratch: Path  # the only place that the guest can write
     readable: Sequence[Path] = ()  # beside the system's own libraries and programs
     limits: Limits = field(default_factory=Limits)
+    # Commands share one network and do not appear to be root. Natively each otherwise has its own.
+    services: bool = False
 
 
 @dataclass(frozen=True)
@@ -69,9 +71,15 @@ class Process(Protocol):
 
 class Sandbox(Protocol):
     name: str
+    loopback: bool  # whether commands can start servers and call them
 
-    def spawn(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str]) -> Process:
-        """Start a command that sees no environment but `env`."""
+    def spawn(
+        self, argv: Sequence[str], cwd: Path, env: Mapping[str, str], *, service: bool = False
+    ) -> Process:
+        """Start a command that sees no environment but `env`.
+
+        A `service` is also given what a database server needs, and under Docker the image's PATH.
+        """
 
     def close(self) -> None:
         """Kill whatever still runs, and release everything."""

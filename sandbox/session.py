@@ -62,6 +62,7 @@ class Session:
     def __init__(self, name: str, link: Link, policy: Policy, settings: dict[str, Any]) -> None:
         self.name = name
         self.policy = policy
+        self.loopback = False
         self.failure: str | None = None
         self._link = link
         self._jobs: dict[int, _Job] = {}
@@ -87,6 +88,7 @@ class Session:
         settings = {
             "scratch": os.path.abspath(self.policy.scratch),
             "limits": dataclasses.asdict(self.policy.limits),
+            "services": self.policy.services,
             **settings,
         }
         path = [] if sent else [str(folder)]
@@ -108,11 +110,13 @@ class Session:
     def post(self, kind: int, number: int, payload: bytes = b"") -> None:
         self._outbox.put(frames.pack(kind, number, payload))
 
-    def spawn(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str]) -> Process:
+    def spawn(
+        self, argv: Sequence[str], cwd: Path, env: Mapping[str, str], *, service: bool = False
+    ) -> Process:
         if self._closed:
             raise SandboxError("The sandbox has been closed; open another.")
         request = {"argv": list(map(os.fspath, argv)), "cwd": os.fspath(cwd), "env": dict(env)}
-        payload = json.dumps(request).encode()
+        payload = json.dumps({**request, "service": service}).encode()
         if len(payload) > frames.MAX_PAYLOAD:
             raise SandboxError("A command line is too long for the sandbox; name fewer files.")
         self._link.before_spawn()
@@ -155,6 +159,9 @@ class Session:
 
     def _receive(self, kind: int, number: int, payload: bytes) -> None:
         if kind == frames.READY:
+            self.loopback = json.loads(payload)["loopback"]
+            self._ready.set()
+        elif kind == frames.UNAVAILABLE:
             self._obstacle = payload.decode(errors="replace")
             self._ready.set()
         elif job := self._jobs.get(number):

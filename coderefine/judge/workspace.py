@@ -78,6 +78,7 @@ class Workspace:
 
         self._sandbox = open_sandbox(self.sandbox_name, Policy(self.scratch, readable), image=image)
         stack.callback(self._sandbox.close)
+        self.loopback = self._sandbox.loopback  # whether tests can start and call their own servers
 
     def _copy_guest(self) -> Copy:
         source, folder = Path(__file__).with_name("guest"), self.scratch / "guest" / _GUEST

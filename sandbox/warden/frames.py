@@ -6,7 +6,7 @@ import struct
 from collections.abc import Iterator
 
 SPAWN, STDIN, DRAIN, CLOSE, KILL, QUIT = range(6)  # from the host
-READY, STARTED, STDOUT, STDERR, DRAINED, EXIT = range(6, 12)  # from the warden
+READY, UNAVAILABLE, STARTED, STDOUT, STDERR, DRAINED, EXIT = range(6, 13)  # from the warden
 
 MAX_PAYLOAD = 4 << 20
 _HEADER = struct.Struct("!BII")

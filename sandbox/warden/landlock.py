@@ -1,4 +1,4 @@
-"""Landlock: which files a command may open, and from ABI 6, whom it may signal."""
+"""Landlock: which files a command may open, and on later kernels, whom it may reach."""
 
 from __future__ import annotations
 
@@ -9,15 +9,18 @@ from collections.abc import Iterable
 
 from .kernel import call
 
-SCOPES_SIGNALS = 6
+# The ABI from which Landlock does each thing.
+ALLOWS_MOVES = 2
 GUARDS_TRUNCATION = 3
+SCOPES_SIGNALS = 6
+GUARDS_UNIX_SOCKETS = 9
 
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446  # the same on every architecture
 _EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR = 1, 2, 4, 8
 _MAKE_DEVICES = 1 << 6 | 1 << 11
 _TRUNCATE, _IOCTL_DEV = 1 << 14, 1 << 15
 _FOR_FILES = _EXECUTE | _WRITE_FILE | _READ_FILE | _TRUNCATE | _IOCTL_DEV
-_RIGHTS_KNOWN = {1: 13, 2: 14, 3: 15, 4: 15}  # by ABI; 16 after that
+_RIGHTS_KNOWN = {1: 13, 2: 14, 3: 15, 4: 15, 5: 16, 6: 16, 7: 16, 8: 16}  # by ABI; then 17
 
 
 def abi() -> int:
@@ -29,7 +32,7 @@ def abi() -> int:
 
 
 def restrict(version: int, readable: Iterable[str], writable: Iterable[str]) -> None:
-    everything = (1 << _RIGHTS_KNOWN.get(version, 16)) - 1
+    everything = (1 << _RIGHTS_KNOWN.get(version, 17)) - 1
     scopes = 0b11 if version >= SCOPES_SIGNALS else 0  # abstract sockets, signals
     attributes = struct.pack("QQQ", everything, 0, scopes)
     ruleset = call("syscall", _CREATE_RULESET, attributes, len(attributes), 0)

@@ -12,7 +12,7 @@ import time
 from contextlib import suppress
 from typing import Any, NoReturn
 
-from . import frames, seccomp, watch
+from . import frames, referrals, watch
 from .confine import Confinement, Unavailable
 
 _TICK = 0.05  # seconds between looks at what the jobs use
@@ -48,7 +48,9 @@ class _Warden:
         self._limits = settings["limits"]
         self._confinement = Confinement(settings)
         self._jobs: dict[int, _Job] = {}
-        self._outbox = bytearray(frames.pack(frames.READY, 0))
+        self._scratch = os.path.realpath(settings["scratch"])
+        abilities = json.dumps({"loopback": self._confinement.loopback}).encode()
+        self._outbox = bytearray(frames.pack(frames.READY, 0, abilities))
         self._disk: watch.Disk | None = None
         self._disk_overran = False
         self._serving = True
@@ -61,10 +63,9 @@ class _Warden:
             os.set_blocking(descriptor, False)
         signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
-        # The first process of a container ignores every signal that it has no handler for.
-        in_container = self._settings["mode"] == "docker"
+        # The first process of a namespace ignores every signal that it has no handler for.
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            signal.signal(number, signal.SIG_DFL if in_container else lambda *_: sys.exit())
+            signal.signal(number, signal.SIG_DFL if _is_first() else lambda *_: sys.exit())
         next_look = 0.0
         while self._serving and os.getppid() == host:
             ready = self._poll(wakeups)
@@ -154,7 +155,8 @@ class _Warden:
         if listeners:
             job.listener = listeners[0]
             os.set_inheritable(job.listener, False)
-        self._post(frames.STARTED, number, b"%d" % pid)
+        if not _is_first():  # else the number means nothing outside, and the job dies with us
+            self._post(frames.STARTED, number, b"%d" % pid)
 
     def _become(
         self, request: dict[str, Any], streams: tuple[int, ...], warden: socket.socket
@@ -166,12 +168,14 @@ class _Warden:
             signal.set_wakeup_fd(-1)
             for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these; exec keeps that
                 signal.signal(number, signal.SIG_DFL)
-            listener = self._confinement.apply()
+            listener = self._confinement.apply(service=request["service"])
             if listener is not None:
                 socket.send_fds(warden, [b"."], [listener])
             os.chdir(request["cwd"])
             if self._settings["mode"] == "docker":
                 argv[0] = _in_image(argv[0])
+                if request["service"]:
+                    request["env"].setdefault("PATH", os.pathsep.join(os.get_exec_path()))
             os.execvpe(argv[0], argv, request["env"])
         except BaseException as error:
             os.write(2, f"sandbox: cannot start {argv[0]!r}: {error}\n".encode(errors="replace"))
@@ -209,7 +213,7 @@ class _Warden:
     def _collect(self, job: _Job, ready: dict[int, int]) -> None:
         """Pass on a job's output. When its first process has ended, so must all the rest."""
         if job.listener is not None and ready.get(job.listener, 0) & select.POLLIN:
-            seccomp.answer(job.listener, job.group)
+            referrals.answer(job.listener, job.group, self._scratch)
         over = job.status is not None and not job.kill()
         for descriptor, kind in list(job.outputs.items()):
             if descriptor not in ready and not over:
@@ -268,6 +272,10 @@ class _Warden:
                 time.sleep(0.001)
 
 
+def _is_first() -> bool:
+    return os.getpid() == 1
+
+
 def _in_image(program: str) -> str:
     """Only the image's own PATH knows where it keeps its programs."""
     if os.sep in program:
@@ -280,7 +288,7 @@ def serve(settings: dict[str, Any]) -> None:
     try:
         warden = _Warden(settings)
     except Unavailable as error:
-        os.write(1, frames.pack(frames.READY, 0, str(error).encode()))
+        os.write(1, frames.pack(frames.UNAVAILABLE, 0, str(error).encode()))
         return
     try:
         with suppress(BrokenPipeError):  # the host has gone

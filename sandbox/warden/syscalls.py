@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 # What seccomp calls each architecture, in the order of the columns below.
 ARCHITECTURES = {"x86_64": 0xC000003E, "aarch64": 0xC00000B7}
 
@@ -14,7 +16,7 @@ NUMBERS: dict[str, tuple[int, int | None]] = {
     "chmod": (90, None),
     "chown": (92, None),
     "clone": (56, 220),
-    "clone3": (435, None),
+    "clone3": (435, 435),
     "connect": (42, 203),
     "fallocate": (285, 47),
     "fanotify_init": (300, 262),
@@ -38,7 +40,7 @@ NUMBERS: dict[str, tuple[int, int | None]] = {
     "lremovexattr": (198, 15),
     "lsetxattr": (189, 6),
     "memfd_create": (319, 279),
-    "memfd_secret": (447, None),
+    "memfd_secret": (447, 447),
     "migrate_pages": (256, 238),
     "mount": (165, 40),
     "move_pages": (279, 239),
@@ -61,6 +63,9 @@ NUMBERS: dict[str, tuple[int, int | None]] = {
     "process_vm_writev": (311, 271),
     "ptrace": (101, 117),
     "removexattr": (197, 14),
+    "rename": (82, None),
+    "renameat": (264, 38),
+    "renameat2": (316, 276),
     "request_key": (249, 218),
     "rt_sigqueueinfo": (129, 138),
     "rt_tgsigqueueinfo": (297, 240),
@@ -93,3 +98,8 @@ NUMBERS: dict[str, tuple[int, int | None]] = {
     "utimensat": (280, 88),
     "utimes": (235, None),
 }
+
+
+def number_of(name: str) -> int | None:
+    """On this machine; None if it has no such call."""
+    return NUMBERS[name][list(ARCHITECTURES).index(os.uname().machine)]

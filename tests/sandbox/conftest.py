@@ -77,7 +77,7 @@ class Box:
 
 @contextlib.contextmanager
 def opened(kind, request):
-    """`old-kernel` has the first Landlock and no namespaces; `unprivileged` is not run by root."""
+    """`old-landlock` has the first ABI, and `old-kernel` no namespaces either."""
     image = request.getfixturevalue("base_image") if kind == "docker" else None
     if kind != "docker" and (sys.platform != "linux" or native.obstacle()):
         pytest.skip(f"no native Linux sandbox here: {native.obstacle()}")
@@ -98,7 +98,9 @@ def opened(kind, request):
         box.python = "python3"
         box.sandbox = open_sandbox("docker", policy, image=lambda: image)
     elif kind == "old-kernel":
-        box.sandbox = native.open_native(policy, max_abi=1, mounts=False)
+        box.sandbox = native.open_native(policy, max_abi=1, namespaces=False)
+    elif kind == "old-landlock":
+        box.sandbox = native.open_native(policy, max_abi=1)
     elif kind == "unprivileged":
         box.python = SYSTEM_PYTHON
         for path in (box.folder, *box.folder.rglob("*")):
@@ -117,7 +119,9 @@ def opened(kind, request):
         shutil.rmtree(box.folder)
 
 
-@pytest.fixture(scope="module", params=["native", "old-kernel", "unprivileged", "docker"])
+@pytest.fixture(
+    scope="module", params=["native", "old-landlock", "old-kernel", "unprivileged", "docker"]
+)
 def shared_box(request):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HOST_SECRET", "hunter2")

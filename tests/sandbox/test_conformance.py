@@ -1,6 +1,7 @@
 """What every back end must stop, and must let through. Every target here is the test's own."""
 
 import os
+import select
 import shutil
 import socket
 import subprocess
@@ -9,6 +10,7 @@ import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from coderefine.sandbox.warden import landlock
 
 from coderefine.sandbox import Overflow, run
 
@@ -54,21 +56,95 @@ def test_cannot_change_the_project(box, change):
 
 @pytest.mark.parametrize("kind", ["SOCK_STREAM", "SOCK_DGRAM"])
 def test_cannot_reach_a_listener(box, kind):
-    path = box.scratch / kind
+    path, abstract = box.project / kind, f"\0{uuid.uuid4().hex}"
     with (
         socket.socket(socket.AF_INET, getattr(socket, kind)) as internet,
         socket.socket(socket.AF_UNIX, getattr(socket, kind)) as unix,
+        socket.socket(socket.AF_UNIX, getattr(socket, kind)) as nameless,
     ):
         internet.bind(("127.0.0.1", 0))
         unix.bind(str(path))
+        nameless.bind(abstract)
         path.chmod(0o777)
         if kind == "SOCK_STREAM":
-            internet.listen()
-            unix.listen()
-        address = internet.getsockname()
-        assert box.denies(f"socket.socket(type=socket.{kind}).connect({address})")
-        assert box.denies(f"socket.socket(socket.AF_UNIX, socket.{kind}).connect({kind!r})")
-        assert box.denies(f"socket.socketpair(type=socket.SOCK_DGRAM)[0].sendto(b'x', {kind!r})")
+            for listener in (internet, unix, nameless):
+                listener.listen()
+        # A datagram's refusal comes back only after it was sent.
+        call = "s.settimeout(30); s.connect({!r}); s.send(b'x'); s.send(b'x')"
+        try:
+            code = f"s = socket.socket(type=socket.{kind}); " + call.format(internet.getsockname())
+            assert box.denies(code)
+            for address in (str(path), abstract):
+                code = f"s = socket.socket(socket.AF_UNIX, socket.{kind}); " + call.format(address)
+                assert box.denies(code)
+            pair = "socket.socketpair(type=socket.SOCK_DGRAM)[0]"
+            assert box.denies(f"{pair}.sendto(b'x', {str(path)!r})")
+        finally:
+            path.unlink()
+        assert select.select([internet, unix, nameless], [], [], 0)[0] == []
+
+
+def test_can_call_its_own_server_where_there_is_a_loopback(box):
+    if box.kind in ("docker", "old-kernel"):
+        assert box.sandbox.loopback == (box.kind == "docker")
+    if not box.sandbox.loopback:
+        assert box.denies("socket.socket()")
+        return
+    assert box.prints("""
+        import http.server, threading, urllib.request
+        server = http.server.HTTPServer(("", 0), http.server.SimpleHTTPRequestHandler)
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        print(urllib.request.urlopen(f"http://localhost:{server.server_port}").status)
+    """) == ("200")
+    assert box.denies("socket.socket(socket.AF_NETLINK, socket.SOCK_RAW)")
+
+
+def test_each_native_command_has_its_own_ports(box):
+    if box.kind == "docker" or not box.sandbox.loopback:
+        pytest.skip("no network for each command here")
+    code = "server = socket.create_server(('127.0.0.1', 8000)); print('bound'); sys.stdin.read()"
+    first = box.spawn(code)
+    assert first.read_line(60) == b"bound\n"
+    assert box.prints(code) == "bound"
+    first.kill()
+
+
+def test_unix_sockets_work_in_the_scratch_folder_where_they_can_be_told_apart(box):
+    new_enough = landlock.abi() >= landlock.GUARDS_UNIX_SOCKETS and "old" not in box.kind
+    if not (new_enough and box.sandbox.loopback):
+        assert box.denies("socket.socket(socket.AF_UNIX)")
+        return
+    assert box.prints("""
+        server = socket.create_server("own.sock", family=socket.AF_UNIX)
+        client = socket.socket(socket.AF_UNIX)
+        client.connect("own.sock")
+        client.send(b"heard")
+        print(server.accept()[0].recv(5).decode())
+    """) == ("heard")
+
+
+def test_files_move_between_scratch_folders_but_not_out(box):
+    assert box.prints("""
+        os.makedirs("from/folder"), os.mkdir("to")
+        open("from/folder/file", "w").write("moved")
+        os.replace("from/folder/", os.path.abspath("to/folder"))
+        os.rename("folder/file", "file", src_dir_fd=os.open("to", os.O_RDONLY))
+        print(open("file").read())
+    """) == ("moved")
+    assert box.denies("os.rename('from/missing', 'to/missing')")
+    assert box.denies("os.symlink(sys.argv[1], 'out'); os.rename('file', 'out/file')", box.project)
+    assert box.denies("os.rename('out/cart.py', 'to/cart.py')")
+    assert box.denies("os.rename('file', '../file')")
+
+
+def test_a_fork_can_read_about_itself_but_not_about_the_host(box):
+    assert box.denies("open(f'/proc/{sys.argv[1]}/cmdline')", os.getpid())
+    if box.prints("print(os.getppid())") != "1":
+        pytest.skip("no process namespace here")
+    code = "os.wait() if os.fork() else print(open(f'/proc/{os.getpid()}/statm').read())"
+    assert len(box.prints(code).split()) == 7
+    if box.kind != "docker":
+        assert box.prints("print(open('/proc/cmdline').read(), os.listdir('/proc/sys'))") == "[]"
 
 
 def test_cannot_touch_the_hosts_processes(box):
@@ -306,8 +382,11 @@ def test_host_and_guest_share_the_scratch_folder(box):
 def test_the_usual_libraries_work_natively(open_box):
     with open_box("native") as box:
         (box.scratch / "test_it.py").write_text(
-            "import pandas\ndef test(tmp_path):\n    assert pandas.Series([1, 2]).sum() == 3\n"
+            "import joblib, pandas\ndef test(tmp_path):\n"
+            "    assert pandas.Series([1, 2]).sum() == 3\n    assert joblib.cpu_count()\n"
         )
         argv = [sys.executable, "-m", "pytest", "-q"]
+        if box.sandbox.loopback:  # with both, a server starts before the first test
+            argv += ["-p", "xdist.plugin", "-p", "pytest_rerunfailures"]
         env = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "OPENBLAS_NUM_THREADS": "1"}
         assert b"1 passed" in run(box.sandbox, argv, box.scratch, env, timeout=120).stdout

@@ -59,11 +59,42 @@ def test_everything_dies_with_the_host(request, tmp_path, running, kind, ending)
         eventually(lambda: not containers(request.getfixturevalue("docker"), host.pid))
 
 
-def test_a_killed_warden_is_reported_and_leaves_nothing(open_box, running):
-    marker = uuid.uuid4().hex
+LISTENING_HOST = """
+import os, pathlib, struct, sys
+from coderefine.sandbox import Policy, SandboxError, native, run
+from coderefine.sandbox.warden import kernel, seccomp
+kernel.prctl(kernel.PR_SET_NO_NEW_PRIVS, 1)
+seccomp.install(struct.pack("HBBI", 6, 0, 0, 0x7FFF0000), listen=True)  # allows everything
+scratch = pathlib.Path(sys.argv[1])
+for namespaces in (False, True):
+    try:
+        sandbox = native.open_native(Policy(scratch), max_abi=5, namespaces=namespaces)
+    except SandboxError as error:
+        print(error.obstacle)
+    else:
+        script = f"kill -0 {os.getpid()} || echo unreachable"
+        print(run(sandbox, ["/bin/sh", "-c", script], scratch, {}, timeout=60).stdout.decode())
+        sandbox.close()
+"""
+
+
+def test_signals_stay_in_when_something_else_holds_the_seccomp_listener(open_box, tmp_path):
     with open_box("native") as box:
-        process = box.spawn("os.fork() and print(os.getppid()); time.sleep(300)", marker)
-        os.kill(int(process.read_line(60)), signal.SIGKILL)
+        if box.prints("print(os.getppid())") != "1":
+            pytest.skip("no process namespace here")
+    said = subprocess.check_output([sys.executable, "-c", LISTENING_HOST, tmp_path], text=True)
+    without, with_namespaces = said.strip().splitlines()
+    assert "cannot keep signals in" in without
+    assert with_namespaces == "unreachable"
+
+
+@pytest.mark.parametrize("kind", ["native", "old-kernel"])
+def test_a_killed_warden_is_reported_and_leaves_nothing(open_box, running, kind):
+    marker = uuid.uuid4().hex
+    with open_box(kind) as box:
+        process = box.spawn("os.fork() and print('started'); time.sleep(300)", marker)
+        process.read_line(60)
+        box.sandbox._link._warden.kill()
         with pytest.raises(SandboxError, match="native sandbox stopped"):
             process.read_line(60)
         with pytest.raises(SandboxError):
