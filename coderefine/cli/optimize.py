@@ -48,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
             outputs=[x for x in (args.patch, args.html, args.markdown, options.record) if x],
         )
     failure = outcome.model_failure()
-    if not failure or any(result.attempts for result in outcome.results):
+    if not failure or any(result.attempts or not result.model_error for result in outcome.results):
         deliver(args, root, outcome)
     if failure:
         raise CoderefineError(failure)

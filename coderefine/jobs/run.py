@@ -83,7 +83,7 @@ class Run(ExitStack):
 
     def remember(self, result: Result) -> None:
         """A failure of the model or the surroundings is no result, and must not hide one."""
-        if result.stopped == FAILED or (result.model_error and not result.attempts):
+        if result.stopped == FAILED or (result.model_error and not result.kept):
             return
         self.store.put(result, self.key if _is_final(result) and not self.options.start else "")
 

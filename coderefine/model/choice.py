@@ -8,6 +8,7 @@ from pathlib import Path
 
 from coderefine.errors import CoderefineError
 from coderefine.model import command, embedded, endpoint, recording, weights
+from coderefine.model.address import base_url
 from coderefine.model.keys import public_url, redact
 from coderefine.model.protocol import Message, Model, Models, Reply, Request, Traits
 from coderefine.options import Options
@@ -98,13 +99,13 @@ def _open(name: str, options: Options, progress: Progress, stack: ExitStack) -> 
     kind, _, choice = name.partition(":")
     if kind == "local":
         return stack.enter_context(closing(embedded.Embedded(choice or None, options, progress)))
-    return stack.enter_context(closing(endpoint.open_endpoint(name, options)))
+    return stack.enter_context(closing(endpoint.open_endpoint(name, options, progress)))
 
 
 def _describe(name: str, options: Options) -> str:
     kind, _, choice = name.partition(":")
     if kind != "local":
-        return f"{name} at {public_url(endpoint.base_url(options))}"
+        return f"{name} at {public_url(base_url(options))}"
     if not embedded.installed():
         return "the embedded model, which is not installed"
     return f"the embedded model, {weights.known(choice or None)}"

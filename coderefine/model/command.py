@@ -11,7 +11,15 @@ from pathlib import Path
 from coderefine.errors import CoderefineError
 from coderefine.model.endpoint import CONTEXT_TOKENS, TIMEOUT
 from coderefine.model.keys import quote, redact
-from coderefine.model.protocol import ModelError, OutOfTime, Reply, Request, Traits, count_tokens
+from coderefine.model.protocol import (
+    ModelError,
+    OutOfTime,
+    Reply,
+    Request,
+    RequestFailed,
+    Traits,
+    count_tokens,
+)
 from coderefine.options import Options
 
 
@@ -57,7 +65,7 @@ class Command:
             except subprocess.TimeoutExpired:
                 if seconds < self._timeout:
                     raise OutOfTime from None
-                raise ModelError(
+                raise RequestFailed(
                     f"The model command {name} did not finish within {seconds:g} seconds; raise "
                     "--model-timeout."
                 ) from None
@@ -66,7 +74,7 @@ class Command:
                 self._running.discard(process)
         if process.returncode:
             last = quote(err.decode(errors="replace").strip().rpartition("\n")[2])
-            raise ModelError(
+            raise RequestFailed(
                 f"The model command {name} ended with status {process.returncode} "
                 f"({last or 'no message'}); try it by hand with a prompt on stdin."
             )

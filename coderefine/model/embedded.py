@@ -10,14 +10,16 @@ import tempfile
 import threading
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from coderefine.errors import CoderefineError
 from coderefine.judge import turns
 from coderefine.model import weights
+from coderefine.model.address import Address
+from coderefine.model.apis import Answer, Api, Json, Tuning
 from coderefine.model.endpoint import Endpoint
 from coderefine.model.keys import quote
-from coderefine.model.protocol import ModelError, OutOfTime, Reply, Request, Traits
+from coderefine.model.protocol import ModelError, OutOfTime, Reply, Request, RequestFailed, Traits
+from coderefine.model.retry import Passing
 from coderefine.options import Options
 from coderefine.progress import Event, Progress
 
@@ -100,7 +102,7 @@ class Embedded:
                 log.seek(0)
                 raise _load_failure(file, log.read())
         self._progress(Event(step=f"asking {self.traits.name}"))
-        return _Llama(self.traits, f"{address}/v1", key, self._options)
+        return _Llama(self.traits, Address(f"{address}/v1"), key, self._options, self._progress)
 
     def _stop(self) -> None:
         process, self._process = self._process, None
@@ -115,16 +117,25 @@ class Embedded:
 class _Llama(Endpoint):
     """Our own server, which takes the settings that a small model needs."""
 
-    def _body(self, request: Request) -> dict[str, Any]:
+    def _body(self, api: Api, tuning: Tuning, request: Request) -> Json:
         # Its first answer is its best guess; later ones have to differ from it.
         first = request.round == 1 and request.sample == 0
-        body = {
+        body: Json = {
             "temperature": 0.0 if first or request.schema else 0.7,
             "seed": hash((self._options.seed, request.round, request.sample)) % 2**31,
-            "max_tokens": request.expected_tokens,
-            "stop": ["\n```\n"],  # what it says after the code is slow and no use
         }
-        return body | super()._body(request)
+        # Thinking would use up the cap, and a draft in it would meet the stop.
+        if self._options.reasoning_effort in (None, "none"):
+            body["chat_template_kwargs"] = {"enable_thinking": False}
+            body["max_tokens"] = request.expected_tokens
+            body["stop"] = ["\n```\n"]  # what it says after the code is slow and no use
+        return body | super()._body(api, tuning, request)
+
+    def _negotiate(self, request: Request) -> Answer:
+        try:
+            return super()._negotiate(request)
+        except Passing as error:  # a child of ours does not come back by being waited for
+            raise RequestFailed(f"{error.cause}; run again.") from None
 
 
 def _threads() -> int:

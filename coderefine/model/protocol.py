@@ -11,9 +11,15 @@ from coderefine.errors import CoderefineError
 
 T = TypeVar("T")
 
+CUT_OFF = "was cut off at the token limit"
+
 
 class ModelError(CoderefineError):
     """The model cannot be used: asking again, about any target, would fail the same way."""
+
+
+class RequestFailed(ModelError):
+    """The exception to that: this request came to nothing, but the next may not."""
 
 
 class PromptTooLong(CoderefineError):
@@ -65,7 +71,7 @@ class Reply:
     text: str
     prompt_tokens: int = 0
     completion_tokens: int = 0
-    problem: str | None = None  # why it cannot be used: "was cut off at the token limit"
+    problem: str | None = None  # why it cannot be used, such as CUT_OFF
 
 
 @dataclass(frozen=True)
@@ -73,6 +79,7 @@ class Traits:
     name: str
     context_tokens: int
     small: bool = False  # does better with compact prompts
+    thinks: bool = False  # reasons before it answers, which takes room
 
 
 class Model(Protocol):
@@ -88,6 +95,7 @@ class Models:
     writer: Model
     critic: Model
     failure: str | None = None  # once set, later targets do not wait for the same error
+    unanswered: int = 0  # targets in a row for which every request failed
 
 
 def count_tokens(text: str) -> int:

@@ -13,7 +13,15 @@ from typing import Any
 
 from coderefine.errors import CoderefineError
 from coderefine.model.keys import redact
-from coderefine.model.protocol import Model, Models, NotRecorded, Reply, Request, Traits
+from coderefine.model.protocol import (
+    Model,
+    Models,
+    NotRecorded,
+    Reply,
+    Request,
+    RequestFailed,
+    Traits,
+)
 from coderefine.project import outputs
 
 VERSION = 1
@@ -41,13 +49,14 @@ class Recorder:
         except OSError as error:
             raise self._unwritable(error) from None
 
-    def add(self, request: Request, reply: Reply) -> None:
+    def add(self, request: Request, reply: Reply, failure: str | None = None) -> None:
         entry = {
             "target": request.target,
             "purpose": request.purpose,
             "round": request.round,
             "sample": request.sample,
             "messages": [asdict(message) for message in request.messages],
+            **({"failure": failure} if failure else {}),
             "reply": asdict(reply),
         }
         self._write(entry)
@@ -86,7 +95,11 @@ class Recorded:
         return self.model.traits
 
     def ask(self, request: Request) -> Reply:
-        reply = self.model.ask(request)
+        try:
+            reply = self.model.ask(request)
+        except RequestFailed as error:  # the run goes on, so its replay must too
+            self.recorder.add(request, Reply(""), str(error))
+            raise
         self.recorder.add(request, reply)
         return reply
 
@@ -94,7 +107,7 @@ class Recorded:
 @dataclass(frozen=True)
 class _Replayed:
     traits: Traits
-    replies: dict[Place, Reply]
+    replies: dict[Place, Reply | RequestFailed]
     path: str
 
     def ask(self, request: Request) -> Reply:
@@ -103,7 +116,9 @@ class _Replayed:
             raise NotRecorded(
                 f"{self.path} has no reply for {request.target}; record that target first."
             )
-        return self.replies[place]
+        if isinstance(reply := self.replies[place], RequestFailed):
+            raise reply
+        return reply
 
 
 def replay(path: str) -> Models:
@@ -136,10 +151,12 @@ def _traits(data: dict[str, Any]) -> Traits:
     return Traits(str(data["name"]), int(data["context_tokens"]), bool(data["small"]))
 
 
-def _entry(data: dict[str, Any]) -> tuple[Place, Reply]:
+def _entry(data: dict[str, Any]) -> tuple[Place, Reply | RequestFailed]:
     reply = data["reply"]
     tokens = int(reply["prompt_tokens"]), int(reply["completion_tokens"])
     place = _place(data["target"], data["purpose"], data["round"], data["sample"])
+    if "failure" in data:
+        return place, RequestFailed(str(data["failure"]))
     return place, Reply(str(reply["text"]), *tokens, reply["problem"])
 
 

@@ -5,7 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
+from coderefine.model import replies
 from coderefine.model.protocol import (
+    CUT_OFF,
     Model,
     Models,
     NotRecorded,
@@ -13,6 +15,7 @@ from coderefine.model.protocol import (
     PromptTooLong,
     Reply,
     Request,
+    RequestFailed,
     count_tokens,
     in_background,
 )
@@ -30,6 +33,7 @@ _GOALS = {"speed": "faster", "readability": "easier to read"}
 _CRITIQUE_TOKENS = 160
 _SCRIPT_TOKENS = 300
 _SHRINKS = 4  # shorter prompts tried after a server has refused one as too long
+_THINKING_TOKENS = 8192  # kept free for a thinking model, where a shorter prompt can spare them
 
 Values = dict[str, str]
 
@@ -48,6 +52,7 @@ class Dialogue:
         seconds = options.max_seconds
         self.deadline = None if seconds is None else time.monotonic() + seconds
         self.prompt_tokens = self.completion_tokens = 0
+        self.lost: list[str] = []  # for each request that came to nothing, why
         for purpose in ("propose", "critique", "refine", "inputs"):
             templates.load(purpose, False, options)  # a faulty one is reported before any work
 
@@ -63,7 +68,10 @@ class Dialogue:
     def write(
         self, round: int, findings: Sequence[Finding], current: Step | None, steps: Sequence[Step]
     ) -> Iterator[Offer]:
-        """One round's candidates: refinements of `current`, or without it proposals."""
+        """One round's candidates: refinements of `current`, or without it proposals.
+
+        There are none if every request failed.
+        """
         model = self._models.writer
         narrator = self._narrator(model)
         code = current.offer.code if current else ""
@@ -81,6 +89,13 @@ class Dialogue:
         )
         histories = list(narrator.histories(others))
         for sample, reply in self._ask(model, request, values, histories, self._options.samples):
+            if reply.problem:
+                self._lose(f"A reply {reply.problem}; {self._remedy(reply.problem)}.")
+            elif not replies.without_reasoning(reply.text).strip():
+                self._lose(
+                    f"{model.traits.name} sent an empty reply; run again, or use another model."
+                )
+                continue
             code, why = ("", "") if reply.problem else extract.extract(self._target, reply.text)
             yield Offer(f"model:{model.traits.name}", code, round, sample, why, reply.problem)
 
@@ -103,10 +118,10 @@ class Dialogue:
             _CRITIQUE_TOKENS,
         )
         try:
-            [(_, reply)] = self._ask(model, request, values)
+            reply = self._ask_once(model, request, values)
         except (NotRecorded, OutOfTime, PromptTooLong):
             return None
-        return critique.read(reply.text, step.offer.code, step.version)
+        return critique.read(reply.text, step.offer.code, step.version) if reply else None
 
     def generator(self, round: int, unreached: Sequence[int], example: str | None) -> str:
         """A script that calls the target; "" if the model wrote none."""
@@ -116,16 +131,35 @@ class Dialogue:
         values = self._values | {"feedback": "\n".join(notes)}
         request = Request((), self._target.id, "inputs", round, expected_tokens=_SCRIPT_TOKENS)
         try:
-            [(_, reply)] = self._ask(self._models.writer, request, values)
+            reply = self._ask_once(self._models.writer, request, values)
         except (NotRecorded, OutOfTime, PromptTooLong):
             return ""
-        return extract.script(reply.text, cut=reply.problem is not None)
+        return extract.script(reply.text, cut=reply.problem is not None) if reply else ""
+
+    def _lose(self, why: str) -> None:
+        self.lost.append(why)
+        self._progress(Event(note=why))
+
+    def _remedy(self, problem: str) -> str:
+        if problem != CUT_OFF:
+            return "run again, or use another model"
+        if self._models.writer.traits.thinks:
+            return f"lower --reasoning-effort, or {self._more_room()}"
+        return self._more_room()
+
+    def _more_room(self) -> str:
+        if self._options.reply_tokens:
+            return "raise --reply-tokens"
+        return "set a high --reply-tokens, and enlarge the server's context if that is the limit"
 
     def _narrator(self, model: Model) -> Narrator:
         options = self._options
         small = model.traits.small or model.traits.context_tokens <= 4096
         compact = small if options.prompt_style == "auto" else options.prompt_style == "compact"
         return Narrator(self._target, options.feedback, options.goal, compact)
+
+    def _ask_once(self, model: Model, request: Request, values: Values) -> Reply | None:
+        return dict(self._ask(model, request, values)).get(0)
 
     def _ask(
         self,
@@ -143,13 +177,15 @@ class Dialogue:
             for sample in range(samples)
         ]
         errors = [future.exception() for future in futures]
-        replies = {n: x.result() for n, x in enumerate(futures) if not errors[n]}
-        self.prompt_tokens += sum(reply.prompt_tokens for reply in replies.values())
-        self.completion_tokens += sum(reply.completion_tokens for reply in replies.values())
+        answered = {n: x.result() for n, x in enumerate(futures) if not errors[n]}
+        self.prompt_tokens += sum(reply.prompt_tokens for reply in answered.values())
+        self.completion_tokens += sum(reply.completion_tokens for reply in answered.values())
         self._progress(Event(tokens=self.prompt_tokens + self.completion_tokens))
-        yield from replies.items()
+        yield from answered.items()
         for error in errors:
-            if error and not (replies and isinstance(error, NotRecorded)):
+            if isinstance(error, RequestFailed):
+                self._lose(str(error))
+            elif error and not (answered and isinstance(error, NotRecorded)):
                 raise error
 
     def _fit_and_ask(
@@ -165,11 +201,14 @@ class Dialogue:
         forms += [(bare, {"history": "", "context": ""})]
 
         reply_room = self._options.reply_tokens or request.expected_tokens
+        thinking_room = _THINKING_TOKENS if model.traits.thinks else 0
+        thinking_room = min(thinking_room, model.traits.context_tokens // 2)
         refusals = 0
-        for turns, cuts in forms:
+        for number, (turns, cuts) in enumerate(forms, 1):
             request = replace(request, messages=templates.fill(turns, values | cuts))
             size = count_tokens(request.text())
-            room = self._contexts.get(id(model), model.traits.context_tokens - reply_room)
+            kept_free = reply_room if number == len(forms) else max(reply_room, thinking_room)
+            room = self._contexts.get(id(model), model.traits.context_tokens - kept_free)
             if size > room or refusals > _SHRINKS:
                 continue
             try:
@@ -179,5 +218,13 @@ class Dialogue:
                 refusals += 1
         raise PromptTooLong(
             f"{self._target.name} does not fit whole in the context of {model.traits.name}; "
-            "use a model with a larger context, or raise --context-tokens if this one has it."
+            f"{self._way_to_fit(model, size + request.expected_tokens)}."
         )
+
+    def _way_to_fit(self, model: Model, needed: int) -> str:
+        if id(model) in self._contexts:  # the server refused it, which no estimate of ours mends
+            lower = "lower --reply-tokens, " if self._options.reply_tokens else ""
+            return f"{lower}enlarge the context on the server, or use a model with a larger one"
+        if self._options.reply_tokens and needed <= model.traits.context_tokens:
+            return "lower --reply-tokens, which leaves the prompt no room"
+        return "use a model with a larger context, or raise --context-tokens if this one has it"

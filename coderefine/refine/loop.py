@@ -28,6 +28,9 @@ if TYPE_CHECKING:
 
 _MOST_RULES = 6  # candidates judged for one target
 _GENERATORS = 2
+# One failed request is passing trouble. So many in a row are not, and each may take minutes.
+_LOST_ROUNDS = 2  # before a target is given up
+_LOST_TARGETS = 3  # before the model is
 
 
 def refine(
@@ -66,6 +69,7 @@ class _Loop:
             return self._result(Verdict("skipped", self.baseline.skipped), "skipped")
         current = self._seed(start)
         stopped = self._search(current)
+        self._note_silence()
         if winner := self.pool.winner():
             explanation = explain(self.target, winner, self.baseline)
             found = self._result(winner.verdict, stopped)
@@ -139,14 +143,19 @@ class _Loop:
         rng = Random(options.seed)
         if current and options.rounds:
             self._advise(current)
-        stale = 0
+        stale = lost = 0
         for round in range(1, options.rounds + 1):
             if spent := "model failed" if self.model_error else dialogue.spent():
                 return spent
             self.progress(Event(step="refining" if current else "proposing", round=round))
             leader = pool.leader()
             offers = dialogue.write(round, findings, current, pool.steps)
-            new = max(map(pool.add, offers), key=pool.score)
+            new = max(map(pool.add, offers), key=pool.score, default=None)
+            lost = 0 if new else lost + 1
+            if lost == _LOST_ROUNDS:
+                return "model failed"
+            if not new:
+                continue
             if round < options.rounds:  # after the last, no prompt would read it
                 self._advise(new)
 
@@ -187,6 +196,18 @@ class _Loop:
         assert self.models
         self.model_error = self.models.failure = str(error)
 
+    def _note_silence(self) -> None:
+        """A model that offered nothing has failed this target, though not yet the run."""
+        if not self.models or not self.dialogue or self.model_error:
+            return
+        if any(step.offer.round for step in self.pool.steps):
+            self.models.unanswered = 0
+        elif self.dialogue.lost:
+            self.model_error = self.dialogue.lost[-1]
+            self.models.unanswered += 1
+            if self.models.unanswered >= _LOST_TARGETS:
+                self.models.failure = self.model_error
+
     def _nothing_offered(self, stopped: str) -> Verdict:
         if self.obstacle:
             return Verdict("skipped", self.obstacle)
@@ -208,6 +229,7 @@ class _Loop:
             completion_tokens=self.dialogue.completion_tokens if self.dialogue else 0,
             stopped=stopped,
             model_error=self.model_error,
+            lost_requests=len(self.dialogue.lost) if self.dialogue else 0,
         )
 
 

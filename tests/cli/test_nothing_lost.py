@@ -15,7 +15,7 @@ from coderefine.cli import commands, main
 from coderefine.errors import CoderefineError
 from coderefine.github.sarif import sarif
 from coderefine.project import outputs
-from tests.model.server import Raw, Server, block
+from tests.model.server import Raw, Server, block, completion, error
 
 TARGET = "cart.py::dedupe"
 MINE = {
@@ -80,6 +80,22 @@ def test_earlier_outputs_are_replaced_but_only_by_their_own_kind(cart):
 def test_two_outputs_cannot_share_a_file(cart):
     done = cart.run("optimize", TARGET, "--patch", "out", "--html", "./out")
     assert (done.status, "both name" in done.err) == (2, True)
+
+
+@pytest.mark.parametrize("failure", [completion(None), error(401, "no"), error(400, "flagged")])
+def test_a_models_failure_is_not_stored(cart, failure):
+    with Server([failure, block("def dedupe(): 1")]) as server:
+        assert cart.run("optimize", TARGET, *asking(server)).status == 2
+        assert "No results are stored" in cart.run("report").err
+        assert cart.run("optimize", TARGET, *asking(server)).verdicts == {TARGET: "invalid"}
+
+
+def test_a_search_that_lost_a_reply_is_not_reused(cart):
+    with Server([completion("def", "length")]) as server:
+        runs = [cart.run("optimize", TARGET, *asking(server)) for _ in range(2)]
+    assert [(x.results[0]["cached"], x.results[0]["lost_requests"]) for x in runs] == [
+        (False, 1)
+    ] * 2
 
 
 def test_a_module_that_does_not_import_is_not_stored(cart):

@@ -44,8 +44,8 @@ def error(status, message, **headers):
 
 
 def kind_of(body):
-    opening = body["messages"][0]["content"]
-    if "response_format" in body or opening.startswith("You review"):
+    opening = (body.get("messages") or body["input"])[0]["content"]
+    if {"response_format", "text"} & set(body) or opening.startswith("You review"):
         return "critique"
     return "inputs" if opening.startswith("You write calls") else "write"
 
@@ -54,6 +54,8 @@ class Server:
     def __init__(self, replies=("",), critiques=None, inputs=("",)):
         self.requests = []  # bodies, in the order they came
         self.keys = []
+        self.paths = []
+        self.headers = []
         self._scripts = {"write": replies, "critique": critiques or [critique()], "inputs": inputs}
         self._lock = threading.Lock()
         self._closing = threading.Event()
@@ -78,12 +80,14 @@ class Server:
         """The last turn of each, which leaves out the worked examples."""
         return [body["messages"][-1]["content"] for body in self.bodies(kind)]
 
-    def _answer(self, body, key):
+    def _answer(self, body, path, headers):
         with self._lock:
             script = self._scripts[kind_of(body)]
             entry = script[min(len(self.bodies(kind_of(body))), len(script) - 1)]
             self.requests.append(body)
-            self.keys.append(key)
+            self.keys.append(headers.get("Authorization", "").removeprefix("Bearer "))
+            self.paths.append(path)
+            self.headers.append(headers)
         entry = entry(body) if callable(entry) else entry
         answer = entry if isinstance(entry, Raw) else completion(entry)
         if answer.hang:
@@ -94,11 +98,10 @@ class Server:
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        key = self.headers.get("Authorization", "").removeprefix("Bearer ")
-        answer = self.server.answer(body, key)
+        answer = self.server.answer(body, self.path, self.headers)
         data = (answer.body if isinstance(answer.body, str) else json.dumps(answer.body)).encode()
         with suppress(OSError):  # the client may have given up
-            self.send_response(answer.status)
+            self.send_response_only(answer.status)
             for name, value in {"Content-Type": "application/json", **answer.headers}.items():
                 self.send_header(name.replace("_", "-"), value)
             self.send_header("Content-Length", str(len(data)))

@@ -10,7 +10,7 @@ import pytest
 
 from coderefine.errors import CoderefineError
 from coderefine.judge.verdict import Baseline, Counterexample, FailedTest, HotLine, Speedup, Verdict
-from coderefine.model import endpoint
+from coderefine.model import retry
 from coderefine.model.choice import open_models
 from coderefine.options import Options
 from coderefine.progress import silent
@@ -68,7 +68,7 @@ class FakeJudge:
 
 @pytest.fixture(autouse=True)
 def no_pauses(monkeypatch):
-    monkeypatch.setattr(endpoint, "_PAUSES", (0, 0))
+    monkeypatch.setattr(retry, "sleep", lambda seconds: None)
 
 
 def run(replies, critiques=None, judge=None, inputs=("",), **settings):
@@ -140,6 +140,58 @@ def test_a_model_that_fails_loses_no_winner_and_is_not_asked_again():
     assert (found.verdict.name, found.verdict.confirmed) == ("faster", True)
     assert "boom" in found.model_error
     assert (later.model_error, len(server.requests)) == (found.model_error, asked)
+
+
+@pytest.mark.parametrize("failure", [error(400, "flagged"), completion(None)])
+def test_one_failed_request_costs_only_its_round_and_is_replayed(failure, tmp_path):
+    file = str(tmp_path / "run.jsonl")
+    found, _ = run([failure, version("faster", 2)], [error(400, "no")], rounds=2, record=file)
+    assert (found.verdict.name, found.model_error, found.lost_requests) == ("faster", None, 1)
+    assert run([], rounds=2, replay=file)[0] == found
+
+
+def test_a_failed_critique_does_not_end_the_search():
+    found, _ = run([version("differs"), version("faster", 2)], [error(400, "no")], rounds=2)
+    assert (found.verdict.name, found.model_error) == ("faster", None)
+
+
+def test_a_model_is_dropped_only_after_failing_several_targets_in_a_row():
+    refused = error(400, "flagged")
+    with Server([refused, refused, version("faster", 2), refused]) as server:
+        options = Options(model="test", base_url=server.url, rules=False, rounds=1)
+        with open_models(options, silent) as models:
+            found = [refine(FakeJudge(), models, options, silent) for _ in range(8)]
+    assert [x.model_error is None for x in found] == [False, False, True, *[False] * 5]
+    assert len(server.requests) == 6
+
+
+@pytest.mark.parametrize(
+    ("reply", "settings", "advice"),
+    [
+        (error(400, "maximum context length"), {}, "; enlarge the context on the server"),
+        ("", {"reply_tokens": 40_000}, "; lower --reply-tokens"),
+        (completion("def", "length"), {"reply_tokens": 50}, "; raise --reply-tokens"),
+        (completion("", "length"), {"reasoning_effort": "high"}, "; lower --reasoning-effort"),
+    ],
+)
+def test_advice_names_the_limit_that_was_met(reply, settings, advice):
+    events = []
+    with Server([reply]) as server:
+        options = Options(model="test", base_url=server.url, rules=False, rounds=1, **settings)
+        with open_models(options, silent) as models:
+            refine(FakeJudge(), models, options, events.append)
+    [note] = [event.note for event in events if event.note]
+    assert advice in note
+
+
+def test_a_thinking_model_gets_a_shorter_prompt():
+    def size(**settings):
+        _, server = run(
+            [version("faster", 2)], rounds=1, context_tokens=1400, prompt_style="full", **settings
+        )
+        return len(str(server.requests[0]["messages"]))
+
+    assert size(reasoning_effort="high") < size()
 
 
 def test_a_winner_that_fails_to_confirm_is_repaired():
