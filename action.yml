@@ -17,12 +17,17 @@ inputs:
   sandbox:
     description: docker, or native for a runner that already has the project's dependencies.
     default: docker
+  python:
+    description: With the native sandbox, the project's interpreter. By default its .venv, or python on PATH.
+    default: ""
   image:
     description: An image that has the project's dependencies. Without one, they are installed.
     default: ""
   base-image:
-    description: The image in which they are installed, from the base branch's lists.
-    default: python:3.12-slim
+    description: >-
+      The image in which they are installed, from the base branch's lists. By default python:X.Y-slim,
+      for the version in that branch's .python-version, or else 3.12.
+    default: ""
   sarif:
     description: A file to write for code scanning.
     default: ""
@@ -37,9 +42,9 @@ runs:
   using: composite
   steps:
     - id: python
-      uses: actions/setup-python@v5
+      uses: actions/setup-python@v6
       with:
-        python-version: "3.13"
+        python-version: "3.14" # coderefine's own; the newest reads the syntax of every project
         update-environment: false
 
     # -I and another folder keep the pull request's files from standing in for venv or pip.
@@ -54,11 +59,22 @@ runs:
         coderefine/bin/python -I -m pip install --quiet "$GITHUB_ACTION_PATH$EXTRA"
 
     - name: Pull the image
+      id: image
       if: inputs.sandbox == 'docker'
       shell: bash
+      working-directory: ${{ inputs.working-directory }}
       env:
         IMAGE: ${{ inputs.image || inputs.base-image }}
-      run: docker image inspect "$IMAGE" >/dev/null 2>&1 || docker pull "$IMAGE"
+        BASE: ${{ github.event.pull_request.base.sha || 'HEAD' }}
+      run: |
+        if [[ -z $IMAGE ]]; then
+          pinned=$(git show "$BASE:./.python-version" 2>/dev/null || true)
+          version=3.12
+          if [[ $pinned =~ (3\.[0-9]+) ]]; then version=${BASH_REMATCH[1]}; fi
+          IMAGE=python:$version-slim
+          echo "base=$IMAGE" >>"$GITHUB_OUTPUT"
+        fi
+        docker image inspect "$IMAGE" >/dev/null 2>&1 || docker pull "$IMAGE"
 
     - name: Review
       shell: bash
@@ -70,10 +86,12 @@ runs:
         CODEREFINE_BASE_URL: ${{ inputs.base-url }}
         CODEREFINE_SANDBOX: ${{ inputs.sandbox }}
         CODEREFINE_IMAGE: ${{ inputs.image }}
-        CODEREFINE_BASE_IMAGE: ${{ inputs.base-image }}
+        CODEREFINE_BASE_IMAGE: ${{ inputs.base-image || steps.image.outputs.base }}
+        CODEREFINE_PYTHON: ${{ inputs.python }}
         SARIF: ${{ inputs.sarif }}
         ARGUMENTS: ${{ inputs.arguments }}
       run: |
+        export CODEREFINE_ACTION=1 # its own environment lacks the project's dependencies
         flags=()
         while read -r flag; do
           if [[ -n $flag ]]; then flags+=("$flag"); fi

@@ -2,7 +2,7 @@
 
 import os
 
-from coderefine.project.staged import staged_edits
+from coderefine.project.staged import edits_to_examine
 
 TYPE_CHECKING = False  # importing `typing` would slow every commit
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ def is_idle(argv: list[str]) -> bool:
     files = [word for word in argv if word not in _MODES]
     if len(argv) - len(files) > 1 or any(word.startswith("-") for word in files):
         return False
-    return not staged_edits(os.getcwd(), files)
+    return not edits_to_examine(os.getcwd(), files).files
 
 
 def add_arguments(parser: "argparse.ArgumentParser") -> None:
@@ -39,8 +39,8 @@ def add_arguments(parser: "argparse.ArgumentParser") -> None:
 
 
 def run(args: "argparse.Namespace") -> int:
-    edits = staged_edits(os.getcwd(), args.files)
-    if not edits:
+    edits = edits_to_examine(os.getcwd(), args.files)
+    if not edits.files:
         if args.json:
             print('{"schema": 1, "results": []}')
         return 0

@@ -41,7 +41,7 @@ def check_edits(args: argparse.Namespace, edits: Edits) -> int:
         terminal = Terminal()
         for result in notable:
             if args.regressions:
-                terminal.regression(result)
+                terminal.regression(result, edits.base[:7])
             else:
                 terminal.result(result)
     for result in outcome.results:

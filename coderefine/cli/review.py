@@ -142,8 +142,8 @@ def _review(
             workload_argv(commits.head, options.workload)
         least = options.min_speedup if args.min_speedup else max(options.min_speedup, MIN_SPEEDUP)
         options = replace(options, goal="speed", same=False, start=None, min_speedup=least)
-        if pull and pull.from_fork:
-            options = without_secrets(options, progress)
+        if pull:
+            options = without_secrets(options, progress, from_fork=pull.from_fork)
         examination = examine(root, commits, options, progress)
     remarks = noticeable(examination.remarks, least, args.min_saving)
     for remark in examination.remarks:

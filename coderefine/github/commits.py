@@ -9,6 +9,7 @@ from pathlib import Path
 from coderefine.errors import CoderefineError
 from coderefine.github.trees import export
 from coderefine.jobs.change import Change
+from coderefine.model.address import OPENAI_URL, base_url
 from coderefine.options import Options
 from coderefine.progress import Event, Progress
 from coderefine.project import git
@@ -84,13 +85,19 @@ def _interpreter(named: str | None, root: Path, commits: Commits, progress: Prog
     return find_interpreter(commits.base, None)
 
 
-def without_secrets(options: Options, progress: Progress) -> Options:
-    """A fork's job is given no key, so a hosted model gives way to the rules."""
+def without_secrets(options: Options, progress: Progress, *, from_fork: bool) -> Options:
+    """Where a job is given no key, a hosted model gives way to the rules."""
     hosted = any(
         name and name != "none" and name.partition(":")[0] != "local"
         for name in (options.model, options.critic_model)
     )
-    if not hosted or options.model_command or os.environ.get("OPENAI_API_KEY"):
+    has_key = os.environ.get("OPENAI_API_KEY") or os.environ.get("AZURE_OPENAI_API_KEY")
+    if not hosted or options.model_command or options.replay or has_key:
         return options
-    progress(Event(note="This pull request is from a fork and has no key, so the rules are used."))
+    # A server of one's own may need no key, but from these two the key has been withheld.
+    withheld = from_fork or os.environ.get("GITHUB_ACTOR") == "dependabot[bot]"
+    if not withheld and base_url(options) != OPENAI_URL:
+        return options
+    what = "is from a fork and has no key" if from_fork else "has no key for the model"
+    progress(Event(note=f"This pull request {what}, so the rules are used."))
     return replace(options, model="none", critic_model=None, rules=True, record=None)

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
@@ -13,16 +14,46 @@ from coderefine.model.keys import redact
 from coderefine.report import markup
 from coderefine.report.text import printable
 
+
+@dataclass(frozen=True)
+class _Rule:
+    level: str
+    summary: str
+    description: str
+    help: str
+
+
 _RULES = {
-    "faster": ("note", "A version that behaves the same was measured to be faster"),
-    "slower": ("warning", "The function was measured to be slower than at the base"),
+    "faster": _Rule(
+        "note",
+        "A version that behaves the same was measured to be faster",
+        "A replacement for this function passed the tests, agreed with it on every input that was "
+        "tried, and was faster when the two were timed side by side.",
+        "Read the replacement and the inputs that it was measured on, and apply it if they are "
+        "like yours. To silence this, put `# coderefine: skip` above the function.",
+    ),
+    "slower": _Rule(
+        "warning",
+        "The function was measured to be slower than at the base",
+        "This function and its version at the base were timed side by side on the same inputs, "
+        "and this one was slower.",
+        "Look for the work that the change added. If the slow-down is intended, dismiss this or "
+        "put `# coderefine: skip` above the function.",
+    ),
 }
 
 
 def sarif(remarks: Sequence[Remark]) -> bytes:
     rules = [
-        {"id": kind, "shortDescription": {"text": text}, "defaultConfiguration": {"level": level}}
-        for kind, (level, text) in _RULES.items()
+        {
+            "id": kind,
+            "shortDescription": {"text": rule.summary},
+            # GitHub requires these two, though SARIF does not.
+            "fullDescription": {"text": rule.description},
+            "help": {"text": rule.help},
+            "defaultConfiguration": {"level": rule.level},
+        }
+        for kind, rule in _RULES.items()
     ]
     run = {
         "tool": {"driver": {"name": "coderefine", "version": __version__, "rules": rules}},
@@ -42,7 +73,7 @@ def _result(remark: Remark) -> dict[str, Any]:
     rich = "\n\n".join(remark.paragraphs(markup.text)) if change else remark.body()
     result: dict[str, Any] = {
         "ruleId": remark.kind,
-        "level": _RULES[remark.kind][0],
+        "level": _RULES[remark.kind].level,
         "message": {"text": re.sub(r"[\[\]]", r"\\\g<0>", plain), "markdown": rich},
         "locations": [{"physicalLocation": {"artifactLocation": file, "region": region}}],
         "partialFingerprints": {"coderefine/v1": remark.key},

@@ -1,4 +1,4 @@
-"""The hook's two checks, each on the tree as it is staged and within a time budget."""
+"""The hook's two checks, each on the tree as it is staged or given, and within a time budget."""
 
 import dataclasses
 import signal
@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from coderefine.errors import CoderefineError
 from coderefine.jobs.combine import combine
@@ -22,6 +23,9 @@ from coderefine.report.result import Result
 from coderefine.source.changes import edited_targets
 from coderefine.source.files import SourceFile
 from coderefine.source.target import Target, list_targets
+
+if TYPE_CHECKING:
+    from coderefine.jobs.change import Change
 
 
 @dataclass
@@ -39,7 +43,7 @@ def suggest(root: Path, edits: Edits, options: Options, progress: Progress) -> C
     if not options.model and not options.model_command:
         options = dataclasses.replace(options, model="none", goal="speed", rules=True)
     options = dataclasses.replace(options, same=False)
-    targets = _touched(edits, options, progress)
+    targets = _touched(edits, options, progress, whole_files=not edits.staged)
     if options.model == "none":
         from coderefine.rules import findings
 
@@ -50,7 +54,7 @@ def suggest(root: Path, edits: Edits, options: Options, progress: Progress) -> C
     results: dict[str, Result] = {}
     outcome = None
     with _until(deadline) as stack:
-        staged = _as_staged(root)
+        staged = _as_staged(root) if edits.staged else {}
         run = stack.enter_context(Run(root, options, progress, files=staged, whole_suite=False))
         results |= {x.id: found for x in targets if (found := run.recall(x))}
         for result in _optimize(run, [x for x in targets if x.id not in results]):
@@ -67,25 +71,19 @@ def suggest(root: Path, edits: Edits, options: Options, progress: Progress) -> C
 
 
 def find_regressions(root: Path, edits: Edits, options: Options, progress: Progress) -> Checked:
-    """Each touched function at HEAD against the same as staged."""
+    """Each touched function at the base against the same now."""
     deadline = time.monotonic() + options.budget
     options = dataclasses.replace(options, same=True, model="none")
     targets = [old for new in _touched(edits, options, progress) if (old := _original(new, edits))]
     if not targets:
         return Checked()
     from coderefine.jobs.base import judge_change
-    from coderefine.jobs.change import Change
 
-    pairs = git.differences(root, "--cached")
-    paths = sorted({path for pair in pairs for path in pair if path})
-    staged = _as_staged(root) | git.contents(root, ":0", paths)
-    renamed = {now: was for was, now in pairs if was and now and was != now}
-    change = Change(staged | git.contents(root, "HEAD", paths), staged, renamed)
-
+    change = _change(root, edits)
     results: list[Result] = []
     with _until(deadline) as stack:
-        run = stack.enter_context(Run(root, options, progress, files=staged, whole_suite=False))
-        run.key += git.commit_of(root, "HEAD")
+        run = stack.enter_context(Run(root, options, progress, files=change.new, whole_suite=False))
+        run.key += git.commit_of(root, edits.base)
         results += filter(None, map(run.recall, targets))
         waiting = [x for x in targets if all(x.id != result.target for result in results)]
         if waiting:
@@ -98,6 +96,18 @@ def find_regressions(root: Path, edits: Edits, options: Options, progress: Progr
             run.remember(result)
             results.append(result)
     return _checked(Outcome(results), targets)
+
+
+def _change(root: Path, edits: Edits) -> "Change":
+    from coderefine.jobs.change import Change, since
+
+    if not edits.staged:
+        return since(root, edits.base)
+    pairs = git.differences(root, "--cached", edits.base)
+    paths = sorted({path for pair in pairs for path in pair if path})
+    staged = _as_staged(root) | git.contents(root, ":0", paths)
+    renamed = {now: was for was, now in pairs if was and now and was != now}
+    return Change(staged | git.contents(root, edits.base, paths), staged, renamed)
 
 
 def _optimize(run: Run, targets: Sequence[Target]) -> Iterator[Result]:
@@ -117,19 +127,21 @@ def _refuse_downloads(options: Options) -> None:
         raise CoderefineError("The hook builds no Docker image; name one with --image.")
 
 
-def _touched(edits: Edits, options: Options, progress: Progress) -> list[Target]:
-    """The staged functions that differ from every parent's."""
+def _touched(
+    edits: Edits, options: Options, progress: Progress, *, whole_files: bool = False
+) -> list[Target]:
+    """The functions that differ from every parent's, or with `whole_files` all of them."""
     targets = []
-    for path, (data, parents) in edits.items():
+    for path, edit in edits.files.items():
         if not is_source(path, options.exclude):
             continue
-        new = SourceFile(path, data)
+        new = SourceFile(path, edit.data)
         try:
             found = list_targets(new)
         except CoderefineError as error:
             progress(Event(note=f"Left out: {error}"))
             continue
-        for parent in parents:
+        for parent in () if whole_files else edit.parents:
             edited = edited_targets(SourceFile(path, parent), new)
             found = [target for target in found if target in edited]
         targets += wanted(found, options)
@@ -139,7 +151,11 @@ def _touched(edits: Edits, options: Options, progress: Progress) -> list[Target]
 def _original(target: Target, edits: Edits) -> Target | None:
     path = target.file.path
     try:
-        olds = [x for data in edits[path][1][:1] for x in list_targets(SourceFile(path, data))]
+        olds = [
+            x
+            for data in edits.files[path].parents[:1]
+            for x in list_targets(SourceFile(path, data))
+        ]
     except CoderefineError:
         return None
     return next((old for old in olds if old.name == target.name), None)

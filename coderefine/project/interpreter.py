@@ -96,10 +96,11 @@ def _conda(root: Path) -> Iterator[Path]:
 
 
 def _fallback() -> Path:
-    """Installed as a tool or a hook, coderefine has an environment without the project in it."""
+    """Installed as a tool, a hook or an action, coderefine has an environment to itself."""
     prefix = Path(sys.prefix)
     marks = ("pipx_metadata.json", "uv-receipt.toml")
-    if _is_hook_environment(prefix) or any((prefix / mark).exists() for mark in marks):
+    is_tool = os.environ.get("CODEREFINE_ACTION") or any((prefix / x).exists() for x in marks)
+    if is_tool or _is_hook_environment(prefix):
         for name in ("python", "python3"):
             if found := shutil.which(name, path=_search_path()):
                 return Path(os.path.abspath(found))

@@ -53,8 +53,8 @@ class Terminal:
         if program:
             self.paragraph(f"The whole program: {program}.")
 
-    def regression(self, result: Result) -> None:
-        self._line((result.target, "bold"), ("  slower than at HEAD", "bold red"))
+    def regression(self, result: Result, base: str = "HEAD") -> None:
+        self._line((result.target, "bold"), (f"  slower than at {base}", "bold red"))
         if result.timing:
             self.row("speed", f"{result.timing}\n{_per_call(result.timing)}")
         self._details(result)

@@ -4,6 +4,7 @@ import ast
 import difflib
 import io
 import re
+import sys
 import tokenize
 import warnings
 from dataclasses import dataclass, field
@@ -15,7 +16,7 @@ from coderefine.reading import read_limited
 
 MAX_BYTES = 10 << 20
 _BOM = b"\xef\xbb\xbf"
-_NEWER = re.compile(r"""\b(type \w|(def|class) \w+ ?\[|[fF][rR]?["']|[rR][fF]["'])""")
+_NEWER = re.compile(r"""\b(type \w|(def|class) \w+ ?\[|[fFtT][rR]?["']|[rR][fFtT]["']|except\b)""")
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class SourceFile:
             return parse(self.text)
         except SyntaxError as error:
             place = f"{self.path}:{error.lineno}" if error.lineno else self.path
-            raise CoderefineError(f"{place} has a syntax error ({error.msg}); fix it.") from None
+            raise CoderefineError(f"{place} {_diagnosis(self.text, error)}.") from None
 
     def with_text(self, text: str) -> "SourceFile":
         """This file with new text, in its own encoding and newlines. Unchanged lines keep their
@@ -89,7 +90,7 @@ def read(root: Path, path: str) -> SourceFile:
 
 
 def parse(text: str) -> ast.Module:
-    """`ast.parse` that reads Python 3.13 too, is quiet, and raises nothing but SyntaxError."""
+    """`ast.parse` that reads Python 3.14 too, is quiet, and raises nothing but SyntaxError."""
     return _parse(text)[0]
 
 
@@ -114,6 +115,19 @@ def _parse(text: str) -> tuple[ast.Module, str]:
         raise SyntaxError("it is nested too deeply") from None
     except ValueError as error:
         raise SyntaxError(str(error)) from None
+
+
+def _diagnosis(text: str, error: SyntaxError) -> str:
+    from coderefine.source.newer import may_be_newer
+
+    # Without a line it is a limit of the parser, which libcst's would meet too.
+    if error.lineno and may_be_newer(text):
+        version = "{}.{}".format(*sys.version_info)
+        return (
+            f"has syntax that Python {version} cannot read ({error.msg}); if the project's Python "
+            "is newer, install coderefine under that"
+        )
+    return f"has a syntax error ({error.msg}); fix it"
 
 
 def unix_newlines(text: str) -> str:

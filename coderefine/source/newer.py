@@ -1,7 +1,8 @@
 """Lets our Python analyse code that was written for the project's newer one.
 
-Type parameters, `type` statements and free-form f-strings are respelt in older syntax that has the
-same names on the same lines. The result is only ever read: what runs is the real text.
+Type parameters, `type` statements, free-form f-strings, t-strings and `except A, B` are respelt in
+older syntax that has the same names on the same lines. The result is only ever read: what runs is
+the real text.
 """
 
 import ast
@@ -12,6 +13,7 @@ import libcst as cst
 from libcst.metadata import CodeRange, MetadataWrapper, PositionProvider
 
 _code = cst.Module([]).code_for_node
+_String = cst.FormattedString | cst.TemplatedString | cst.ConcatenatedString
 
 
 def respell(lines: list[str]) -> str | None:
@@ -20,7 +22,7 @@ def respell(lines: list[str]) -> str | None:
         wrapper = MetadataWrapper(cst.parse_module("".join(lines)), unsafe_skip_copy=True)
         places = wrapper.resolve(PositionProvider)
         edits = [(places[node], text) for node, text in _edits(wrapper.module)]
-    except (cst.ParserSyntaxError, cst.CSTValidationError, RecursionError):
+    except (cst.ParserSyntaxError, cst.CSTValidationError, cst.CSTLogicError, RecursionError):
         return None
     source, starts = "".join(lines), [0, *itertools.accumulate(map(len, lines))]
     for place, text in sorted(edits, key=lambda edit: _span(edit[0], starts), reverse=True):
@@ -29,6 +31,17 @@ def respell(lines: list[str]) -> str | None:
         # The lines that it lost go inside its last bracket, so that it ends where it did.
         source = source[:start] + text[:-1] + " \\\n" * missing + text[-1:] + source[end:]
     return source
+
+
+def may_be_newer(text: str) -> bool:
+    """Whether libcst's grammar, which is ahead of our Python's, allows the code."""
+    try:
+        cst.parse_module(text)
+    except cst.CSTLogicError:  # parsed, but its tree has no form for adjacent t-strings
+        return True
+    except (cst.ParserSyntaxError, cst.CSTValidationError, RecursionError):
+        return False
+    return True
 
 
 def _span(place: CodeRange, starts: list[int]) -> tuple[int, int]:
@@ -41,7 +54,11 @@ def _edits(node: cst.CSTNode) -> list[tuple[cst.CSTNode, str]]:
         return [(node, "")]
     if isinstance(node, cst.TypeAlias):
         return [(node, f"{node.name.value} = lambda: ({_code(node.value)})")]
-    if isinstance(node, cst.FormattedString | cst.ConcatenatedString):
+    if isinstance(node, cst.ExceptHandler | cst.ExceptStarHandler):
+        types = node.type
+        if isinstance(types, cst.Tuple) and not types.lpar and not node.name:
+            return [(types, f"({_code(types)})"), *_edits(node.body)]
+    if isinstance(node, _String):
         bare = node.with_changes(lpar=(), rpar=())
         return [] if _is_understood(bare) else [(node, _as_formatting(bare))]
     return [edit for child in node.children for edit in _edits(child)]
@@ -53,7 +70,7 @@ def _as_formatting(string: cst.CSTNode) -> str:
     pending = [string]
     while pending:
         node = pending.pop()
-        if isinstance(node, cst.FormattedStringExpression):
+        if isinstance(node, cst.FormattedStringExpression | cst.TemplatedStringExpression):
             code = cast(cst.CSTNode, node.expression.visit(_InnerStrings()))
             fields.append(f"({_code(code)}), ")
             pending.extend(node.format_spec or ())
@@ -64,7 +81,7 @@ def _as_formatting(string: cst.CSTNode) -> str:
 
 class _InnerStrings(cst.CSTTransformer):
     def on_visit(self, node: cst.CSTNode) -> bool:
-        return not isinstance(node, cst.FormattedString | cst.ConcatenatedString)
+        return not isinstance(node, _String)
 
     def on_leave(self, original_node: cst.CSTNodeT, updated_node: cst.CSTNodeT) -> cst.CSTNodeT:
         if self.on_visit(original_node) or _is_understood(original_node):
