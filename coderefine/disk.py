@@ -3,9 +3,21 @@
 import errno
 import os
 import shutil
+import tempfile
 
 FULL = "The disk is full; free some space, or point TMPDIR at another disk."
 _NUMBERS = (errno.ENOSPC, errno.EDQUOT)
+_LEAST_FREE = 1 << 20  # bytes; with less, a test's first temporary file may fail
+
+
+def check_room() -> None:
+    """Raises OSError if scratch space has run out. Call it before trusting a verdict.
+
+    In the sandbox a full disk shows only as tests and calls that fail for odd reasons.
+    """
+    usage = shutil.disk_usage(tempfile.gettempdir())
+    if usage.total and usage.free < _LEAST_FREE:  # some network file systems report no size
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 
 def is_full(error: BaseException | None) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Generator, Sequence
 from itertools import chain
 from pathlib import Path
 
+from coderefine import disk
 from coderefine.errors import CoderefineError
 from coderefine.jobs.change import Change, since, touched
 from coderefine.jobs.outcome import OnResult, Outcome, ignore
@@ -68,4 +69,5 @@ def judge_change(
                         verdict = judge.verify_change({**own, **new}, timed=timed)
                 except CoderefineError as error:
                     verdict = Verdict("skipped", str(error))
+                disk.check_room()
                 yield result_of(target, Search(verdict))

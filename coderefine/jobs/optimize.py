@@ -40,7 +40,9 @@ def optimize_target(
     progress(Event(target=target.id))
     tidy = find_formatter(workspace.root, target, workspace.run_python, progress)
     with Judge(workspace, target, progress=progress, tidy=tidy, whole_suite=whole_suite) as judge:
-        return result_of(target, refine(judge, models, workspace.options, progress, interrupted))
+        search = refine(judge, models, workspace.options, progress, interrupted)
+        disk.check_room()
+    return result_of(target, search)
 
 
 def optimize_targets(

@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+from coderefine import disk
 from coderefine.errors import CoderefineError
 from coderefine.jobs.outcome import OnResult, Outcome, ignore
 from coderefine.jobs.store import Store
@@ -37,6 +38,7 @@ def verify_candidate(
         tidy = find_formatter(root, target, workspace.run_python, progress)
         with Judge(workspace, target, progress=progress, tidy=tidy) as judge:
             result = result_of(target, Search(judge.verify(unfenced(target, candidate))))
+            disk.check_room()
             on_result(result)
             Store(root, progress).put(result)
             if emit_tests and result.verdict != "skipped":

@@ -11,6 +11,7 @@ from contextlib import closing
 
 import pytest
 
+import coderefine
 from coderefine.cli import commands, main
 from coderefine.errors import CoderefineError
 from coderefine.github.sarif import sarif
@@ -124,6 +125,14 @@ def test_an_interrupted_run_prints_and_stores_its_verdicts(cart):
     assert (finished["verdict"], unfinished["verdict"]) == ("invalid", "unproven")
     assert [attempt["verdict"] for attempt in unfinished["attempts"]] == ["faster"]
     assert cart.run("report", "--json").results == [unfinished, finished]
+
+
+def test_a_verdict_reached_on_a_full_disk_is_not_stored(cart, monkeypatch):
+    full = shutil.disk_usage(cart.root)._replace(free=0)
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: full)
+    with pytest.raises(OSError, match="No space"):
+        coderefine.verify(TARGET, "def other(): pass", root=cart.root)
+    assert "No results are stored" in cart.run("report").err
 
 
 def fill_sqlite():
