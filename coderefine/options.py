@@ -18,6 +18,7 @@ class Options:
     base_image: str | None = None  # what the project's image is built on, without `image`
     env: tuple[str, ...] = field(default=(), repr=False)  # NAME or NAME=VALUE; may hold secrets
     readable: tuple[str, ...] = ()
+    service: tuple[str, ...] = ()
 
     # Where inputs come from.
     tests: tuple[str, ...] = ()

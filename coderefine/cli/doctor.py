@@ -1,13 +1,19 @@
 """`coderefine doctor`: says what would be used, tries each part, and prints the fixes."""
 
 import argparse
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from coderefine.cli.arguments import add_settings, options_from
 from coderefine.errors import CoderefineError
 from coderefine.options import Options
 from coderefine.progress import Progress
 from coderefine.project import settings
+
+if TYPE_CHECKING:
+    from coderefine.judge.workspace import Workspace
 
 _PROBE = (
     "import importlib.util, platform; "
@@ -35,7 +41,8 @@ def run(args: argparse.Namespace) -> int:
     checks = [("project", True, str(root))]
     with show_progress(steps=False) as progress:
         options = options_from(args, root, progress)
-        for name, check in (("sandbox", _sandbox), ("interpreter", _python), ("model", _model)):
+        parts = {"sandbox": _sandbox, "interpreter": _python, "network": _network, "model": _model}
+        for name, check in parts.items():
             try:
                 checks.append((name, True, check(root, options, progress)))
             except (CoderefineError, SandboxError) as error:
@@ -57,7 +64,8 @@ def _sandbox(root: Path, options: Options, progress: Progress) -> str:
     return f"{name}; code runs with all your rights" if name == "none" else name
 
 
-def _python(root: Path, options: Options, progress: Progress) -> str:
+@contextmanager
+def _workspace(root: Path, options: Options, progress: Progress) -> Iterator["Workspace"]:
     import tempfile
 
     from coderefine.judge.workspace import Workspace
@@ -69,13 +77,33 @@ def _python(root: Path, options: Options, progress: Progress) -> str:
         sandbox = choose(options.sandbox)
     except SandboxError:
         raise CoderefineError(f"{python or options.image} needs the sandbox to be tried.") from None
-    # The doctor may be called from any folder, and only an image is built from its files.
+    # The doctor may be called from any folder, and only an image or a service needs its files.
     with tempfile.TemporaryDirectory() as empty:
-        if sandbox != "docker" and python:
+        if sandbox != "docker" and python and not options.service:
             root, options = Path(empty), Options(python=str(python), sandbox=options.sandbox)
         with Workspace(root, options, progress=progress) as workspace:
-            done = workspace.run_python(["-c", _PROBE])
-            name = workspace.python
+            yield workspace
+
+
+def _network(root: Path, options: Options, progress: Progress) -> str:
+    with _workspace(root, options, progress) as workspace:
+        if options.service:
+            workspace.run_python(["-c", "pass"], services=True)
+            return f"a private loopback, on which these started: {', '.join(options.service)}"
+        if workspace.sandbox_name == "none":
+            return "this machine's own"
+        if workspace.loopback:
+            return "a private loopback, so tests can call their own servers"
+    return (
+        "none, as this system grants no network namespace; for tests that start a server, use "
+        "--sandbox docker"
+    )
+
+
+def _python(root: Path, options: Options, progress: Progress) -> str:
+    with _workspace(root, options, progress) as workspace:
+        done = workspace.run_python(["-c", _PROBE])
+        name = workspace.python
     version, _, has_pytest = done.stdout.decode(errors="replace").strip().partition(" ")
     if done.status or has_pytest not in ("True", "False"):
         raise CoderefineError(f"{name} does not run in the sandbox; name another with --python.")

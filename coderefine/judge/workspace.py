@@ -1,5 +1,6 @@
 """A scratch copy of the project, with a sandbox around it."""
 
+import functools
 import os
 import shutil
 import sys
@@ -10,6 +11,13 @@ from typing import Any, Self
 
 from coderefine.errors import CoderefineError
 from coderefine.judge import access
+from coderefine.judge.services import (
+    Served,
+    Services,
+    Surroundings,
+    require_private_network,
+    variables_for,
+)
 from coderefine.options import Options
 from coderefine.progress import Progress, silent
 from coderefine.project import variables
@@ -71,14 +79,30 @@ class Workspace:
         # The names of the user's variables that the guest does not get.
         self.withheld = frozenset(os.environ.keys() - self._environment(0).keys())
 
+        @functools.cache
         def image() -> str:
             from coderefine.project.image import image_from
 
             return image_from(self.copy.pristine, self.options, progress)
 
-        self._sandbox = open_sandbox(self.sandbox_name, Policy(self.scratch, readable), image=image)
+        opener = functools.partial(open_sandbox, self.sandbox_name, image=image)
+        policy = Policy(self.scratch, readable)
+        self._sandbox = opener(policy)
         stack.callback(self._sandbox.close)
         self.loopback = self._sandbox.loopback  # whether tests can start and call their own servers
+        self._services = None
+        if self.options.service:
+            require_private_network(self._sandbox)
+            place = Surroundings(
+                sandbox_name=self.sandbox_name,
+                open_sandbox=opener,
+                policy=policy,
+                python=self.python,
+                project=self.copy.folder,
+                env=self._environment(0),
+                env_option=self.options.env,
+            )
+            self._services = Services(self.options.service, place)
 
     def _copy_guest(self) -> Copy:
         source, folder = Path(__file__).with_name("guest"), self.scratch / "guest" / _GUEST
@@ -131,20 +155,33 @@ class Workspace:
         if self.sandbox_name != "docker":
             env["PATH"] = os.pathsep.join([os.path.dirname(self.python), *folders])
             env["PYTHONUSERBASE"] = str(access.user_base())
-        return env | variables.given(self.options.env)
+        # Ours come last, so that no `--env DATABASE_URL` leads past the throw-away server.
+        return env | variables.given(self.options.env) | variables_for(self.options.service)
 
-    def run_python(self, args: Sequence[str], stdin: bytes = b"", timeout: float = 60) -> Completed:
+    def run_python(
+        self,
+        args: Sequence[str],
+        stdin: bytes = b"",
+        timeout: float = 60,
+        *,
+        services: bool = False,
+    ) -> Completed:
+        """With `services`, it has its own set of those that the options name."""
         argv, env = [self.python, *args], self._environment(0)
-        with sandbox_errors():
-            return run(self._sandbox, argv, self.copy.folder, env, stdin=stdin, timeout=timeout)
+        with sandbox_errors(), ExitStack() as stack:
+            sandbox = self._services.start(stack) if services and self._services else self._sandbox
+            return run(sandbox, argv, self.copy.folder, env, stdin=stdin, timeout=timeout)
 
     def spawn_guest(self, hash_seed: int) -> Process:
+        """It has its own set of services, until it is killed."""
         start = f"import gc; gc.disable(); import {_GUEST}.main as guest; guest.main()"
-        argv = [self.python, "-c", start]
+        argv, env = [self.python, "-c", start], self._environment(hash_seed)
         with sandbox_errors():
-            return self._sandbox.spawn(
-                argv, self._guest.folder.parent, self._environment(hash_seed)
-            )
+            if self._services is None:
+                return self._sandbox.spawn(argv, self._guest.folder.parent, env)
+            stack = self._stack.enter_context(ExitStack())
+            sandbox = self._services.start(stack)
+            return Served(sandbox.spawn(argv, self._guest.folder.parent, env), stack)
 
 
 @contextmanager

@@ -34,6 +34,10 @@ _REQUIREMENTS = (
         )
     ),
 )
+_INSTALL_POSTGRES = (
+    "command -v initdb || ls /usr/lib/postgresql/*/bin/initdb || (apt-get update && "
+    "DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends postgresql)"
+)
 _INCLUDE = re.compile(r"(-r|--requirement|-c|--constraint)[\s=]*(\S+)")
 _LOCAL = re.compile(r"(?:(?:-e|--editable)[\s=]*)?(?:\.|/|file:)|.*@\s*file:")
 
@@ -68,7 +72,7 @@ def image_from(read: Read, options: Options, progress: Progress) -> str:
                     f"Docker has no image {base!r} to build on, and none is pulled unasked; run "
                     f"`docker pull {base}`, or name an image of the project with --image."
                 ) from None
-            context = build_context(read, base_id)
+            context = build_context(read, base_id, postgres="postgres" in options.service)
             digest = hashlib.sha256(repr(sorted(context.items())).encode()).hexdigest()
             tag = f"coderefine-project:{digest[:16]}"
             if not client.images(name=tag, quiet=True):
@@ -84,7 +88,7 @@ def image_from(read: Read, options: Options, progress: Progress) -> str:
         ) from error
 
 
-def build_context(read: Read, base: str) -> dict[str, str]:
+def build_context(read: Read, base: str, *, postgres: bool = False) -> dict[str, str]:
     """A Dockerfile and lists of requirements. None of the project's code goes in."""
     lists = {"pyproject.txt": "".join(f"{line}\n" for line in _declared(read))}
     for path in _REQUIREMENTS:
@@ -94,7 +98,10 @@ def build_context(read: Read, base: str) -> dict[str, str]:
     steps = [f"python3 -m pip install --no-cache-dir {each}" for each in [*wanted, "pytest"]]
     script = " && ".join(["cd /opt/requirements", *steps])
     context = {f"lists/{path}": text for path, text in lists.items()}
-    context["Dockerfile"] = f"FROM {base}\nUSER root\nCOPY lists /opt/requirements\nRUN {script}\n"
+    server = f"RUN {_INSTALL_POSTGRES}\n" if postgres else ""
+    context["Dockerfile"] = (
+        f"FROM {base}\nUSER root\n{server}COPY lists /opt/requirements\nRUN {script}\n"
+    )
     return context
 
 

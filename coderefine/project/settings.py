@@ -70,6 +70,7 @@ RUNNING = (
     Setting("base_image", "NAME", "what to build that image on, if none is named"),
     Setting("env", "NAME[=VALUE]", "a variable that the project's code needs; repeatable", tuple),
     Setting("readable", "PATH", "let that code read a link's goal or a .env; repeatable", tuple),
+    Setting("service", "postgres|'COMMAND'", "a server that the tests need; repeatable", tuple),
     Setting("tests", "PATH", "run only these tests; repeatable", tuple),
     Setting("workload", "'SCRIPT ARGS'", "a program whose calls decide what is faster"),
 )

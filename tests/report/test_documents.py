@@ -74,7 +74,11 @@ document.body.textContent = JSON.stringify({
 
 
 def in_browser(folder, page, *, dark, width):
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    chromium = (
+        shutil.which("chromium-headless-shell")
+        or shutil.which("chromium")
+        or shutil.which("chromium-browser")
+    )
     if not chromium:
         pytest.skip("Chromium is not installed")
     path = folder / "probe.html"

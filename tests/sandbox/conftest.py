@@ -37,7 +37,7 @@ def docker():
 @pytest.fixture(scope="session")
 def base_image(docker):
     if not docker.images(name="coderefine-test-base"):
-        pytest.fail("Docker is running, so run tests/sandbox/make-base-image.sh first (as root).")
+        pytest.skip("no image to run on; tests/sandbox/make-base-image.sh makes it")
     return "coderefine-test-base"
 
 
