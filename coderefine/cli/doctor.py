@@ -43,6 +43,8 @@ def run(args: argparse.Namespace) -> int:
         options = options_from(args, root, progress)
         parts = {"sandbox": _sandbox, "interpreter": _python, "network": _network, "model": _model}
         for name, check in parts.items():
+            if name == "network" and not all(ok for _, ok, _ in checks):
+                continue  # it would only repeat that failure
             try:
                 checks.append((name, True, check(root, options, progress)))
             except (CoderefineError, SandboxError) as error:

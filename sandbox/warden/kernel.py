@@ -6,6 +6,7 @@ import ctypes
 import os
 import struct
 from collections.abc import Callable
+from contextlib import suppress
 
 PR_SET_PDEATHSIG = 1
 PR_SET_DUMPABLE = 4
@@ -26,15 +27,28 @@ def call(function: str, *arguments: int | bytes | None) -> int:
 
 
 def works(step: Callable[[], object]) -> bool:
-    """Try it in a child, because a step that is refused half-way (by AppArmor) cannot be undone."""
-    child = os.fork()
-    if child == 0:
+    """Try it in a child, because a step that is refused half-way (by AppArmor) cannot be undone.
+
+    The child is left to be reaped later: taking a namespace down is slower than making it.
+    """
+    answer, report = os.pipe()
+    if os.fork() == 0:
         try:
             step()
-            os._exit(0)
+            os.write(report, b".")
         finally:
-            os._exit(1)
-    return os.waitpid(child, 0)[1] == 0
+            os.close(report)
+            reap_all()
+            os._exit(0)
+    os.close(report)
+    with open(answer, "rb", buffering=0) as stream:
+        return bool(stream.read(1))
+
+
+def reap_all() -> None:
+    with suppress(ChildProcessError):
+        while True:
+            os.wait()
 
 
 def prctl(option: int, value: int) -> None:

@@ -76,11 +76,12 @@ def enter_processes() -> bool:
         ended = os.pidfd_open(child)
         while os.getppid() == host:
             if select.select([ended], [], [], 1)[0]:
-                os.waitpid(child, 0)
+                kernel.reap_all()
                 break
         os._exit(0)
     kernel.prctl(kernel.PR_SET_PDEATHSIG, signal.SIGKILL)
     _mount_proc()
+    _hide_host_in_proc()
     return True
 
 
@@ -93,6 +94,9 @@ def _try_processes() -> None:
 
 def _mount_proc() -> None:
     call("mount", b"proc", b"/proc", b"proc", _INERT, None)
+
+
+def _hide_host_in_proc() -> None:
     for entry in list(os.scandir("/proc")):
         if entry.name.isdigit() or entry.is_symlink() or entry.name in _SHOWN_IN_PROC:
             continue
