@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -103,6 +104,9 @@ def _network(root: Path, options: Options, progress: Progress) -> str:
 
 
 def _python(root: Path, options: Options, progress: Progress) -> str:
+    # Under Docker, services decide the image. Otherwise their failures are the network's.
+    if options.sandbox != "docker":
+        options = replace(options, service=())
     with _workspace(root, options, progress) as workspace:
         done = workspace.run_python(["-c", _PROBE])
         name = workspace.python
