@@ -39,6 +39,11 @@ def test_included_lists_are_followed_and_the_projects_own_code_is_left_out():
     assert "private" not in "".join(context.values())
 
 
+def test_a_database_server_is_installed_only_for_a_run_that_asks_for_one():
+    assert "postgresql" in build_context({}.get, "base", postgres=True)["Dockerfile"]
+    assert "postgresql" not in build_context({}.get, "base")["Dockerfile"]
+
+
 def test_broken_dependencies_are_one_sentence():
     with pytest.raises(CoderefineError, match=r"pyproject\.toml cannot be read"):
         build_context({"pyproject.toml": b"[project]\ndependencies = [3]"}.get, "base")

@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 
 import coderefine
+from coderefine.judge.workspace import Workspace
+from coderefine.options import Options
 
 ROOT = Path(__file__).parents[2]
 HEADING = "def dedupe(items: list[int]) -> list[int]:\n"
@@ -57,6 +59,17 @@ def test_verdicts_under_docker(tmp_path, monkeypatch, base_image, body, verdicts
     )
     assert result.verdict in verdicts, result.reason
     assert result.verdict != "faster" or result.evidence.sandbox == "docker"
+
+
+def test_linked_data_and_the_commit_are_there_under_docker(workdir, tmp_path, base_image):
+    (tmp_path / "shared").mkdir()
+    (tmp_path / "shared/rows.csv").write_text("1,2 ")
+    (workdir.commit().root / "data").symlink_to(tmp_path / "shared")
+    script = "cat data/rows.csv; echo > data/rows.csv; git log -1 --format=%s"
+    with Workspace(workdir.root, Options(sandbox="docker", image=base_image)) as workspace:
+        done = workspace.run_python(["-c", f"import os; os.system({script!r})"])
+    assert done.stdout == b"1,2 work\n", done.stderr
+    assert (tmp_path / "shared/rows.csv").read_text() == "1,2 "
 
 
 def test_the_image_optimises_a_mounted_project(tmp_path, docker, base_image):
