@@ -3,11 +3,11 @@
 from coderefine.errors import CoderefineError
 
 __version__ = "0.1.0"
-__all__ = ["CoderefineError", "Result", "optimize", "verify"]
+__all__ = ["CoderefineError", "Result", "optimize", "verify", "verify_patch"]
 
 TYPE_CHECKING = False  # importing `typing` would slow every start of the command
 if TYPE_CHECKING:
-    from coderefine.jobs.api import optimize, verify
+    from coderefine.jobs.api import optimize, verify, verify_patch
     from coderefine.report.result import Result
 else:
 

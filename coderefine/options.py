@@ -2,7 +2,14 @@
 
 from dataclasses import dataclass, field
 
-WAIVERS = ("rounding", "numeric-types", "messages", "fewer-callback-calls")
+WAIVERS = (
+    "rounding",
+    "numeric-types",
+    "messages",
+    "fewer-callback-calls",
+    "missing-tests",
+    "concurrency",
+)
 SEARCHES = ("greedy", "always", "anneal")
 FEEDBACKS = ("both", "execution", "self", "generic", "none")
 PROMPT_STYLES = ("auto", "full", "compact")
@@ -33,6 +40,8 @@ class Options:
     allow: tuple[str, ...] = ()
     float_tolerance: float = 1e-9
     min_speedup: float = 1.10
+    private: tuple[str, ...] = ()
+    compare_seconds: float = 60.0
 
     # Who proposes.
     model: str | None = None

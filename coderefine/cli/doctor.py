@@ -14,7 +14,7 @@ from coderefine.progress import Progress
 from coderefine.project import settings
 
 if TYPE_CHECKING:
-    from coderefine.judge.workspace import Workspace
+    from coderefine.judge.trees.workspace import Workspace
 
 _PROBE = (
     "import importlib.util, platform; "
@@ -71,7 +71,7 @@ def _sandbox(root: Path, options: Options, progress: Progress) -> str:
 def _workspace(root: Path, options: Options, progress: Progress) -> Iterator["Workspace"]:
     import tempfile
 
-    from coderefine.judge.workspace import Workspace
+    from coderefine.judge.trees.workspace import Workspace
     from coderefine.project.interpreter import find_interpreter
     from coderefine.sandbox import SandboxError, choose
 

@@ -109,14 +109,17 @@ def _show(
     from coderefine.report.result import dump_results
 
     if args.json:
-        print(dump_results(outcome.results, outcome.program), flush=True)
+        print(dump_results(outcome.results, outcome.program, outcome.patch), flush=True)
         return
     from coderefine.report.terminal import Terminal
 
     terminal = Terminal()
-    for result in () if brief else outcome.results:
-        terminal.result(result, diff=diff)
-    terminal.summary(outcome.results, outcome.program)
+    if outcome.patch:
+        terminal.patch(outcome.patch, outcome.results, diff=diff)
+    else:
+        for result in () if brief else outcome.results:
+            terminal.result(result, diff=diff)
+        terminal.summary(outcome.results, outcome.program)
     if outcome.after and not args.apply and not args.patch:
         terminal.paragraph("Nothing was written. Add --apply to make the change.")
 
@@ -139,6 +142,10 @@ def _test_file(root: Path, place: str, target: str, several: bool) -> Path:
     import re
 
     path, _, name = target.rpartition("::")
+    if not path:  # a reproducer, which names its own file
+        if place.endswith(".py"):
+            return Path(place)
+        return Path(os.path.relpath(root / name)) if place == "." else Path(place, Path(name).name)
     words = re.sub(r"\W+", "_", f"{path.removeprefix('src/').removesuffix('.py')}_{name}").lower()
     if place.endswith(".py"):
         return Path(f"{place.removesuffix('.py')}_{words}.py" if several else place)

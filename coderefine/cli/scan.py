@@ -74,7 +74,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _profile(root: Path, options: Options, progress: Progress) -> dict[tuple[str, int], float]:
     from coderefine.judge import program
-    from coderefine.judge.workspace import Workspace
+    from coderefine.judge.trees.workspace import Workspace
     from coderefine.sandbox import SandboxError
 
     if not Path.cwd().resolve().is_relative_to(root) and not (options.workload or options.tests):

@@ -9,11 +9,19 @@ from coderefine.project import settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s (PATH::NAME CANDIDATE.py | --base REF) [options]"
+    parser.usage = (
+        "%(prog)s [--base REF | --diff FILE] [PATH]... [options]\n"
+        "       %(prog)s PATH::NAME CANDIDATE.py [options]"
+    )
     add = parser.add_argument
-    add("target", nargs="?", metavar="PATH::NAME", help="a function, as pytest would name it")
-    add("candidate", nargs="?", metavar="CANDIDATE.py", help="its replacement; - reads stdin")
-    add("--base", metavar="REF", help="judge every function changed since this commit")
+    add(
+        "paths",
+        nargs="*",
+        metavar="PATH",
+        help="judge only the changes here; or a function and its replacement (- reads stdin)",
+    )
+    add("--base", metavar="REF", help="judge all that changed since this commit (default: HEAD)")
+    add("--diff", metavar="FILE", help="judge this patch, and touch no file; - reads stdin")
     add_outputs(parser)
     add_settings(parser, "judging", (settings.SAME, *settings.JUDGING, settings.EXCLUDE))
     add_settings(parser, "running the project", settings.RUNNING)
@@ -23,39 +31,56 @@ def run(args: argparse.Namespace) -> int:
     from coderefine.sandbox import look_ahead
 
     look_ahead()  # while the judge is imported
+    return (_candidate if any("::" in path for path in args.paths) else _patch)(args)
 
+
+def _candidate(args: argparse.Namespace) -> int:
     from coderefine.jobs.verify import read_candidate_file, verify_candidate
     from coderefine.project.paths import find_root
     from coderefine.report.live import show_progress
 
-    if args.base is None and not args.candidate:
+    if args.base is not None or args.diff is not None:
+        raise CoderefineError("--base and --diff judge a whole patch; give no target, only paths.")
+    if len(args.paths) != 2:
         raise CoderefineError("Give a function and its replacement, PATH::NAME CANDIDATE.py.")
-    if args.base is not None and (args.target or args.apply or args.patch or args.emit_tests):
+    target, candidate = args.paths
+    check_outputs(args)
+    root = find_root([target])
+    with printing_if_cut_short(args) as found, show_progress(steps=False) as progress:
+        options = options_from(args, root, progress)
+        outcome = verify_candidate(
+            root,
+            target,
+            read_candidate_file(candidate),
+            options,
+            progress,
+            emit_tests=bool(args.emit_tests),
+            on_result=found,
+        )
+    deliver(args, root, outcome)
+    return 0 if all(result.kept for result in outcome.results) else 1
+
+
+def _patch(args: argparse.Namespace) -> int:
+    from coderefine.jobs.base import Proposal, verify_change
+    from coderefine.project.diffs import read_diff
+    from coderefine.project.paths import find_root, relative
+    from coderefine.report.live import show_progress
+
+    if args.base is not None and args.diff is not None:
+        raise CoderefineError("Give --base or --diff, not both.")
+    if args.apply or args.patch:
         raise CoderefineError(
-            "--base judges the working tree as it is; give it no target, --apply, --patch "
-            "or --emit-tests."
+            "A patch is judged as it is, so there is nothing for --apply or --patch to write; "
+            "for one function, give PATH::NAME CANDIDATE.py."
         )
     check_outputs(args)
-    root = find_root([args.target] if args.target else [])
-    with (
-        printing_if_cut_short(args) as found,
-        show_progress(steps=args.base is not None) as progress,
-    ):
-        options = options_from(args, root, progress)
-        if args.base is None:
-            candidate = read_candidate_file(args.candidate)
-            outcome = verify_candidate(
-                root,
-                args.target,
-                candidate,
-                options,
-                progress,
-                emit_tests=bool(args.emit_tests),
-                on_result=found,
-            )
-        else:
-            from coderefine.jobs.base import verify_base
-
-            outcome = verify_base(root, args.base, options, progress, found)
-    deliver(args, root, outcome, diff=args.base is None)
+    root = find_root(args.paths)
+    diff = None if args.diff is None else read_diff(args.diff)
+    proposal = Proposal.of(root, args.base, diff, [relative(root, path) for path in args.paths])
+    with show_progress(steps=True) as progress:
+        options = options_from(args, root, progress, pyproject=proposal.pyproject)
+        emit_tests = bool(args.emit_tests)
+        outcome = verify_change(root, proposal.change, options, progress, emit_tests=emit_tests)
+    deliver(args, root, outcome, diff=False)
     return 0 if all(result.kept for result in outcome.results) else 1

@@ -6,14 +6,13 @@ from pathlib import Path
 from coderefine.errors import CoderefineError
 from coderefine.github.commits import Commits, pin
 from coderefine.github.remarks import Remark
-from coderefine.jobs.base import judge_change
-from coderefine.jobs.change import touched
 from coderefine.jobs.ranking import wanted
-from coderefine.judge.judge import Judge
-from coderefine.judge.workspace import Workspace
+from coderefine.jobs.regressions import time_change, touched
+from coderefine.judge.candidates import TargetJudge
+from coderefine.judge.session import Session
 from coderefine.model.choice import open_models
 from coderefine.options import Options
-from coderefine.progress import Event, Progress, silent
+from coderefine.progress import Event, Progress
 from coderefine.project.formatter import find_formatter
 from coderefine.project.paths import is_source
 from coderefine.refine.loop import refine
@@ -66,7 +65,7 @@ def _edited(commits: Commits, options: Options, found: Examination) -> list[Targ
 
 def _older(commits: Commits, options: Options) -> list[Target]:
     """The base's version of each function that was edited, or whose helpers or constants were."""
-    targets, _ = touched(commits.head, commits.change, options, silent)
+    targets = touched(commits.head, commits.change, options)
     return [target for target in targets if wanted([_at_head(commits, target.id)], options)]
 
 
@@ -81,16 +80,17 @@ def _optimise(
     """Each on the head as it stands, since a reviewer may accept any one alone."""
     with (
         open_models(options, progress) as models,
-        Workspace(commits.head, options, progress=progress) as workspace,
+        Session(commits.head, options, progress=progress) as session,
     ):
+        session.expect(targets)
         for done, target in enumerate(targets):
             progress(Event(target=target.id, done=done, total=len(targets)))
             tidy = find_formatter(
-                commits.head, target, workspace.run_python, progress, sandbox_only=True
+                commits.head, target, session.workspace.run_python, progress, sandbox_only=True
             )
             try:
-                with Judge(workspace, target, progress=progress, tidy=tidy) as judge:
-                    result = result_of(target, refine(judge, models, options, progress))
+                judge = TargetJudge(session, target, progress=progress, tidy=tidy)
+                result = result_of(target, refine(judge, models, options, progress))
             except CoderefineError as error:
                 out.log.append((target.id, f"Skipped: {error}"))
                 continue
@@ -105,9 +105,7 @@ def _compare(
     commits: Commits, targets: list[Target], options: Options, progress: Progress, out: Examination
 ) -> None:
     options = replace(options, same=True)
-    for result in judge_change(
-        commits.head, commits.change, targets, options, progress, whole_suite=False, timed=True
-    ):
+    for result in time_change(commits.head, commits.change, targets, options, progress):
         if result.slower and result.timing:
             target = _at_head(commits, result.target)
             out.remarks.append(Remark("slower", commits.prefix, target, result, result.timing))

@@ -8,11 +8,12 @@ from coderefine.jobs.verify import read_candidate_file, verify_candidate
 from coderefine.progress import Progress, silent
 from coderefine.project import write
 from coderefine.project.config import load_options
-from coderefine.project.paths import find_root
+from coderefine.project.diffs import read_diff
+from coderefine.project.paths import find_root, relative
 from coderefine.report.result import Result
 from coderefine.sandbox import SandboxError
 
-__all__ = ["Result", "optimize", "verify"]
+__all__ = ["Result", "optimize", "verify", "verify_patch"]
 
 StrPath = str | os.PathLike[str]
 
@@ -71,6 +72,37 @@ def verify(
     if apply:
         write.apply(project, outcome.before, outcome.after)
     return outcome.results[0]
+
+
+def verify_patch(
+    *paths: StrPath,
+    base: str | None = None,
+    diff: StrPath | bytes | None = None,
+    root: StrPath | None = None,
+    progress: Progress = silent,
+    **options: object,
+) -> Result | None:
+    """Judge the working tree against the commit `base` (by default HEAD), or else a unified
+    `diff`, given as its text or its file's path. `paths` narrow the patch.
+
+    Returns the result for the whole, or None if nothing that runs has changed.
+    """
+    from coderefine.jobs.base import Proposal, verify_change
+
+    if base is not None and diff is not None:
+        raise CoderefineError("Give `base` or `diff`, not both.")
+    names = [os.fspath(path) for path in paths]
+    project, start = _places(root, names)
+    if isinstance(diff, str) and "\n" in diff:
+        diff = diff.encode()
+    elif diff is not None and not isinstance(diff, bytes):
+        diff = read_diff(str(start / diff))
+    proposal = Proposal.of(project, base, diff, [relative(project, x, start) for x in names])
+    settings = load_options(project, options, progress, pyproject=proposal.pyproject)
+    try:
+        return verify_change(project, proposal.change, settings, progress).patch
+    except SandboxError as error:
+        raise CoderefineError(str(error)) from None
 
 
 def _places(root: StrPath | None, names: list[str]) -> tuple[Path, Path]:

@@ -1,73 +1,91 @@
-"""Judges a change that someone else made: each function that it touches, old against new."""
+"""Judges a change that someone else made, as one patch."""
 
-from collections.abc import Generator, Sequence
-from itertools import chain
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
-from coderefine import disk
 from coderefine.errors import CoderefineError
-from coderefine.jobs.change import Change, since, touched
-from coderefine.jobs.outcome import OnResult, Outcome, ignore
+from coderefine.jobs.change import Change, from_diff, since
+from coderefine.jobs.outcome import Outcome
 from coderefine.jobs.store import Store
+from coderefine.judge.criteria import Code, Refusal
+from coderefine.judge.explain.verdicts import refused
 from coderefine.judge.judge import Judge
+from coderefine.judge.session import Session
 from coderefine.judge.verdict import Verdict
-from coderefine.judge.workspace import Workspace
 from coderefine.options import Options
 from coderefine.progress import Event, Progress
 from coderefine.project import git
-from coderefine.report.result import Result, result_of
-from coderefine.result import Search
-from coderefine.source.target import Target
+from coderefine.project.paths import is_excluded
+from coderefine.report.result import result_of_patch
+from coderefine.source.patch import Patch
 
 
-def verify_base(
-    root: Path, ref: str, options: Options, progress: Progress, on_result: OnResult = ignore
+class Proposal(NamedTuple):
+    change: Change
+    pyproject: bytes | None  # the base's, if the change edits it: a patch cannot excuse itself
+
+    @classmethod
+    def of(
+        cls, root: Path, ref: str | None, diff: bytes | None, paths: Sequence[str]
+    ) -> "Proposal":
+        """The diff, or else the working tree against `ref`; only its part under `paths`, if any."""
+        change = (
+            since(root, git.merge_base(root, ref or "HEAD"))
+            if diff is None
+            else from_diff(root, diff)
+        )
+        for path in paths:
+            if not (root / path).exists() and not any(_is_under(x, path) for x in change.new):
+                raise CoderefineError(
+                    f"There is no {path}; name a file or a folder of the project."
+                )
+        if paths:
+            change = change.where(lambda name: any(_is_under(name, path) for path in paths))
+        is_edited = "pyproject.toml" in change.old
+        return cls(change, (change.old["pyproject.toml"] or b"") if is_edited else None)
+
+
+def _is_under(name: str, path: str) -> bool:
+    return Path(name).is_relative_to(path)
+
+
+def verify_change(
+    root: Path, change: Change, options: Options, progress: Progress, *, emit_tests: bool = False
 ) -> Outcome:
-    change = since(root, git.merge_base(root, ref))
-    targets, results = touched(root, change, options, progress)
-    if not targets and not results:
-        progress(Event(note=f"No function differs from {ref}."))
-    store, outcome = Store(root, progress), Outcome()
-    for result in chain(judge_change(root, change, targets, options, progress), results):
-        on_result(result)
-        store.put(result)
-        outcome.results.append(result)
+    """The outcome has no patch if nothing that runs has changed."""
+    # Both trees have what is excluded as it is now, since the rest may need it.
+    before = change.old | {
+        x: data for x, data in change.new.items() if is_excluded(x, options.exclude)
+    }
+    patch = Patch({path: data for path, data in change.new.items() if data != before.get(path)})
+    opaque = [path for path in change.opaque if not is_excluded(path, options.exclude)]
+    verdict = None
+    if patch.files:
+        # Only a critique can find code clearer, and there is none here.
+        with Session(
+            root, replace(options, goal="speed"), files=before, progress=progress
+        ) as session:
+            verdict = _judged(session, patch, progress)
+    if opaque and (verdict is None or verdict.kept):
+        verdict = refused(Refusal(Code.UNJUDGED_FILE, path=opaque[0]), patch)
+        patch = Patch({**patch.files, **dict.fromkeys(opaque, b"")})
+    if verdict is None:
+        progress(Event(note="No function differs, nor anything else that runs."))
+        return Outcome()
+    whole, entries = result_of_patch(before, patch, verdict)
+    store = Store(root, progress)
+    for entry in entries:
+        store.put(entry)
+    outcome = Outcome(entries, patch=whole)
+    if emit_tests and whole.reproducer:
+        outcome.tests[whole.reproducer.path] = whole.reproducer.source
+    elif emit_tests:
+        progress(Event(note="No difference was found, so there is no test to write."))
     return outcome
 
 
-def judge_change(
-    root: Path,
-    change: Change,
-    targets: Sequence[Target],
-    options: Options,
-    progress: Progress,
-    *,
-    whole_suite: bool = True,
-    timed: bool | None = None,
-) -> Generator[Result, None, None]:
-    """`targets` are the old versions, at their new paths."""
-    groups: dict[str | None, list[Target]] = {}
-    for target in targets:
-        path = target.file.path
-        groups.setdefault(path if path in change.renamed else None, []).append(target)
-    # A test that was renamed or removed has not failed, so both versions run that file's new tests.
-    tests = change.rewritten_tests()
-    if tests and targets:
-        progress(Event(note=f"The change removes or renames tests in {', '.join(tests)}."))
-    for moved, group in groups.items():
-        # Only the new tree imports a moved file by its new name, so the old text is put there.
-        old = {**change.new, moved: group[0].file.data} if moved else change.old | tests
-        new = {path: data for path, data in change.new.items() if data != old.get(path)}
-        with Workspace(root, options, files=old, progress=progress) as workspace:
-            for target in group:
-                progress(Event(target=target.id, done=targets.index(target), total=len(targets)))
-                try:
-                    with Judge(
-                        workspace, target, progress=progress, whole_suite=whole_suite
-                    ) as judge:
-                        own = {target.file.path: target.file.data}
-                        verdict = judge.verify_change({**own, **new}, timed=timed)
-                except CoderefineError as error:
-                    verdict = Verdict("skipped", str(error))
-                disk.check_room()
-                yield result_of(target, Search(verdict))
+def _judged(session: Session, patch: Patch, progress: Progress) -> Verdict | None:
+    judge = Judge(session, progress)
+    return judge.judge(patch) if judge.is_needed(patch) else None

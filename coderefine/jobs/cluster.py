@@ -12,7 +12,7 @@ from typing import Any
 
 from coderefine.errors import CoderefineError
 from coderefine.jobs.optimize import optimize_targets, skipped
-from coderefine.judge.workspace import Workspace
+from coderefine.judge.session import Session
 from coderefine.model.choice import open_models
 from coderefine.options import Options
 from coderefine.progress import Event, Progress, silent
@@ -113,7 +113,7 @@ def _work(
                 os.chmod(source.extract(member, root), member.external_attr >> 16 & 0o777)
         with (
             open_models(options, silent) as models,
-            Workspace(root, options, files={file.path: file.data}) as workspace,
+            Session(root, options, files={file.path: file.data}) as session,
         ):
             target = find_target(file, name)
-            return next(optimize_targets(workspace, [target], models, silent))
+            return next(optimize_targets(session, [target], models, silent))

@@ -77,7 +77,7 @@ def find_regressions(root: Path, edits: Edits, options: Options, progress: Progr
     targets = [old for new in _touched(edits, options, progress) if (old := _original(new, edits))]
     if not targets:
         return Checked()
-    from coderefine.jobs.base import judge_change
+    from coderefine.jobs.regressions import time_change
 
     change = _change(root, edits)
     results: list[Result] = []
@@ -88,9 +88,7 @@ def find_regressions(root: Path, edits: Edits, options: Options, progress: Progr
         waiting = [x for x in targets if all(x.id != result.target for result in results)]
         if waiting:
             _refuse_downloads(options)
-        judged = judge_change(
-            root, change, waiting, options, progress, whole_suite=False, timed=True
-        )
+        judged = time_change(root, change, waiting, options, progress)
         run.callback(judged.close)
         for result in judged:
             run.remember(result)
@@ -117,7 +115,7 @@ def _optimize(run: Run, targets: Sequence[Target]) -> Iterator[Result]:
 
         _refuse_downloads(run.options)
         models = run.enter_context(open_models(run.options, run.progress))
-        yield from optimize_targets(run.workspace, targets, models, run.progress, whole_suite=False)
+        yield from optimize_targets(run.session, targets, models, run.progress, whole_suite=False)
 
 
 def _refuse_downloads(options: Options) -> None:

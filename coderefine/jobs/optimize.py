@@ -8,9 +8,9 @@ from contextlib import ExitStack
 from coderefine import disk
 from coderefine.errors import CoderefineError
 from coderefine.jobs.outcome import OnResult, ignore
-from coderefine.judge.judge import Judge
+from coderefine.judge.candidates import TargetJudge
+from coderefine.judge.session import Session
 from coderefine.judge.verdict import Verdict
-from coderefine.judge.workspace import Workspace
 from coderefine.model.protocol import Models
 from coderefine.progress import Event, Progress
 from coderefine.project.formatter import find_formatter
@@ -21,7 +21,7 @@ from coderefine.source.target import Target
 
 
 def optimize_target(
-    workspace: Workspace,
+    session: Session,
     target: Target,
     models: Models | None,
     progress: Progress,
@@ -38,15 +38,15 @@ def optimize_target(
         on_interrupt(result_of(target, search))
 
     progress(Event(target=target.id))
-    tidy = find_formatter(workspace.root, target, workspace.run_python, progress)
-    with Judge(workspace, target, progress=progress, tidy=tidy, whole_suite=whole_suite) as judge:
-        search = refine(judge, models, workspace.options, progress, interrupted)
-        disk.check_room()
+    tidy = find_formatter(session.root, target, session.workspace.run_python, progress)
+    judge = TargetJudge(session, target, progress=progress, tidy=tidy, whole_suite=whole_suite)
+    search = refine(judge, models, session.options, progress, interrupted)
+    disk.check_room()
     return result_of(target, search)
 
 
 def optimize_targets(
-    workspace: Workspace,
+    session: Session,
     targets: Sequence[Target],
     models: Models | None,
     progress: Progress,
@@ -55,10 +55,11 @@ def optimize_targets(
     on_interrupt: OnResult = ignore,
 ) -> Iterator[Result]:
     """One target's trouble does not stop the rest: it is `skipped`, with the reason."""
+    session.expect(targets)
     for target in targets:
         try:
             yield optimize_target(
-                workspace,
+                session,
                 target,
                 models,
                 progress,
@@ -76,7 +77,7 @@ def skipped(target: Target, reason: str) -> Result:
 
 
 def optimize_in_threads(
-    open_workspace: Callable[[], Workspace],
+    open_session: Callable[[], Session],
     jobs: int,
     targets: Sequence[Target],
     models: Models | None,
@@ -87,7 +88,7 @@ def optimize_in_threads(
     finished: queue.SimpleQueue[Result | BaseException] = queue.SimpleQueue()
     stopping = threading.Event()
 
-    def work(workspace: Workspace) -> None:
+    def work(session: Session) -> None:
         current = None
 
         def report(event: Event) -> None:
@@ -98,17 +99,17 @@ def optimize_in_threads(
         try:
             while not stopping.is_set() and (target := _take(waiting)):
                 current = target.id
-                finished.put(next(optimize_targets(workspace, [target], models, report)))
+                finished.put(next(optimize_targets(session, [target], models, report)))
         except BaseException as error:
             finished.put(error)
 
-    # Only this thread gets Ctrl-C, so it owns the workspaces: closing one kills what runs in it.
+    # Only this thread gets Ctrl-C, so it owns the sessions: closing one kills what runs in it.
     # The others are daemons, since one may be waiting minutes for a model.
     with ExitStack() as stack:
-        workspaces = [stack.enter_context(open_workspace()) for _ in targets[:jobs]]
+        sessions = [stack.enter_context(open_session()) for _ in targets[:jobs]]
         stack.callback(stopping.set)
-        for workspace in workspaces:
-            threading.Thread(target=work, args=(workspace,), daemon=True).start()
+        for session in sessions:
+            threading.Thread(target=work, args=(session,), daemon=True).start()
         for _ in targets:
             result = finished.get()
             if isinstance(result, BaseException):

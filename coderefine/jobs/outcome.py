@@ -20,6 +20,7 @@ class Outcome:
     # Each file that the kept results change, as it was read and as it was judged.
     before: dict[str, bytes] = field(default_factory=dict)
     after: dict[str, bytes] = field(default_factory=dict)
+    patch: Result | None = None  # the verdict on the whole, where a patch was judged
     program: Speedup | None = None  # the whole workload's gain
     tests: dict[str, str] = field(default_factory=dict)  # a pytest file for each target
 

@@ -13,7 +13,7 @@ from coderefine.jobs.ranking import rank, survey
 from coderefine.jobs.run import Run
 from coderefine.jobs.verify import named_target, pinning_tests
 from coderefine.judge import program
-from coderefine.judge.judge import Judge
+from coderefine.judge.candidates import TargetJudge
 from coderefine.model.choice import open_models
 from coderefine.model.protocol import Models
 from coderefine.options import Options
@@ -75,11 +75,10 @@ def optimize_project(
         outcome = run.conclude(targets, [results[x.id] for x in targets])
         if options.workload and outcome.after:
             progress(Event(step="timing the whole program"))
-            outcome.program = program.time_workload(run.workspace, outcome.after)
+            outcome.program = program.time_workload(run.session, outcome.after)
         for target in targets:
             if emit_tests and results[target.id].verdict != "skipped":
-                with Judge(run.workspace, target) as judge:
-                    outcome.tests |= pinning_tests(judge, progress)
+                outcome.tests |= pinning_tests(TargetJudge(run.session, target), progress)
     return outcome
 
 
@@ -102,7 +101,7 @@ def _ranked(run: Run, paths: list[str], *, rules_alone: bool) -> list[Target]:
         entries = [entry for entry in entries if entry.findings or not rules_alone]
         if len(entries) > 1:
             run.progress(Event(step="profiling"))
-            entries = rank(entries, program.profile(run.workspace), options)
+            entries = rank(entries, program.profile(run.session.workspace), options)
         order = [entry.target for entry in entries]
         run.store.put_targets("ranking", key, order)
     if not order:
@@ -133,11 +132,11 @@ def _work(
         yield from optimize_on_cluster(scheduler, run.root, targets, run.options, progress)
     elif alone:
         yield optimize.optimize_target(
-            run.workspace, targets[0], models, progress, on_interrupt=on_interrupt
+            run.session, targets[0], models, progress, on_interrupt=on_interrupt
         )
     elif jobs > 1:
-        yield from optimize.optimize_in_threads(run.new_workspace, jobs, targets, models, progress)
+        yield from optimize.optimize_in_threads(run.new_session, jobs, targets, models, progress)
     else:
         yield from optimize.optimize_targets(
-            run.workspace, targets, models, progress, on_interrupt=on_interrupt
+            run.session, targets, models, progress, on_interrupt=on_interrupt
         )

@@ -1,4 +1,4 @@
-"""What `optimize` and the hook share: one lazy workspace, stored results, the joint judging."""
+"""What `optimize` and the hook share: one lazy session, stored results, the joint judging."""
 
 import hashlib
 from collections.abc import Collection, Mapping, Sequence
@@ -21,7 +21,7 @@ from coderefine.source.files import SourceFile
 from coderefine.source.target import Target
 
 if TYPE_CHECKING:
-    from coderefine.judge.workspace import Workspace
+    from coderefine.judge.session import Session
 
 
 class Run(ExitStack):
@@ -54,13 +54,13 @@ class Run(ExitStack):
         self._fresh = fresh or bool(watched)
 
     @cached_property
-    def workspace(self) -> "Workspace":
-        return self.enter_context(self.new_workspace())
+    def session(self) -> "Session":
+        return self.enter_context(self.new_session())
 
-    def new_workspace(self) -> "Workspace":
-        from coderefine.judge.workspace import Workspace
+    def new_session(self) -> "Session":
+        from coderefine.judge.session import Session
 
-        return Workspace(
+        return Session(
             self.root,
             self.options,
             files=self.files,
@@ -97,7 +97,7 @@ class Run(ExitStack):
             from coderefine.jobs.together import judge_together
 
             again = judge_together(
-                self.workspace, before, winners, self.progress, whole_suite=self.whole_suite
+                self.session, before, winners, self.progress, whole_suite=self.whole_suite
             )
             results = [next((x for x in again if x.target == y.target), y) for y in results]
             winners = [winner for winner in again if winner.kept]

@@ -38,7 +38,7 @@ class Store:
         self._put(result.target, key, result.to_json(), result.data)
 
     def latest(self) -> list[Result]:
-        query = "SELECT json, data, max(time) FROM entries WHERE name LIKE '%::%' GROUP BY name"
+        query = "SELECT json, data, max(time) FROM entries WHERE json LIKE '{%' GROUP BY name"
         return self._results(self._run((query + " ORDER BY name", ())))
 
     def get_targets(self, purpose: str, key: str) -> list[str] | None:

@@ -5,18 +5,17 @@ from collections.abc import Mapping, Sequence
 
 from coderefine.errors import InvalidCandidate
 from coderefine.jobs.combine import combine
+from coderefine.judge.criteria import Code
 from coderefine.judge.judge import Judge
-from coderefine.judge.program import failing_tests
+from coderefine.judge.session import Session
 from coderefine.judge.verdict import Verdict
-from coderefine.judge.workspace import Workspace
 from coderefine.progress import Event, Progress
 from coderefine.report.result import Result
-from coderefine.source.files import SourceFile
-from coderefine.source.target import find_target
+from coderefine.source.patch import Patch
 
 
 def judge_together(
-    workspace: Workspace,
+    session: Session,
     before: Mapping[str, bytes],
     winners: Sequence[Result],
     progress: Progress,
@@ -29,18 +28,13 @@ def judge_together(
         try:
             after = combine(before, group)
         except InvalidCandidate as error:
-            return Verdict("invalid", str(error))
-        if whole_suite and (failed := failing_tests(workspace, after)):
-            return Verdict("tests-fail", f"{failed[0].name} fails.", failed_tests=failed)
-        for winner in group:
-            progress(Event(target=winner.target, step="judging the winners together"))
-            target = find_target(SourceFile(winner.path, before[winner.path]), winner.name)
-            with Judge(workspace, target, whole_suite=False) as judge:
-                verdict = judge.verify_change(after, timed=False)
-            # Each was proven alone, perhaps on inputs from a model that this judge lacks.
-            if verdict.name in ("invalid", "tests-fail", "differs", "crashed"):
-                return verdict
-        return None
+            return Verdict("invalid", str(error), reason_code=Code.BAD_CANDIDATE.text)
+        progress(Event(step="judging the winners together"))
+        verdict = Judge(session, whole_suite=whole_suite).compare(
+            Patch(after, named=tuple(x.target for x in group))
+        )
+        # Each was proven alone, perhaps on inputs from a model that this judge lacks.
+        return verdict if verdict.name in ("invalid", "tests-fail", "differs", "crashed") else None
 
     if len(winners) < 2 or not objection(winners):
         return list(winners)
@@ -57,6 +51,8 @@ def _withdrawn(winner: Result, verdict: Verdict) -> Result:
         verdict=verdict.name,
         kept=False,
         reason=f"It holds alone, but not beside this run's other changes. {verdict.reason}",
+        reason_code=verdict.reason_code,
+        reproducer=verdict.reproducer,
         counterexample=str(verdict.counterexample) if verdict.counterexample else None,
         difference=verdict.counterexample,
         failed_tests=verdict.failed_tests,

@@ -1,14 +1,14 @@
 """Judges one candidate."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 
-from coderefine import disk
 from coderefine.errors import CoderefineError
 from coderefine.jobs.outcome import OnResult, Outcome, ignore
 from coderefine.jobs.store import Store
-from coderefine.judge.judge import Judge
-from coderefine.judge.workspace import Workspace
+from coderefine.judge.candidates import TargetJudge
+from coderefine.judge.session import Session
 from coderefine.options import Options
 from coderefine.progress import Event, Progress
 from coderefine.project.formatter import find_formatter
@@ -34,22 +34,22 @@ def verify_candidate(
     target = named_target(root, name, base)
     outcome = Outcome()
     progress(Event(target=target.id))
-    with Workspace(root, options, progress=progress) as workspace:
-        tidy = find_formatter(root, target, workspace.run_python, progress)
-        with Judge(workspace, target, progress=progress, tidy=tidy) as judge:
-            result = result_of(target, Search(judge.verify(unfenced(target, candidate))))
-            disk.check_room()
-            on_result(result)
-            Store(root, progress).put(result)
-            if emit_tests and result.verdict != "skipped":
-                outcome.tests |= pinning_tests(judge, progress)
+    # Only a critique can find code clearer, and there is none here.
+    with Session(root, replace(options, goal="speed"), progress=progress) as session:
+        tidy = find_formatter(root, target, session.workspace.run_python, progress)
+        judge = TargetJudge(session, target, progress=progress, tidy=tidy, whole_workload=True)
+        result = result_of(target, Search(judge.verify(unfenced(target, candidate))))
+        on_result(result)
+        Store(root, progress).put(result)
+        if emit_tests and result.verdict != "skipped":
+            outcome.tests |= pinning_tests(judge, progress)
     outcome.results.append(result)
     if result.data is not None and result.data != target.file.data:
         outcome.before[result.path], outcome.after[result.path] = target.file.data, result.data
     return outcome
 
 
-def pinning_tests(judge: Judge, progress: Progress) -> dict[str, str]:
+def pinning_tests(judge: TargetJudge, progress: Progress) -> dict[str, str]:
     """Failing to write tests does not cost the run its results."""
     progress(Event(target=judge.target.id, step="writing tests"))
     try:

@@ -1,4 +1,4 @@
-"""Refuses, without running it, a candidate that reaches for things no optimisation needs."""
+"""Refuses, without running it, a patch that reaches for things no optimisation needs."""
 
 import ast
 import builtins
@@ -7,12 +7,14 @@ import symtable
 import sys
 import warnings
 from collections import Counter
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Callable, Iterator
 
-from coderefine.errors import InvalidCandidate
+from coderefine.judge.criteria import Code, Refusal
+from coderefine.judge.scope import Scope
+from coderefine.source import names
 from coderefine.source.files import SourceFile, parsable
-from coderefine.source.target import Target
+from coderefine.source.modules import Modules
+from coderefine.source.patch import FileChange
 
 # Ways to reach the machine, or the judge's own state. What the file already uses stays allowed.
 _MODULES = {
@@ -30,40 +32,37 @@ _ATTRIBUTES = {
 _MODULE_NAMES = {"__file__", "__name__", "__doc__", "__package__", "__path__", "__class__"}
 
 
-def check(old: SourceFile, new: SourceFile, project: Path) -> None:
-    added = Counter(_features(new.tree)) - Counter(_features(old.tree))
-    known = set(_features(old.tree))
-    for kind, name in added:
-        if kind == "import" and (kind, name) not in known:
-            _check_import(name, project)
-        elif kind == "use":
-            raise InvalidCandidate(f"The candidate uses `{name}`, which is forbidden.")
-        elif kind == "patch":
-            raise InvalidCandidate(f"The candidate changes `{name}`, which is not its own.")
+def check(scope: Scope, patched: Modules, may_import: Callable[[str], bool]) -> None:
+    for change in scope.changes:
+        _check_reach(change, scope, lambda name: bool(patched.find(name)) or may_import(name))
+        _check_names(change, patched)
+
+
+def _check_reach(change: FileChange, scope: Scope, may_import: Callable[[str], bool]) -> None:
+    # Code may move between files, so what any of them had stays allowed.
+    known = {feature for each in scope.changes for feature in _features(each.old.tree)}
+    counts = Counter(_features(change.new.tree)) - Counter(_features(change.old.tree))
+    for kind, name in counts:
+        is_moved = (kind, name) in known and (kind == "import" or not scope.patch.target)
+        if kind == "import" and not is_moved:
+            _check_import(name, may_import)
+        elif not is_moved:
+            raise Refusal(Code.FORBIDDEN, act="uses" if kind == "use" else "changes", name=name)
+
+
+def _check_names(change: FileChange, patched: Modules) -> None:
     try:
-        missing = _undefined(new) - _undefined(old)
+        missing = _undefined(change.new) - _undefined(change.old)
     except SyntaxError as error:
-        raise InvalidCandidate(f"The candidate has a syntax error: {error.msg}.") from None
-    if missing:
-        name = min(missing)
-        raise InvalidCandidate(f"The candidate uses `{name}` but does not import or define it.")
-
-
-def check_interface(old: Target, new: Target) -> None:
-    """For a change that was not spliced in, and so may have changed anything."""
-
-    def interface(target: Target) -> list[object]:
-        args = target.node.args
-        kinds = (args.posonlyargs, args.args, [args.vararg], args.kwonlyargs, [args.kwarg])
-        defaults = [each and ast.dump(each) for each in (*args.defaults, *args.kw_defaults)]
-        return [type(target.node), defaults, *([each and each.arg for each in k] for k in kinds)]
-
-    if interface(old) != interface(new):
-        raise InvalidCandidate("Its parameters or their defaults changed, which callers can see.")
-    kept = {ast.dump(each) for each in new.node.decorator_list}
-    for decorator in old.node.decorator_list:
-        if ast.dump(decorator) not in kept:
-            raise InvalidCandidate(f"It drops the decorator `@{ast.unparse(decorator)}`.")
+        raise Refusal(Code.BAD_CANDIDATE, text=f"It has a syntax error: {error.msg}.") from None
+    for name in sorted(missing):
+        raise Refusal(Code.UNDEFINED_NAME, name=name, path=change.path)
+    is_open = re.search(r"import \*|def __getattr__", change.new.text)
+    gone = names.bound(*change.old.tree.body) - names.bound(*change.new.tree.body)
+    for name in () if is_open else sorted(gone):
+        for file, _ in patched.takers(change.path, name):
+            if re.search(rf"\b{name}\b", file.text):
+                raise Refusal(Code.UNDEFINED_NAME, name=name, path=file.path)
 
 
 def _features(tree: ast.Module) -> Iterator[tuple[str, str]]:
@@ -103,28 +102,12 @@ def _features(tree: ast.Module) -> Iterator[tuple[str, str]]:
             yield "patch", ast.unparse(node.args[0])
 
 
-def _check_import(name: str, project: Path) -> None:
-    top = name.partition(".")[0]
+def _check_import(name: str, may_import: Callable[[str], bool]) -> None:
+    top, _, _ = name.partition(".")
     if top in _MODULES or name in _MODULES:
-        raise InvalidCandidate(f"The candidate imports `{name}`, which is forbidden.")
-    if top not in sys.stdlib_module_names and not _is_used(top, project):
-        raise InvalidCandidate(
-            f"The candidate imports `{top}`, which the project does not depend on."
-        )
-
-
-def _is_used(module: str, project: Path) -> bool:
-    """Being installed is not enough: it may be there only as another package's dependency."""
-    word = re.escape(module.encode())
-    imported = re.compile(rb"^\s*(import|from)\s+%s\b" % word, re.MULTILINE)
-    declared = re.compile(rb"""(^|["'])%s\b""" % word, re.MULTILINE | re.IGNORECASE)
-    for file in project.rglob("*.py"):
-        if module in (file.stem, file.parent.name) or (
-            file.is_file() and imported.search(file.read_bytes())
-        ):
-            return True
-    lists = [*project.glob("requirements*.txt"), *project.glob("pyproject.toml")]
-    return any(declared.search(file.read_bytes()) for file in lists)
+        raise Refusal(Code.FORBIDDEN, act="imports", name=name)
+    if top not in sys.stdlib_module_names and not may_import(name):
+        raise Refusal(Code.NEW_DEPENDENCY, name=top)
 
 
 def _undefined(file: SourceFile) -> set[str]:

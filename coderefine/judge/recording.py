@@ -1,139 +1,117 @@
-"""Gathers real calls of the target: from tests, doctests, the workload and `--call`."""
+"""Runs the original's tests, workload and `--call`s once, noting the calls of some functions."""
 
-import os
-import shlex
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Collection, Sequence
+from functools import cached_property
 
 from coderefine.errors import CoderefineError
-from coderefine.judge.inputs import recipes
-from coderefine.judge.inputs.recipes import Recipe
-from coderefine.judge.subject import SITES, Subject
-from coderefine.judge.suite import ask_recording
-from coderefine.judge.worker import Message, Reply
-from coderefine.judge.workspace import Workspace
+from coderefine.judge.coverage import Probes
+from coderefine.judge.left_out import advice_on
+from coderefine.judge.suite import Suite
+from coderefine.judge.trees.guests import Reply
+from coderefine.judge.trees.tree import Tree, Watched
+from coderefine.judge.trees.workspace import Workspace
+from coderefine.project.workload import workload_argv
+from coderefine.source.target import Target
+from coderefine.wire.messages import (
+    Failure,
+    Imported,
+    Recorded,
+    RunCode,
+    RunWorkload,
+    WorkloadEnded,
+)
 
-MAX_CALLS = 300
-MAX_CHARACTERS = 500_000  # of their recipes together
-HUGE_CALL = 30_000
-MAX_WORKLOAD_CALLS = 2000
-WORKLOAD_PATIENCE = 1800.0
-
-
-@dataclass(frozen=True)
-class Recorded:
-    call: Recipe
-    near: int | None  # a site in the test that made it
-    history: Any  # how its `self` was made
-
-
-def workload_request(workspace: Workspace) -> dict[str, Any]:
-    text = workspace.options.workload or ""
-    try:
-        argv = [text] if (workspace.root / text).is_file() else shlex.split(text)
-    except (ValueError, OSError) as error:
-        raise CoderefineError(f"--workload cannot be read ({error}); check its quotes.") from None
-    argv = argv[1:] if len(argv) > 1 and argv[0] in ("python", "python3") else argv
-    if argv[:1] != ["-m"] or len(argv) < 2:
-        script = os.path.relpath(workspace.root / "".join(argv[:1]), workspace.root)
-        if script.startswith("..") or not (workspace.copy.folder / script).is_file():
-            raise CoderefineError(f"--workload names {script}, which is not a file in the project.")
-        argv[0] = script
-    return {"kind": "workload", "argv": argv, "patience": WORKLOAD_PATIENCE}
+WORKLOAD_PATIENCE, CALL_PATIENCE = 1800.0, 120.0  # seconds
 
 
-def failure_of(reply: Reply) -> str | None:
-    failure: str | None = reply.first("failure", str)
-    return failure or (None if reply.status == "done" else f"it {reply.status}")
+def workload_request(workspace: Workspace) -> RunWorkload:
+    return RunWorkload(
+        tuple(workload_argv(workspace.copy.folder, workspace.options.workload or ""))
+    )
 
 
-def check_workload(reply: Reply) -> None:
-    if failure := failure_of(reply):
-        raise CoderefineError(f"The workload failed in the sandbox ({failure}); fix it first.")
+def failure_in(reply: Reply) -> str:
+    failure = reply.first(Failure)
+    return "; ".join(filter(None, [failure.text, advice_on(failure)])) if failure else reply.trouble
 
 
-def _run(subject: Subject, **request: Any) -> Reply:
-    line, modules = subject.target.def_line, subject.modules
-    sites = subject.free_sites
-    reply = ask_recording(subject.root, sites, record=True, line=line, modules=modules, **request)
-    subject.workspace.copy.restore(keep_new=True)
-    return reply
+def check_workload(reply: Reply) -> WorkloadEnded:
+    ended = reply.first(WorkloadEnded)
+    if failure_in(reply) or not ended:
+        raise CoderefineError(
+            f"The workload failed in the sandbox ({failure_in(reply)}); fix it first."
+        )
+    return ended
 
 
-def run_workload(subject: Subject) -> list[Message]:
-    reply = _run(subject, keep=MAX_WORKLOAD_CALLS, **workload_request(subject.workspace))
-    check_workload(reply)
-    return reply.messages
+def key_of(function: Target) -> str:
+    return f"{function.id}@{function.first_line}"
 
 
-def run_code(subject: Subject, code: str, patience: float) -> Reply:
-    return _run(subject, kind="code", code=code, patience=patience)
+class Recording:
+    def __init__(
+        self, workspace: Workspace, functions: Sequence[Target], paths: Sequence[str]
+    ) -> None:
+        self.functions, self._probes = functions, Probes((), functions)
+        probes = self._probes.for_guest(functions, functions, ())
+        self._tree = Tree(workspace, Watched(tuple(paths), probes))
+        self.suite = Suite(self._tree, functions)
+
+    def close(self) -> None:
+        self._tree.close()
+
+    def _numbers(self, functions: Collection[Target]) -> set[int]:
+        return {at for at, place in enumerate(self._probes.places) if place.function in functions}
+
+    def tests_reaching(self, functions: Collection[Target]) -> set[str]:
+        return self.suite.first.reaching(self._numbers(functions))
+
+    def run_by_workload(self) -> set[str]:
+        ended = self._workload.first(WorkloadEnded)
+        return self._probes.functions(ended.reached if ended else ())
+
+    @cached_property
+    def _workload(self) -> Reply:
+        workspace = self._tree.workspace
+        if not workspace.options.workload:
+            return Reply()
+        request = workload_request(workspace)._replace(record=True)
+        reply = self._tree.runner().ask(request, WORKLOAD_PATIENCE)
+        check_workload(reply)
+        return reply
+
+    @cached_property
+    def _given(self) -> list[Reply]:
+        replies = []
+        for code in self._tree.workspace.options.call:
+            named = [each for each in self.functions if each.node.name in code]
+            for path in dict.fromkeys(each.file.path for each in named or self.functions[:1]):
+                reply = self.run_code(path, code, CALL_PATIENCE)
+                if named and failure_in(reply) and not reply.first(Recorded):
+                    raise CoderefineError(f"--call {code!r} failed ({failure_in(reply)}); fix it.")
+                replies.append(reply)
+        return replies
+
+    def run_code(self, path: str, code: str, patience: float) -> Reply:
+        reply = self._tree.runner().ask(RunCode(self._tree.module(path), code), patience)
+        self._tree.workspace.copy.tidy()
+        return reply
+
+    @property
+    def imports(self) -> list[Imported]:
+        """How the scripts imported the functions' modules."""
+        return [
+            x for reply in (self.suite.first.reply, self._workload) for x in reply.all(Imported)
+        ]
+
+    def calls(self, function: Target) -> list[Recorded]:
+        replies = (self.suite.first.reply, *self._given, self._workload)
+        return [x for reply in replies for x in calls_in(reply, function)]
+
+    def workload_calls(self, function: Target) -> list[Recorded]:
+        return calls_in(self._workload, function)
 
 
-def run_calls(subject: Subject) -> list[Message]:
-    """Those of `--call` that mention this target."""
-    messages = []
-    for code in subject.workspace.options.call:
-        reply = run_code(subject, code, 120)
-        failure = failure_of(reply)
-        if failure and subject.target.node.name in code and not reply.first("call", list):
-            raise CoderefineError(f"--call {code!r} failed ({failure}); fix it.")
-        messages += reply.messages
-    return messages
-
-
-def calls_in(subject: Subject, messages: list[Message]) -> list[Recorded]:
-    """The calls among a run's messages. Also notes how that run imported the module."""
-    found = []
-    for message in messages:
-        name, path = message.get("module"), message.get("path")
-        if isinstance(name, str) and isinstance(path, list) and name != "__main__":
-            subject.modules = list(dict.fromkeys([name, *subject.modules]))
-            subject.import_path = [each for each in path if isinstance(each, str)]
-        call, near = message.get("call"), message.get("near")
-        if _is_call(call) and near in (None, *range(SITES)):
-            found.append(Recorded(call, near, message.get("history")))
-    return found
-
-
-def _is_call(call: Any) -> bool:
-    well_formed = isinstance(call, list) and recipes.is_well_formed(call)
-    return well_formed and call[0] == "call" and call[1] in (None, *range(SITES))
-
-
-def distinct(calls: list[Recorded]) -> list[Recorded]:
-    """At most MAX_CALLS, evenly spread, but with every one that holds a site. Of the huge ones,
-    which can each take seconds to build and compare, only the smallest few."""
-    keyed = {recipes.key(each.call): each for each in calls}
-    spent = 0
-    for key in sorted((key for key in keyed if len(key) > HUGE_CALL), key=len):
-        if spent and spent + len(key) > MAX_CHARACTERS:
-            del keyed[key]
-        spent += len(key)
-    unique, text = list(keyed.values()), sum(map(len, keyed))
-    step = max(-(-len(unique) // MAX_CALLS), min(text // MAX_CHARACTERS, len(unique) // 20))
-    return [each for at, each in enumerate(unique) if at % step == 0 or each.call[1] is not None]
-
-
-def adopted(subject: Subject, calls: list[Recorded]) -> list[Recorded | None]:
-    """Each call as it is rebuilt best, or None if it cannot be."""
-    found: list[Recorded | None] = list(calls)
-    groups: dict[tuple[int, int], list[int]] = {}
-    for at, each in enumerate(calls):
-        tags = {recipes.tag_of(part) for part in recipes.walk(each.call)}
-        if tags & {"object", "live", "name", "reduced", "frame", "series", "array"}:
-            site = subject.site_of(each.call)
-            groups.setdefault((site, at if "live" in tags else -1), []).append(at)
-    for (site, _), members in groups.items():
-        items = [{"call": calls[at].call, "history": calls[at].history} for at in members]
-        reply = subject.root.ask("adopt", site=site, patience=30, inputs=items)
-        for at, message in zip(members, reply.messages, strict=False):
-            call, near = message.get("call"), calls[at].near
-            if _is_call(call):
-                found[at] = replace(calls[at], call=call)
-            elif near is not None and near != site:  # it needs something that its test set up
-                moved = Recorded(["call", near, calls[at].call[2]], None, calls[at].history)
-                found[at] = adopted(subject, [moved])[0]
-            else:
-                found[at] = None
-    return found
+def calls_in(reply: Reply, function: Target) -> list[Recorded]:
+    key = key_of(function)
+    return [each for each in reply.all(Recorded) if each.function == key]

@@ -1,225 +1,69 @@
-"""The project's tests: which of them reach the target, and whether a candidate fails any."""
+"""The project's tests: which pass on the original, and whether a patch fails any."""
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
 
 from coderefine.errors import CoderefineError
+from coderefine.judge.criteria import Code, Refusal
+from coderefine.judge.trees.guests import DONE, Pending, Reply
+from coderefine.judge.trees.tree import Tree
+from coderefine.judge.trees.workspace import Workspace
 from coderefine.judge.verdict import FailedTest
-from coderefine.judge.worker import Message, Reply, Worker
-from coderefine.judge.workspace import Workspace
+from coderefine.source.modules import stem_of
 from coderefine.source.target import Target
+from coderefine.wire import messages
+from coderefine.wire.messages import NotCollected, RunTests, TestEnded, TestStarted
 
 PATIENCE = 120.0  # seconds for one test of the original
 QUICK = 2.0  # a suite this short is always run whole
 FEW_FILES = 25
-
-
-@dataclass(frozen=True)
-class Selection:
-    paths: tuple[str, ...]
-    only: tuple[str, ...] | None = None
+MAX_STOPS = 4  # tests that may hang or kill the interpreter before the run is given up
+REPEATS = 12  # a test that fails one time in three passes this many in a row once in 130
+SUSPECTS_AT_ONCE = 3
+COLLECTION = "collection"
+DOCTEST = "doctest::"
 
 
 @dataclass
 class Run:
-    outcomes: dict[str, str] = field(default_factory=dict)
-    messages: dict[str, str] = field(default_factory=dict)
-    reaching: set[str] = field(default_factory=set)
+    tests: dict[str, TestEnded] = field(default_factory=dict)
+    not_collected: list[NotCollected] = field(default_factory=list)
     stopped: tuple[str, str] | None = None  # the test in which the run ended early, and how
-    errors: list[str] = field(default_factory=list)  # of collection
-    slowest: float = 0.0
-    seconds: float = 0.0
-    said: list[Message] = field(default_factory=list)
+    reply: Reply = field(default_factory=Reply)
+
+    @classmethod
+    def of(cls, reply: Reply) -> "Run":
+        run = cls({x.test: x for x in reply.all(TestEnded)}, reply.all(NotCollected), None, reply)
+        if reply.status != DONE:
+            *_, last = [TestStarted(COLLECTION), *reply.all(TestStarted)]
+            run.stopped = (last.test, reply.status)
+        return run
 
     @property
     def passed(self) -> set[str]:
-        return {name for name, outcome in self.outcomes.items() if outcome == "passed"}
+        return {name for name, each in self.tests.items() if each.outcome == messages.PASSED}
 
-    def add(self, reply: Reply) -> None:
-        current = "collection"
-        for message in reply.messages:
-            if "start" in message:
-                current = str(message["start"])
-            elif "test" in message:
-                name = str(message["test"])
-                self.outcomes[name] = str(message.get("outcome"))
-                self.messages[name] = str(message.get("message"))
-                if isinstance(seconds := message.get("seconds"), float):
-                    self.slowest = max(self.slowest, min(seconds, PATIENCE))
-                    self.seconds += seconds
-                if message.get("reached"):
-                    self.reaching.add(name)
-            elif message.get("error") or message.get("failure"):
-                self.errors.append(str(message.get("error") or message["failure"]))
-            else:
-                self.said.append(message)
-        if reply.status != "done":
-            self.stopped = (current, reply.status)
+    def reaching(self, probes: Collection[int] | None = None) -> set[str]:
+        def reaches(test: TestEnded) -> bool:
+            return any(probes is None or each in probes for each in test.reached)
 
-
-@dataclass(frozen=True)
-class Checked:
-    passed: int = 0
-    reaching: int = 0
-    whole: bool = False
-    failed: tuple[FailedTest, ...] = ()
-    stopped: tuple[str, str] | None = None
-
-
-class Suite:
-    def __init__(self, workspace: Workspace, worker: Worker, target: Target | None) -> None:
-        self._workspace, self._worker, self._target = workspace, worker, target
-        self._whole = Selection(_given_paths(workspace))
-        self._selection = self._whole
-        self._skip: list[str] = []  # tests that hang or kill the interpreter with no change made
-        self.first = Run()
-
-    def record(self, sites: list[int]) -> None:
-        """Run the original's tests, recording calls. Uses up some of the free `sites`."""
-        assert self._target
-        likely = self._likely_files(self._target)
-        for selection in [*([Selection(likely)] if likely else []), self._whole]:
-            self._selection = selection
-            for _ in range(4):
-                self.first = self._run(selection, self._target.def_line, PATIENCE, sites)
-                if not self.first.stopped or self.first.stopped[0] == "collection":
-                    break
-                self._skip.append(self.first.stopped[0])
-            if self.first.reaching:
-                break
-        self._workspace.copy.restore(keep_new=True)
+        return {name for name, each in self.tests.items() if reaches(each)}
 
     @property
-    def trouble(self) -> str | None:
-        """Why the project's tests give no evidence, though there are some."""
-        if self.first.passed:
-            return None
-        if self.first.outcomes:
-            return "none of them passes"
-        broken = any("broken" in each for each in self.first.said) or self.first.stopped
-        return next(iter(self.first.errors), "pytest stops at its start" if broken else None)
+    def seconds(self) -> float:
+        return sum(each.seconds for each in self.tests.values())
 
-    def _likely_files(self, target: Target) -> tuple[str, ...]:
-        """In a large suite, start with the files that speak of the target or its module."""
-        if self._whole.paths:
-            return ()
-        folder = self._workspace.copy.folder
-        files = sorted({*folder.rglob("test*.py"), *folder.rglob("*_test.py")})
-        if len(files) <= FEW_FILES:
-            return ()
-        texts = {file: file.read_bytes() for file in files if file.is_file()}
-        for word in (*reversed(target.name.split(".")), Path(target.file.path).stem):
-            pattern = re.compile(rb"\b%s\b" % re.escape(word.encode()))
-            found = [file for file, text in texts.items() if pattern.search(text)]
-            if found and not word.startswith("__"):
-                return tuple(str(file.relative_to(folder)) for file in found[:FEW_FILES])
-        return ()
-
-    def request(self, selection: Selection | None = None, temp: str = "tests") -> dict[str, Any]:
-        selection = selection or self._whole
-        return {
-            "kind": "tests",
-            "patience": PATIENCE,
-            "skip": self._skip,
-            "paths": selection.paths,
-            "only": selection.only,
-            "modules": self._worker.paths["modules"],
-            "temp": str(self._workspace.scratch / "tmp" / temp),
-        }
-
-    def _run(
-        self, selection: Selection, line: int, patience: float, sites: list[int] | None = None
-    ) -> Run:
-        run = Run()
-        # A recording run's temporary files stay, since its calls may name them.
-        request = self.request(
-            selection, f"recorded-{len(sites)}" if sites is not None else "tests"
-        )
-        request |= {"patience": patience, "line": line, "record": sites is not None}
-        kinds = ["tests"] if selection.only != () and self._has_tests() else []
-        if self._target and ">>>" in self._target.file.text:
-            kinds.append("doctests")
-        for kind in kinds:
-            if run.stopped:
-                break
-            run.add(ask_recording(self._worker, sites, **request | {"kind": kind}))
-        return run
-
-    def _has_tests(self) -> bool:
-        """Spares a project with no tests the cost of starting pytest."""
-        folder = self._workspace.copy.folder
-        patterns = ("*test*", "*.toml", "*.ini", "*.cfg")
-        return bool(self._whole.paths) or any(any(folder.rglob(each)) for each in patterns)
-
-    def check(self, files: Mapping[str, bytes | None], line: int, *, whole: bool) -> Checked:
-        """Run tests with these files in place. `line` is that of the target's def in them."""
-        whole = whole or (self._selection == self._whole and self.first.seconds < QUICK)
-        selection = self._whole if whole else self._reaching()
-        known = self._selection == self._whole and self._target is not None
-        patience = 5 + 10 * self.first.slowest if known or not whole else PATIENCE
-        expected = self.first.passed if whole else self.first.passed & self.first.reaching
-
-        def attempt() -> Run:
-            with self._workspace.changed(files):
-                return self._run(selection, line, patience)
-
-        run = attempt()
-        suspects = (expected - run.passed) | {n for n, o in run.outcomes.items() if o == "failed"}
-        suspects -= self.first.outcomes.keys() - self.first.passed
-        if suspects or run.stopped or (run.errors and not known):
-            before = self._unchanged(selection)
-            while before.stopped and before.stopped[0] not in ("collection", *self._skip):
-                self._skip.append(before.stopped[0])
-                before = self._unchanged(selection)
-            suspects = (before.passed - run.passed) - (
-                self.first.outcomes.keys() - self.first.passed
-            )
-            if suspects or run.stopped:  # once more, in case it is a flaky test or a busy machine
-                run = attempt()
-                suspects -= run.passed
-            if before.stopped:
-                run.stopped = None
-        if run.stopped:
-            suspects &= run.outcomes.keys()
-        failed = [FailedTest(name, _why(name, run)) for name in sorted(suspects)]
-        passed = run.passed
-        return Checked(len(passed), len(run.reaching), whole, tuple(failed), run.stopped)
-
-    def _unchanged(self, selection: Selection) -> Run:
-        key = (selection, self._target and self._target.id, tuple(self._skip))
-        if key not in self._workspace.test_runs:
-            with self._workspace.changed({}):
-                self._workspace.test_runs[key] = self._run(selection, 0, PATIENCE)
-        run: Run = self._workspace.test_runs[key]
-        return run
-
-    def _reaching(self) -> Selection:
-        names = self.first.passed & self.first.reaching
-        files = {name.partition("::")[0] for name in names}
-        paths = sorted(each for each in files if (self._workspace.copy.folder / each).is_file())
-        return Selection(tuple(paths) or self._selection.paths, tuple(sorted(names)))
+    def why_not_passed(self, test: str) -> str:
+        if test in self.tests:
+            has_failed = self.tests[test].outcome == messages.FAILED
+            return self.tests[test].message[:600] if has_failed else "it is now skipped"
+        causes = [f": {each.failure.text}" for each in self.not_collected]
+        return "it no longer runs" + "".join(causes[:1])
 
 
-def ask_recording(worker: Worker, sites: list[int] | None, **request: Any) -> Reply:
-    """Run project code. A recording run may take most of the `sites` that are left."""
-    parks: Sequence[int] = ()
-    if sites:
-        count = max(1, len(sites) * 3 // 4)
-        parks, sites[:] = sites[:count], sites[count:]
-    return worker.ask("run", parks=parks, **request)
-
-
-def _why(name: str, run: Run) -> str:
-    if name not in run.outcomes:
-        return "it no longer runs" + (f": {run.errors[0]}" if run.errors else "")
-    return run.messages[name] if run.outcomes[name] == "failed" else "it is now skipped"
-
-
-def _given_paths(workspace: Workspace) -> tuple[str, ...]:
+def whole_suite(workspace: Workspace) -> RunTests:
     paths = []
     for given in workspace.options.tests:
         path, mark, rest = given.partition("::")
@@ -227,4 +71,185 @@ def _given_paths(workspace: Workspace) -> tuple[str, ...]:
         if inside.startswith("..") or not (workspace.copy.folder / inside).exists():
             raise CoderefineError(f"--tests names {path}, which is not in the project; check it.")
         paths.append(inside + mark + rest)
-    return tuple(paths)
+    # Spares a project with no tests the cost of starting pytest.
+    has_tests = any("test" in x or x.endswith((".toml", ".ini", ".cfg")) for x in workspace.paths)
+    return RunTests(tuple(paths), has_tests=has_tests or bool(paths))
+
+
+def likely_files(workspace: Workspace, functions: Sequence[Target]) -> tuple[str, ...]:
+    """In a large suite, the files that speak of these functions or their modules."""
+    pattern = re.compile(r"(.*/)?(test[^/]*|[^/]*_test)\.py")
+    files = [path for path in workspace.paths if pattern.fullmatch(path)]
+    if workspace.options.tests or len(files) <= FEW_FILES:
+        return ()
+    texts = {path: workspace.copy.pristine(path) or b"" for path in files}
+    found: dict[str, None] = {}
+    for function in functions:
+        words = [*reversed(function.name.split(".")), stem_of(function.file.path)]
+        for word in (each for each in words if not each.startswith("__")):
+            named = re.compile(rb"\b%s\b" % re.escape(word.encode()))
+            if mentioning := [path for path, text in texts.items() if named.search(text)]:
+                found.update(dict.fromkeys(mentioning[:FEW_FILES]))
+                break
+    return tuple(found)
+
+
+class Suite:
+    """The original's tests, run once for every patch to these functions."""
+
+    def __init__(self, tree: Tree, functions: Sequence[Target]) -> None:
+        self._tree = tree
+        documented = {x.file.path for x in functions if ">>>" in x.file.text}
+        self.whole = whole_suite(tree.workspace)._replace(
+            doctests=tuple(map(tree.module, sorted(documented))),
+            functions=tuple(each.node.name for each in functions),
+        )
+        likely = likely_files(tree.workspace, functions)
+        self.request = self.whole._replace(paths=likely) if likely else self.whole
+        self.stops: dict[str, str] = {}  # tests that hang or kill the interpreter, and which
+        self._pending = tree.runner().start(self.request._replace(record=True), PATIENCE)
+        self._runs: dict[RunTests, Run] = {}
+
+    @property
+    def first(self) -> Run:
+        """The run in which calls were recorded."""
+        if self.request not in self._runs:
+            run = self._finished(self.request._replace(record=True), self._pending)
+            if not run.reaching() and self.request != self.whole:
+                self.request = self.whole
+                run = self._finished(self.whole._replace(record=True))
+            self._runs[self.request] = run
+            self._tree.workspace.copy.tidy()
+        return self._runs[self.request]
+
+    def _finished(self, request: RunTests, pending: Pending | None = None) -> Run:
+        runner = self._tree.runner()
+        run = Run.of((pending or runner.start(self.without_stops(request), PATIENCE)).result())
+        while run.stopped and len(self.stops) < MAX_STOPS:
+            test, how = run.stopped
+            if test == COLLECTION:
+                break
+            self.stops[test] = how
+            run = Run.of(runner.ask(self.without_stops(request), PATIENCE))
+        return run
+
+    def without_stops(self, request: RunTests) -> RunTests:
+        return request._replace(skip=tuple(self.stops))
+
+    def run(self, request: RunTests, *, again: bool = False) -> Run:
+        if again or request not in self._runs:
+            with self._tree.workspace.changed({}):
+                run = self._finished(request)
+            return self._runs.setdefault(request, run) if not again else run
+        return self._runs[request]
+
+    def outcomes_alone(self, tree: Tree | None, tests: Sequence[str]) -> dict[str, set[str]]:
+        """How each ends when run by itself again and again; with no tree, on the original."""
+        paths = tuple(dict.fromkeys(test.partition("::")[0] for test in tests))
+        request = RunTests(paths, only=tuple(tests), repeats=REPEATS)
+        found: dict[str, set[str]] = {test: set() for test in tests}
+        for each in (tree or self._tree).runner().ask(request, PATIENCE).all(TestEnded):
+            found.setdefault(each.test, set()).add(each.outcome)
+        return found
+
+
+class Check:
+    """One patch's way through the tests."""
+
+    def __init__(self, suite: Suite, patched: Tree, edited: Collection[str]) -> None:
+        """`edited` are the test files that the patch changes."""
+        self._suite, self._patched, self._edited = suite, patched, edited
+        self.request: RunTests | None = None
+        self._pending: Pending | None = None
+        self.run = Run()
+        self.before = Run()  # the original's fullest run, of those that were needed
+        self.flaky: set[str] = set()
+
+    @property
+    def is_whole(self) -> bool:
+        return self.request == self._suite.whole
+
+    def start(self, *, whole: bool, patience: float = PATIENCE) -> None:
+        request = self._suite.whole if whole else self._suite.request
+        if request != self.request and not self.is_whole:
+            self.request, self._patience = request, patience
+            self._pending = self._start()
+
+    def _start(self) -> Pending:
+        assert self.request
+        folder = self._patched.workspace.copy.folder
+        paths = [x for x in self.request.paths if (folder / x.partition("::")[0]).exists()]
+        if self.request.paths and not self._patched.workspace.options.tests:
+            paths += [x for x in self._edited if x.endswith(".py") and (folder / x).is_file()]
+        request = self._suite.without_stops(self.request)._replace(
+            paths=tuple(dict.fromkeys(paths))
+        )
+        has_tests = request.has_tests or bool(self._edited)
+        return self._patched.runner().start(request._replace(has_tests=has_tests), self._patience)
+
+    def finish(self) -> None:
+        """Raises the refusal, if a test is broken."""
+        if not self._pending or not self.request:
+            return
+        self.before, self.run, self._pending = (
+            self._suite.first,
+            Run.of(self._pending.result()),
+            None,
+        )
+        is_troubled = len(self.run.passed) < len(self.run.tests) or self.run.not_collected
+        if is_troubled or self.run.stopped:
+            self.before = self._suite.run(self.request)
+        if self.run.stopped:  # once more, in case it was the original's fault, or a busy machine
+            self.run = Run.of(self._start().result())
+        suspects = self._suspects()
+        if failed := self._confirmed(suspects):
+            failures = tuple(FailedTest(x, self.run.why_not_passed(x)) for x in failed[:20])
+            raise Refusal(Code.TEST_FAILS, failed=failures, count=len(failed))
+        if self.run.stopped and not self.before.stopped:
+            test, how = self.run.stopped
+            what = "does not finish" if how == "hung" else "breaks the test run"
+            raise Refusal(Code.CRASHES, what=f"{what} in {test}")
+
+    def _suspects(self) -> list[str]:
+        def is_retired(test: str) -> bool:
+            path, _, _ = test.partition("::")
+            is_gone = test not in self.run.tests and not self.run.not_collected
+            return is_gone and (path in self._edited or test.startswith(DOCTEST))
+
+        lost = {x for x in self.before.passed - self.run.passed if not is_retired(x)}
+        lost |= {x for x, each in self.run.tests.items() if each.outcome == messages.FAILED}
+        lost -= self.before.tests.keys() - self.before.passed
+        reaching = self.run.reaching()
+        found = lost & self.run.tests.keys() if self.run.stopped else lost
+        return sorted(found, key=lambda test: (test not in reaching, test))
+
+    def _confirmed(self, suspects: list[str]) -> list[str]:
+        """A flaky test is never blamed on the patch."""
+        for start in range(0, len(suspects), SUSPECTS_AT_ONCE):
+            size = SUSPECTS_AT_ONCE if not start else len(suspects)
+            if any(map(self._is_broken, self._with_outcomes(suspects[start : start + size]))):
+                return [test for test in suspects if test not in self.flaky]
+            if start:
+                break
+        return []
+
+    def _with_outcomes(self, tests: list[str]) -> list[tuple[str, set[str], set[str]]]:
+        ran = [x for x in tests if x in self.run.tests and not x.startswith(DOCTEST)]
+        now = self._suite.outcomes_alone(self._patched, ran) if ran else {}
+        steady = [x for x in ran if len(now[x]) == 1 and x in self.before.tests]
+        before = self._suite.outcomes_alone(None, steady) if steady else {}
+        self.flaky.update(x for x in ran if max(len(now[x]), len(before.get(x, ()))) > 1)
+        return [(x, before.get(x, set()), now.get(x, set())) for x in tests if x not in self.flaky]
+
+    def _is_broken(self, outcomes: tuple[str, set[str], set[str]]) -> bool:
+        test, before, now = outcomes
+        if messages.PASSED not in now and before <= {messages.PASSED}:
+            return True
+        # It depends on the tests before it, so only whole runs can tell.
+        assert self.request
+        is_suspect = test in self.run.reaching()
+        for _ in range(2):
+            is_suspect = is_suspect and test not in Run.of(self._start().result()).passed
+            is_suspect = is_suspect and test in self._suite.run(self.request, again=True).passed
+        self.flaky.update([test] * (not is_suspect))
+        return is_suspect

@@ -1,71 +1,106 @@
-"""What is worth knowing about the original before any candidate: its hot lines and its growth."""
+"""What is worth knowing about a target before any candidate: its hot lines and its growth."""
 
 from contextlib import suppress
 
-from coderefine.judge import counterexamples, turns
-from coderefine.judge.domain import Domain
+from coderefine.judge import cores
+from coderefine.judge.behaviour import compare
+from coderefine.judge.behaviour.compare import Rules
+from coderefine.judge.behaviour.stability import Cause, Found
+from coderefine.judge.criteria import Code, Refusal
+from coderefine.judge.explain import counterexamples, reasons
+from coderefine.judge.explain.verdicts import TRACED_SECONDS
+from coderefine.judge.inputs.calls import Caller
 from coderefine.judge.inputs.mutate import CannotDraw, Mutator
-from coderefine.judge.refusal import Refusal
-from coderefine.judge.size_classes import size_classes
-from coderefine.judge.stability import Stability
-from coderefine.judge.stopwatch import Stopwatch, growth
-from coderefine.judge.subject import Trial, Version
-from coderefine.judge.verdict import Baseline, HotLine
+from coderefine.judge.original import Original
+from coderefine.judge.speed import classes_of
+from coderefine.judge.timing.stopwatch import InputWatch, growth
+from coderefine.judge.verdict import Baseline
+from coderefine.wire import messages
 
-INPUTS = 120
+INPUTS, CHECKED_INPUTS, MAX_EXAMPLE = 120, 10, 300
 
 
-def warm_up(domain: Domain) -> None:
+def warm_up(original: Original, caller: Caller) -> None:
     """Run the original on some inputs. They stay in the pool for the first candidate."""
-    mutator = Mutator(
-        domain.form, domain.constants, (domain.subject.workspace.options.seed, "pool")
-    )
-    calls = []
-    for number in range(0 if domain.pool else domain.afford(INPUTS)):
+    mutator, calls = Mutator(caller.constants, (original.scope.options.seed, "pool")), []
+    for number in range(0 if caller.pool else caller.afford(INPUTS)):
         with suppress(CannotDraw):
-            parent = mutator.random.choice(domain.seeds) if domain.seeds and number % 4 else None
-            calls.append(mutator.mutate_call(parent.call) if parent else mutator.draw_call())
-    trials = [Trial(call, "made", domain.budget) for call in calls]
-    domain.pool += domain.admit(trials[:30] if any(each.is_live for each in trials) else trials)
+            parent = mutator.random.choice(caller.seeds) if caller.seeds and number % 4 else None
+            calls.append(
+                mutator.mutate_record(parent.data, caller.form)
+                if parent
+                else mutator.draw_record(caller.form)
+            )
+    caller.pool += original.oracle.admit(list(map(caller.trial, calls)))
 
 
-def hot_lines(domain: Domain, version: Version) -> tuple[HotLine, ...]:
-    with turns.working():
-        classes = size_classes(domain)
-        # Large enough for the growing part to show, and small enough to be traced whole.
-        fitting = [c for c in classes if sum(domain.outcome(t).seconds for t in c.trials) < 0.004]
-        return Stopwatch(domain).hot_lines(version, (fitting or classes[:1])[-1]) if classes else ()
-
-
-def survey(domain: Domain, stability: Stability) -> Baseline:
-    with turns.working():
-        warm_up(domain)
-        stability.check([*domain.seeds, *domain.pool])
-        scaled = [each for each in size_classes(domain) if each.scaled]
-    if domain.obstacle:
-        return Baseline(skipped=f"It {domain.obstacle}, an effect that cannot be compared.")
-    if stability.doubt:
-        return Baseline(skipped=stability.doubt)
-    grows = None
-    if len(scaled) == 2:
-        with turns.timing(), suppress(Refusal):
-            sample = Stopwatch(domain).sample
-            grows = growth(*((c.length, sample(domain.original, c, None).seconds) for c in scaled))
-    probes = enumerate(domain.original.probes)
-    unreached = {p.line for at, p in probes if at not in domain.reached and p.kind != "branch"}
-    returned = [each for each in domain.seeds if domain.outcome(each).returned]
+def survey(original: Original, caller: Caller | None) -> Baseline:
+    if caller is None:  # only scenarios can reach it
+        return Baseline(
+            skipped=None if original.reaching else "It cannot be called, and no test runs it."
+        )
+    oracle = original.oracle
+    with cores.working():
+        warm_up(original, caller)
+        if varying := _varying(original, caller):
+            return Baseline(skipped=reasons.sentence(Refusal(Code.ORIGINAL_VARIES, aspect=varying)))
+        classes = classes_of(original, (), of_workload=bool(original.scope.options.workload))
+        fitting = [
+            x for x in classes if sum(oracle[each].seconds for each in x.trials) < TRACED_SECONDS
+        ]
+        traced = [InputWatch(oracle, each, None) for each in (fitting or classes[:1])[-1:]]
+        hot_lines = tuple(
+            line for each in traced for line in each.hot_lines(original.tree, caller.target)
+        )
+    grows, scaled = None, [each for each in classes if each.scaled]
+    if len({each.length for each in scaled}) == 2:
+        with cores.timing(), suppress(Refusal):
+            grows = growth(
+                *(
+                    (x.length, InputWatch(oracle, x, None).sample(original.tree, 0).seconds)
+                    for x in scaled
+                )
+            )
+    reached, places = (
+        original.reached_by([*caller.seeds, *caller.pool]),
+        enumerate(original.probes.places),
+    )
+    unreached = {
+        x.unreached.line for at, x in places if at not in reached and x.kind == messages.STATEMENT
+    }
+    has_returned = any(oracle[each].has_returned for each in caller.seeds)
+    is_unknown = caller.is_guessed or not has_returned or (bool(unreached) and not caller.recorded)
     return Baseline(
-        needs_inputs=domain.guessed or not returned or (bool(unreached) and not domain.recorded),
+        needs_inputs=is_unknown and not (caller.is_partly_recorded and original.reaching),
         unreached=tuple(sorted(unreached)),
-        hot_lines=hot_lines(domain, domain.original),
+        hot_lines=hot_lines,
         growth=grows,
-        example=None if domain.guessed else _example(domain, returned),
+        example=None if caller.is_guessed else _example(original, caller),
     )
 
 
-def _example(domain: Domain, trials: list[Trial]) -> str | None:
-    for trial in sorted(trials, key=lambda each: -len(domain.outcome(each).reached))[:10]:
-        code = counterexamples.script(domain, [trial])
-        if len(code) < 300 and not trial.is_live:
-            return f"{code} {counterexamples.outcome_text(domain.outcome(trial))}"
+def _varying(original: Original, caller: Caller) -> str:
+    """What the original does differently from one process to the next, if anything."""
+    oracle, trials = original.oracle, caller.seeds[:CHECKED_INPUTS]
+    suspects = []
+    for trial, again in zip(trials, oracle.again(trials, 1), strict=True):
+        differences = list(
+            compare.differences(oracle[trial].moments, again.moments if again else (), Rules())
+        )
+        suspects += (
+            [Found(trial, oracle[trial], again.observation, differences)]
+            if again and differences
+            else []
+        )
+    original.stability.settle(suspects)
+    return next((counterexamples.aspect_of(x) for x in suspects if x.cause is Cause.CHANCE), "")
+
+
+def _example(original: Original, caller: Caller) -> str | None:
+    oracle = original.oracle
+    returned = [each for each in caller.seeds if oracle[each].has_returned]
+    for trial in sorted(returned, key=lambda each: -len(oracle[each].reached))[:CHECKED_INPUTS]:
+        code = counterexamples.code_of(trial, original.homes[caller.home], 1)
+        if len(code) < MAX_EXAMPLE:
+            return f"{code} {counterexamples.outcome_text(trial, oracle[trial])}"
     return None

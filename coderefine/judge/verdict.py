@@ -39,6 +39,14 @@ class Counterexample:
 
 
 @dataclass(frozen=True)
+class Reproducer:
+    """A pytest file that passes on the original and fails on the patch. It was run on both."""
+
+    path: str
+    source: str
+
+
+@dataclass(frozen=True)
 class HotLine:
     line: int  # in the file that holds this version of the target
     text: str
@@ -50,6 +58,16 @@ class HotLine:
 class FailedTest:
     name: str
     message: str
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """A test, or a file of them, that does not pass on the original."""
+
+    test: str
+    cause: str
+    remedy: str = ""
+    blocks: bool = False  # whether it may reach the patch, and failed for want of something
 
 
 @dataclass(frozen=True)
@@ -67,6 +85,12 @@ class Evidence:
     allowed: tuple[str, ...] = ()
     seed: int = 0
     sandbox: str = ""
+    scenarios: int = 0  # how many of the inputs
+    left_out: tuple[LeftOut, ...] = ()
+    leads: tuple[str, ...] = ()  # differences below the surface
+    edited: tuple[str, ...] = ()  # tests and the workload, where the patch changes them
+    out_of_time: bool = False  # whether --compare-seconds ended the search
+    queries: tuple[int, int] | None = None  # original, candidate
 
 
 @dataclass(frozen=True)
@@ -99,6 +123,10 @@ class Verdict:
     hot_lines: tuple[HotLine, ...] = ()  # of the candidate
     evidence: Evidence = Evidence()
     confirmed: bool = False
+    reason_code: str = ""  # one of those in docs/reasons.md
+    reproducer: Reproducer | None = None
+    # The changed functions that the verdict turned on: those that differ, or bring the gain.
+    functions: tuple[str, ...] = ()
 
     @property
     def kept(self) -> bool:

@@ -12,7 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from coderefine.errors import CoderefineError
-from coderefine.judge import turns
+from coderefine.judge import cores
 from coderefine.model import weights
 from coderefine.model.address import Address
 from coderefine.model.apis import Answer, Api, Json, Tuning
@@ -51,7 +51,7 @@ class Embedded:
         return Traits(name, self._options.context_tokens or CONTEXT_TOKENS, small=True)
 
     def ask(self, request: Request) -> Reply:
-        with self._one_at_a_time, turns.working():
+        with self._one_at_a_time, cores.working():
             try:
                 self._endpoint = self._endpoint or self._start()
                 return self._endpoint.ask(request)

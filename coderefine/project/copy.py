@@ -128,11 +128,28 @@ class Copy:
     @contextmanager
     def changed(self, files: Mapping[str, bytes | None]) -> Iterator[None]:
         self.restore(keep_new=True)
+        outer = self._files, self._state
         self._write(files)
+        self._files, self._state = {**self._files, **files}, self._stat()
         try:
             yield
         finally:
+            self._files, self._state = outer
             self.restore()
+
+    def tidy(self) -> None:
+        """As `restore`, but bytecode stays."""
+        self._state |= {path: x for path, x in self._stat().items() if "__pycache__" in path}
+        self.restore()
+
+    def borrow_bytecode(self, other: "Copy") -> None:
+        """It is valid here too, since both have the snapshot's time stamps."""
+        for path, stamp in other._state.items():
+            is_plain = path.endswith(".pyc") and "-pytest-" not in path and stat.S_ISREG(stamp.mode)
+            if is_plain and path not in self._state and (self.folder / path).parent.parent.is_dir():
+                (self.folder / path).parent.mkdir(exist_ok=True)
+                with suppress(OSError):
+                    shutil.copyfile(other.folder / path, self.folder / path, follow_symlinks=False)
 
 
 def _remove(path: Path) -> None:

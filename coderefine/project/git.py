@@ -69,6 +69,14 @@ def differences(root: Folder, *versions: str) -> list[tuple[str | None, str | No
     return pairs
 
 
+def changed_links(root: Folder, commit: str) -> list[str]:
+    """Symbolic links and submodules that differ from the commit's."""
+    flags = ("--raw", "-z", "--no-renames", "--relative", "--ignore-submodules=untracked")
+    fields = os.fsdecode(git(root, "diff", *flags, commit, "--")).split("\0")[:-1]
+    entries = zip(fields[::2], fields[1::2], strict=True)
+    return [path for modes, path in entries if {"120000", "160000"} & set(modes[1:].split()[:2])]
+
+
 def untracked(root: Folder) -> list[str]:
     listing = git(root, "ls-files", "-z", "--others", "--exclude-standard")
     return [path for path in os.fsdecode(listing).split("\0") if path and path[-1] != "/"]

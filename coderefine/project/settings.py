@@ -80,6 +80,8 @@ JUDGING = (
     Setting("allow", "LIST", "differences to accept: " + ", ".join(WAIVERS), tuple, WAIVERS),
     Setting("float_tolerance", "X", "relative error that --allow rounding accepts", float, high=1),
     Setting("min_speedup", "X", "the least gain worth keeping", float, low=1),
+    Setting("private", "PATTERN", "files or names that no user relies on; repeatable", tuple),
+    Setting("compare_seconds", "N", "time for the search for a difference", float, low=1),
     Setting("seed", "N", "repeat a run's inputs and choices", int),
 )
 SAME = Setting("same", "", "ask only for the same behaviour, whatever the speed", bool)

@@ -24,7 +24,7 @@ from coderefine.source.files import SourceFile
 from coderefine.source.target import Target
 
 if TYPE_CHECKING:
-    from coderefine.judge.judge import Judge
+    from coderefine.judge.candidates import TargetJudge
 
 _MOST_RULES = 6  # candidates judged for one target
 _GENERATORS = 2
@@ -34,7 +34,7 @@ _LOST_TARGETS = 3  # before the model is
 
 
 def refine(
-    judge: "Judge",
+    judge: "TargetJudge",
     models: Models | None,
     options: Options,
     progress: Progress,
@@ -51,7 +51,9 @@ def refine(
 
 
 class _Loop:
-    def __init__(self, judge: "Judge", models: Models | None, options: Options, progress: Progress):
+    def __init__(
+        self, judge: "TargetJudge", models: Models | None, options: Options, progress: Progress
+    ):
         self.judge, self.target, self.models = judge, judge.target, models
         self.options, self.progress = options, progress
         self.model_error = models.failure if models else None

@@ -13,12 +13,16 @@ from coderefine.refine.screen import Screen
 from coderefine.refine.step import Offer, Step
 
 if TYPE_CHECKING:
-    from coderefine.judge.judge import Judge
+    from coderefine.judge.candidates import TargetJudge
 
 
 class Pool:
     def __init__(
-        self, judge: "Judge", options: Options, progress: Progress, review: Callable[[Step], None]
+        self,
+        judge: "TargetJudge",
+        options: Options,
+        progress: Progress,
+        review: Callable[[Step], None],
     ) -> None:
         """`review` gives a step its critique, which the readability goal needs for a verdict."""
         self._judge, self._target = judge, judge.target

@@ -3,6 +3,7 @@
 import difflib
 from dataclasses import asdict, replace
 
+from coderefine.judge.criteria import Code
 from coderefine.judge.verdict import Verdict
 from coderefine.result import Critique
 from coderefine.source.measure import Measures, measure
@@ -84,4 +85,9 @@ def decide(
         )
     else:
         name, reason = "clearer", f"It behaves the same, is not slower, and is simpler: {moved}."
-    return replace(verdict, name=name, reason=reason)
+    return replace(
+        verdict,
+        name=name,
+        reason=reason,
+        reason_code="clearer" if name == "clearer" else Code.NOT_CLEARER.text,
+    )

@@ -9,7 +9,7 @@ from rich.text import Text
 from coderefine.judge.verdict import KEPT, Speedup
 from coderefine.report.result import AttemptResult, Result
 from coderefine.report.text import printable
-from coderefine.report.words import author, duration, tally, tested
+from coderefine.report.words import author, caveats, duration, tally, tested
 from coderefine.result import Finding
 
 _DIFF_STYLES = {"+++": "bold", "---": "bold", "+": "green", "-": "red", "@@": "cyan"}
@@ -47,6 +47,18 @@ class Terminal:
             self.row("stored", "from an earlier run of the same files and settings")
         self._console.print()
 
+    def patch(self, whole: Result, entries: Sequence[Result], *, diff: bool = True) -> None:
+        self.result(whole, diff=diff)
+        for each in entries:
+            is_aside = each.verdict != whole.verdict and not whole.kept
+            verdict = ("", "") if is_aside else (f"  {each.verdict}", _colour(each.verdict))
+            self._line((f"  {each.target}", ""), verdict)
+        if whole.reproducer:
+            self._console.print()
+            self.paragraph(
+                f"--emit-tests writes the difference as a test, {whole.reproducer.path}."
+            )
+
     def summary(self, results: Sequence[Result], program: Speedup | None = None) -> None:
         if len(results) > 1:
             self.paragraph(tally(results))
@@ -77,6 +89,8 @@ class Terminal:
             self.row("to accept", f"--allow {','.join(result.waivers)}")
         if result.evidence.inputs or result.evidence.tests:
             self.row("tested", tested(result.evidence))
+        for label, text in caveats(result.evidence):
+            self.row(label.lower(), text)
         if result.kept:
             self.row("assumed", "; ".join(result.evidence.assumed))
             self.row("allowed", ", ".join(result.evidence.allowed))

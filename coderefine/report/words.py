@@ -17,6 +17,8 @@ def duration(seconds: float) -> str:
 
 def tested(evidence: Evidence) -> str:
     parts = [count(evidence.inputs, "distinct input")] if evidence.inputs else []
+    if evidence.scenarios:
+        parts[0] += f" ({count(evidence.scenarios, 'scenario')})"
     if evidence.original_branches[1] and evidence.candidate_branches[1]:
         parts.append(
             "branches {}/{} before, {}/{} after".format(
@@ -30,6 +32,25 @@ def tested(evidence: Evidence) -> str:
     if evidence.sandbox:
         parts.append(f"sandbox {evidence.sandbox}")
     return "; ".join([*parts, f"seed {evidence.seed}"])
+
+
+def caveats(evidence: Evidence) -> list[tuple[str, str]]:
+    """What a reader should know beside the verdict, each with its label."""
+    left_out = [f"{each.test} ({each.cause})" for each in evidence.left_out]
+    queries = evidence.queries if evidence.queries and any(evidence.queries) else None
+    lines = {
+        "Left out": _some(left_out),
+        "Also edits": _some(evidence.edited),
+        "Private": _some(evidence.leads) + " changed, unseen by callers" * bool(evidence.leads),
+        "Queries": "{:,} → {:,}".format(*queries) if queries else "",
+        "Search": "ended by --compare-seconds" * evidence.out_of_time,
+    }
+    return [(label, text) for label, text in lines.items() if text]
+
+
+def _some(items: Sequence[str], shown: int = 5) -> str:
+    more = f"; and {len(items) - shown:,} more" if len(items) > shown else ""
+    return "; ".join(items[:shown]) + more
 
 
 def tally(results: Sequence[Result]) -> str:
@@ -60,6 +81,7 @@ def facts(result: Result) -> list[tuple[str, str]]:
         "Peak memory": memory and " → ".join(f"{size / 1e6:,.0f} MB" for size in memory),
         "Complexity": result.complexity and "{} → {}".format(*result.complexity),
         "Tested": tested(evidence) if evidence.inputs or evidence.tests else None,
+        **dict(caveats(evidence)),
         "Assumed": "; ".join(f"`{assumption}`" for assumption in evidence.assumed),
         "Allowed": ", ".join(evidence.allowed),
         "To accept": result.waivers and f"`--allow {','.join(result.waivers)}`",

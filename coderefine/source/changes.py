@@ -2,7 +2,7 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from coderefine.errors import CoderefineError
 from coderefine.source import names
@@ -45,21 +45,32 @@ def changed_names(old: SourceFile, new: SourceFile) -> set[str]:
     return _spread(new, changed)
 
 
-def users(file: SourceFile, modules: Mapping[str, set[str]]) -> list[Target]:
-    """Its targets that use the given names of other modules, each known by its last name."""
-    seeds = set()
-    for node in ast.walk(file.tree):
-        if isinstance(node, Import):
-            theirs = modules.get((getattr(node, "module", "") or "").rpartition(".")[2], set())
-            for alias in node.names:
-                if alias.name == "*" or alias.name in theirs:
-                    seeds |= theirs if alias.name == "*" else {names.alias_name(alias)}
-                seeds |= {f".{x}" for x in modules.get(alias.name.rpartition(".")[2], ())}
-    changed = _spread(file, seeds) if seeds else set()
+def derived(file: SourceFile, changed: set[str]) -> set[str]:
+    """`changed`, with the file's constants that are computed from those."""
+    constants = {
+        name: set().union(*(uses(node) for _, node in parts if not isinstance(node, Function)))
+        for name, parts in _parts(file).items()
+    }
+    while more := {name for name, used in constants.items() if used & changed} - changed:
+        changed = changed | more
+    return changed
+
+
+def users(file: SourceFile, module: str, changed: set[str]) -> list[Target]:
+    """Its targets that use those names of another module, which is known by its last name."""
+    seeds = {name for name in changed if name.startswith(".")}
+    for node in (each for each in ast.walk(file.tree) if isinstance(each, Import)):
+        is_from_it = (getattr(node, "module", "") or "").rpartition(".")[-1] == module
+        for alias in node.names:
+            if is_from_it and (alias.name == "*" or alias.name in changed):
+                seeds |= changed if alias.name == "*" else {names.alias_name(alias)}
+            if alias.name.rpartition(".")[-1] == module:
+                seeds |= {f".{name}" for name in changed}
+    used = derived(file, seeds)
     return [
         x
         for x in list_targets(file)
-        if _reaches(x, changed) or seeds & names.bound(*_inner_imports(x))
+        if _reaches(x, used) or seeds & names.bound(*_inner_imports(x))
     ]
 
 
@@ -69,20 +80,20 @@ def _inner_imports(target: Target) -> list[ast.AST]:
 
 def _spread(file: SourceFile, changed: set[str]) -> set[str]:
     """`changed`, with every name of the file that depends on one of them."""
-    uses = {
-        name: set().union(*(_uses(node) for _, node in parts))
+    needs = {
+        name: set().union(*(uses(node) for _, node in parts))
         for name, parts in _parts(file).items()
     }
-    while more := {name for name, used in uses.items() if used & changed} - changed:
+    while more := {name for name, used in needs.items() if used & changed} - changed:
         changed = changed | more
     return changed
 
 
 def _reaches(target: Target, changed: set[str]) -> bool:
-    return bool(_uses(target.node) & changed)
+    return bool(uses(target.node) & changed)
 
 
-def _uses(node: ast.AST) -> set[str]:
+def uses(node: ast.AST) -> set[str]:
     if isinstance(node, Function):  # not its hints
         defaults = [*node.args.defaults, *filter(None, node.args.kw_defaults)]
         code = [*node.decorator_list, *defaults, *node.body]

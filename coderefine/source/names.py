@@ -121,14 +121,16 @@ def parameters(function: Function) -> list[ast.arg]:
     return [arg for arg in every if arg]
 
 
-def shape(node: ast.AST) -> tuple[object, ...]:
+def shape(node: ast.AST, *, bodies: bool = True) -> tuple[object, ...]:
     """Equal for code that differs only in layout, comments, docstrings and functions' hints."""
     # A loop, because a long sum or `elif` chain is deeper than Python's stack.
     parts: list[object] = []
     pending: list[object] = [node]
     while pending:
         item = pending.pop()
-        if isinstance(item, ast.AST):
+        if isinstance(item, Function) and not bodies:
+            parts.append(item.name)
+        elif isinstance(item, ast.AST):
             parts.append(type(item))
             for name, value in ast.iter_fields(item):
                 if name == "body" and isinstance(item, Definition | ast.Module):

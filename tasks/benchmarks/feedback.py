@@ -12,8 +12,8 @@ from pathlib import Path
 from statistics import fmean
 
 from coderefine import CoderefineError
-from coderefine.judge.judge import Judge
-from coderefine.judge.workspace import Workspace
+from coderefine.judge.candidates import TargetJudge
+from coderefine.judge.session import Session
 from coderefine.model.choice import open_models
 from coderefine.model.protocol import Models, Reply
 from coderefine.model.recording import Recorded, Recorder, sharing_first
@@ -63,9 +63,9 @@ def _run(case: Case, options: Options, models: Models | None, recording: Path) -
         if models:
             recorder = stack.enter_context(closing(Recorder(str(recording), models)))
             models = Models(Recorded(models.writer, recorder), Recorded(models.critic, recorder))
-        workspace = stack.enter_context(Workspace(stack.enter_context(case.written()), options))
-        target = find_target(workspace.read(case.target.rpartition("::")[0]), case.name)
-        search = refine(stack.enter_context(Judge(workspace, target)), models, options, silent)
+        session = stack.enter_context(Session(stack.enter_context(case.written()), options))
+        target = find_target(session.workspace.read(case.target.rpartition("::")[0]), case.name)
+        search = refine(TargetJudge(session, target), models, options, silent)
     if search.model_error:
         raise CoderefineError(search.model_error)
     result = result_of(target, search).to_json() | {"seconds": time.perf_counter() - start}

@@ -18,9 +18,9 @@ from random import Random
 from coderefine import CoderefineError
 from coderefine.cli.main import tune_interpreter
 from coderefine.judge import program
-from coderefine.judge.judge import Judge
+from coderefine.judge.candidates import TargetJudge
+from coderefine.judge.session import Session
 from coderefine.judge.verdict import Verdict
-from coderefine.judge.workspace import Workspace
 from coderefine.options import Options
 from coderefine.source.target import find_target, list_targets
 from tasks import figures
@@ -80,11 +80,14 @@ def _drawn(package: Package, root: Path, options: Options) -> list[str]:
     """Functions that its tests run, chosen by a fixed seed."""
     listing = root.parent.parent / "tested.txt"
     if not listing.exists():
-        with Workspace(root, options) as workspace:
-            run = program.profile(workspace)
+        with Session(root, options) as session:
+            run = program.profile(session.workspace)
             paths = {path for path, _ in run if path.startswith(package.folder + "/")}
             targets = [
-                t for p in paths if "/test" not in p for t in list_targets(workspace.read(p))
+                t
+                for p in paths
+                if "/test" not in p
+                for t in list_targets(session.workspace.read(p))
             ]
         listing.write_text(
             "\n".join(sorted(t.id for t in targets if (t.file.path, t.first_line) in run))
@@ -102,7 +105,7 @@ def _row(verdict: Verdict, started: float) -> Row:
     return row if verdict.speedup or verdict.kept else row | {"reason": verdict.reason[:300]}
 
 
-def _mutant(judge: Judge) -> Row | None:
+def _mutant(judge: TargetJudge) -> Row | None:
     """The verdict on the first mutation that the tests miss."""
     for code, line in islice(mutants(judge.target.code, judge.target.id), TRIES):
         started, verdict = time.monotonic(), judge.verify(code)
@@ -117,10 +120,10 @@ def _judge(root: Path, options: Options, name: str) -> Row:
     tune_interpreter()
     started = time.monotonic()
     try:
-        with Workspace(root, options) as workspace:
-            target = find_target(workspace.read(path), function)
-            with Judge(workspace, target) as judge:
-                return _row(judge.verify(target.code), started) | {"mutant": _mutant(judge)}
+        with Session(root, options) as session:
+            target = find_target(session.workspace.read(path), function)
+            judge = TargetJudge(session, target)
+            return _row(judge.verify(target.code), started) | {"mutant": _mutant(judge)}
     except CoderefineError as error:
         return {"verdict": "error", "reason": str(error)[:300]}
 

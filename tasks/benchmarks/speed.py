@@ -13,9 +13,9 @@ from tempfile import TemporaryDirectory
 
 from coderefine import rules
 from coderefine.cli.main import tune_interpreter
-from coderefine.judge.judge import Judge
+from coderefine.judge.candidates import TargetJudge
+from coderefine.judge.session import Session
 from coderefine.judge.verdict import Verdict
-from coderefine.judge.workspace import Workspace
 from coderefine.options import Options
 from coderefine.source.files import SourceFile
 from coderefine.source.target import Target, find_target
@@ -60,7 +60,7 @@ def _seconds(folder: Path, *command: str, runs: int = 3) -> float:
     return median(measured([*command], folder).seconds for _ in range(runs))
 
 
-def _timed(judge: Judge, candidate: str) -> tuple[Verdict, float]:
+def _timed(judge: TargetJudge, candidate: str) -> tuple[Verdict, float]:
     start = time.perf_counter()
     return judge.judge(candidate), time.perf_counter() - start
 
@@ -71,7 +71,8 @@ def _function(name: str, python: str) -> Row:
     with case.written() as root:
         bare = _seconds(root, python, "-m", "pytest", "-q")
         options = Options(python=python)
-        with Workspace(root, options) as workspace, Judge(workspace, target) as judge:
+        with Session(root, options) as session:
+            judge = TargetJudge(session, target)
             judge.judge(wrong)
             (_, again), (second, seconds) = (_timed(judge, each) for each in (wrong, further))
     refused, kept = case.verify(wrong), case.verify(rules.candidates(target)[0][1])

@@ -4,20 +4,16 @@ import argparse
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import partial
 from statistics import median
 
-from coderefine.judge.behaviour import Comparison
-from coderefine.judge.domain import Domain
-from coderefine.judge.refusal import Refusal
-from coderefine.judge.size_classes import size_classes
-from coderefine.judge.stability import Stability
-from coderefine.judge.subject import Subject
-from coderefine.judge.suite import Suite
-from coderefine.judge.timing import Race
-from coderefine.judge.workspace import Workspace
+from coderefine.judge.criteria import Refusal
+from coderefine.judge.session import Session
+from coderefine.judge.stages import Stages
 from coderefine.options import Options
+from coderefine.progress import silent
+from coderefine.source.patch import Patch
 from coderefine.source.splice import splice
 from coderefine.source.target import find_target
 from tasks import datasets, figures
@@ -58,25 +54,25 @@ def _run(case: Case, candidate: str, seed: int) -> Row:
 
 
 def _race(case: Case, candidate: str, seed: int, loaded: bool) -> Row:
-    """The judge's timing alone: its other stages take most of the time, and can only refuse."""
+    """Without the gate and the tests, which can only refuse."""
     with ExitStack() as stack:
         options = Options(python=sys.executable, seed=seed)
-        workspace = stack.enter_context(Workspace(stack.enter_context(case.written()), options))
-        target = find_target(workspace.read(case.target.partition("::")[0]), case.name)
-        subject = stack.enter_context(closing(Subject(workspace, target)))
-        domain = Domain(subject, Suite(workspace, subject.root, target))
+        session = stack.enter_context(Session(stack.enter_context(case.written()), options))
+        target = find_target(session.workspace.read(case.target.partition("::")[0]), case.name)
         file = splice(target, candidate)
-        version = subject.version(find_target(file, case.name), {file.path: file.text})
-        comparison = Comparison(domain, Stability(domain), version)
-        race, verdict = Race(comparison, size_classes(domain), must_win=True), "faster"
+        scope = session.scope(Patch({file.path: file.data}, target.id))
+        stages = Stages(
+            session, scope, silent, options.min_speedup, whole_workload=False, final=False
+        )
+        stack.enter_context(stages).compare(final=False)
+        race, verdict = stages.speed.race, "faster"
         with _busy_core() if loaded else nullcontext():
             try:
-                race.run()
-                race.run_again()
+                stages.time(again=True, final=True)
             except Refusal as refusal:
-                verdict = refusal.verdict
+                verdict = refusal.code.verdict
     row: Row = {"verdict": verdict, "loaded": loaded, "reason": ""}
-    if race.best:
+    if race.measured:
         best = race.best.speedup
         row["speedup"] = [round(each, 3) for each in (best.ratio, best.low, best.high)]
     return row

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 import pytest
 
 from coderefine.judge.judge import Judge
-from coderefine.judge.workspace import Workspace
+from coderefine.judge.trees.workspace import Workspace
 from coderefine.options import Options
 from coderefine.source.target import find_target
 

@@ -1,9 +1,9 @@
 """Objects that link to each other, rewired beyond what any test recorded."""
 
+from coderefine.judge.guest.build import Builder
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from coderefine.judge.guest.build import Builder
 from coderefine.judge.inputs.graphs import graphs_in
 
 STATIONS = """\

@@ -3,20 +3,20 @@
 import math
 import random
 
+from coderefine.judge.guest.build import Builder
+from coderefine.judge.guest.encode import Encoder
+from coderefine.judge.intervals import Pairs, interval
+from coderefine.judge.spelling import Speller
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from coderefine.judge import compare, orders
-from coderefine.judge.guest.build import Builder
-from coderefine.judge.guest.encode import Encoder
 from coderefine.judge.inputs import recipes
 from coderefine.judge.inputs.constants import Constants
 from coderefine.judge.inputs.mutate import Mutator
 from coderefine.judge.inputs.scale import Scaler
 from coderefine.judge.inputs.shapes import Learner
 from coderefine.judge.inputs.shrink import shrink
-from coderefine.judge.intervals import Pairs, interval
-from coderefine.judge.spelling import Speller
 
 quick = settings(max_examples=150, derandomize=True, database=None, deadline=None)
 SCALARS = (

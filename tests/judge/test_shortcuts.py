@@ -3,14 +3,14 @@
 import os
 
 import pytest
-
-from coderefine.judge import spelling, subject
 from coderefine.judge.guest import names, sites
-from coderefine.judge.inputs import recipes
-from coderefine.judge.recording import Recorded, distinct
 from coderefine.judge.size_classes import size_classes
 from coderefine.judge.stopwatch import growth
 from coderefine.judge.subject import Trial
+
+from coderefine.judge import spelling, subject
+from coderefine.judge.inputs import recipes
+from coderefine.judge.recording import Recorded, distinct
 
 TOTAL = "def f(xs: list[int]) -> int:\n    return sum(xs)\n"
 TESTS = "from m import f\ndef test():\n    assert f([1] * 24) == 24\n"

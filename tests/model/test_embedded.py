@@ -8,7 +8,7 @@ import time
 import pytest
 
 from coderefine.errors import CoderefineError
-from coderefine.judge import turns
+from coderefine.judge import cores
 from coderefine.model import choice, weights
 from coderefine.model.protocol import Message, ModelError, Request, in_background
 from coderefine.options import Options
@@ -27,7 +27,7 @@ def test_the_converted_model_talks_sense_and_is_idle_while_anything_is_timed():
     schema = {"type": "object", "properties": {"ok": {"type": "boolean"}}, "required": ["ok"]}
     with choice.open_models(Options(model=TINY), silent) as models:
         assert "Paris" in models.writer.ask(Request(question, expected_tokens=16)).text
-        with turns.timing():
+        with cores.timing():
             request = Request(question, schema=schema, expected_tokens=8)
             reply = in_background(lambda: models.writer.ask(request))
             with pytest.raises(TimeoutError):

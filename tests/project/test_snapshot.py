@@ -9,7 +9,7 @@ import pytest
 
 from coderefine.errors import CoderefineError
 from coderefine.jobs.fingerprint import fingerprint
-from coderefine.judge.workspace import Workspace
+from coderefine.judge.trees.workspace import Workspace
 from coderefine.options import Options
 from coderefine.project.config import load_options
 from coderefine.project.copy import Copy

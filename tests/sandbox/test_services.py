@@ -5,8 +5,8 @@ import json
 import pytest
 
 from coderefine.errors import CoderefineError
-from coderefine.judge import postgres, services
-from coderefine.judge.workspace import Workspace
+from coderefine.judge.trees import postgres, services
+from coderefine.judge.trees.workspace import Workspace
 from coderefine.options import Options
 
 WEB = "python3 -m http.server 8000"

@@ -2,13 +2,15 @@
 
 import ast
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 from coderefine.source.target import Target
 
-MAX_EACH = 60
+MAX_EACH, MAX_LENGTH, MAX_PATTERNS = 60, 80, 6
+_SUBCLASSED = ("str", "int", "float")
 _TYPES = {"int", "float", "str", "bytes", "list", "tuple", "set", "frozenset", "dict"}
 _FOLDED = (ast.Pow, ast.Mult, ast.LShift, ast.Add, ast.Sub)
 
@@ -19,6 +21,10 @@ class Constants:
     floats: list[float] = field(default_factory=list)
     strings: list[str] = field(default_factory=list)
     mentions_nan: bool = False
+    attributes: set[str] = field(default_factory=set)  # that the code reads
+    patterns: list[str] = field(default_factory=list)  # regular expressions
+    texts: list[str] = field(default_factory=list)  # worth trying whole: their matches, and leads
+    converted: set[str] = field(default_factory=set)  # types whose conversion or test changed
     # Types that are tested with isinstance, by parameter; under "", for any other value.
     tested: dict[str, set[str]] = field(default_factory=dict)
 
@@ -27,27 +33,49 @@ class Constants:
         return sorted(each for each in self.ints if 8 < each <= 2_000_000)
 
 
-def constants_of(targets: Iterable[Target]) -> Constants:
-    """From these versions of a target, and the helpers and constants that they name."""
-    found = Constants()
-    values: dict[tuple[type, object], None] = {}
+def constants_of(targets: Iterable[Target], loose: Iterable[ast.AST] = ()) -> Constants:
+    """From these functions, the helpers and constants that they name, and `loose` statements."""
+    found, roots = Constants(), list(loose)
     for target in targets:
+        roots += reach(target)
         parameters = _parameters(target)
-        for root in reach(target):
-            prose = {id(each.value) for each in ast.walk(root) if isinstance(each, ast.Expr)}
-            for node in ast.walk(root):
-                value = _value(node)
-                if value is not None and id(node) not in prose:
-                    values[type(value), value] = None
-                word = getattr(node, "attr", None) or getattr(node, "id", None) or value
-                if isinstance(word, str) and re.fullmatch(r"(is|-)?(nan|inf|finite|na)", word):
-                    found.mentions_nan = True
-                if root is target.node:
-                    _note_isinstance(node, parameters, found)
-    found.ints = [v for _, v in values if type(v) is int][:MAX_EACH]
-    found.floats = [v for _, v in values if type(v) is float][:MAX_EACH]
-    found.strings = [v for _, v in values if type(v) is str and len(v) < 80][: 2 * MAX_EACH]
+        for node in ast.walk(target.node):
+            _note_isinstance(node, parameters, found)
+    nodes = [node for root in roots for node in ast.walk(root)]
+    prose = {id(each.value) for each in nodes if isinstance(each, ast.Expr)}
+    values = [_value(node) for node in nodes if id(node) not in prose]
+    found.ints = list(dict.fromkeys(x for x in values if type(x) is int))[:MAX_EACH]
+    found.floats = list(dict.fromkeys(x for x in values if type(x) is float))[:MAX_EACH]
+    strings = dict.fromkeys(x for x in values if type(x) is str and len(x) < MAX_LENGTH)
+    found.strings = list(strings)[: 2 * MAX_EACH]
+    found.attributes = {each.attr for each in nodes if isinstance(each, ast.Attribute)}
+    words = {*strings, *found.attributes, *(x.id for x in nodes if isinstance(x, ast.Name))}
+    found.mentions_nan = any(re.fullmatch(r"(is|-)?(nan|inf|finite|na)", word) for word in words)
+    found.patterns = list(dict.fromkeys(_patterns(nodes)))[:MAX_PATTERNS]
     return found
+
+
+def _patterns(nodes: Iterable[ast.AST]) -> Iterator[str]:
+    for node in (each for each in nodes if isinstance(each, ast.Call)):
+        if re.match(r"(re|regex)\.|Regex$", ast.unparse(node.func)):
+            yield from (x for x in map(_value, node.args[:1]) if isinstance(x, str))
+
+
+def changed_conversions(old: Iterable[Target], new: Iterable[Target]) -> set[str]:
+    """The built-in types that one version converts to, or tests for exactly, and not the other."""
+
+    def conversions(targets: Iterable[Target]) -> Counter[str]:
+        nodes = [node for target in targets for node in ast.walk(target.node)]
+        calls = [x for x in nodes if isinstance(x, ast.Call) and isinstance(x.func, ast.Name)]
+        of_names = [x for x in calls if [type(each) for each in x.args] == [ast.Name]]
+        found = [ast.unparse(each.func) for each in of_names]
+        for node in (each for each in nodes if isinstance(each, ast.Compare)):
+            if re.match(r"type\(|.*\.__class__$", ast.unparse(node.left)):
+                found += (x.id for x in ast.walk(node) if isinstance(x, ast.Name))
+        return Counter(name for name in found if name in _SUBCLASSED)
+
+    before, after = conversions(old), conversions(new)
+    return {name for name in _SUBCLASSED if bool(before[name]) != bool(after[name])}
 
 
 def _parameters(target: Target) -> dict[str, str]:
@@ -55,7 +83,7 @@ def _parameters(target: Target) -> dict[str, str]:
     found = {each.arg: each.arg for each in ast.walk(target.node.args) if isinstance(each, ast.arg)}
     for node in ast.walk(target.node):
         if isinstance(node, ast.Assign):
-            sides = (getattr(each, "elts", [each]) for each in (node.targets[0], node.value))
+            sides = (getattr(each, "elts", [each]) for each in (*node.targets[:1], node.value))
             for copy, source in zip(*sides, strict=False):
                 if isinstance(copy, ast.Name) and getattr(source, "id", "") in found:
                     found.setdefault(copy.id, found[source.id])
@@ -113,6 +141,7 @@ def _note_isinstance(node: ast.AST, parameters: dict[str, str], found: Constants
         and getattr(node.func, "id", "") == "isinstance"
         and len(node.args) == 2
     ):
-        name = getattr(node.args[0], "id", "")
-        types = {getattr(each, "id", "") for each in ast.walk(node.args[1])} & _TYPES
+        subject, classes = node.args
+        name = getattr(subject, "id", "")
+        types = {getattr(each, "id", "") for each in ast.walk(classes)} & _TYPES
         found.tested.setdefault(parameters.get(name, ""), set()).update(types)

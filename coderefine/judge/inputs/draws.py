@@ -1,10 +1,12 @@
 """Calls drawn by Hypothesis: few and slow to make, but unlike those that we would think of."""
 
+import math
+import re
 import sys
 import tempfile
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -13,10 +15,12 @@ from hypothesis import HealthCheck, Phase, Verbosity, configuration, given, seed
 from hypothesis import strategies as st
 from hypothesis.errors import HypothesisException
 
-from coderefine.judge.inputs.recipes import Recipe, with_fields
+from coderefine.judge.inputs.recipes import with_fields
 from coderefine.judge.inputs.scalars import ODD_CHARACTERS
 from coderefine.judge.inputs.shapes import Form, Shape
+from coderefine.wire.values import Node, Value
 
+_LONGEST_MATCH = 200
 _lock = threading.Lock()  # its storage folder is a global setting
 # Strategies are built from our shapes, not by `from_type`: that would need the project's types in
 # this process, makes only empty containers for bare `list`, and can hand out `os.environ`.
@@ -25,8 +29,20 @@ _CHARACTERS = st.one_of(
 )
 
 
-def draw_calls(call: Form, count: int, random_seed: int) -> list[Recipe]:
-    drawn: list[Recipe] = []
+def draw_calls(call: Form, count: int, random_seed: int) -> list[Node]:
+    return _draw(lambda: _of_form(call, Shape(), 0), count, random_seed)
+
+
+def draw_matches(pattern: str, count: int, random_seed: int) -> list[str]:
+    alphabet = st.characters(codec="ascii", min_codepoint=9)
+    matches = partial(st.from_regex, pattern, fullmatch=True, alphabet=alphabet)
+    return [each for each in _draw(matches, count, random_seed) if len(each) < _LONGEST_MATCH]
+
+
+def _draw(
+    strategy: Callable[[], st.SearchStrategy[Any]], count: int, random_seed: int
+) -> list[Any]:
+    drawn: list[Value] = []
 
     @seed(random_seed)
     @settings(
@@ -38,8 +54,8 @@ def draw_calls(call: Form, count: int, random_seed: int) -> list[Recipe]:
         suppress_health_check=list(HealthCheck),
         verbosity=Verbosity.quiet,
     )
-    @given(_of_form(call, Shape(), 0))
-    def collect(recipe: Recipe) -> None:
+    @given(st.deferred(strategy))
+    def collect(recipe: Value) -> None:
         drawn.append(recipe)
 
     with _lock, tempfile.TemporaryDirectory(prefix="coderefine-") as home:
@@ -47,7 +63,7 @@ def draw_calls(call: Form, count: int, random_seed: int) -> list[Recipe]:
         try:
             with warnings.catch_warnings(action="ignore"), _without_local_constants():
                 collect()
-        except HypothesisException:
+        except (HypothesisException, re.error, NotImplementedError):
             pass  # a part that cannot be drawn; the mutator keeps it as recorded
         finally:
             configuration.set_hypothesis_home_dir(None)
@@ -82,25 +98,25 @@ def _of_form(form: Form, shape: Shape, depth: int) -> st.SearchStrategy[Any]:
     if form.item is not None:
         items = _of_shape(form.item, depth + 1) if depth < 3 else st.nothing()
         sized = st.just([]) if items.is_empty else st.lists(items, max_size=(12, 4, 2)[depth])
-        return sized.map(lambda drawn: [form.tag, form.detail, drawn])
+        return sized.map(lambda drawn: Node(form.tag, form.detail, drawn))
     return _of_scalar(form, shape)
 
 
-def _ordered(form: Form, fields: dict[str, Recipe]) -> Recipe:
+def _ordered(form: Form, fields: dict[str, Value]) -> Node:
     ordered = {name: fields[name] for name in form.fields or () if name in fields}
-    return with_fields(form.tag, form.detail, ordered)
+    return with_fields(form.empty(), ordered)
 
 
 def _of_scalar(form: Form, shape: Shape) -> st.SearchStrategy[Any]:
     if form.tag == "int":
-        return st.integers() if shape.bits is None else st.integers(0, 2**shape.bits - 1)
+        return st.integers(*(int(x) if math.isfinite(x) else None for x in (shape.low, shape.high)))
     if form.tag == "float":
         # Bounded, so that sums do not overflow into infinities that the domain leaves out.
         return st.floats() if shape.special_floats else st.floats(-1e18, 1e18)
     if form.tag == "str":
         return st.lists(_CHARACTERS, max_size=10).map("".join)
     if form.tag == "bytes":
-        return st.binary(max_size=20).map(lambda data: ["bytes", data.decode("latin-1"), []])
+        return st.binary(max_size=20).map(lambda data: Node("bytes", data.decode("latin-1")))
     if form.tag in ("bool", "none"):
         return st.booleans() if form.tag == "bool" else st.none()
     return st.sampled_from(form.values) if form.values else st.nothing()

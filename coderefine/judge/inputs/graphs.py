@@ -10,8 +10,7 @@ from dataclasses import dataclass, field
 from itertools import product
 from random import Random
 
-from coderefine.judge.inputs import recipes
-from coderefine.judge.inputs.recipes import Recipe, bare, fields_of, tag_of, with_fields
+from coderefine.wire.values import REF, Node, Value, dumps, record, tag_of, walk
 
 MAX_NODES, MAX_PARTS = 6, 3000
 _MANY = ("list", "tuple", "set", "frozenset", "deque")
@@ -28,33 +27,35 @@ class _Relation:
     """An attribute of the nodes, or an argument that is a table keyed by pairs of them."""
 
     edges: set[Edge] = field(default_factory=set)
-    holder: Recipe = None  # a collection like the one that holds the links; None for a single link
-    weights: list[Recipe] = field(default_factory=list)
+    holder: Value = None  # a collection like the one that holds the links; None for a single link
+    weights: list[Value] = field(default_factory=list)
 
 
 class Graph:
-    def __init__(self, call: Recipe) -> None:
+    def __init__(self, call: Value) -> None:
         """`call` is as recorded, with objects given by their attributes."""
-        parts = list(recipes.walk(call))
-        if len(parts) > MAX_PARTS or any(tag_of(each) == "live" for each in parts):
+        parts = list(walk(call))
+        if len(parts) > MAX_PARTS:
             raise Unfit
-        self._call = call
-        self._labelled = {each[1]: each[2][0] for each in parts if tag_of(each) == "label"}
+        self._labelled = {each.label: each for each in parts if type(each) is Node}
         self._nodes = [each for each in parts if tag_of(each) == "object"]
         self._numbers = {id(node): at for at, node in enumerate(self._nodes)}
-        rows = [fields_of(each) for each in self._nodes]
-        alike = len({(node[1], *row) for node, row in zip(self._nodes, rows, strict=True)}) == 1
+        rows = [each.fields for each in self._nodes]
+        alike = len({(node.detail, *row) for node, row in zip(self._nodes, rows, strict=True)}) == 1
         # A private attribute may be derived from the links, and would then go stale.
-        if not alike or any(name.startswith(("_", "<")) for name in rows[0]):
+        if not alike or any(name.startswith(("_", "<")) for row in rows for name in row):
             raise Unfit
-        self._links = {name: self._relation([row[name] for row in rows]) for name in rows[0]}
+        self._like, *_ = self._nodes
+        self._links = {
+            name: self._relation([row[name] for row in rows]) for name in self._like.names
+        }
         self._links = {name: each for name, each in self._links.items() if each.edges}
         self._data = {
             name: [self._copied(row[name]) for row in rows]
-            for name in rows[0]
+            for name in self._like.names
             if name not in self._links
         }
-        self._arguments = {name: self._followed(each) for name, each in fields_of(call).items()}
+        self._arguments = {name: self._followed(each) for name, each in call.fields.items()}
         self._tables = {
             name: self._table(each)
             for name, each in self._arguments.items()
@@ -64,51 +65,53 @@ class Graph:
             raise Unfit
         self._rewired(Random(0), 1, cyclic=False)  # meets whatever else is unfit
 
-    def calls(self, count: int, seed: int, *, cyclic: bool) -> Iterator[Recipe]:
+    def calls(self, count: int, seed: int, *, cyclic: bool) -> Iterator[Value]:
         """The smallest first, since these are not shrunk."""
         random = Random(seed)
         for at in range(count):
             yield self._rewired(random, 2 + at * (MAX_NODES - 1) // count, cyclic=cyclic)
 
-    def _followed(self, recipe: Recipe) -> Recipe:
-        return self._labelled[recipe[1]] if tag_of(recipe) == "ref" else bare(recipe)
+    def _followed(self, recipe: Value) -> Value:
+        return self._labelled[recipe.detail] if tag_of(recipe) == REF else recipe
 
-    def _number(self, recipe: Recipe) -> int:
+    def _number(self, recipe: Value) -> int:
         try:
             return self._numbers[id(self._followed(recipe))]
         except KeyError:
             raise Unfit from None
 
-    def _holds_nodes(self, recipe: Recipe) -> bool:
-        parts = recipes.walk(self._followed(recipe))
+    def _holds_nodes(self, recipe: Value) -> bool:
+        parts = walk(self._followed(recipe))
         return any(id(self._followed(each)) in self._numbers for each in parts)
 
-    def _copied(self, recipe: Recipe, depth: int = 0) -> Recipe:
+    def _copied(self, recipe: Value, depth: int = 0) -> Value:
         """Data with no node in it, and nothing shared."""
         recipe = self._followed(recipe)
         if depth > 10 or id(recipe) in self._numbers:
             raise Unfit
-        if type(recipe) is not list:
+        if type(recipe) is not Node:
             return recipe
-        return recipes.with_items(recipe, [self._copied(each, depth + 1) for each in recipe[2]])
+        children = [self._copied(each, depth + 1) for each in recipe.children]
+        return recipe.with_children(children).with_label(0)
 
-    def _relation(self, values: list[Recipe]) -> _Relation:
+    def _relation(self, values: list[Value]) -> _Relation:
         relation = _Relation()
         for start, value in enumerate(map(self._followed, values)):
             if self._holds_nodes(value):
                 many = tag_of(value) in _MANY
                 relation.holder = value if many else None
                 relation.edges |= {
-                    (start, self._number(x)) for x in (value[2] if many else [value])
+                    (start, self._number(x)) for x in (value.children if many else [value])
                 }
         return relation
 
-    def _table(self, table: Recipe) -> _Relation:
+    def _table(self, table: Value) -> _Relation:
         relation = _Relation(holder=table)
-        for _, _, (key, weight) in table[2]:
-            if tag_of(key) != "tuple" or len(key[2]) != 2:
+        for key, weight in (pair.children for pair in table.children):
+            if tag_of(key) != "tuple" or len(key.children) != 2:
                 raise Unfit
-            relation.edges.add((self._number(key[2][0]), self._number(key[2][1])))
+            start, end = map(self._number, key.children)
+            relation.edges.add((start, end))
             relation.weights.append(self._copied(weight))
         return relation
 
@@ -136,50 +139,52 @@ class Graph:
             wiring |= {id(each): both_ways if each in against else edges for each in along}
         return wiring
 
-    def _rewired(self, random: Random, size: int, *, cyclic: bool) -> Recipe:
+    def _rewired(self, random: Random, size: int, *, cyclic: bool) -> Value:
         wiring, placed = self._wiring(random, size, cyclic), set[int]()
         ends = iter((0, size - 1))  # most walks go from the first node towards the last
 
-        def node(number: int) -> Recipe:
+        def node(number: int) -> Value:
             if number in placed:
-                return ["ref", number, []]
+                return Node(REF, number + 1)
             placed.add(number)
-            fields: dict[str, Recipe] = {}
-            for name in fields_of(self._nodes[0]):
+            fields: dict[str, Value] = {}
+            for name in self._like.names:
                 if link := self._links.get(name):
                     far = [end for start, end in wiring[id(link)] if start == number]
                     linked = [node(end) for end in (far if link.holder else far[:1])]
                     single = next(iter(linked), None)
-                    fields[name] = (
-                        recipes.with_items(link.holder, linked) if link.holder else single
-                    )
+                    fields[name] = _like(link.holder, linked) if link.holder else single
                 else:
                     fields[name] = _datum(self._data[name], number)
-            return ["label", number, [with_fields("object", self._nodes[0][1], fields)]]
+            return record("object", self._like.detail, fields, number + 1)
 
-        def argument(name: str, value: Recipe) -> Recipe:
+        def argument(name: str, value: Value) -> Value:
             if table := self._tables.get(name):
-                keys = [["tuple", None, [node(a), node(b)]] for a, b in wiring[id(table)]]
+                keys = [Node("tuple", None, [node(a), node(b)]) for a, b in wiring[id(table)]]
                 weights = (_datum(table.weights, random.randrange(9)) for _ in keys)
-                pairs = [["pair", None, list(each)] for each in zip(keys, weights, strict=True)]
-                return recipes.with_items(value, pairs)
+                pairs = [Node("pair", None, each) for each in zip(keys, weights, strict=True)]
+                return _like(value, pairs)
             if id(value) in self._numbers:
                 return node(random.choice((next(ends, 0), random.randrange(size))))
             if tag_of(value) in _MANY and self._holds_nodes(value):
-                everyone = len({self._number(each) for each in value[2]}) == len(self._nodes)
+                everyone = len({self._number(each) for each in value.children}) == len(self._nodes)
                 chosen = random.sample(range(size), size if everyone else random.randint(1, size))
-                return recipes.with_items(value, [node(each) for each in chosen])
+                return _like(value, [node(each) for each in chosen])
             return self._copied(value)
 
         arguments = {name: argument(name, each) for name, each in self._arguments.items()}
-        return with_fields("call", self._call[1], arguments)
+        return record("call", None, arguments)
 
 
-def _datum(values: list[Recipe], number: int) -> Recipe:
+def _like(holder: Node, items: list[Value]) -> Node:
+    return Node(holder.tag, holder.detail, items)
+
+
+def _datum(values: list[Value], number: int) -> Value:
     """The recorded values in turn; names and numbers that were all different stay so."""
     turn, at = divmod(number, len(values))
     value = values[at]
-    if not turn or len({recipes.key(each) for each in values}) < len(values):
+    if not turn or len({dumps(each) for each in values}) < len(values):
         return value
     if type(value) is str:
         return f"{value}{turn}"
@@ -188,7 +193,7 @@ def _datum(values: list[Recipe], number: int) -> Recipe:
     return value
 
 
-def graphs_in(calls: list[Recipe]) -> Iterator[Graph]:
+def graphs_in(calls: list[Value]) -> Iterator[Graph]:
     for call in calls:
         try:
             yield Graph(call)

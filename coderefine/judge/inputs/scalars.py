@@ -1,18 +1,19 @@
 """Numbers and text: ordinary ones near those seen, and awkward ones."""
 
-import datetime
 import math
 import re
-import uuid
+from collections.abc import Callable
 from random import Random
 
+from coderefine.guest.values import kind_for
 from coderefine.judge.inputs.constants import Constants
-from coderefine.judge.inputs.recipes import Recipe
 from coderefine.judge.inputs.shapes import Form, Shape
+from coderefine.wire.values import Node, Value
 
 # Case that does not round-trip, digits and spaces outside ASCII, and what patterns treat specially.
 ODD_CHARACTERS = "\n\n\n  \t\r_-.,:/\\'\"()[]{}*+?$%&=<0É\x00éüßΣİıǅ٣²\u00a0\u2028\u0301中😀"
 ORDINARY = "abcab ABxyz019eiou"
+MAX_DOUBLED = 300
 _WORDS = ("a", "b", "A", "ab", "Ab", "ba", "abc", "a b", "a,b", "10", "9", "x", "aa", "Éa", "aΣ")
 _LARGE = (255, 256, 257, 1000, 2**31, 2**32, 2**53, 2**63, 2**64, 10**18, 10**20, 10**30)
 _FLOATS = (0.0, -0.0, 0.1, 0.2, 0.3, 0.5, 1.0, -1.0, 1.5, 2.5, -0.5, 1 / 3, 1e-9, 1e9, 1e16)
@@ -20,33 +21,39 @@ _FLOATS = (0.0, -0.0, 0.1, 0.2, 0.3, 0.5, 1.0, -1.0, 1.5, 2.5, -0.5, 1 / 3, 1e-9
 
 class Scalars:
     def __init__(self, random: Random, constants: Constants) -> None:
+        self.may_pass_bounds = False  # with a number that the code names
         self.random, self.constants = random, constants
         self.wildness = 0.1  # how often a value is an awkward one
 
     def _wild(self) -> bool:
         return self.random.random() < self.wildness
 
-    def draw(self, form: Form, shape: Shape, near: Recipe = None) -> Recipe:
+    def draw(self, form: Form, shape: Shape, near: Value = None) -> Value:
         """A value of this form; a small change to `near`, if that is given."""
-        pick = self.random.choice
         if near is None and form.values and self.random.random() < 0.6:
-            near = pick(form.values)
+            near = self.random.choice(form.values)
             if self.random.random() < 0.5:
                 return near
-        if form.tag == "int":
-            value = self._int(near)
-            return value if shape.bits is None or abs(value) < 2**shape.bits else value % 100
-        if form.tag == "float":
-            return self._float(near, shape.special_floats)
+        if form.tag in ("int", "float"):
+            return self._number(form, shape, near)
         if form.tag == "str":
             return self._text(near, form.values)
         if form.tag == "bytes":
-            text = self._text(near and near[1], [each[1] for each in form.values])
-            return ["bytes", "".join(chr(ord(each) % 256) for each in text), []]
-        if form.tag == "text":
-            text = self._value_text(form.detail.rpartition(":")[2], near and near[2][0])
-            return ["text", form.detail, [text]]
-        return pick((True, False)) if form.tag == "bool" else None
+            text = self._text(near and near.detail, [each.detail for each in form.values])
+            return Node("bytes", "".join(chr(ord(each) % 256) for each in text))
+        if form.tag in ("bool", "none"):
+            return self.random.choice((True, False)) if form.tag == "bool" else None
+        like = near or form.empty()
+        return kind_for(like).vary(like, self.random)
+
+    def _number(self, form: Form, shape: Shape, near: Value) -> Value:
+        number = self._int(near) if form.tag == "int" else self._float(near, shape.special_floats)
+        if shape.allows(number):
+            return number
+        is_named = shape.low < 0 and any(abs(number - x) <= 1 for x in self.constants.ints)
+        if is_named and self.may_pass_bounds:
+            return number
+        return type(number)(self.random.choice((shape.high, shape.high // 3, shape.low, 0, 1)))
 
     def _int(self, near: int | None) -> int:
         pick, roll = self.random.choice, self.random.random()
@@ -73,7 +80,8 @@ class Scalars:
         if near is not None and math.isfinite(near) and roll < 0.5:
             return pick((near + 0.1, near + 1, near * 2, near / 3, -near, float(round(near))))
         if self.constants.floats and roll > 0.85:
-            return pick(self.constants.floats) + pick((0.0, 0.0, 1e-9, -1e-9))
+            named = pick(self.constants.floats)
+            return math.nextafter(named, pick((named, named, math.inf, -math.inf)))
         digits = pick((0, 1, 1, 2, 6))
         return round(self.random.uniform(-5 if self.wildness else 0, pick((3, 10, 100))), digits)
 
@@ -94,43 +102,59 @@ class Scalars:
         pick, between = self.random.choice, self.random.randint
         if near is None:
             return "".join(self._piece(seen) for _ in range(pick((0, 1, 1, 1, 2, 3, 4, 6, 12))))
+        if "\n" in near.strip() and self.random.random() < 0.4:
+            return self._other_lines(near, seen)
+        if self.constants.texts and self.random.random() < 0.2:
+            text = pick(self.constants.texts)
+            return pick((text, f"{near}\n{text}", f"{text}\n{near}", self._text(text, seen)))
         start = between(0, len(near))
-        end = min(len(near), start + pick((0, 1, 1, 2, 6)))
-        way = between(0, 11)
-        if way < 4:
-            return near[:start] + self._piece(seen) + near[end:]
-        if way == 4:
-            extra = pick(("\n", " ", pick(ODD_CHARACTERS))) if self.wildness else self._piece(seen)
-            return pick((near + extra, near + extra, extra + near))
-        if way == 5:
-            return pick((near.upper(), near.lower(), near.title(), near.swapcase(), near[::-1]))
-        if way == 6:
-            return pick((near[:start], near[start:], near[:start] + near[end:], near[start:end]))
-        if way == 7:
-            return near[:end] + near[start:end] * between(1, 3) + near[end:]
-        if way == 8 and len(near) < 300:
-            return near + pick(("", " ")) + pick([near, *seen[:5]])
-        if way == 9 and (numbers := list(re.finditer(r"[0-9]{1,18}", near))):
-            found = pick(numbers)
-            return near[: found.start()] + str(abs(self._int(int(found[0])))) + near[found.end() :]
+        head, middle = near[:start], near[start:][: pick((0, 1, 1, 2, 6))]
+        tail = near[start + len(middle) :]
+        ways: list[Callable[[], str]] = [lambda: head + self._piece(seen) + tail] * 4
+        ways += [
+            lambda: self._extended(near, seen),
+            lambda: pick((near.upper(), near.lower(), near.title(), near.swapcase(), near[::-1])),
+            lambda: pick((head, middle + tail, head + tail, middle)),
+            lambda: head + middle * between(2, 4) + tail,
+            lambda: near[:MAX_DOUBLED] + pick(("", " ")) + pick([near, *seen[:5]]),
+            lambda: self._other_number(near),
+            lambda: self._other_words(near),
+            lambda: self._other_words(near),
+        ]
+        return pick(ways)()
+
+    def _extended(self, near: str, seen: list[str]) -> str:
+        pick = self.random.choice
+        extra = pick(("\n", " ", pick(ODD_CHARACTERS))) if self.wildness else self._piece(seen)
+        return pick((near + extra, near + extra, extra + near))
+
+    def _other_lines(self, near: str, seen: list[str]) -> str:
+        """A document is varied by whole lines and fields, which more often leaves it valid."""
+        pick, lines = self.random.choice, near.splitlines(keepends=True)
+        for _ in range(pick((1, 1, 2, 4))):
+            at, line = self.random.randrange(len(lines)), pick(lines).rstrip("\n")
+            other = pick((pick(seen or [near]) or near).splitlines() or [line])
+            fields = re.split(r"([,;\t ])", line)
+            fields[self.random.randrange(0, len(fields), 2)] = pick(
+                ("", pick(_WORDS), pick(fields))
+            )
+            numbered = f"{line}{pick(('_', '-', ' ', ''))}{self.random.randint(1, 9)}"
+            new = pick((line, line, other, "", "".join(fields), numbered, self._text(line, seen)))
+            lines[at : at + pick((0, 0, 1))] = [new + "\n"] * pick((0, 1, 1, 1, 2, 3))
+            lines = lines or ["\n"]
+        return "".join(lines)
+
+    def _other_number(self, near: str) -> str:
+        numbers = list(re.finditer(r"[0-9]{1,18}", near))
+        if not numbers:
+            return near + self.random.choice(("", "_", "-")) + str(self.random.randint(0, 9))
+        found = self.random.choice(numbers)
+        number = abs(self._int(int(found.group())))
+        return f"{near[: found.start()]}{number}{near[found.end() :]}"
+
+    def _other_words(self, near: str) -> str:
+        pick = self.random.choice
         parts = re.split(r"(\W)", near)
         words = parts[::2]
         parts[::2] = [pick(words) if self.random.random() < 0.4 else word for word in words]
         return "".join(parts)
-
-    def _value_text(self, kind: str, near: str | None) -> str:
-        """The text of a Decimal, Fraction, date, UUID or path."""
-        pick, between = self.random.choice, self.random.randint
-        if kind == "Decimal":
-            return f"{self._int(None)}{pick(('', '.0', '.5', '.10', '.99', '.005'))}"
-        if kind == "Fraction":
-            return f"{self._int(None)}/{between(1, 12)}"
-        if kind in ("date", "datetime"):
-            days = pick((0, 1, -1, 7, 30, 365, between(-800, 800)))
-            try:
-                moment = datetime.datetime.fromisoformat(near or "2024-02-28")
-                moment += datetime.timedelta(days, pick((0, 0, 1, 3600, 86399)))
-            except (ValueError, OverflowError):
-                moment = datetime.datetime(2024, 2, 29)
-            return (moment.date() if kind == "date" else moment).isoformat()
-        return str(uuid.UUID(int=between(0, 9))) if kind == "UUID" else near or "0"

@@ -1,12 +1,14 @@
 """Grows a call: its collections together, by cycling each one whole."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
-from coderefine.judge.inputs import recipes
-from coderefine.judge.inputs.recipes import Recipe, bare, fields_of, like, tag_of, with_fields
+from coderefine.judge.inputs.recipes import fields_of, text_of, with_fields
 from coderefine.judge.inputs.shapes import Form, Shape
+from coderefine.wire.values import Node, Value, dumps, walk
 
 MAX_NODES = 350_000
 # Repeated: every cycle is the same. Fresh: every cycle has new values. Mixed: each comes twice.
@@ -15,65 +17,74 @@ MODES = ("fresh", "repeated", "mixed", "rising", "falling")
 _SORTABLE = ({int}, {float}, {str})
 _UNIQUE = ("dict", "set", "frozenset")
 
-Change = Callable[[Recipe, Form], Recipe]
+Change = Callable[[Value, Form], Value]
 
 
-def _outermost(recipe: Recipe, form: Form) -> Iterator[tuple[Recipe, Form]]:
+def _outermost(recipe: Value, form: Form) -> Iterator[tuple[Value, Form]]:
     """The collections and scalars that are not themselves inside a collection."""
     if form.fields is None:
         yield recipe, form
         return
     for name, value in fields_of(recipe).items():
-        inner = form.fields[name].form_of(bare(value)) if name in form.fields else None
+        inner = form.fields[name].form_of(value) if name in form.fields else None
         if inner:
-            yield from _outermost(bare(value), inner)
+            yield from _outermost(value, inner)
 
 
-def _changed(recipe: Recipe, form: Form, change: Change) -> Recipe:
+def _changed(recipe: Value, form: Form, change: Change) -> Value:
     if form.fields is None:
         return change(recipe, form)
     fields = fields_of(recipe)
     for name, value in fields.items():
-        inner = form.fields[name].form_of(bare(value)) if name in form.fields else None
+        inner = form.fields[name].form_of(value) if name in form.fields else None
         if inner:
-            fields[name] = like(value, _changed(bare(value), inner, change))
-    return with_fields(recipe[0], recipe[1], fields)
+            fields[name] = _changed(value, inner, change)
+    return with_fields(recipe, fields)
 
 
-def _length(recipe: Recipe, form: Form) -> int:
+def _length(recipe: Value, form: Form) -> int:
     if form.item is not None:
-        return 0 if form.tag == "callback" else len(recipe[2])
+        return 0 if form.tag == "callback" else len(recipe.children)
     if form.tag in ("str", "bytes"):
-        return len(recipe if form.tag == "str" else recipe[1])
+        return len(text_of(recipe))
     return max(recipe, 0) if form.tag == "int" else 0
 
 
+class _Part(NamedTuple):
+    recipe: Value
+    form: Form
+    length: int
+
+
+def _growing(data: Node, form: Form) -> list[_Part]:
+    parts = [_Part(x, inner, _length(x, inner)) for x, inner in _outermost(data, form)]
+    parts = [part for part in parts if part.length]
+    collections = [part for part in parts if part.form.item is not None]
+    texts = [part for part in parts if part.form.tag in ("str", "bytes")]
+    if collections:  # then a short string is a name or an option, not data
+        return collections + [x for x in texts if x.length > 20 and " " in text_of(x.recipe)]
+    longest = max((part.length for part in texts), default=0)
+    return [part for part in texts if part.length * 2 > longest] or parts
+
+
 class Scaler:
-    def __init__(self, call: Recipe, form: Form, keep: set[str]) -> None:
+    def __init__(self, call: Value, form: Form, keep: set[str]) -> None:
         """`keep` holds strings with a meaning in the code, such as a status, which never change."""
         self._call, self._form, self._keep = call, form, keep
-        parts = [(r, f, _length(r, f)) for r, f in _outermost(call, form) if _length(r, f)]
-        collections = [part for part in parts if part[1].item is not None]
-        texts = [part for part in parts if part[1].tag in ("str", "bytes")]
-        longest = max((length for _, _, length in texts), default=0)
-        if collections:  # then a short string is a name or an option, not data
-            growing = collections + [p for p in texts if p[2] > 20 and " " in str(p[0])]
-        else:
-            growing = [part for part in texts if part[2] * 2 > longest] or parts
-        self._growing = {(recipes.key(r), id(f)) for r, f, _ in growing}
-        self.size = max((length for _, _, length in growing), default=0)
-        self.unit = {"int": "", "str": "characters", "bytes": "bytes"}.get(
-            growing[0][1].tag if growing else "", "items"
-        )
-        numbers = [each for each in recipes.walk(call) if type(each) in (int, float)]
+        growing = _growing(call, form)
+        self._growing = {(dumps(part.recipe), id(part.form)) for part in growing}
+        self.size = max((part.length for part in growing), default=0)
+        tag = next((part.form.tag for part in growing), "")
+        self.unit = {"int": "", "str": "characters", "bytes": "bytes"}.get(tag, "items")
+        numbers = [each for each in walk(call) if type(each) in (int, float)]
         self._span = 1 + int(min(max((abs(n) for n in numbers if n == n), default=0), 10**6))
-        self._nodes = sum(1 for r, f, _ in growing if f.item for _ in recipes.walk(r))
+        self._nodes = sum(1 for part in growing if part.form.item for _ in walk(part.recipe))
 
     def length(self, size: int) -> int:
         """How long it really is when scaled to `size`, since sequences are cycled whole."""
         return -(-size // self.size) * self.size if self.unit else size
 
-    def scaled(self, size: int, mode: str, *, exact: bool = False) -> Recipe | None:
+    def scaled(self, size: int, mode: str, *, exact: bool = False) -> Value | None:
         """About `size` long; None if it does not grow to that."""
         if not self.size or size <= self.size:
             return None
@@ -81,36 +92,36 @@ class Scaler:
         if cycles * self._nodes > MAX_NODES or (self.unit and size > MAX_NODES):
             return None
 
-        def grow(recipe: Recipe, form: Form) -> Recipe:
-            if (recipes.key(recipe), id(form)) not in self._growing:
+        def grow(recipe: Value, form: Form) -> Value:
+            if (dumps(recipe), id(form)) not in self._growing:
                 return recipe
             if form.tag == "int":
                 return recipe * size // self.size
             cut = size if exact else None
             if form.item is None:
-                text = self._text(recipe if form.tag == "str" else recipe[1], cycles, mode)[:cut]
-                return text if form.tag == "str" else ["bytes", text, []]
+                text = self._text(text_of(recipe), cycles, mode)[:cut]
+                return text if form.tag == "str" else Node("bytes", text)
             way = "fresh" if form.tag in _UNIQUE else mode
             items = [
                 self._fresh(item, form.item, _turn(cycle, way))
                 for cycle in range(cycles)
-                for item in recipe[2]
+                for item in recipe.children
             ]
             if mode in ("rising", "falling") and {type(each) for each in items} in _SORTABLE:
                 items.sort(reverse=mode == "falling")
-            return recipes.with_items(recipe, items[:cut])
+            return recipe.with_children(items[:cut])
 
         return _changed(self._call, self._form, grow)
 
     def _text(self, text: str, cycles: int, mode: str) -> str:
         marks = Counter(re.findall(r"(?<=\w)[\s,;&|/.](?=\w)", text))
-        joint = marks.most_common(1)[0][0] if marks and text[-1].isalnum() else ""
+        joint = max(marks, key=marks.__getitem__) if marks and text[-1:].isalnum() else ""
         joint = "\n" if "\n" in text[:-1] and not text.endswith("\n") else joint
 
         def cycle(turn: int) -> str:
             if not turn or not joint:
                 return text
-            return re.sub(r"[^\W\d]{2,}", lambda word: self._word(word[0], turn), text)
+            return re.sub(r"[^\W\d]{2,}", lambda word: self._word(word.group(), turn), text)
 
         return joint.join(cycle(_turn(each, mode)) for each in range(cycles))
 
@@ -118,33 +129,36 @@ class Scaler:
         if text in self._keep or not any(map(str.isalnum, text)):
             return text
         if number := re.search(r"[0-9]{1,18}(?=\D*$)", text):
-            grown = str(int(number[0]) + turn * 10 ** min(len(number[0]), 3))
-            return text[: number.start()] + grown.zfill(len(number[0])) + text[number.end() :]
+            grown = str(int(number.group()) + turn * 10 ** min(len(number.group()), 3))
+            return text[: number.start()] + grown.zfill(len(number.group())) + text[number.end() :]
         letters = ""
         while turn:
             turn, digit = divmod(turn, 26)
             letters += chr(ord("a") + digit)
         return text + (letters.upper() if text.isupper() else letters)
 
-    def _fresh(self, recipe: Recipe, shape: Shape, turn: int) -> Recipe:
+    def _fresh(self, recipe: Value, shape: Shape, turn: int) -> Value:
         """The same value always changes in the same way, so ids still join across collections."""
-        inner = bare(recipe)
-        form = shape.form_of(inner) if turn else None
+        form = shape.form_of(recipe) if turn else None
         if form is None:
             return recipe
 
-        def shift(value: Recipe, form: Form) -> Recipe:
+        def shift(value: Value, form: Form) -> Value:
             if form.item is not None:
-                return recipes.with_items(
-                    value, [self._fresh(v, form.item, turn) for v in value[2]]
+                return value.with_children(
+                    [self._fresh(x, form.item, turn) for x in value.children]
                 )
-            if form.tag in ("int", "float") and not (shape.bits and tag_of(value) == "int"):
-                return value + turn * self._span * (-1 if value < 0 else 1)
-            if form.tag == "int":
-                return (value + turn) % 2 ** (shape.bits or 0)
+            if form.tag in ("int", "float"):
+                moved = value + turn * self._span * (-1 if value < 0 else 1)
+                is_bounded = form.tag == "int" and math.isfinite(shape.high)
+                return (
+                    (value + turn) % int(shape.high)
+                    if is_bounded and not shape.allows(moved)
+                    else moved
+                )
             return self._word(value, turn) if form.tag == "str" else value
 
-        return like(recipe, _changed(inner, form, shift))
+        return _changed(recipe, form, shift)
 
 
 def _turn(cycle: int, mode: str) -> int:

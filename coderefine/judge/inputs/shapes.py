@@ -1,19 +1,25 @@
-"""The target's domain: what its hints allow, filled in from the calls that were recorded."""
+"""What may stand at each place of an input: what hints allow, filled in from what was seen."""
 
-from dataclasses import dataclass, field
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from coderefine.guest.values import KINDS, kind_for
+from coderefine.guest.values.kind import Cell
 from coderefine.judge.inputs import recipes
 from coderefine.judge.inputs.constants import Constants
-from coderefine.judge.inputs.recipes import SEQUENCES, Recipe, bare, fields_of, tag_of
+from coderefine.judge.inputs.recipes import COLLECTIONS, SEQUENCES, fields_of
+from coderefine.wire.messages import Field, Hint
+from coderefine.wire.values import REF, Node, Value, dumps, nodes_in, tag_of
 
-MAX_SAMPLES = 300
-MAX_DEPTH = 7
-SCALARS = ("none", "bool", "int", "float", "str", "bytes", "text")
+MAX_SAMPLES, MAX_DEPTH, MAX_RECORD_LENGTH = 300, 7, 12
+# Numbers in a scenario or an array stay within this many times those seen.
+NUMBER_RANGE = 1000
+SCALARS = ("none", "bool", "int", "float", "str", "bytes", *(x for k in KINDS for x in k.scalars))
 _BY_DETAIL = ("new", "object", "method", "text", "dict", "array", "series", "frame", "scalar")
-_RECORDS = ("call", "new", "method", "pair")
-
-Hint = dict[str, Any]
+_RECORDS = ("call", "data", "new", "method", "pair")
+_VAGUE = ("any", "loose")
 
 
 @dataclass(eq=False)
@@ -25,28 +31,32 @@ class Form:
     item: "Shape | None" = None
     fields: "dict[str, Shape] | None" = None
     required: frozenset[str] = frozenset()
-    values: list[Recipe] = field(default_factory=list)  # the choices, or the scalars seen
+    values: list[Value] = field(default_factory=list)  # the choices, or the scalars seen
 
-    def fits(self, recipe: Recipe) -> bool:
+    def fits(self, recipe: Value) -> bool:
         if self.tag == "choice":
-            return any(type(each) is type(recipe) and each == recipe for each in self.values)
+            return dumps(recipe) in map(dumps, self.values)
         if self.tag != tag_of(recipe):
             return False
         if self.tag in SEQUENCES and self.fields is not None:
-            return len(self.fields) == len(recipe[2])
-        return self.tag not in _BY_DETAIL or self.detail == recipe[1]
+            return len(self.fields) == len(recipe.children)
+        return self.tag not in _BY_DETAIL or self.detail == recipe.detail
+
+    def empty(self) -> Node:
+        return Node(self.tag, self.detail)
 
 
 @dataclass(eq=False)
 class Shape:
-    """All that may stand at one place in a call."""
+    """All that may stand at one place."""
 
     forms: list[Form] = field(default_factory=list)
-    seen: list[Recipe] = field(default_factory=list)
+    seen: list[Value] = field(default_factory=list)
     special_floats: bool = False  # NaN and infinity
-    bits: int | None = None  # of an integer in an array
+    low: float = -math.inf
+    high: float = math.inf
 
-    def form_of(self, recipe: Recipe) -> Form | None:
+    def form_of(self, recipe: Value) -> Form | None:
         for form in self.forms:
             if form.fits(recipe):
                 return form
@@ -56,6 +66,13 @@ class Shape:
     def is_known(self) -> bool:
         return bool(self.forms or self.seen)
 
+    def allows(self, number: float) -> bool:
+        return self.low <= number <= self.high or (self.special_floats and type(number) is float)
+
+
+def _pair(key: Shape, value: Shape) -> Form:
+    return Form("pair", fields={"0": key, "1": value}, required=frozenset("01"))
+
 
 def _any_forms(hashable: bool, depth: int = 2) -> list[Form]:
     forms = [Form(tag) for tag in ("int", "str", "int", "str", "none", "float", "bool")]
@@ -63,10 +80,8 @@ def _any_forms(hashable: bool, depth: int = 2) -> list[Form]:
         inner = Shape(_any_forms(hashable, depth - 1))
         forms.append(Form("tuple", item=inner))
         if not hashable:
-            pair = Form(
-                "pair", None, None, {"0": Shape([Form("str")]), "1": inner}, frozenset("01")
-            )
-            forms += [Form("list", item=inner), Form("dict", item=Shape([pair]))]
+            pairs = Shape([_pair(Shape([Form("str")]), inner)])
+            forms += [Form("list", item=inner), Form("dict", item=pairs)]
     return forms
 
 
@@ -79,214 +94,222 @@ class _Place:
 
 
 class Learner:
-    def __init__(self, constants: Constants, used_names: set[str]) -> None:
-        self._constants = constants
+    def __init__(self, constants: Constants, bound: float = math.inf) -> None:
+        """No number may be further from zero than `bound`."""
+        self._constants, self._bound = constants, bound
         self._strings = set(constants.strings)
-        self._used_names = used_names
+        self._has_calls = True
+        self._optional: set[tuple[str, str]] = set()
         self.guessed = False  # whether some required part has neither a hint nor an example
 
-    def call(self, hint: Hint, calls: list[Recipe]) -> Form:
+    def call(self, hint: Hint, calls: Sequence[Node]) -> Form:
         self._has_calls = bool(calls)
         # A field that is None in one object of a class may be so in any, as at the end of a chain.
-        made = (each for call in calls[:40] for each in recipes.walk(call) if tag_of(each) == "new")
+        made = (each for call in calls[:40] for each in nodes_in(call) if each.tag == "new")
         self._optional = {
-            (each[1], name) for each in made for name, v in fields_of(each).items() if v is None
+            (x.detail, name) for x in made for name, v in x.fields.items() if v is None
         }
-        return self._form(hint, calls, _Place())
+        return self._form(hint, list(calls), _Place())
 
-    def _shape(self, hints: list[Hint] | None, samples: list[Recipe], place: _Place) -> Shape:
+    def shape(self, samples: Sequence[Value]) -> Shape:
+        return self._shape(None, list(samples), _Place(1))
+
+    def _shape(self, hints: Sequence[Hint] | None, samples: list[Value], place: _Place) -> Shape:
         step = max(1, len(samples) // MAX_SAMPLES)
-        samples = [each for each in samples[::step] if tag_of(each) != "ref"]
-        shape = Shape(seen=[each for each in samples[:40] if _is_portable(each)])
-        samples = [bare(each) for each in samples]
-        shape.special_floats = self._constants.mentions_nan or any(
-            type(each) is float and each - each != 0 for each in samples
+        samples = [each for each in samples[::step] if tag_of(each) != REF]
+        shape = Shape(
+            [], list(filter(recipes.is_portable, samples[:40])), False, -self._bound, self._bound
         )
+        floats = (each for each in samples if type(each) is float)
+        shape.special_floats = self._constants.mentions_nan or not all(map(math.isfinite, floats))
         if place.depth > MAX_DEPTH:
             return shape
-        tags = {hint["tag"] for hint in hints or ()}
-        exact = [hint for hint in hints or () if hint["tag"] not in ("any", "loose")]
-        for hint in exact:
-            mine = [each for each in samples if _allows(hint, each)]
-            shape.forms.append(self._form(hint, mine, place))
-        groups: dict[str, list[Recipe]] = {}
-        for each in samples:
-            if not shape.form_of(each):
-                detail = each[1] if tag_of(each) in _BY_DETAIL else None
-                groups.setdefault(recipes.key([tag_of(each), detail]), []).append(each)
-        for group in groups.values():
-            tag = tag_of(group[0])
-            hint = {"tag": tag, "detail": group[0][1] if tag in (*_BY_DETAIL, "deque") else None}
-            shape.forms += filter(None, [self._unhinted(hint, group, place)])
+        tags = {hint.tag for hint in hints or ()}
+        for hint in (each for each in hints or () if each.tag not in _VAGUE):
+            shape.forms.append(self._form(hint, [x for x in samples if _allows(hint, x)], place))
+        is_exact = bool(shape.forms)
+        for group in _by_kind([each for each in samples if not shape.form_of(each)]):
+            shape.forms += filter(None, [self._unhinted(group, place)])
         if "any" in tags:
             shape.forms += _any_forms(place.hashable)
-        elif not exact or "loose" in tags:
-            shape.forms += self._loose_forms(hints or [], shape, place)
+        elif not is_exact or "loose" in tags:
+            shape.forms += self._loose_forms(hints or (), shape, place)
         return shape
 
-    def _loose_forms(self, hints: list[Hint], shape: Shape, place: _Place) -> list[Form]:
+    def _loose_forms(self, hints: Sequence[Hint], shape: Shape, place: _Place) -> list[Form]:
         if not shape.is_known:
-            for hint in hints:
-                if "array" in hint:
-                    detail = {"dtype": hint["array"], "shape": []}
-                    return [self._table({"tag": "array", "detail": detail}, [], place)]
-                if hint.get("guess"):  # a type variable: any one type will do
-                    return [Form("int")]
+            for dtype in (hint.detail for hint in hints if hint.detail):
+                return [
+                    Form("int") if dtype == "int" else self._table(Node("array", dtype), [], place)
+                ]
             return []
-        forms = []
         tags = {form.tag for form in shape.forms}
+        forms = []
         if tags and tags <= place.tested:  # the code asks if it is that, so it may not be
             forms += [Form(tag) for tag in ("int", "str") if tag not in place.tested][:1]
         item = next((form.item for form in shape.forms if form.tag in SEQUENCES), None)
-        for tag in sorted(place.tested - tags):
-            if tag in SCALARS:
-                forms.append(Form(tag))
-            elif tag == "dict" and not place.hashable:
-                forms.append(_any_forms(False)[-1])
-            elif not place.hashable or tag in ("tuple", "frozenset"):
-                forms.append(Form(tag, item=item or Shape([Form("int")])))
-        return forms
+        tested = (_tested_form(tag, item, place) for tag in sorted(place.tested - tags))
+        return [*forms, *filter(None, tested)]
 
-    def _unhinted(self, hint: Hint, samples: list[Recipe], place: _Place) -> Form | None:
-        tag = hint["tag"]
-        if tag in ("array", "series", "frame"):
-            return self._table(hint, samples, place)
+    def _unhinted(self, samples: list[Value], place: _Place) -> Form | None:
+        first, *_ = samples
+        tag = tag_of(first)
+        if type(first) is Node and kind_for(first).cells(first) is not None:
+            return self._table(first, samples, place)
+        hint = Hint(tag, first.detail if tag in (*_BY_DETAIL, "deque") else None)
         if tag in ("tuple", "list") and _is_record(samples, place):
-            hint["fields"] = dict.fromkeys(fields_of(samples[0]))
+            hint = hint._replace(fields=tuple(Field(name, None) for name in fields_of(first)))
         if tag == "object":
-            # Its other attributes may depend on these, so only those that the target reads vary.
-            names = self._used_names & fields_of(samples[0]).keys()
-            public = sorted(name for name in names if not name.startswith("_"))
-            simple = all(not name.startswith(("_", "<")) for name in fields_of(samples[0]))
-            entangled = any(tag_of(each) == "ref" for each in recipes.walk(samples[0]))
-            hint["fields"] = dict.fromkeys(public if simple and not entangled else ())
-        if tag in (*SCALARS, *SEQUENCES, *_RECORDS, "dict", "object", "calls"):
-            return self._form(hint, samples, place)
-        return None
+            hint = hint._replace(fields=tuple(Field(name, None) for name in self._varying(first)))
+        is_varied = tag in (*SCALARS, *COLLECTIONS, *_RECORDS, "object")
+        return self._form(hint, samples, place) if is_varied else None
 
-    def _form(self, hint: Hint, samples: list[Recipe], place: _Place) -> Form:
-        tag = hint["tag"]
-        form = Form(tag, hint.get("detail"), values=hint.get("values", []))
-        if tag in SCALARS:
+    def _varying(self, made: Node) -> list[str]:
+        """Its other attributes may depend on these, so only those that the code reads vary."""
+        is_simple = not any(name.startswith(("_", "<")) for name in made.names)
+        is_entangled = any(each.tag == REF for each in nodes_in(made))
+        read = sorted(self._constants.attributes.intersection(made.names))
+        return read if is_simple and not is_entangled else []
+
+    def _form(self, hint: Hint, samples: list[Value], place: _Place) -> Form:
+        form = Form(hint.tag, hint.detail, values=list(hint.values.children if hint.values else ()))
+        if hint.tag in SCALARS:
             form.values = samples[:60]
-        elif tag in _RECORDS or "fields" in hint:
-            self._learn_fields(form, hint, samples, place)
-        elif tag == "dict" and self._is_row(hint, samples, place):
-            value = hint["item"][0]["fields"]["1"] if hint.get("item") else None
-            keys = dict.fromkeys(name for each in samples for name in fields_of(each))
-            self._learn_fields(form, {"fields": dict.fromkeys(keys, value)}, samples, place)
-        elif tag != "choice":
-            items = [item for each in samples if tag != "callback" for item in each[2]]
-            tested = frozenset(self._constants.tested.get("", ()))
-            hashable = place.hashable or tag in ("set", "frozenset")
-            inner = _Place(place.depth + 1, True, hashable, tested)
-            form.item = self._shape(hint.get("item"), items, inner)
-            if not form.item.is_known and tag != "callback":
-                self.guessed = self.guessed or not self._has_calls
-                form.item.forms += _guessed_items(tag) if samples and place.depth < 3 else []
+        elif hint.tag in _RECORDS or hint.fields is not None:
+            self._learn_fields(form, hint.fields, samples, place)
+        elif hint.tag == "dict" and self._is_row(hint, samples, place):
+            rows = [fields_of(each) for each in samples]
+            keys = dict.fromkeys(name for row in rows for name in row)
+            fields = [Field(x, _value_hints(hint), all(x in row for row in rows)) for x in keys]
+            self._learn_fields(form, fields, samples, place)
+        elif hint.tag != "choice":
+            self._learn_items(form, hint, samples, place)
         return form
 
-    def _learn_fields(self, form: Form, hint: Hint, samples: list[Recipe], place: _Place) -> None:
-        rows = [fields_of(each) for each in samples]
-        hinted = dict(hint.get("fields") or {})
-        if form.tag != "object":
-            hinted |= {name: None for row in rows for name in row if name not in hinted}
-        always = [name for name in hinted if all(name in row for row in rows)]
-        form.required = frozenset(hint.get("required", always))
-        form.fields = {}
-        for name, hints in hinted.items():
-            values = [row[name] for row in rows if name in row]
-            values += [hint["seen"][name]] if name in hint.get("seen", ()) else []
-            values += [None] if form.tag == "new" and (form.detail, name) in self._optional else []
-            tested = self._constants.tested.get(name if form.tag == "call" else "", ())
-            hashable = place.hashable or (form.tag, name) == ("pair", "0")
-            nested = place.nested and form.tag == "pair"
-            inner = _Place(place.depth + 1, nested, hashable, frozenset(tested))
-            form.fields[name] = self._shape(hints, values, inner)
-            if name in form.required and not form.fields[name].is_known and not self._has_calls:
-                self.guessed = True
+    def _learn_items(self, form: Form, hint: Hint, samples: list[Value], place: _Place) -> None:
+        items = [item for each in samples for item in each.children]
+        hashable = place.hashable or hint.tag in ("set", "frozenset")
+        inner = _Place(
+            place.depth + 1, True, hashable, frozenset(self._constants.tested.get("", ()))
+        )
+        form.item = self._shape(hint.item, items, inner)
+        if not form.item.is_known and hint.tag != "callback":
+            self.guessed = self.guessed or not self._has_calls
+            is_guessable = samples and place.depth < 3 and self._bound == math.inf
+            form.item.forms += _guessed_items(hint.tag) if is_guessable else []
 
-    def _is_row(self, hint: Hint, samples: list[Recipe], place: _Place) -> bool:
+    def _learn_fields(
+        self, form: Form, hinted: Sequence[Field] | None, samples: list[Value], place: _Place
+    ) -> None:
+        rows = [fields_of(each) for each in samples]
+        fields = {each.name: each for each in hinted or ()}
+        for name in (x for row in rows for x in row if form.tag != "object"):
+            fields.setdefault(name, Field(name, None, all(name in row for row in rows)))
+        form.required = frozenset(name for name, each in fields.items() if each.required)
+        form.fields = {x: self._field(form, each, rows, place) for x, each in fields.items()}
+        is_unknown = any(not form.fields[name].is_known for name in form.required)
+        self.guessed = self.guessed or (is_unknown and not self._has_calls)
+
+    def _field(
+        self, form: Form, hinted: Field, rows: Sequence[Mapping[str, Value]], place: _Place
+    ) -> Shape:
+        name = hinted.name
+        values = [row[name] for row in rows if name in row]
+        values += hinted.default.children if hinted.default else ()
+        values += [None] * (form.tag == "new" and (form.detail, name) in self._optional)
+        tested = frozenset(self._constants.tested.get(name if form.tag == "call" else "", ()))
+        hashable = place.hashable or (form.tag, name) == ("pair", "0")
+        inner = _Place(place.depth + 1, place.nested and form.tag == "pair", hashable, tested)
+        return self._shape(hinted.hints, values, inner)
+
+    def _is_row(self, hint: Hint, samples: list[Value], place: _Place) -> bool:
         """Whether its keys are field names, which stay, or data, which varies."""
-        value = hint["item"][0]["fields"]["1"] if hint.get("item") else None
-        if not samples or (value and value[0]["tag"] not in ("any", "loose") and len(value) == 1):
+        hints = _value_hints(hint) or ()
+        if not samples or (len(hints) == 1 and not any(each.tag in _VAGUE for each in hints)):
             return False
         rows = [fields_of(each) for each in samples]
-        if any(len(row) != len(each[2]) for row, each in zip(rows, samples, strict=True)):
+        if any(len(row) != len(each.children) for row, each in zip(rows, samples, strict=True)):
             return False
-        common = set(rows[0]).intersection(*rows)
-        mixed = any(len({tag_of(bare(each)) for each in row.values()}) > 1 for row in rows)
-        named = any(row.keys() & self._strings for row in rows)
-        return named or (bool(common) and (mixed or (place.nested and len(rows) > 1)))
+        common = set.intersection(*map(set, rows))
+        is_mixed = any(len(set(map(tag_of, row.values()))) > 1 for row in rows)
+        is_named = any(row.keys() & self._strings for row in rows)
+        return is_named or (bool(common) and (is_mixed or (place.nested and len(rows) > 1)))
 
-    def _table(self, hint: Hint, samples: list[Recipe], place: _Place) -> Form:
-        detail = hint["detail"]
-        rows = [row for each in samples for row in each[2]][:MAX_SAMPLES]
+    def _table(self, like: Node, samples: list[Value], place: _Place) -> Form:
+        rows = [row for each in samples for row in each.children][:MAX_SAMPLES]
+        return Form(like.tag, like.detail, self._cells(kind_for(like).cells(like), rows, place))
 
-        def cells(dtype: str, dimensions: list[int], seen: list[Recipe]) -> Shape:
-            if dimensions:
-                inner = cells(dtype, dimensions[1:], [cell for row in seen for cell in row[2]])
-                return _row([inner] * dimensions[0])
-            kind = next((k for k in ("float", "int", "bool") if k in dtype), None)
-            shape = self._shape([{"tag": kind}] if kind else None, seen, _Place(place.depth + 1))
-            shape.special_floats, shape.bits = True, 7 if dtype.endswith("t8") else 15
-            return shape
+    def _cells(self, cells: Any, seen: list[Value], place: _Place) -> Shape:
+        if isinstance(cells, Cell):
+            return self._cell(cells, seen, replace(place, depth=place.depth + 1))
+        columns = ([row.children[at] for row in seen] for at in range(len(cells)))
+        shapes = [self._cells(x, column, place) for x, column in zip(cells, columns, strict=True)]
+        fields = {str(at): shape for at, shape in enumerate(shapes)}
+        return Shape([Form("tuple", fields=fields, required=frozenset(fields))])
 
-        if hint["tag"] == "frame":
-            columns = [[row[2][at] for row in rows] for at in range(len(detail["dtypes"]))]
-            item = _row(
-                [cells(t, [], seen) for t, seen in zip(detail["dtypes"], columns, strict=True)]
-            )
-        else:
-            item = cells(detail.get("dtype") or detail["dtypes"][0], detail.get("shape", []), rows)
-        return Form(hint["tag"], detail, item=item)
+    def _cell(self, cell: Cell, seen: list[Value], place: _Place) -> Shape:
+        present = [each for each in seen if each == each or cell.tag]
+        shape = self._shape([Hint(cell.tag)] if cell.tag else None, present, _Place(place.depth))
+        shape.special_floats = cell.may_be_missing and cell.tag == "float"
+        if cell.may_be_missing and not cell.tag:
+            shape.forms += [*shape.forms, Form("choice", values=[math.nan])]
+        if cell.bits:
+            largest = max((abs(each) for each in seen if type(each) is int), default=0)
+            shape.high = min(2 ** abs(cell.bits) - 1, NUMBER_RANGE * max(largest, 32))
+            shape.low = 0 if cell.bits < 0 else -shape.high
+        return shape
+
+
+def _by_kind(samples: list[Value]) -> list[list[Value]]:
+    groups: dict[str, list[Value]] = {}
+    for each in samples:
+        detail = each.detail if tag_of(each) in _BY_DETAIL else None
+        groups.setdefault(dumps([tag_of(each), detail]), []).append(each)
+    return list(groups.values())
+
+
+def _value_hints(hint: Hint) -> tuple[Hint, ...] | None:
+    """Of a dict's values."""
+    fields = (each for pair in hint.item or () for each in pair.fields or ())
+    return next((each.hints for each in fields if each.name == "1"), None)
+
+
+def _tested_form(tag: str, item: Shape | None, place: _Place) -> Form | None:
+    if tag in SCALARS:
+        return Form(tag)
+    if place.hashable and tag not in ("tuple", "frozenset"):
+        return None
+    if tag == "dict":
+        return Form(tag, item=Shape([_pair(Shape([Form("str")]), Shape(_any_forms(False, 1)))]))
+    return Form(tag, item=item or Shape([Form("int")]))
 
 
 def _guessed_items(tag: str) -> list[Form]:
     """For a collection that was only ever seen empty, which would otherwise test nothing."""
     if tag == "dict":
-        fields = {"0": Shape([Form("str")]), "1": Shape([Form("int")])}
-        return [Form("pair", fields=fields, required=frozenset(fields))]
-    nested = [Form("tuple" if tag.endswith("set") else "list", item=Shape([Form("int")]))]
-    return [] if tag == "calls" else [Form("int"), Form("int"), Form("str"), *nested]
+        return [_pair(Shape([Form("str")]), Shape([Form("int")]))]
+    nested = Form("tuple" if tag.endswith("set") else "list", item=Shape([Form("int")]))
+    return [] if tag == "calls" else [Form("int"), Form("int"), Form("str"), nested]
 
 
-def _row(shapes: list[Shape]) -> Shape:
-    fields = {str(at): shape for at, shape in enumerate(shapes)}
-    return Shape([Form("tuple", fields=fields, required=frozenset(fields))])
-
-
-def _allows(hint: Hint, recipe: Recipe) -> bool:
+def _allows(hint: Hint, recipe: Value) -> bool:
     """Whether a sample says something about this hinted form."""
     tag = tag_of(recipe)
-    if hint["tag"] in SEQUENCES and "fields" not in hint:
+    if hint.tag in SEQUENCES and hint.fields is None:
         return tag in SEQUENCES  # a recorded list also shows what an iterator would hold
-    if tag != hint["tag"]:
+    if tag != hint.tag:
         return False
     if tag == "tuple":
-        return len(hint["fields"]) == len(recipe[2])
-    return tag not in _BY_DETAIL or hint.get("detail") == recipe[1]
+        return len(hint.fields or ()) == len(recipe.children)
+    return tag not in _BY_DETAIL or hint.detail == recipe.detail
 
 
-def _is_record(samples: list[Recipe], place: _Place) -> bool:
+def _is_record(samples: list[Node], place: _Place) -> bool:
     """Whether a tuple or list has positions with meanings, rather than any number of items."""
-    lengths = {len(each[2]) for each in samples}
-    if len(lengths) > 1 or not 0 < min(lengths) <= 12:
+    length, *others = {len(each.children) for each in samples}
+    if others or not 0 < length <= MAX_RECORD_LENGTH:
         return False
-    mixed = all(len({tag_of(bare(item)) for item in each[2]}) > 1 for each in samples)
-    if samples[0][0] == "tuple":
-        return mixed or place.nested or min(lengths) in (2, 3)
+    is_mixed = all(len(set(map(tag_of, each.children))) > 1 for each in samples)
+    if all(each.tag == "tuple" for each in samples):
+        return is_mixed or place.nested or length in (2, 3)
     return place.nested and len(samples) > 1
-
-
-def _is_portable(recipe: Recipe) -> bool:
-    """Whether it can be put into another call."""
-    labels: set[int] = set()
-    refs: set[int] = set()
-    for count, each in enumerate(recipes.walk(recipe)):
-        tag = tag_of(each)
-        if tag == "live" or count > 3000:
-            return False
-        if tag in ("label", "ref"):
-            (labels if tag == "label" else refs).add(each[1])
-    return refs <= labels

@@ -1,72 +1,103 @@
-"""Simpler calls of the same shape, to make a counterexample easy to read."""
+"""Simpler inputs that still show a difference, to make a counterexample easy to read."""
 
+import ast
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from coderefine.judge.inputs import recipes
-from coderefine.judge.inputs.recipes import Recipe, bare, fields_of, like, with_fields
+from coderefine.judge.inputs.recipes import fields_of, with_fields
 from coderefine.judge.inputs.shapes import Form, Shape
+from coderefine.judge.inputs.trials import Trial
+from coderefine.wire.values import Node, Value, dumps
 
-FIRST_BATCH, BATCH = 6, 30  # after a step that worked, the next is seldom far off
+FIRST_BATCH, BATCH, LARGE_BATCH = 6, 30, 4  # after a try that worked, the next is seldom far off
+LARGE, LONG = 100, 20
 
 
-def shrink(
-    call: Recipe, form: Form, first_failing: Callable[[list[Recipe]], Recipe | None]
-) -> Recipe:
-    """`first_failing` picks a call that still shows the difference, or raises StopIteration."""
-    tried = {recipes.key(call)}
+def shrink(trial: Trial, first_failing: Callable[[list[Trial]], Trial | None]) -> Trial:
+    """`first_failing` picks one that still shows the difference, or raises TimeoutError."""
+    tried = {trial.key}
 
-    def untried(calls: Iterator[Recipe]) -> Iterator[Recipe]:
-        for each in calls:
-            if (key := recipes.key(each)) not in tried:
-                tried.add(key)
+    def untried(parent: Trial) -> Iterator[Trial]:
+        for each in _simpler_trials(parent):
+            if each.key not in tried and each.steps:
+                tried.add(each.key)
                 yield each
 
-    options = untried(_simpler_fields(call, form))
-    count = FIRST_BATCH
+    options, count = untried(trial), FIRST_BATCH
     try:
-        while batch := list(islice(options, count if recipes.size_of(call) < 100 else 4)):
+        while batch := list(islice(options, count if trial.size < LARGE else LARGE_BATCH)):
             count = BATCH
-            if (found := first_failing(batch)) is not None:
+            if found := first_failing(batch):
                 # The rest of the batch may have failed too, so it must stay open to later tries.
-                tried.difference_update(map(recipes.key, batch[batch.index(found) + 1 :]))
-                call, count = found, FIRST_BATCH
-                options = untried(_simpler_fields(call, form))
-    except StopIteration:
+                tried.difference_update(each.key for each in batch[batch.index(found) + 1 :])
+                trial, options, count = found, untried(found), FIRST_BATCH
+    except TimeoutError:
         pass
-    return call
+    return trial
 
 
-def simpler(recipe: Recipe, shape: Shape) -> Iterator[Recipe]:
-    inner = bare(recipe)
-    form = shape.form_of(inner)
+def _simpler_trials(trial: Trial) -> Iterator[Trial]:
+    yield trial.varied(_needed_by_last(trial))
+    yield from map(trial.varied, _shorter(trial.steps))
+    for at, step in enumerate(trial.steps):
+        for text in without_a_keyword(step.text):
+            yield trial.varied(
+                [*trial.steps[:at], step._replace(text=text), *trial.steps[at + 1 :]]
+            )
+    yield from (trial.varied(None, each.fields) for each in _simpler_fields(trial.data, trial.form))
+
+
+def _needed_by_last(trial: Trial) -> list[Any]:
+    """The steps that share a variable with the last, at any remove."""
+    names: set[str] = set()
+    kept: list[Any] = []
+    for step in reversed(trial.steps):
+        target, is_assignment, _ = step.text.partition(" = ")
+        if not kept or target in names or not (is_assignment and target.isidentifier()):
+            kept.append(step)
+            names |= step.names
+    return kept[::-1]
+
+
+def without_a_keyword(text: str) -> Iterator[str]:
+    tree = ast.parse(text)
+    for call in [each for each in ast.walk(tree) if isinstance(each, ast.Call)]:
+        keywords = call.keywords
+        for dropped in keywords:
+            call.keywords = [each for each in keywords if each is not dropped]
+            yield ast.unparse(tree)
+        call.keywords = keywords
+
+
+def simpler(recipe: Value, shape: Shape) -> Iterator[Value]:
+    form = shape.form_of(recipe)
+    if type(recipe) is Node and recipe.tag == "nest":
+        yield from recipe.children[:1]
     if form is None or form.tag == "choice":
         return
     if form.fields is not None:
-        yield from (like(recipe, each) for each in _simpler_fields(inner, form))
+        yield from _simpler_fields(recipe, form)
     elif form.item is not None:
-        for items in _simpler_items(inner[2], form.item):
-            yield like(recipe, recipes.with_items(inner, items))
+        yield from map(recipe.with_children, _simpler_items(list(recipe.children), form.item))
     elif form.tag == "bytes":
-        yield from (["bytes", text, []] for text in _simpler_scalars(inner[1]))
+        yield from (Node("bytes", text) for text in _simpler_text(recipe.detail))
     else:
-        yield from _simpler_scalars(inner)
+        yield from _simpler_text(recipe) if type(recipe) is str else _simpler_number(recipe)
 
 
-def _simpler_fields(recipe: Recipe, form: Form) -> Iterator[Recipe]:
+def _simpler_fields(recipe: Node, form: Form) -> Iterator[Node]:
     fields = fields_of(recipe)
     shapes = {name: shape for name, shape in (form.fields or {}).items() if name in fields}
-    for name in shapes:
-        if name not in form.required:
-            yield with_fields(recipe[0], recipe[1], {k: v for k, v in fields.items() if k != name})
+    for name in shapes.keys() - form.required:
+        yield with_fields(recipe, {each: value for each, value in fields.items() if each != name})
     # In turn, so that one long argument does not use up all the tries.
     streams = {name: simpler(fields[name], shape) for name, shape in shapes.items()}
     while streams:
         for name, stream in list(streams.items()):
             values = list(islice(stream, 2))
-            yield from (with_fields(recipe[0], recipe[1], {**fields, name: v}) for v in values)
+            yield from (with_fields(recipe, {**fields, name: value}) for value in values)
             if not values:
                 del streams[name]
 
@@ -74,44 +105,36 @@ def _simpler_fields(recipe: Recipe, form: Form) -> Iterator[Recipe]:
 def _shorter(items: Any) -> Iterator[Any]:
     width = len(items)
     while width:
-        starts = range(0, len(items), width)
-        yield from (
-            items[:at] + items[at + width :] for at in (starts[::-1][: 8 if width > 1 else 40])
-        )
+        starts = range(0, len(items), width)[::-1][: 8 if width > 1 else 40]
+        yield from (items[:at] + items[at + width :] for at in starts)
         width //= 2
 
 
-def _simpler_items(items: list[Recipe], shape: Shape) -> Iterator[list[Recipe]]:
-    if len(items) > 20:  # a long run of one value is short to print
+def _simpler_items(items: list[Value], shape: Shape) -> Iterator[Sequence[Value]]:
+    if len(items) > LONG:  # a long run of one value is short to print
         yield items[:1] * len(items)
     yield from _shorter(items)
+    keys = list(map(dumps, items))
     for at, item in enumerate(items[:12]):
         for value in simpler(item, shape):
             yield [*items[:at], value, *items[at + 1 :]]
-            if items.count(item) > 1:  # twins may have to stay twins
-                yield [value if each == item else each for each in items]
+            if keys.count(keys[at]) > 1:  # twins may have to stay twins
+                yield [value if key == keys[at] else x for key, x in zip(keys, items, strict=True)]
 
 
-def _simpler_scalars(value: Recipe) -> Iterator[Recipe]:
-    if type(value) is str:
-        yield from _shorter(value)
-        if len(value) > 20:
-            yield "a" * len(value)
-    elif type(value) is int:
+def _simpler_text(text: str) -> Iterator[str]:
+    lines = text.splitlines(keepends=True)
+    yield from map("".join, _shorter(lines) if len(lines) > 1 else ())
+    yield from _shorter(text)
+    yield from ["a" * len(text)] * (len(text) > LONG)
+
+
+def _simpler_number(value: Value) -> Iterator[Value]:
+    if type(value) is int:
         size, sign = abs(value), -1 if value < 0 else 1
-        steps = (
-            0,
-            1,
-            2,
-            size // 1000,
-            size // 10,
-            size // 2,
-            size * 3 // 4,
-            size * 9 // 10,
-            size - 1,
-        )
-        yield from (sign * each for each in steps if 0 <= each < size)
-        yield from [size] if value < 0 else []
+        parts = (size // 1000, size // 10, size // 2, size * 3 // 4, size * 9 // 10, size - 1)
+        yield from (sign * each for each in (0, 1, 2, *parts) if 0 <= each < size)
+        yield from [size] * (value < 0)
     elif type(value) is float and math.isfinite(value):
         for each in (0.0, 1.0, 0.1, float(round(value)), round(value, 1), round(value, 3)):
             if (len(repr(each)), abs(each)) < (len(repr(value)), abs(value)):

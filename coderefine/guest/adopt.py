@@ -1,0 +1,118 @@
+"""Checks that recorded calls can be rebuilt, and rewrites their objects as constructor calls.
+
+An object varied through its constructor and methods is one that a caller could really have.
+"""
+
+from __future__ import annotations
+
+import collections
+import inspect
+from typing import Any
+
+from ..wire.messages import Adopt, Recorded
+from ..wire.values import REF, Node, Value, nodes_in, record
+from . import forks, masks, names
+from .builder import Builder
+from .effects.effect import notes
+from .effects.kinds import BY_KIND
+from .encoder import Encoder
+from .values.objects import BASE, HISTORY
+
+MAX_OBJECTS = 3000
+# A try may walk a whole web of objects, so a class that keeps failing is left alone.
+MAX_FAILURES = 8
+_credit: collections.Counter[str] = collections.Counter()
+
+
+def adopt(request: Adopt, send: forks.Send) -> None:
+    for call in request.calls:
+        forks.limit_cpu(5)
+        notes.is_active = True
+        arguments = _adopted(call)
+        notes.is_active = False
+        BY_KIND["files"].undo()
+        send(Recorded(call.function, arguments, None))
+
+
+def _adopted(call: Recorded) -> Node | None:
+    whole, given = Builder(), call.arguments
+    try:
+        assert given
+        whole.variables(given)
+    except Exception:
+        return None
+    # Objects that share parts can be checked only among their neighbours; but where they refer to
+    # each other, no order of constructor calls can make them.
+    arguments: Node = _Adopter(whole.labelled).rewritten(given)
+    if whole.labelled and _looks(_as_tuple(arguments)) != _looks(_as_tuple(given)):
+        arguments = _Adopter({}).rewritten(given)
+    if call.history and arguments.children:
+        me, *rest = arguments.children
+        return arguments.with_children([_by_history(me, call.history), *rest])
+    return arguments
+
+
+def _as_tuple(arguments: Node) -> Node:
+    return Node("tuple", None, arguments.children)
+
+
+def _looks(recipe: Value, labelled: dict[int, Any] | None = None) -> str | None:
+    try:
+        builder = Builder()
+        builder.labelled.update(labelled or {})
+        made = builder.build(recipe)
+        return masks.text_of(Encoder(builder.named, recipe=True).whole(made))
+    except Exception:
+        return None
+
+
+def _by_history(recipe: Value, history: Node) -> Value:
+    if type(recipe) is not Node or recipe.tag != "object":
+        return recipe
+    start, *calls = history.children
+    wanted = _looks(recipe)
+
+    def made(calls: list[Node]) -> Node:
+        fields = {**start.fields, **({HISTORY: Node("calls", None, calls)} if calls else {})}
+        return record("new", recipe.detail, fields, recipe.label)
+
+    # Calls that only read are left out, so that scaling repeats the ones that fill the object.
+    for method in sorted({call.detail for call in calls}):
+        fewer = [call for call in calls if call.detail != method]
+        if wanted and _looks(made(fewer)) == wanted:
+            calls = fewer
+    return made(calls) if wanted and _looks(made(calls)) == wanted else recipe
+
+
+class _Adopter:
+    def __init__(self, labelled: dict[int, Any]) -> None:
+        self._tried, self._labelled = 0, labelled
+
+    def rewritten(self, recipe: Value) -> Value:
+        if type(recipe) is not Node:
+            return recipe
+        recipe = recipe.with_children([self.rewritten(child) for child in recipe.children])
+        is_hopeless = self._tried >= MAX_OBJECTS or _credit[str(recipe.detail)] <= -MAX_FAILURES
+        if recipe.tag != "object" or is_hopeless:
+            return recipe
+        self._tried += 1
+        made = _by_constructor(recipe)
+        wanted = made and _looks(recipe, self._labelled)
+        is_right = bool(wanted) and _looks(made, self._labelled) == wanted
+        _credit[recipe.detail] = min(_credit[recipe.detail] + (1 if is_right else -1), MAX_FAILURES)
+        return made if is_right else recipe
+
+
+def _by_constructor(recipe: Node) -> Node | None:
+    cls, state = names.look_up(recipe.detail), recipe.fields
+    if hasattr(cls, "_fields") and BASE in state:
+        state = dict(zip(cls._fields, state[BASE].children))
+    try:
+        parameters = inspect.signature(cls).parameters
+    except (TypeError, ValueError):
+        return None
+    keys = {name: name if name in state else f"_{name}" for name in parameters}
+    order = [name for name in parameters if keys[name] in state]
+    if any(node.tag == REF for node in nodes_in(recipe)):
+        order.sort(key=keys.__getitem__)  # a shared object must still come before its refs
+    return record("new", recipe.detail, {name: state[keys[name]] for name in order}, recipe.label)

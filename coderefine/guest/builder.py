@@ -1,0 +1,36 @@
+"""Builds fresh objects from recipes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from ..wire.values import REF, Node, Value
+from . import values
+
+
+class Builder:
+    def __init__(self, *, watched: bool = False) -> None:
+        """If `watched`, callbacks and iterators are made so that they notice their use."""
+        self.is_watched = watched
+        self.labelled: dict[int, Any] = {}
+        self.named: dict[int, str] = {}  # the objects that were looked up, not built
+
+    def variables(self, data: Node) -> dict[str, Any]:
+        return dict(zip(data.names, self.all(data.children)))
+
+    def all(self, recipes: Iterable[Value]) -> list[Any]:
+        return [self.build(each) if type(each) is Node else each for each in recipes]
+
+    def build(self, recipe: Value) -> Any:
+        if type(recipe) is not Node:
+            return recipe
+        if recipe.tag == REF:
+            return self.labelled[recipe.detail]
+        return self.remember(recipe, values.kind_for(recipe).build(recipe, self))
+
+    def remember(self, recipe: Node, made: Any) -> Any:
+        """An object that may contain itself is remembered before it is filled."""
+        if recipe.label:
+            self.labelled[recipe.label] = made
+        return made

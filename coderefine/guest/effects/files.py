@@ -1,0 +1,183 @@
+"""What happens to files and their modes. All of it is undone after each input."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shutil
+import stat
+import sys
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from .. import masks, project
+from .effect import Change, Effect, audit, notes
+
+_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
+# Audit events, and how many of their first arguments are paths that change.
+_CHANGING = {
+    **dict.fromkeys(("os.remove", "os.mkdir", "os.rmdir", "os.truncate", "shutil.rmtree"), 1),
+    **dict.fromkeys(("os.rename", "os.link", "os.symlink"), 2),
+}
+_FOLDER = b"<folder>"
+_SHOWN_BYTES = 4000
+
+databases: set[str] = set()  # files whose rows are compared, and not their bytes
+
+
+class _State(NamedTuple):
+    content: Any  # bytes, or None if there is no file
+    mode: int
+
+
+def _state(path: str) -> _State:
+    try:
+        mode = stat.S_IMODE(os.stat(path).st_mode)
+        if os.path.isdir(path):
+            return _State(_FOLDER, mode)
+        with open(path, "rb") as file:
+            return _State(file.read(), mode)
+    except (OSError, ValueError):
+        return _State(None, 0)
+
+
+def _found(path: str) -> str:
+    """Statements that put the path in `file`, outside coderefine too."""
+    if project.in_project(path):
+        return f"import pathlib; file = pathlib.Path({project.relative(path)!r})"
+    search = f"pathlib.Path(tempfile.gettempdir()).rglob({os.path.basename(path)!r})"
+    folder, _, rest = path.partition(f"{os.sep}pytest{os.sep}")
+    if rest and folder.startswith(project.setup.scratch):
+        _, _, inside = rest.partition(os.sep)
+        return f"file = tmp_path / {inside!r}"
+    return f"import os, pathlib, tempfile; file = max({search}, key=os.path.getmtime)"
+
+
+class Files(Effect):
+    kind, aspect, verb = "files", "the files that it writes", "leaves {name} as"
+
+    def __init__(self) -> None:
+        self._before: dict[str, _State] = {}
+        self._modes: dict[str, int] = {}  # the sandbox lets `chmod` succeed without doing it
+        self._read: dict[str, None] = {}
+
+    def install(self) -> None:
+        audit(_CHANGING, self._changing)
+        audit(("open",), self._opening)
+        audit(("os.chmod",), self._changing_mode)
+        audit(("sqlite3.connect",), self._connecting)
+
+    def _changing(self, event: str, args: Any) -> None:
+        for path in args[: _CHANGING[event]]:
+            self.will_change(path)
+
+    def _connecting(self, event: str, args: Any) -> None:
+        (path,) = args
+        if os.fspath(path) not in (":memory:", "") and not os.fsdecode(path).startswith("file:"):
+            self.will_change(path)
+
+    def _changing_mode(self, event: str, args: Any) -> None:
+        given, mode, *_ = args
+        if path := self.will_change(f"/proc/self/fd/{given}" if isinstance(given, int) else given):
+            self._modes[path] = mode
+
+    def _opening(self, event: str, args: Any) -> None:
+        given, _, flags = args
+        if flags & _WRITING:
+            self.will_change(given)
+        elif isinstance(given, (str, bytes, os.PathLike)) and not _is_importing():
+            path = os.path.abspath(os.fsdecode(given))
+            try:
+                os.close(os.open(path, os.O_RDONLY | os.O_NONBLOCK))
+            except PermissionError:
+                notes.denied.append(f"reads {path}, outside the project")
+            except (OSError, ValueError):
+                return
+            if path.startswith(project.setup.scratch) and not path.endswith(".py"):
+                self._read[path] = None
+
+    def will_change(self, given: Any) -> str:
+        if isinstance(given, int) or _is_importing():
+            return ""
+        path = os.path.realpath(os.fsdecode(given))
+        if path == os.devnull or path.startswith("/dev/shm/"):
+            return ""
+        if not path.startswith(project.setup.scratch + os.sep):
+            notes.deny(f"writes {path}, outside the project")
+        inside = (
+            os.path.join(top, x) for top, inner, names in os.walk(path) for x in inner + names
+        )
+        for each in (path, *inside):
+            if each not in self._before:
+                self._before[each] = _state(each)
+        return path
+
+    def start(self, *, thorough: bool) -> None:
+        self._read.clear()
+        for path in databases:
+            self._before.setdefault(path, _state(path))
+
+    def changes(self) -> Iterable[Change]:
+        for path, before in sorted(self._before.items()):
+            now = _state(path)
+            now = now._replace(mode=self._modes.get(path, now.mode))
+            if now == before or path.startswith(tuple(databases)):
+                continue
+            name = project.relative(path) if project.in_project(path) else masks.masked(path)
+            found = _found(path)
+            yield Change(
+                name, _shown(now.content), f"{found}; file.is_file() and file.read_bytes()"
+            )
+            if now.content is not None:
+                yield Change(
+                    f"the mode of {name}", oct(now.mode), f"{found}; oct(file.stat().st_mode)"
+                )
+
+    def edits(self) -> Iterable[str]:
+        for path in self._read:
+            file = f"{_found(path)}; text = file.read_text(errors='replace')"
+            yield f"{file}; file.write_text(''.join(text.splitlines(True)[:-1]))"
+            yield f"{file}; file.write_text(text.translate(str.maketrans('123456', '234567')))"
+            yield f"{file}; file.write_text(text.translate(str.maketrans('aeio', 'eiou')))"
+
+    def undo(self) -> bool:
+        for path, before in sorted(self._before.items()):
+            with contextlib.suppress(OSError):
+                _put_back(path, before.content)
+        self._before.clear()
+        self._modes.clear()
+        return True
+
+
+def _shown(content: bytes | None) -> str | None:
+    if content is None:
+        return None
+    text = masks.masked(content.decode("latin-1"))
+    return text if len(text) <= _SHOWN_BYTES else f"{text[:_SHOWN_BYTES]}… {masks.digest(text)}"
+
+
+def _put_back(path: str, content: bytes | None) -> None:
+    now = _state(path).content
+    if now == content:
+        return
+    if now is _FOLDER:
+        shutil.rmtree(path)
+    elif now is not None and content in (None, _FOLDER):
+        os.remove(path)
+    if content is _FOLDER:
+        os.mkdir(path)
+    elif content is not None:
+        with open(path, "wb") as file:
+            file.write(content)
+
+
+def _is_importing() -> bool:
+    """A lazy import searches folders and writes bytecode; neither is the step's doing."""
+    frame: Any = sys._getframe(1)
+    for _ in range(7):
+        if frame is None:
+            break
+        if frame.f_code.co_filename.startswith("<frozen importlib._bootstrap_external"):
+            return True
+        frame = frame.f_back
+    return False

@@ -1,0 +1,25 @@
+"""Every kind of effect, in the order in which their differences are reported."""
+
+from __future__ import annotations
+
+from . import callbacks, files, locks, network, output, process, sqlite, variables
+from .effect import Effect
+
+EFFECTS: tuple[Effect, ...] = (
+    variables.Globals(),
+    callbacks.Callbacks(),
+    output.Stream("stdout", 1, "what it prints", "prints"),
+    output.Stream("stderr", 2, "what it writes to stderr", "writes"),
+    output.Logs(),
+    output.Warnings(),
+    sqlite.SQLite(),
+    files.Files(),
+    network.Requests(),
+    process.Environment(),
+    process.Settings(),
+    process.Randomness(),
+    process.Children(),
+    locks.Sleeps(),
+    locks.Locks(),
+)
+BY_KIND = {effect.kind: effect for effect in EFFECTS}

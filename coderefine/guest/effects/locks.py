@@ -1,0 +1,114 @@
+"""Locks taken and sleeps: no result shows them, yet they may be the whole point of the code."""
+
+from __future__ import annotations
+
+import sys
+import threading
+import time
+from collections.abc import Iterable
+from typing import Any
+
+from ...wire.values import Value
+from .. import pins
+from .effect import NO_DIFFERENCE, Change, Effect, Events, called_by_project, is_overlap, notes
+
+_taken: set[int] = set()
+
+
+class NotedLock:
+    def __init__(self, lock: Any) -> None:
+        self._lock = lock
+
+    def acquire(self, *args: Any, **kwargs: Any) -> Any:
+        _taken.add(id(self))
+        return self._lock.acquire(*args, **kwargs)
+
+    __enter__ = acquire
+
+    def __exit__(self, *_: Any) -> None:
+        self._lock.release()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(object.__getattribute__(self, "_lock"), name)
+
+
+class _Maker(type):
+    """Stands for `threading.Lock`, which is a function in some Pythons and a class in others."""
+
+    real: Any
+
+    def __call__(cls, *args: Any) -> Any:
+        lock = cls.real(*args)
+        return NotedLock(lock) if called_by_project(1) else lock
+
+    def __instancecheck__(cls, value: Any) -> bool:
+        return isinstance(value, (NotedLock, type(cls.real())))
+
+
+class Locks(Effect):
+    kind, aspect, verb = "locks", "the locks that it takes", "takes this many locks:"
+    watch = (
+        "import sys; locks = set()",
+        "sys.setprofile(lambda frame, event, called: event == 'c_call' "
+        "and 'lock' in type(getattr(called, '__self__', None)).__name__.lower() and locks.add(1))",
+    )
+
+    def install(self) -> None:
+        for name in ("Lock", "RLock"):
+            real = staticmethod(getattr(threading, name))
+            setattr(threading, name, _Maker(name, (), {"real": real}))
+
+    def open(self) -> None:
+        lock = getattr(sys.modules.get("asyncio"), "Lock", None)
+        if lock:
+            acquire = lock.acquire
+
+            def noted(self: Any) -> Any:
+                _taken.update([id(self)] * called_by_project(2))
+                return acquire(self)
+
+            lock.acquire = noted
+
+    def start(self, *, thorough: bool) -> None:
+        _taken.clear()
+
+    def changes(self) -> Iterable[Change]:
+        count = len(_taken)
+        _taken.clear()
+        return [Change("", count, "len(locks)")] if count else ()
+
+    def excuse(self, old: Value, new: Value, *, raised: bool) -> str | None:
+        # A lock hoisted out of a loop is taken even when the loop is empty.
+        return NO_DIFFERENCE if (new or 0) >= (old or 0) else None
+
+
+class Sleeps(Events):
+    kind, aspect, verb = "sleeps", "its sleeps", "sleeps for"
+    watch = ("import time; sleeps = []; time.sleep = sleeps.append",)
+    place = "sleeps"
+
+    def install(self) -> None:
+        pins.sleepers.append(self._slept)
+
+    def _slept(self, seconds: float) -> None:
+        if notes.is_active and called_by_project(3):
+            self.add(seconds)
+
+    def open(self) -> None:
+        self._sleep = time.sleep
+        tasks: Any = sys.modules.get("asyncio.tasks")
+        if tasks:
+            sleep = tasks.sleep
+
+            def noted(delay: float, *args: Any, **kwargs: Any) -> Any:
+                if delay and called_by_project(1):
+                    self.add(delay)
+                return sleep(delay, *args, **kwargs)
+
+            vars(sys.modules["asyncio"])["sleep"] = noted
+
+    def undo(self) -> bool:
+        return time.sleep is self._sleep
+
+    def excuse(self, old: Value, new: Value, *, raised: bool) -> str | None:
+        return "concurrency" if is_overlap(old, new, raised=raised) else None

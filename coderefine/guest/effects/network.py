@@ -1,0 +1,107 @@
+"""Requests to servers on the sandbox's own loopback: those that write must match."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import re
+import socket
+from collections.abc import Iterable
+from typing import Any
+
+from .effect import Change, Effect, audit, notes
+
+_REQUEST = re.compile(rb"([A-Z]+) (\S+) HTTP/1\.[01]\r\n(.*?)\r\n\r\n", re.DOTALL)
+_MEANINGFUL = re.compile(rb"(?im)^(?:authorization|cookie|content-type|x-[\w-]+|if-[\w-]+):[^\r]*")
+_READS = (b"GET", b"HEAD")
+_LOOPBACK = ("localhost", "127.", "::1", "0.0.0.0", "::")
+_PORTS = range(41_000, 42_000)
+
+
+def _is_local(host: Any) -> bool:
+    return not host or (host.decode() if isinstance(host, bytes) else host).startswith(_LOOPBACK)
+
+
+class Requests(Effect):
+    kind, aspect, verb = "requests", "the requests that it sends", "sends"
+    watch = (
+        "import socket; sent = []; sendall = socket.socket.sendall",
+        "socket.socket.sendall = lambda to, data: sent.append(bytes(data)) or sendall(to, data)",
+    )
+    _place = "[each[:12] for each in sent if each.startswith((b'POST', b'PUT', b'PATCH', b'DEL'))]"
+
+    def __init__(self) -> None:
+        self._sent: dict[Any, bytearray] = {}  # by client socket
+
+    def install(self) -> None:
+        audit(("socket.connect", "socket.getaddrinfo", "socket.sendto"), self._reaching)
+        cls: Any = socket.socket
+        for name in ("send", "sendall"):
+            setattr(cls, name, self._noting(getattr(cls, name)))
+        cls.bind = _with_pinned_port(cls.bind)
+
+    def _noting(self, send: Any) -> Any:
+        def noted(sender: Any, data: Any, *flags: Any) -> Any:
+            count = send(sender, data, *flags)
+            if sender in self._sent:
+                self._sent[sender] += bytes(data)[:count]
+            return count
+
+        return noted
+
+    def _reaching(self, event: str, args: Any) -> None:
+        first, second, *_ = args
+        address = (first,) if event == "socket.getaddrinfo" else second
+        if isinstance(address, tuple) and not _is_local(next(iter(address))):
+            notes.deny("uses the network")
+        if event == "socket.connect":
+            self._sent[first] = bytearray()
+        elif event == "socket.sendto":
+            notes.unwatched("a datagram")
+
+    def start(self, *, thorough: bool) -> None:
+        self._sent, self._has_sent = {}, False
+
+    def changes(self) -> Iterable[Change]:
+        writes: list[Any] = []
+        for data in self._sent.values():
+            self._has_sent = self._has_sent or bool(data)
+            writes += _writes(bytes(data))
+            data.clear()
+        return [Change("", writes, self._place)] if writes else ()
+
+    def undo(self) -> bool:
+        return not self._has_sent
+
+
+def _writes(data: bytes) -> Iterable[str]:
+    before, *parts = _REQUEST.split(data)
+    if before:
+        notes.unwatched("what is sent to a server that does not speak HTTP")
+    pieces = iter(parts)
+    for method, target, headers, body in zip(pieces, pieces, pieces, pieces):
+        if method in _READS:
+            notes.reads.append(target.decode("latin-1"))
+        else:
+            told = sorted(each.lower() for each in _MEANINGFUL.findall(headers))
+            yield b" ".join([method, target, *told, body]).decode("latin-1")
+
+
+def _with_pinned_port(bind: Any) -> Any:
+    """A port of the kernel's choosing would differ between the trees."""
+
+    def bound(server: Any, address: Any) -> Any:
+        host, port, *rest = address if isinstance(address, tuple) else (address, None)
+        if port != 0:
+            return bind(server, address)
+        with contextlib.suppress(OSError):
+            server.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        for pinned in _PORTS:
+            try:
+                return bind(server, (host, pinned, *rest))
+            except OSError as error:
+                if error.errno != errno.EADDRINUSE:
+                    raise
+        return bind(server, address)
+
+    return bound

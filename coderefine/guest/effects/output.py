@@ -1,0 +1,129 @@
+"""What is printed, logged and warned."""
+
+from __future__ import annotations
+
+import io
+import logging
+import os
+import sys
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+from ...wire.values import Value, dumps
+from .. import project
+from .effect import Change, Effect, Events, called_by_project, notes
+
+_MAX_BYTES = 8 << 20
+
+
+class _Sink(io.RawIOBase):
+    def __init__(self, fd: int) -> None:
+        self.data, self._fd = bytearray(), fd
+
+    def writable(self) -> bool:
+        return True
+
+    def fileno(self) -> int:
+        return self._fd
+
+    def write(self, data: Any) -> int:
+        if len(self.data) <= _MAX_BYTES:
+            self.data += data
+        return len(data)
+
+
+class Stream(Effect):
+    def __init__(self, name: str, fd: int, aspect: str, verb: str) -> None:
+        self.kind, self._fd, self.aspect, self.verb = name, fd, aspect, verb
+        self.watch = (f"import io, sys; written = sys.{name} = io.StringIO()",)
+
+    def open(self) -> None:
+        self._sink: Any = _Sink(self._fd)
+        self._stream = io.TextIOWrapper(self._sink, "utf-8", "replace", write_through=True)  # type: ignore[type-var]
+        setattr(sys, self.kind, self._stream)
+        # For writes that bypass Python's stream.
+        path = os.path.join(project.setup.scratch, f"output-{os.getpid()}")
+        self._file = os.open(path, os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND, 0o600)
+        os.remove(path)
+        os.dup2(self._file, self._fd)
+
+    def start(self, *, thorough: bool) -> None:
+        setattr(sys, self.kind, self._stream)
+        self._take()
+
+    def _take(self) -> bytes:
+        data = bytes(self._sink.data)
+        self._sink.data.clear()
+        if os.lseek(self._file, 0, os.SEEK_END):
+            data += os.pread(self._file, _MAX_BYTES + 1, 0)
+            os.ftruncate(self._file, 0)
+        return data
+
+    def changes(self) -> Iterable[Change]:
+        data = self._take()
+        if len(data) > _MAX_BYTES:
+            notes.unwatched(f"{self.aspect} after {_MAX_BYTES >> 20} MB")
+        return [Change("", data.decode("utf-8", "replace"), "written.getvalue()")] if data else ()
+
+
+class _Worded(Events):
+    """Each event ends in a message."""
+
+    def excuse(self, old: Value, new: Value, *, raised: bool) -> str | None:
+        def unworded(events: Value) -> str:
+            return dumps([each.children[:-1] for each in events.children] if events else [])
+
+        return "messages" if unworded(old) == unworded(new) else None
+
+
+class Logs(_Worded):
+    kind, aspect, verb = "logs", "what it logs", "logs"
+    watch = (
+        "import logging.handlers; log = logging.handlers.BufferingHandler(10**6)",
+        "logging.root.addHandler(log); logging.root.setLevel(1)",
+    )
+    place = "[(each.name, each.levelname, each.getMessage()) for each in log.buffer]"
+
+    def open(self) -> None:
+        logger: Any = logging.Logger
+        handle, is_enabled = logger.handle, logger.isEnabledFor
+
+        def handled(source: Any, record: logging.LogRecord) -> None:
+            if project.in_project(record.pathname):
+                self.add((record.name, record.levelname, _message(record)))
+            if any(type(each).__name__ == "BufferingHandler" for each in logging.root.handlers):
+                handle(source, record)
+
+        # A user may turn on any level. What libraries log of their own work is not behaviour.
+        logger.handle = handled
+        logger.isEnabledFor = lambda source, level: (
+            called_by_project(3) or is_enabled(source, level)
+        )
+
+
+def _message(record: logging.LogRecord) -> str:
+    try:
+        return record.getMessage()
+    except Exception:
+        return repr((record.msg, record.args))
+
+
+class Warnings(_Worded):
+    kind, aspect, verb = "warnings", "its warnings", "warns"
+    watch = (
+        "import warnings; catcher = warnings.catch_warnings(record=True)",
+        "warned = catcher.__enter__(); warnings.simplefilter('always')",
+    )
+    place = "[(each.category.__name__, str(each.message)) for each in warned]"
+
+    def start(self, *, thorough: bool) -> None:
+        super().start(thorough=thorough)
+        if warnings.showwarning != self._warned:
+            warnings.resetwarnings()
+            warnings.simplefilter("always")
+            warnings.showwarning = self._warned
+
+    def _warned(self, message: Any, category: Any, *_: Any, **__: Any) -> None:
+        if category is not ResourceWarning and "never awaited" not in str(message):
+            self.add((category.__name__, str(message)))

@@ -1,0 +1,153 @@
+"""The process itself: its environment, its settings, `random`, and the processes that it starts."""
+
+from __future__ import annotations
+
+import gc
+import os
+import random
+import sys
+import threading
+from collections.abc import Iterable
+from typing import Any
+
+from .effect import Change, Effect, Events, audit, called_by_project, notes
+
+_getstate = random.getstate
+
+
+def _raw_environment() -> Any:
+    """Undecoded, which is far quicker to compare."""
+    return getattr(os.environ, "_data", os.environ)
+
+
+class Environment(Effect):
+    kind, aspect, verb = "environment", "the environment variable `{name}`", "sets it to"
+
+    def install(self) -> None:
+        self._read: dict[str, None] = {}
+        cls: Any = type(os.environ)
+        get = cls.__getitem__
+
+        def noted(environment: Any, name: Any) -> Any:
+            if notes.is_active and isinstance(name, str) and called_by_project(3):
+                self._read[name] = None
+            return get(environment, name)
+
+        cls.__getitem__ = noted
+
+    def start(self, *, thorough: bool) -> None:
+        self._before, self._read = dict(_raw_environment()), {}
+
+    def changes(self) -> Iterable[Change]:
+        now = _raw_environment()
+        if now == self._before:
+            return ()
+        names = sorted({os.fsdecode(name) for name, _ in now.items() ^ self._before.items()})
+        return [Change(x, os.environ.get(x), f"import os; os.environ.get({x!r})") for x in names]
+
+    def edits(self) -> Iterable[str]:
+        for name in list(self._read):
+            value = os.environ.get(name, "")
+            for other in (str(int(value) + 1),) if value.isdigit() else (value + "x", "1", "7"):
+                yield f"import os; os.environ[{name!r}] = {other!r}"
+
+    def undo(self) -> bool:
+        return bool(_raw_environment() == self._before)
+
+
+def _decimal_context() -> Any:
+    context = sys.modules["decimal"].getcontext() if "decimal" in sys.modules else None
+    return (context.prec, context.rounding) if context else (28, "ROUND_HALF_EVEN")
+
+
+_SETTINGS = {
+    "the recursion limit": (sys.getrecursionlimit, "import sys; sys.getrecursionlimit()"),
+    "the garbage collector": (gc.isenabled, "import gc; gc.isenabled()"),
+    "the working directory": (os.getcwd, "import os; os.path.basename(os.getcwd())"),
+    "the decimal context": (_decimal_context, "import decimal; decimal.getcontext().prec"),
+}
+
+
+class Settings(Effect):
+    kind, aspect, verb = "process", "{name}", "leaves it as"
+
+    def start(self, *, thorough: bool) -> None:
+        self._before = self._now()
+        self._threads = threading.active_count()
+
+    def _now(self) -> list[Any]:
+        return [read() for read, _ in _SETTINGS.values()]
+
+    def changes(self) -> Iterable[Change]:
+        pairs = zip(_SETTINGS.items(), self._before, self._now())
+        return [Change(name, now, place) for (name, (_, place)), was, now in pairs if now != was]
+
+    def undo(self) -> bool:
+        return self._now() == self._before and threading.active_count() <= self._threads
+
+
+class Randomness(Effect):
+    kind, aspect, verb = "random", "its use of `random`", "leaves `random` in state"
+    watch = ("import random; random.seed(0)",)
+
+    def start(self, *, thorough: bool) -> None:
+        self._before = self._state()
+
+    def _state(self) -> int:
+        _, words, _ = _getstate()
+        state = hash(words)
+        if "numpy.random" in sys.modules:
+            _, keys, position, *_ = sys.modules["numpy.random"].get_state()
+            state ^= hash((int(keys.sum()), position))
+        return state
+
+    def changes(self) -> Iterable[Change]:
+        before, self._before = self._before, self._state()
+        return [Change("", self._before, "random.random()")] if before != self._before else ()
+
+
+class Children(Events):
+    kind, aspect, verb = "processes", "the processes that it starts", "starts"
+    watch = (
+        "import sys; started = []",
+        "sys.addaudithook(lambda event, args: event in ('subprocess.Popen', 'os.system') "
+        "and started.append(args[:2]))",
+    )
+    place = "started"
+
+    def install(self) -> None:
+        audit(("subprocess.Popen", "os.system", "os.exec", "os.fork"), self._started)
+        audit(("os.kill", "os.killpg"), self._signalled)
+
+    def start(self, *, thorough: bool) -> None:
+        super().start(thorough=thorough)
+        self._has_started = False
+
+    def _started(self, event: str, args: Any) -> None:
+        command = args
+        if event == "subprocess.Popen":
+            _, words, folder, environment = args
+            command = (words, folder, environment and sorted(dict(environment).items()))
+            self._hear_input()
+        self._has_started = True
+        self._events.append(repr(command))
+
+    def _hear_input(self) -> None:
+        popen = sys.modules["subprocess"].Popen
+        communicate = popen.communicate
+
+        def noted(process: Any, input: Any = None, timeout: Any = None) -> Any:
+            if input:
+                self.add(repr(input))
+            return communicate(process, input, timeout)
+
+        if communicate.__name__ != noted.__name__:
+            popen.communicate = noted
+
+    def _signalled(self, event: str, args: Any) -> None:
+        pid, _ = args
+        if not self._has_started or pid in (0, -1, os.getppid()):
+            notes.deny("sends a signal")
+
+    def undo(self) -> bool:
+        return not self._has_started

@@ -1,0 +1,175 @@
+"""SQLite, in a file or in memory, however it is reached."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from . import databases, files
+from .databases import Column, Table
+from .effect import Change, Effect, notes, when_imported
+
+_SCHEMA = "SELECT type, name, sql FROM sqlite_master"
+_NOT_QUERIES = ("BEGIN", "COMMIT", "ROLLBACK", "SAVEPOINT", "RELEASE", "PRAGMA", "--")
+
+Content = dict[str, Any]
+
+
+def _rows(connection: Any, query: str) -> list[Any]:
+    """Past whatever the project or its ORM has put in the way."""
+    cursor = sys.modules["sqlite3"].Cursor(connection)
+    cursor.row_factory = None
+    return list(cursor.execute(query))
+
+
+def _tables(connection: Any) -> list[str]:
+    names = (name for kind, name, _ in _rows(connection, _SCHEMA) if kind == "table")
+    return [f'"{name}"' for name in sorted(names) if not name.startswith("sqlite_")]
+
+
+def _content(connection: Any) -> Content:
+    queries = [_SCHEMA, *(f"SELECT * FROM {name}" for name in _tables(connection))]
+    return {query: sorted(_rows(connection, query), key=repr) for query in queries}
+
+
+def _file_of(connection: Any) -> str:
+    (_, _, path), *_ = _rows(connection, "PRAGMA database_list")
+    return os.path.realpath(path) if path else ""
+
+
+class _Database:
+    """One file, or one connection's memory."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.connections: list[Any] = []
+        self.content: Content = {}
+        self.is_stale, self.is_written = True, False
+
+    def live(self) -> list[Any]:
+        for connection in list(self.connections):
+            try:
+                connection.total_changes  # noqa: B018 - raises once it is closed
+            except Exception:
+                self.connections.remove(connection)
+                self.is_stale = True
+        return self.connections
+
+    def read(self) -> Content:
+        """As the writer sees it; whether others do too is told by the transaction's state."""
+        for connection in sorted(self.live(), key=lambda each: not each.in_transaction):
+            return _content(connection)
+        if not os.path.exists(self.path):
+            return self.content
+        with contextlib.closing(sys.modules["sqlite3"].Connection(self.path)) as connection:
+            return _content(connection)
+
+
+class SQLite(Effect):
+    kind, aspect, verb = "sqlite", "the database: {name}", "leaves it as"
+
+    def __init__(self) -> None:
+        self._databases: list[_Database] = []
+
+    def install(self) -> None:
+        when_imported("sqlite3.dbapi2", self._watch_connections)
+
+    def _watch_connections(self, module: Any) -> None:
+        connect = module.connect
+
+        def watched(*args: Any, **kwargs: Any) -> Any:
+            # So that it can be read from here, whichever thread made it.
+            connection = connect(*args[:4], **{**kwargs, "check_same_thread": False})
+            self._add(connection)
+            return connection
+
+        module.connect = watched
+        if hasattr(sys.modules["sqlite3"], "connect"):
+            vars(sys.modules["sqlite3"])["connect"] = watched
+
+    def _add(self, connection: Any) -> None:
+        path = _file_of(connection)
+        database = next((each for each in self._databases if path and each.path == path), None)
+        if database is None:
+            self._databases.append(database := _Database(path))
+            files.databases.update([path] * bool(path))
+            with contextlib.suppress(Exception):
+                database.content = _content(connection) if notes.is_active else {}
+        database.connections.append(connection)
+
+        def traced(statement: str) -> None:
+            word = statement.lstrip()[:9].upper()
+            if notes.is_active:
+                notes.queries += not word.startswith(_NOT_QUERIES)
+            if not word.startswith(("SELECT", "PRAGMA")):
+                database.is_stale = database.is_written = True
+
+        connection.set_trace_callback(traced)
+
+    def open(self) -> None:
+        self._databases = [each for each in self._databases if each.live() or each.path]
+        for database in self._databases:
+            database.content = self._read(database)
+            database.is_written = False
+
+    def start(self, *, thorough: bool) -> None:
+        self._count = len(self._databases)
+
+    def _read(self, database: _Database) -> Content:
+        database.is_stale = False
+        try:
+            return database.read()
+        except Exception as error:
+            notes.unwatched(f"a database that cannot be read ({error})")
+            return database.content
+
+    def changes(self) -> Iterable[Change]:
+        for number, database in enumerate(self._databases):
+            is_open = any(each.in_transaction for each in database.live())
+            if not database.is_stale and not is_open:
+                continue
+            label = f" of database {number + 1}" * bool(number)
+            reach = databases.access(notes.variables(), ["sqlite3"])
+            if is_open:
+                place = f"{reach.prelude}{reach.in_transaction}" if reach else ""
+                yield Change(f"whether a transaction is open{label}", True, place)
+            if database.is_stale:
+                before, database.content = database.content, self._read(database)
+                yield from databases.table_changes(label, before, database.content, reach)
+
+    def edits(self) -> Iterable[str]:
+        reach = databases.access(notes.variables(), ["sqlite3"]) if notes.queries else None
+        for database in self._databases[::-1] if reach else ():
+            for connection in database.live()[:1]:
+                for table in _described(connection):
+                    assert reach
+                    yield from map(reach.edit, databases.row_edits(table))
+
+    def undo(self) -> bool:
+        return len(self._databases) == self._count and not any(
+            x.is_written for x in self._databases
+        )
+
+
+def _described(connection: Any) -> Iterator[Table]:
+    names = [name for name in _tables(connection) if not name.startswith(('"django_', '"auth_p'))]
+    links = {name: _rows(connection, f"PRAGMA foreign_key_list({name})") for name in names}
+    parents = {f'"{parent}"' for each in links.values() for _, _, parent, *_ in each}
+    for name in names:
+        references = {column for _, _, _, column, *_ in links[name]}
+        indexes = [
+            x
+            for _, x, is_unique, *_ in _rows(connection, f"PRAGMA index_list({name})")
+            if is_unique
+        ]
+        unique = {
+            x for index in indexes for *_, x in _rows(connection, f'PRAGMA index_info("{index}")')
+        }
+        columns = [
+            Column(x, kind, bool(key), x in unique, not (required or key), x in references)
+            for _, x, kind, required, _, key in _rows(connection, f"PRAGMA table_info({name})")
+        ]
+        yield Table(name, columns, _rows(connection, f"SELECT * FROM {name}"), name in parents)

@@ -1,0 +1,149 @@
+"""Changes to the globals of any of the project's modules, however they are reached."""
+
+from __future__ import annotations
+
+import contextlib
+import enum
+import types
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from ...wire.observation import Hidden
+from .. import masks, names, probes, project
+from ..watch import Watch
+from .effect import Change, Effect, notes
+
+# A project with more than this in its globals has all of them watched only on some inputs.
+SMALL_PROJECT = 4000
+_MAX_FOLLOWED = 200  # functions, in looking for the globals that changed code reads
+
+_EDITS: dict[type, tuple[str, ...]] = {
+    list: ("del {}[::2]", "{}.clear()", "{}.reverse()", "del {}[1::2]"),
+    dict: (
+        "{0}.pop(next(iter({0})))",
+        "{}.clear()",
+        "{0}.update(zip(list({0}), list({0}.values())[::-1]))",
+        "{}.popitem()",
+    ),
+    set: ("{0}.difference_update(sorted({0}, key=repr)[::2])", "{}.clear()"),
+}
+_REBINDS: dict[type, str] = {
+    int: "{0} = {0} + 1",
+    float: "{0} = {0} * 2 + 1",
+    bool: "{0} = not {0}",
+    str: "{0} = {0} + 'x'",
+    tuple: "{0} = {0}[1:]",
+    frozenset: "{} = frozenset()",
+}
+
+
+class Globals(Effect):
+    kind, aspect, verb = "global", "the global `{name}`", "leaves it as"
+
+    def open(self) -> None:
+        self._whole: Watch | None = None
+        modules = project.source_modules()
+        changed = [
+            x for x in modules if project.relative(project.file_of(x)) in project.setup.changed
+        ]
+        is_small = sum(len(vars(each)) for each in modules) < SMALL_PROJECT // 4
+        self._near = self.watch_now = Watch(modules if is_small else changed)
+        self._whole = self._near if is_small else None
+
+    def start(self, *, thorough: bool) -> None:
+        if thorough and not self._whole:
+            self._whole = Watch(project.source_modules())
+        self.watch_now = self._whole if thorough and self._whole else self._near
+
+    def changes(self) -> Iterable[Change]:
+        for root, is_public in self.watch_now.changed():
+            if is_public:
+                place = f"import {root.module}; {root.module}.{root.name}{root.getter}"
+                yield Change(f"{root.module}:{root.name}", root.value(), place)
+
+    def hidden(self) -> Iterable[Hidden]:
+        from ..encoder import MAX_HIDDEN_NODES, Encoder  # which imports this package
+
+        for root, is_public in self.watch_now.changed():
+            if not is_public:
+                text = Encoder({}, limit=MAX_HIDDEN_NODES).private_text(root.value())
+                yield Hidden(f"{root.module}:", root.name, masks.digest(text))
+
+    def edits(self) -> Iterable[str]:
+        samples = list(_scalars(list(notes.variables().values()), 3))[:3]
+        for module, name, value in _read_by_changed_code():
+            may_rebind = name.rpartition(".")[-1] in project.setup.rebound
+            for edit in _edits(f"{module}.{name}", value, samples, 2, may_rebind=may_rebind):
+                yield f"import {module}; {edit}"
+
+    def undo(self) -> bool:
+        return self.watch_now.restore()
+
+
+def _members(module: types.ModuleType) -> Iterator[tuple[str, Any]]:
+    for name, value in list(vars(module).items()):
+        yield name, value
+        if isinstance(value, type) and value.__module__ == module.__name__:
+            yield from ((f"{name}.{key}", each) for key, each in vars(value).items())
+
+
+def _read_by_changed_code() -> Iterator[tuple[str, str, Any]]:
+    """The public data that changed functions name, or the functions that they name do."""
+    by_name: dict[str, list[tuple[str, str, Any]]] = {}
+    pending: list[types.FunctionType] = []
+    for module in project.source_modules():
+        is_changed = project.relative(project.file_of(module)) in project.setup.changed
+        for name, value in _members(module):
+            by_name.setdefault(name.rpartition(".")[-1], []).append((module.__name__, name, value))
+            pending += filter(_is_changed, names.functions_in(value) if is_changed else ())
+    seen: set[int] = set()
+    for function in pending:
+        for word in sorted(names.used_by(function)):
+            for home, name, value in by_name.pop(word, ()):
+                if len(pending) < _MAX_FOLLOWED:
+                    pending += names.functions_in(value)
+                is_public = not any(x.startswith("_") for x in f"{home}.{name}".split("."))
+                if is_public and id(value) not in seen:
+                    seen.add(id(value))
+                    yield home, name, value
+
+
+def _is_changed(function: types.FunctionType) -> bool:
+    code = function.__code__
+    return probes.entries.get((code.co_filename, code.co_firstlineno)) in probes.touching
+
+
+def _scalars(value: Any, depth: int) -> Iterator[Any]:
+    if type(value) in (int, str):
+        yield value
+    elif depth and type(value) in (list, tuple, dict):
+        for item in list(value.values() if type(value) is dict else value)[:3]:
+            yield from _scalars(item, depth - 1)
+
+
+def _edits(
+    place: str, value: Any, samples: list[Any], depth: int, *, may_rebind: bool
+) -> Iterator[str]:
+    cls = type(value)
+    if may_rebind and cls in _REBINDS:
+        yield _REBINDS[cls].format(place)
+    if cls in _EDITS and value:
+        yield from (each.format(place) for each in _EDITS[cls])
+    if cls in (list, set):
+        fitting = [each for each in samples if all(type(old) is type(each) for old in value)]
+        yield from (f"{place}.{'append' if cls is list else 'add'}({each!r})" for each in fitting)
+    for path, item in _parts(place, value)[:4] if depth else ():
+        yield from _edits(path, item, samples, depth - 1, may_rebind=type(item) in _REBINDS)
+
+
+def _parts(place: str, value: Any) -> list[tuple[str, Any]]:
+    cls = type(value)
+    if cls is dict:
+        return [(f"{place}[{key!r}]", x) for key, x in value.items() if type(key) in (str, int)]
+    if cls is list:
+        return [(f"{place}[0]", item) for item in value[:1] if type(item) in _EDITS]
+    with contextlib.suppress(Exception):
+        if project.is_project_class(cls) and not isinstance(value, enum.Enum):
+            members = names.attributes(value).items()
+            return [(f"{place}.{key}", item) for key, item in members if not key.startswith("_")]
+    return []

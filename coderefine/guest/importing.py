@@ -1,0 +1,175 @@
+"""Imports the project's modules: to see what that does and offers, or to run inputs afterwards."""
+
+from __future__ import annotations
+
+import importlib.machinery
+import inspect
+import sys
+import types
+from collections.abc import Iterator
+from typing import Any, Callable
+
+from ..wire import messages
+from ..wire.messages import Cost, Global, Imported, Inspect, Inspected, Load, Loaded, Offer
+from . import forks, masks, names, pins, project, surroundings
+from .effects.effect import notes
+from .effects.kinds import EFFECTS
+from .encoder import Encoder, TooLarge
+
+_MAX_GLOBAL_NODES = 3000  # of one value in a module that the patch does not change
+_AT_IMPORT = ("stdout", "stderr", "logs", "warnings", "files", "environment", "process")
+_PLUMBING = {*dir(object), "__module__", "__dict__", "__weakref__", "__slots__", "__annotations__"}
+
+
+def watch_from_now() -> None:
+    """Before the project is imported, so that it never holds the real clock, locks or drivers."""
+    project.enter()
+    project.empty_temporary_folder()
+    surroundings.watch()
+    pins.install()
+    for effect in EFFECTS:
+        effect.install()
+
+
+def load(request: Load, send: forks.Send, stay: Callable[[], None]) -> None:
+    from . import observer, timer  # noqa: F401 - so that no fork has to
+
+    watch_from_now()
+    search_path = (x.replace(masks.SCRATCH, project.setup.scratch) for x in request.search_path)
+    sys.path += [path for path in search_path if path not in sys.path]
+    costs, loaded = _time_bodies(), []
+    for module in request.modules:
+        sys.argv = [module.path]
+        try:
+            loaded.append(Imported(module.path, project.load(module).__name__, ()))
+        except BaseException as error:
+            send(surroundings.failure(error))
+    send(Loaded(tuple(loaded), tuple(Cost(*each) for each in costs.items())))
+
+
+def _time_bodies() -> dict[str, float]:
+    """What each module's own statements cost, without compiling them or what they import."""
+    loader: Any = importlib.machinery.SourceFileLoader
+    execute, get_code = loader.exec_module, loader.get_code
+    costs: dict[str, float] = {}
+    excluded = [0.0]
+
+    def timed(work: Callable[[], Any], name: str = "") -> Any:
+        started, before = pins.cpu(), sum(excluded)
+        try:
+            return work()
+        finally:
+            spent = pins.cpu() - started
+            if name:
+                costs[name] = spent - (sum(excluded) - before)
+            excluded[:] = [before + spent]
+
+    def exec_module(source: Any, module: types.ModuleType) -> None:
+        is_counted = project.in_project(source.path) or "-packages" in source.path
+        timed(lambda: execute(source, module), module.__name__ * is_counted)
+
+    loader.exec_module = exec_module
+    loader.get_code = lambda source, name: timed(lambda: get_code(source, name))
+    return costs
+
+
+def inspect_module(request: Inspect, send: forks.Send) -> None:
+    watch_from_now()
+    effects = [each for each in EFFECTS if each.kind in _AT_IMPORT]
+    for effect in effects:
+        effect.open()
+        effect.start(thorough=False)
+    sys.argv = [request.module.path]
+    notes.is_active = True
+    try:
+        module = project.load(request.module)
+    except BaseException as error:
+        notes.is_active = False
+        send(surroundings.failure(error))
+        return
+    notes.is_active = False
+    done = [(x.kind, change.name, change.value) for x in effects for change in x.changes()]
+    for effect in effects:
+        effect.undo()
+    output = masks.text_of(Encoder({}).whole(done))
+    send(Inspected(module.__name__, tuple(_offers(module)), tuple(_globals()), output))
+
+
+def _is_data(value: Any) -> bool:
+    is_code = hasattr(type(value), "__get__") or "__wrapped__" in names.attributes(value)
+    is_typing = project.package_of(type(value)) in ("typing", "typing_extensions", "__future__")
+    return not (
+        is_code or is_typing or isinstance(value, (type, types.ModuleType, *names.ROUTINES))
+    )
+
+
+def _members(module: types.ModuleType) -> Iterator[tuple[str, Any]]:
+    for name, value in list(vars(module).items()):
+        if not name.startswith("__"):
+            yield name, value
+        if isinstance(value, type) and project.is_project_class(value) and name[:2] != "__":
+            for key in dir(value):
+                owner = next((each for each in value.__mro__ if key in vars(each)), object)
+                if project.is_project_class(owner) and (
+                    key not in _PLUMBING or _is_def(owner, key)
+                ):
+                    yield f"{name}.{key}", vars(owner)[key]
+
+
+def _is_def(owner: type, key: str) -> bool:
+    return bool(names.functions_in(vars(owner)[key]))
+
+
+def _offers(module: types.ModuleType) -> Iterator[Offer]:
+    for name, value in _members(module):
+        if any(map(names.is_private, name.split("."))) and "." in name:
+            continue
+        is_callable = not _is_data(value) and not isinstance(value, types.ModuleType)
+        home = str(getattr(value, "__module__", "")) if is_callable else ""
+        function = getattr(value, "__func__", value)
+        yield Offer(name, home, _parameters(function), inspect.iscoroutinefunction(function))
+    # What it inherits from a library still answers, once its own version is gone.
+    for name, value in vars(module).items():
+        if isinstance(value, type) and project.is_project_class(value):
+            yield from (
+                Offer(f"{name}.{key}", "", None) for key in dir(value) if _is_foreign(value, key)
+            )
+
+
+def _is_foreign(cls: type, key: str) -> bool:
+    owner = next((each for each in cls.__mro__ if key in vars(each)), object)
+    return not project.is_project_class(owner)
+
+
+def _parameters(function: Any) -> tuple[messages.Parameter, ...] | None:
+    try:
+        found = inspect.signature(function).parameters.values()
+    except Exception:
+        return None
+    return tuple(messages.Parameter(x.name, int(x.kind), default_of(x)) for x in found)
+
+
+def default_of(parameter: inspect.Parameter) -> str | None:
+    return None if parameter.default is parameter.empty else _view(parameter.default, 200)
+
+
+def _view(value: Any, limit: int) -> str:
+    try:
+        return masks.text_of(Encoder({}, limit=limit).whole(value))
+    except TooLarge:
+        return masks.text_of(
+            f"{type(value).__name__} of {len(value) if hasattr(value, '__len__') else ''}"
+        )
+    except Exception as error:
+        return masks.text_of(type(error).__name__)
+
+
+def _globals() -> Iterator[Global]:
+    for module in project.source_modules():
+        path = project.relative(project.file_of(module))
+        is_changed = path in project.setup.changed
+        for name, value in _members(module) if is_changed else vars(module).items():
+            # An unchanged module's data changes only by being filled, or by what it is made from.
+            if not any(part.startswith("_") for part in name.split(".")) and _is_data(value):
+                view = _view(value, 100 * _MAX_GLOBAL_NODES if is_changed else _MAX_GLOBAL_NODES)
+                yield Global(path, module.__name__, name, view)

@@ -1,0 +1,71 @@
+"""The guest's server: reads the host's requests, and answers each from a fork."""
+
+from __future__ import annotations
+
+import gc
+import importlib
+import os
+import sys
+from typing import Any
+
+from ..wire import codec, messages
+from . import forks, probes, project
+
+# Imported when first asked for: most guests need only a few.
+_OPERATIONS = {
+    messages.Adopt: ("adopt", "adopt"),
+    messages.Collect: ("sites", "collect"),
+    messages.Describe: ("members", "describe"),
+    messages.Inspect: ("importing", "inspect_module"),
+    messages.ListMembers: ("members", "list_members"),
+    messages.Load: ("importing", "load"),
+    messages.LookForState: ("timer", "look_for_state"),
+    messages.Observe: ("observer", "observe"),
+    messages.RunCode: ("scripts", "run_code"),
+    messages.RunTests: ("suites", "run_tests"),
+    messages.RunWorkload: ("scripts", "run_workload"),
+    messages.Time: ("timer", "take_sample"),
+    messages.Trace: ("timer", "trace_lines"),
+}
+# These change the server itself, so that every later fork starts from what they loaded.
+_IN_SERVER = (messages.Load, messages.Collect)
+
+
+def main() -> None:
+    requests = forks.take_over_pipes()
+    project.setup = codec.decode(requests.readline().decode(), trusted=True)
+    sys.path.remove("")
+    probes.install()
+    _serve(requests)
+
+
+def _serve(requests: Any) -> None:
+    for line in requests:
+        token, patience, body = line.split(b" ", 2)
+        request = codec.decode(body.decode(), trusted=True)
+        name, function = _OPERATIONS[type(request)]
+        module = importlib.import_module(f"{__package__}.{name}")
+        getattr(module, "prepare", _nothing)(request)
+        gc.freeze()  # or each fork's first collection would copy every page
+        gc.enable()
+        if isinstance(request, _IN_SERVER):
+            _answer_here(getattr(module, function), request, token, requests)
+        else:
+            forks.answer(getattr(module, function), request, token, float(patience))
+    os._exit(0)
+
+
+def _nothing(request: Any) -> None:
+    """A module may have a `prepare`, for work that its forks should not each do again."""
+
+
+def _answer_here(operation: Any, request: Any, token: bytes, requests: Any) -> None:
+    def send(message: Any) -> None:
+        forks.tell_host(b"=" + token + codec.encode(message).encode() + b"\n")
+
+    def stay() -> None:
+        forks.tell_host(b"!done\n")
+        _serve(requests)
+
+    operation(request, send, stay)
+    stay()

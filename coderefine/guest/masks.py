@@ -1,0 +1,36 @@
+"""Hides what differs between any two processes: addresses, and the scratch folder's name."""
+
+from __future__ import annotations
+
+import re
+import zlib
+
+from ..wire.values import Value, dumps
+from . import project
+
+SCRATCH, ADDRESS = "<scratch>", "0x<address>"
+
+_HEX = re.compile(r"0x([0-9a-f]{9,16})\b")
+# Real addresses lie near these; text that only looks like one is left to be compared.
+_NEARBY = (id(object()), id(type("_", (), {})), id(int))
+_NEAR = 1 << 36
+
+
+def _address(found: re.Match[str]) -> str:
+    number = int(found.group(), 16)
+    return ADDRESS if any(abs(number - each) < _NEAR for each in _NEARBY) else found.group()
+
+
+def masked(text: str) -> str:
+    if project.setup.scratch:
+        text = text.replace(project.setup.scratch, SCRATCH)
+    return _HEX.sub(_address, text) if "0x" in text else text
+
+
+def text_of(value: Value) -> str:
+    return masked(dumps(value))
+
+
+def digest(text: str) -> str:
+    data = text.encode("utf-8", "backslashreplace")
+    return f"{len(data):x}-{zlib.crc32(data):x}-{zlib.adler32(data):x}"

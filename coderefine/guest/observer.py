@@ -1,0 +1,287 @@
+"""Runs inputs, and reports all that a caller could see after each step."""
+
+from __future__ import annotations
+
+import dis
+import gc
+import sys
+import types
+from collections.abc import Iterable
+from typing import Any, Callable
+
+from ..wire import codec, observation
+from ..wire.messages import Observe
+from ..wire.observation import BlindSpot, Fact, Input, Moment, Observation, Raised, Survey
+from ..wire.values import Node, record
+from . import assumptions, forks, masks, names, pins, probes, project, sites, steps
+from .builder import Builder
+from .effects import variables
+from .effects.effect import notes
+from .effects.kinds import BY_KIND, EFFECTS
+from .encoder import Encoder, TooLarge
+from .steps import Scope
+from .values import arrays
+from .values.kind import Unbuildable
+
+FEW_VARIABLES = 8  # with more, a moment shows only those that its step names
+OWN_SECONDS = 10  # of processor time, for our own work around a step
+MAX_EDITS, MAX_GIVEN_NODES = 300, 3000
+_RAISE = dis.opmap["RAISE_VARARGS"]
+_NOT_DATA = (types.ModuleType, type)
+
+
+def observe(request: Observe, send: forks.Send) -> None:
+    inputs: list[Input] = [codec.decode(text, trusted=True) for text in request.inputs]
+    sites.at(request.site, request.home, lambda scope: _observe_all(scope, inputs, request, send))
+
+
+def _observe_all(scope: Scope, inputs: list[Input], request: Observe, send: forks.Send) -> None:
+    gc.set_threshold(50_000)  # views are many small objects, and never garbage
+    for effect in EFFECTS:
+        effect.open()
+    # A scenario may change its fixtures, so it cannot share a process.
+    is_alone = request.alone or request.site is not None
+    if is_alone and any(each.thorough for each in inputs):
+        BY_KIND[variables.Globals.kind].start(thorough=True)  # once, for all the forks
+    gc.freeze()
+
+    def some(done: Callable[[], None]) -> None:
+        steps.limit_resources()
+        for each in inputs:
+            run = _Run(scope, each)
+            seen = run.observe()
+            is_fit = run.undo()
+            send(seen)
+            done()
+            if is_alone or not is_fit:
+                return
+
+    while inputs:
+        patience = 5 + 10 * max(each.seconds for each in inputs)
+        count, status = forks.aside(some, send, patience)
+        if status != "done" or not count:
+            send(Observation(stopped=observation.HUNG if status == "hung" else observation.DIED))
+            return
+        del inputs[:count]
+
+
+def raised_on_purpose(error: BaseException) -> bool:
+    """Whether a `raise` or `assert` in the project, or in a step, raised it."""
+    trace = error.__traceback__
+    while trace and trace.tb_next:
+        trace = trace.tb_next
+    if not trace:
+        return False
+    code = trace.tb_frame.f_code
+    is_ours = project.in_project(code.co_filename) or code.co_filename == project.STEP
+    is_raised = is_ours and code.co_code[trace.tb_lasti] == _RAISE
+    return is_raised or error.args == ("a fault",)
+
+
+def _message(error: BaseException) -> str:
+    try:
+        return masks.masked(str(error))[:10_000]
+    except Exception:
+        return "<unprintable>"
+
+
+def _raised(error: BaseException) -> Raised:
+    cause = error.__cause__
+    told = f"{type(cause).__name__}: {_message(cause)}" if cause else ""
+    return Raised(names.label(type(error)), _message(error), told, raised_on_purpose(error))
+
+
+class _Run:
+    def __init__(self, scope: Scope, given: Input) -> None:
+        self._given, self._start, self._scope = given, scope.names, scope.fresh()
+        self._held = [name for name in scope.held if name != "request"]
+        self._names: dict[str, None] = dict.fromkeys(given.data.names)
+        self._known: dict[int, str] = {}
+        self._reached: set[int] = set()
+        self._reads: list[str] = []
+        self._seconds = 0.0
+        self._encoder, self._shown = Encoder({}), 0
+
+    def observe(self) -> Observation:
+        floor, given = steps.peak_memory(), self._given
+        plain = self._plain_surroundings() if given.survey else None
+        forks.limit_cpu(given.seconds + OWN_SECONDS)
+        self._begin()
+        started = pins.cpu()
+        if problem := self._build():
+            return Observation(stopped=observation.UNBUILT, detail=problem)
+        built, builds_changed = pins.cpu() - started, self._take_reached()
+        moments: list[Moment] = []
+        ending: list[Any] = []
+        try:
+            for text in given.steps:
+                moments.append(self._step(text))
+                self._reads += [f"{len(moments)} {each}" for each in notes.reads]
+                notes.reads.clear()
+            survey = self._survey(plain) if given.survey else None
+            hidden = self._end(ending)
+        except assumptions.Broken as broken:
+            return Observation(tuple(moments), stopped=broken.why, detail=broken.detail)
+        return Observation(
+            moments=tuple(moments),
+            ending=tuple(ending),
+            hidden=tuple(hidden),
+            reached=tuple(self._reached),
+            seconds=self._seconds,
+            building_seconds=built,
+            builds_changed=builds_changed,
+            grew=steps.peak_memory() - floor,
+            queries=notes.queries,
+            reads=tuple(dict.fromkeys(self._reads)),
+            stopped=observation.DENIED if notes.denied else "",
+            detail=masks.masked(next(iter(notes.denied), "")),
+            survey=survey,
+        )
+
+    def undo(self) -> bool:
+        forks.limit_cpu(OWN_SECONDS)
+        return all([effect.undo() for effect in EFFECTS])  # noqa: C419 - each must run
+
+    def _begin(self) -> None:
+        notes.clear()
+        notes.variables = self._variables
+        probes.reached.clear()
+        probes.note_comparisons(self._given.survey)
+        assumptions.listen()
+        arrays.given.clear()
+        pins.reset(self._given.seed)
+        for effect in EFFECTS:
+            effect.start(thorough=self._given.thorough)
+        watcher: Any = BY_KIND[variables.Globals.kind]
+        self._known = watcher.watch_now.known
+
+    def _build(self) -> str:
+        builder = Builder(watched=True)
+        notes.is_active = True
+        try:
+            self._scope.update(builder.variables(self._given.data))
+        except (Exception, assumptions.Broken) as error:
+            return f"{type(error).__name__}: {_message(error)}"
+        finally:
+            notes.is_active = False
+        if builder.named:
+            self._known = {**self._known, **builder.named}
+        return ""
+
+    def _take_reached(self) -> bool:
+        """Returns whether changed code ran."""
+        is_touched = not probes.touching.isdisjoint(probes.reached)
+        self._reached |= probes.reached
+        probes.reached.clear()
+        return is_touched
+
+    def _step(self, text: str) -> Moment:
+        error: BaseException | None = None
+        try:
+            step = steps.compiled(text)
+        except SyntaxError as caught:
+            return Moment(_raised(caught), (), (), touched=False)
+        pins.advance(pins.DAY * (not self._held))  # a test's steps follow each other at once
+        forks.limit_cpu(self._given.seconds)
+        notes.is_active = True
+        started = pins.cpu()
+        try:
+            step.run(self._scope)
+        except BaseException as caught:
+            error = caught
+        self._seconds += pins.cpu() - started
+        notes.is_active = False
+        forks.limit_cpu(self._given.seconds + OWN_SECONDS)
+        assumptions.check()
+        self._names.update((name, None) for name in step.code.co_names if self._is_variable(name))
+        named = [name for name in self._names if name in step.names]
+        return self._moment(self._names if len(self._names) <= FEW_VARIABLES else named, error)
+
+    def _is_variable(self, name: str) -> bool:
+        value = self._scope.get(name, self)
+        is_own = value is not self and (
+            name in self._held or value is not self._start.get(name, self)
+        )
+        return is_own and not isinstance(value, _NOT_DATA) and name != "noted"
+
+    def _variables(self) -> dict[str, Any]:
+        wanted = (*self._names, *self._held)
+        return {name: self._scope[name] for name in wanted if name in self._scope}
+
+    def _moment(self, shown: Iterable[str], error: BaseException | None, items: int = 0) -> Moment:
+        encoder = self._encoder = Encoder(self._known)
+        encoder.items = items
+        blind_spots: list[BlindSpot] = []
+
+        def view(name: str, value: Any, of: Encoder) -> Any:
+            try:
+                return of.whole(value)
+            except TooLarge:
+                of.blind(observation.TOO_LARGE, name)
+            finally:
+                blind_spots.extend(
+                    each._replace(fact=name) for each in dict.fromkeys(of.blind_spots)
+                )
+                of.blind_spots.clear()
+
+        wanted = [name for name in shown if name in self._scope and not name.startswith("_")]
+        self._shown = len(wanted)
+        notes.is_active = bool(items)  # using things up runs the project's code
+        views = [(observation.VARIABLE, x, view(x, self._scope[x], encoder), "") for x in wanted]
+        notes.is_active = False
+        if error is not None and names.attributes(error):
+            views.append((observation.ERROR, "", view("error", error, encoder), "error"))
+        for effect in EFFECTS:
+            for name, value, place in effect.changes():
+                views.append((effect.kind, name, view(name, value, Encoder({})), place))
+        blind_spots += notes.blind_spots
+        notes.blind_spots.clear()
+        # Only now, since a later view may have given an earlier one a label.
+        facts = [Fact(kind, name, masks.text_of(each), place) for kind, name, each, place in views]
+        raised = None if error is None else _raised(error)
+        return Moment(raised, tuple(facts), tuple(blind_spots), self._take_reached())
+
+    def _end(self, ending: list[Moment]) -> list[observation.Hidden]:
+        everything = [name for name in self._names if not name.startswith("_")]
+        if self._shown < len(everything):
+            ending.append(self._moment(everything, None))
+        hidden = self._encoder.hidden()
+        hidden += [each for effect in EFFECTS for each in effect.hidden()]
+        if self._encoder.is_unfinished:
+            forks.limit_cpu(2 * self._given.seconds + 0.1)
+            started = pins.cpu()
+            ending.append(self._moment(everything, None, self._given.items))
+            self._seconds += pins.cpu() - started
+            assumptions.check()
+        return hidden
+
+    def _plain_surroundings(self) -> Node:
+        """The data that the steps name, and that could as well be the input's own."""
+        used: set[str] = set()
+        for text in self._given.steps:
+            try:
+                used |= steps.compiled(text).names
+            except SyntaxError:
+                continue
+        found = {}
+        for name in sorted(used & self._scope.keys()):
+            try:
+                encoder = Encoder({}, recipe=True, limit=MAX_GIVEN_NODES)
+                recipe = encoder.whole(self._scope[name])
+            except (Unbuildable, TooLarge):
+                continue
+            if masks.SCRATCH not in masks.text_of(recipe):
+                found[name] = recipe
+        return record("data", None, found)
+
+    def _survey(self, plain: Node | None) -> Survey:
+        edits = [each for effect in EFFECTS for each in effect.edits()]
+        compared = [each for found in probes.comparisons.values() for each in found]
+        probes.note_comparisons(False)
+        step = len(edits) // MAX_EDITS + 1
+        return Survey(plain, tuple(edits[::step]), tuple(compared))
+
+
+def prepare(request: Observe) -> None:
+    if any("await " in text for text in request.inputs) and "asyncio" not in sys.modules:
+        import asyncio  # noqa: F401 - or it would use up the first step's time

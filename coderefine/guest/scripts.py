@@ -1,0 +1,99 @@
+"""Runs the workload, or calls that the user or a model wrote."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import importlib.machinery
+import os
+import random
+import resource
+import runpy
+import sys
+import types
+
+from ..wire.messages import RunCode, RunWorkload, WorkloadEnded
+from . import forks, loop, masks, pins, probes, profiler, project, steps, surroundings, timer
+from .effects.effect import notes
+from .effects.kinds import BY_KIND
+from .recorder import Recorder
+
+# What a whole program leaves behind. Its globals and callbacks end with it.
+_LASTING = ("stdout", "stderr", "files")
+_SHOWN = 2000  # characters of its output, beside a digest of the whole
+
+
+def run_code(request: RunCode, send: forks.Send) -> None:
+    project.enter()
+    surroundings.watch()
+    Recorder(send)
+    random.seed(0)
+    try:
+        scope = dict(vars(project.load(request.module)), __name__="__main__")
+        try:
+            expression = compile(request.code, "<call>", "eval")
+        except SyntaxError:
+            exec(compile(request.code, "<inputs>", "exec"), scope)
+        else:
+            _start(eval(expression, scope))
+    except BaseException as error:
+        send(surroundings.failure(error))
+
+
+def _start(result: object) -> None:
+    """A lazy function is entered only when its result is used."""
+    if isinstance(result, types.CoroutineType):
+        loop.run(result)
+    elif isinstance(result, types.GeneratorType):
+        next(result, None)
+
+
+def run_workload(request: RunWorkload, send: forks.Send) -> None:
+    project.enter()
+    project.empty_temporary_folder()
+    surroundings.watch()
+    timer.pin_to_core(request.core)
+    if request.record:
+        Recorder(send)
+    effects = [BY_KIND[kind] for kind in (*_LASTING, *("sqlite",) * request.counts_queries)]
+    for effect in effects:
+        effect.install()
+        effect.open()
+        effect.start(thorough=False)
+    random.seed(0)
+    gc.unfreeze()
+    floor, waits = steps.peak_memory(), resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw
+    with profiler.profiling(send) if request.profile else contextlib.nullcontext():
+        notes.is_active = True
+        started, used = pins.wall(), pins.cpu()
+        try:
+            _run(list(request.argv))
+        except BaseException as error:
+            if not isinstance(error, SystemExit) or error.code not in (None, 0):
+                send(surroundings.failure(error))
+        seconds, notes.is_active = pins.wall() - started, False
+        used = pins.cpu() - used
+    if resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw - waits <= timer.IDLE_WAITS:
+        seconds = min(seconds, used)
+    memory = steps.peak_memory() - floor
+    lasting = (each for kind in _LASTING for each in BY_KIND[kind].changes())
+    text = masks.masked("\n".join(f"{x.name} {x.value}".strip() for x in lasting))
+    output = text if len(text) <= _SHOWN else f"{text[:_SHOWN]}… {masks.digest(text)}"
+    BY_KIND["files"].undo()
+    send(WorkloadEnded(seconds, memory, output, notes.queries, tuple(probes.reached)))
+
+
+def _run(argv: list[str]) -> None:
+    first, *rest = argv
+    if first == "-m":
+        sys.argv = rest
+        runpy.run_module(next(iter(rest)), run_name="__main__", alter_sys=True)
+        return
+    script = project.in_copy(first)
+    sys.argv = argv
+    sys.path.insert(0, os.path.dirname(script))
+    main = sys.modules["__main__"] = types.ModuleType("__main__")
+    main.__file__ = script
+    # Through the loader, so that a function in the script itself is probed too.
+    code = importlib.machinery.SourceFileLoader("__main__", script).get_code("__main__")
+    exec(code or "", vars(main))

@@ -1,0 +1,63 @@
+"""Takes a fork to where an input starts: a loaded module, or the first line of a test's body."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+import types
+from typing import Any, Callable
+
+from ..wire.messages import Collect
+from ..wire.observation import Site
+from . import forks, loop, project
+from .steps import Scope
+
+_runner: list[Any] = []  # once the tests are collected
+
+
+def prepare(request: Collect) -> None:
+    from . import suites
+
+    suites.preload()
+
+
+def collect(request: Collect, send: forks.Send, stay: Callable[[], None]) -> None:
+    from . import importing, suites
+
+    importing.watch_from_now()
+
+    def collected(runner: Any) -> None:
+        _runner.append(runner)
+        for test in request.tests:
+            with contextlib.suppress(Exception):
+                send(runner.describe(test))
+        stay()
+
+    suites.runner_for(request.paths, "pytest").collect(collected)
+
+
+def at(site: Site | None, home: str, work: Callable[[Scope], None]) -> None:
+    project.empty_temporary_folder()
+    if site is None:
+        work(Scope(vars(project.modules[home]) if home else {"__name__": "__main__"}, {}))
+        return
+    (runner,) = _runner
+    body = runner.body_of(site.test)
+
+    def arrived(frame: types.FrameType, event: str, _: Any) -> None:
+        if event != "call" or frame.f_code is not body:
+            return
+        sys.setprofile(None)
+        if "asyncio" in sys.modules:
+            loop.leave_running_loop()
+        scope = Scope(frame.f_globals, {**runner.fixtures_of(site.test), **frame.f_locals})
+        try:
+            sys.call_tracing(work, (scope,))
+        except BaseException as error:
+            failures.append(error)
+        raise sys.modules["unittest"].SkipTest  # so that the fixtures are torn down
+
+    failures: list[BaseException] = []
+    runner.run_to_body(site.test, site.inlined, lambda: sys.setprofile(arrived))
+    for failure in failures:
+        raise failure

@@ -1,0 +1,64 @@
+"""Runs an input's statements."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import functools
+import inspect
+import resource
+import sys
+import types
+from typing import Any, NamedTuple
+
+from . import loop, project
+from .effects.callbacks import noted
+
+STACK = 1000  # Python's default, counted from the step
+HEAP = 1 << 30
+
+
+class Step(NamedTuple):
+    code: types.CodeType
+    names: frozenset[str]
+
+    def run(self, scope: dict[str, Any]) -> None:
+        if self.code.co_flags & inspect.CO_COROUTINE:
+            loop.run(eval(self.code, scope))
+        else:
+            exec(self.code, scope)
+
+
+@functools.lru_cache(maxsize=5000)
+def compiled(text: str) -> Step:
+    code = compile(text, project.STEP, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+    codes = [code]
+    for each in codes:
+        codes += [inner for inner in each.co_consts if isinstance(inner, types.CodeType)]
+    return Step(code, frozenset(name for each in codes for name in each.co_names))
+
+
+class Scope(NamedTuple):
+    """What the steps find when they start."""
+
+    names: dict[str, Any]  # a module's globals
+    held: dict[str, Any]  # a test's arguments
+
+    def fresh(self) -> dict[str, Any]:
+        return {**self.names, **self.held, "noted": noted}
+
+
+def peak_memory() -> int:
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak if sys.platform == "darwin" else peak * 1024
+
+
+def limit_resources() -> None:
+    frame: Any = sys._getframe()
+    depth = 0
+    while frame:
+        frame, depth = frame.f_back, depth + 1
+    sys.setrecursionlimit(depth + STACK)
+    with contextlib.suppress(OSError, ValueError):
+        _, hard = resource.getrlimit(resource.RLIMIT_DATA)
+        resource.setrlimit(resource.RLIMIT_DATA, (2 * peak_memory() + HEAP, hard))

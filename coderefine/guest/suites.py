@@ -1,0 +1,157 @@
+"""Runs the project's tests and doctests, and reports each as it ends."""
+
+from __future__ import annotations
+
+import contextlib
+import doctest
+import gc
+import importlib
+import importlib.util
+import os
+import random
+from functools import partial
+from typing import Any, Callable
+
+from ..wire import messages
+from ..wire.messages import Module, NotCollected, RunTests, TestEnded, TestStarted
+from . import forks, pins, probes, profiler, project, surroundings
+from .recorder import Recorder
+from .with_pytest import Pytest
+from .with_unittest import Unittest
+
+_REPEAT_SECONDS = 3.0  # for one test; a slow one is repeated less
+
+
+def preload() -> None:
+    """In the server, so that each run starts from a fork that has already paid for it."""
+    gc.disable()
+    with contextlib.suppress(Exception):
+        importlib.import_module("pytest")
+
+
+def prepare(request: RunTests) -> None:
+    if request.has_tests:
+        preload()
+
+
+def runner_for(paths: tuple[str, ...], temporary: str) -> Pytest | Unittest:
+    if os.path.exists("manage.py") and not importlib.util.find_spec("pytest_django"):
+        with contextlib.suppress(Exception):
+            project.set_up_django()
+    if importlib.util.find_spec("pytest"):
+        return Pytest(paths, os.path.join(project.setup.scratch, "tmp", temporary))
+    return Unittest(paths)
+
+
+class Reporter:
+    def __init__(self, request: RunTests, send: forks.Send, recorder: Recorder | None) -> None:
+        self._send, self._recorder = send, recorder
+        self._only = None if request.only is None else set(request.only)
+        self._skip = set(request.skip)
+        self._started = pins.wall()
+        self.outcome = ""
+
+    def wants(self, test: str) -> bool:
+        return test not in self._skip and (self._only is None or test in self._only)
+
+    def start(self, test: str) -> None:
+        probes.reached.clear()
+        surroundings.clear()
+        if self._recorder:
+            self._recorder.next_test()
+        self._send(TestStarted(test))
+        self._started = pins.wall()
+
+    def end(
+        self, test: str, outcome: str, message: str = "", *, by_assertion: bool = False
+    ) -> None:
+        self.outcome, seconds = outcome, pins.wall() - self._started
+        ended = TestEnded(
+            test, outcome, message[:4000], seconds, tuple(probes.reached), by_assertion
+        )
+        if outcome != messages.PASSED:
+            variables, denied = tuple(surroundings.variables), tuple(surroundings.denied)
+            ended = ended._replace(
+                variables=variables, files=surroundings.unreadable(), denied=denied
+            )
+        self._send(ended)
+
+    def not_collected(self, path: str, kind: str, text: str) -> None:
+        self._send(NotCollected(path, messages.Failure(kind, text, tuple(surroundings.variables))))
+
+
+def run_tests(request: RunTests, send: forks.Send) -> None:
+    project.enter()
+    surroundings.watch()
+    surroundings.watch_files()
+    reporter = Reporter(request, send, Recorder(send) if request.record else None)
+    random.seed(0)
+    with profiler.profiling(send) if request.profile else contextlib.nullcontext():
+        runner = runner_for(request.paths, "tests") if request.has_tests else None
+        if runner and request.repeats:
+            runner.collect(lambda _: _repeat(runner, request, reporter, send))
+        elif runner:
+            runner.run(reporter)
+        for module in request.doctests:
+            _run_doctests(reporter, module, request)
+
+
+def _repeat(runner: Pytest | Unittest, request: RunTests, reporter: Reporter, send: Any) -> None:
+    """Each time in a new fork, so that no run leaves anything for the next."""
+
+    def once(test: str, done: Callable[[], None]) -> None:
+        runner.run_one(test, reporter)
+        if reporter.outcome == messages.PASSED:
+            done()
+
+    for test in request.only or ():
+        passes: set[int] = set()
+        deadline = pins.wall() + _REPEAT_SECONDS
+        for turn in range(request.repeats):
+            if len(passes) > 1 or (turn > 1 and pins.wall() > deadline):
+                break
+            count, _ = forks.aside(partial(once, test), send, 120)
+            passes.add(count)
+
+
+def _run_doctests(reporter: Reporter, module: Module, request: RunTests) -> None:
+    """Each example counts alone, so that one that always failed does not hide the others."""
+    try:
+        loaded = project.load(module)
+        tests = doctest.DocTestFinder().find(loaded)
+    except Exception:  # the import is reported elsewhere; a docstring may only look like a doctest
+        return
+    for test in tests:
+        text = test.name + "".join(each.source for each in test.examples)
+        name = test.name.removeprefix(loaded.__name__).lstrip(".") or "module"
+        prefix = f"doctest::{module.path}::{name}["
+        is_skipped = any(each.startswith(prefix) for each in request.skip)
+        if any(function in text for function in request.functions) and not is_skipped:
+            _Doctests(reporter, prefix).run(test, out=len)
+
+
+class _Doctests(doctest.DocTestRunner):
+    def __init__(self, reporter: Reporter, prefix: str) -> None:
+        super().__init__(verbose=False, optionflags=doctest.ELLIPSIS)
+        self._reporter, self._prefix = reporter, prefix
+
+    def _name(self, test: Any, example: Any) -> str:
+        at = next(at for at, each in enumerate(test.examples, 1) if each is example)
+        return f"{self._prefix}{at}]"
+
+    def _fail(self, test: Any, example: Any, said: str) -> None:
+        said = f"{example.source.strip()} {said}"
+        self._reporter.end(self._name(test, example), messages.FAILED, said, by_assertion=True)
+
+    def report_start(self, out: Any, test: Any, example: Any) -> None:
+        self._reporter.start(self._name(test, example))
+
+    def report_success(self, out: Any, test: Any, example: Any, got: str) -> None:
+        self._reporter.end(self._name(test, example), messages.PASSED)
+
+    def report_failure(self, out: Any, test: Any, example: Any, got: str) -> None:
+        self._fail(test, example, f"gave {got.strip()}, not {example.want.strip()}")
+
+    def report_unexpected_exception(self, out: Any, test: Any, example: Any, exc_info: Any) -> None:
+        _, error, _ = exc_info
+        self._fail(test, example, f"raised {error!r}")

@@ -1,0 +1,230 @@
+"""Takes one timing sample of some inputs, and finds which lines the time goes to."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import itertools
+import os
+import resource
+import sys
+import types
+from typing import Any, Callable
+
+from ..wire import codec
+from ..wire.messages import Heat, LookForState, Sample, State, Time, Trace
+from ..wire.observation import Input
+from . import forks, masks, pins, project, sites, steps
+from .builder import Builder
+from .effects.effect import notes
+from .effects.kinds import BY_KIND
+from .encoder import Encoder, TooLarge
+from .steps import Scope
+from .values import iterators
+from .watch import Watch
+
+WARM_UP = 0.010  # a first pass shorter than this mostly measures the fork's page faults
+REPEAT_FOR = 0.003
+# Preparing a pass cools the processor's caches, which would triple the cost of a lone tiny call.
+SHORTEST_PASS, MAX_COPIES = 150e-6, 16
+IDLE_WAITS = 3  # a whole program yields the processor so often without waiting for anything
+TRACED_EVENTS = 150_000
+LESS_WORK = 0.9
+_getrusage = resource.getrusage
+_watches: list[Watch] = []
+
+
+def prepare(request: Time | LookForState | Trace) -> None:
+    timing = request if isinstance(request, Time) else request.timing
+    if not _watches and timing.site is None:
+        _watches.append(_new_watch())
+    if any("await " in text for text in timing.inputs):
+        import asyncio  # noqa: F401 - or it would be timed
+
+
+def _new_watch() -> Watch:
+    changed = {project.in_copy(path) for path in project.setup.changed}
+    return Watch(each for each in project.source_modules() if project.file_of(each) in changed)
+
+
+def pin_to_core(core: int | None) -> None:
+    with contextlib.suppress(AttributeError, OSError):
+        cores = sorted(os.sched_getaffinity(0))
+        os.sched_setaffinity(0, cores if core is None else {cores[core % len(cores)]})
+
+
+class Passes:
+    """Runs the inputs again and again, with nothing carried over from one pass to the next."""
+
+    def __init__(self, request: Time, scope: Scope) -> None:
+        self._request, self._scope = request, scope
+        self.watch = next(iter(_watches)) if request.site is None else _new_watch()
+        self.is_fit = True  # for another pass
+        self._ready: list[tuple[list[Callable[[dict[str, Any]], None]], dict[str, Any]]] = []
+        self._known: dict[int, str] = {}
+        self._effects = [BY_KIND[kind] for kind in ("files", "sqlite")]
+        sys.stdout = sys.stderr = open(os.devnull, "w", errors="replace")  # noqa: SIM115
+        pins.really_wait = True
+        steps.limit_resources()
+        for effect in self._effects:
+            effect.open()
+            effect.start(thorough=False)
+
+    def prepare(self, copies: int = 1) -> None:
+        self.watch.restore()
+        pins.reset(0)
+        notes.is_active = True
+        pairs = list(zip(self._request.inputs, self._request.untimed)) * copies
+        # Unpacked anew for each pass, since even a string remembers its hash.
+        self._ready = [self._prepared(codec.decode(x, trusted=True), count) for x, count in pairs]
+
+    def _prepared(self, given: Input, untimed: int) -> Any:
+        def build(scope: dict[str, Any]) -> None:
+            builder = Builder()
+            scope.update(builder.variables(given.data))
+            self._known.update(builder.named)
+
+        work = [build, *(steps.compiled(text).run for text in given.steps)]
+        scope = self._scope.fresh()
+        scope.update(noted=lambda function: function, _use_up=_use_up)
+        for each in work[: untimed + 1]:
+            with contextlib.suppress(Exception):
+                each(scope)
+        return work[untimed + 1 :], scope
+
+    def run(self) -> float:
+        wall, cpu = pins.wall, pins.cpu
+        waits = _getrusage(resource.RUSAGE_SELF).ru_nvcsw
+        cpu_start, wall_start = cpu(), wall()
+        for work, scope in self._ready:
+            for each in work:
+                try:
+                    each(scope)
+                except Exception as error:
+                    scope["error"] = type(error)
+        elapsed, used = wall() - wall_start, cpu() - cpu_start
+        has_waited = _getrusage(resource.RUSAGE_SELF).ru_nvcsw != waits
+        notes.is_active = False
+        self.is_fit = all([effect.undo() for effect in self._effects])  # noqa: C419 - each must run
+        # Processor time leaves out other programs' turns, but would hide a sleep.
+        return elapsed if has_waited else min(elapsed, used)
+
+    def digest(self) -> str:
+        scopes = [scope for _, scope in self._ready[-len(self._request.inputs) :]]
+        results = [[scope.get(name) for name in ("result", "rest", "error")] for scope in scopes]
+        try:
+            return masks.digest(masks.text_of(Encoder(self._known).whole(results)))
+        except TooLarge:
+            return ""
+
+
+def _use_up(lazy: Any, count: int) -> list[Any]:
+    tag = iterators.tag_of(type(lazy))
+    items = lazy if tag in (None, iterators.LAZY) else iterators.items_of(tag, lazy)
+    return list(itertools.islice(items, count))
+
+
+def _with_passes(request: Time, work: Callable[[Passes], None]) -> None:
+    def at_site(scope: Scope) -> None:
+        first: Input = codec.decode(next(iter(request.inputs)), trusted=True)
+        forks.limit_cpu(first.seconds)
+        gc.freeze()
+        work(Passes(request, scope))
+        forks.limit_cpu(0)
+
+    sites.at(request.site, request.home, at_site)
+
+
+def take_sample(request: Time, send: forks.Send) -> None:
+    def sample(passes: Passes) -> None:
+        pin_to_core(request.core)
+        floor = steps.peak_memory()
+        passes.prepare()
+        seconds = passes.run()
+        memory = steps.peak_memory() - floor
+        if seconds < WARM_UP and not request.once and passes.is_fit:
+            seconds = _median_of_passes(passes, _copies(passes) if request.stateless else 1)
+        send(Sample(seconds, memory, passes.digest()))
+
+    _with_passes(request, sample)
+
+
+def _copies(passes: Passes) -> int:
+    started = pins.cpu()
+    passes.prepare()
+    affordable = WARM_UP / max(pins.cpu() - started, 1e-7)
+    return max(1, int(min(MAX_COPIES, affordable, SHORTEST_PASS / max(passes.run(), 1e-7))))
+
+
+def _median_of_passes(passes: Passes, copies: int) -> float:
+    costs: list[float] = []
+    deadline = pins.wall() + REPEAT_FOR
+    while not costs or pins.wall() < deadline:
+        passes.prepare(copies)
+        costs.append(passes.run() / copies)
+    return sorted(costs)[len(costs) // 2]
+
+
+def look_for_state(request: LookForState, send: forks.Send) -> None:
+    def events_of_a_pass(passes: Passes) -> int:
+        count = 0
+
+        def trace(frame: types.FrameType, event: str, arg: Any) -> Any:
+            nonlocal count
+            count += project.in_project(frame.f_code.co_filename)
+            return trace if project.in_project(frame.f_code.co_filename) else None
+
+        passes.prepare()
+        sys.settrace(trace)
+        passes.run()
+        sys.settrace(None)
+        return count
+
+    def look(passes: Passes) -> None:
+        first, second = events_of_a_pass(passes), events_of_a_pass(passes)
+        is_left = bool(passes.watch.changed()) or first != second
+        send(State(is_left, survives=second < LESS_WORK * first or not passes.watch.restore()))
+
+    _with_passes(request.timing, look)
+
+
+def trace_lines(request: Trace, send: forks.Send) -> None:
+    def traced(passes: Passes) -> None:
+        tracer = _LineTracer(request)
+        passes.prepare()
+        sys.settrace(tracer.trace)
+        passes.run()
+        sys.settrace(None)
+        for line, hits in tracer.hits.items():
+            send(Heat(line, hits, tracer.seconds.get(line, 0.0)))
+
+    _with_passes(request.timing, traced)
+
+
+class _LineTracer:
+    def __init__(self, request: Trace) -> None:
+        self._file = project.in_copy(request.path)
+        self._lines = range(request.first_line, request.last_line + 1)
+        self.hits: dict[int, int] = {}
+        self.seconds: dict[int, float] = {}
+        self._line, self._outer = 0, list[int]()  # the current line of each frame
+        self._since, self._events = 0.0, 0
+
+    def trace(self, frame: Any, event: str, arg: Any) -> Any:
+        now, code = pins.cpu(), frame.f_code
+        if code.co_filename != self._file or code.co_firstlineno not in self._lines:
+            return None
+        self.seconds[self._line] = self.seconds.get(self._line, 0.0) + now - self._since
+        if event == "call":
+            self._outer.append(self._line)
+            self._line = frame.f_lineno if code.co_name.startswith("<") else 0
+        elif event == "return":
+            self._line = self._outer.pop()
+        elif event == "line":
+            self._line = frame.f_lineno
+            self.hits[self._line] = self.hits.get(self._line, 0) + 1
+        self._events += 1
+        if self._events > TRACED_EVENTS:
+            sys.settrace(None)
+        self._since = pins.cpu()
+        return self.trace

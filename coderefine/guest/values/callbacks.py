@@ -1,0 +1,82 @@
+"""Functions that are handed to the project, and mocks."""
+
+from __future__ import annotations
+
+import functools
+import zlib
+from typing import TYPE_CHECKING, Any
+
+from ...wire.values import ITSELF, Node, dumps
+from ..effects.callbacks import noted
+from .kind import Kind, Speller
+
+if TYPE_CHECKING:
+    from ..builder import Builder
+    from ..encoder import Encoder
+
+FAULT = "RuntimeError('a fault')"
+ASYNC, FAILS = "async", "fails"
+_CHOICE = "0 if ' at 0x' in repr(args) else {}(repr(args).encode()) % {}"
+
+
+class Callbacks(Kind):
+    """A `callback` picks one of its children by its arguments; with none, it is the identity.
+
+    Its detail may say that it is a coroutine function, or that it raises.
+    A `lambda` is one that a test passed, by its source.
+    """
+
+    tags = ("callback", "lambda")
+
+    def build(self, node: Node, builder: Builder) -> Any:
+        made = eval(node.detail, {}) if node.tag == "lambda" else self._made_up(node, builder)
+        return noted(made) if builder.is_watched else made
+
+    def _made_up(self, node: Node, builder: Builder) -> Any:
+        answers, quirks = node.children, node.detail or ""
+
+        def callback(*args: Any, **kwargs: Any) -> Any:
+            if FAILS in quirks:
+                raise RuntimeError("a fault")
+            if not answers:
+                return next(iter(args), None)
+            text = repr(args)
+            at = 0 if " at 0x" in text else zlib.crc32(text.encode()) % len(answers)
+            return builder.build(answers[at])
+
+        @functools.wraps(callback)
+        async def later(*args: Any, **kwargs: Any) -> Any:
+            return callback(*args, **kwargs)
+
+        return later if ASYNC in quirks else callback
+
+    def spell(self, node: Node, speller: Speller) -> str:
+        if node.tag == "lambda":
+            return f"noted({node.detail})"
+        quirks = node.detail or ""
+        if FAILS in quirks:
+            answer = f"(_ for _ in ()).throw({FAULT})"
+        elif len(set(map(dumps, node.children))) > 1:
+            choice = _CHOICE.format(speller.name("zlib:crc32"), len(node.children))
+            answer = f"[{speller.items(node.children)}][{choice}]"
+        else:
+            answer = speller.items(node.children[:1]) or "args[0] if args else None"
+        if ASYNC in quirks:
+            answer = f"{speller.name('asyncio:sleep')}(0, {answer})"
+        return f"noted(lambda *args, **_: {answer})"
+
+
+class Mocks(Kind):
+    tags = ("mock",)
+
+    def handles(self, cls: type) -> bool:
+        is_mock = hasattr(cls, "mock_calls") and hasattr(cls, "reset_mock")
+        return is_mock and cls.__module__ in ("unittest.mock", "mock.mock")
+
+    def encode(self, value: Any, encoder: Encoder) -> Node:
+        encoder.only_seen()
+        calls = [repr(call) for call in value.mock_calls]
+        return Node("mock", None, encoder.all(calls))
+
+    def part(self, node: Node, at: int, speller: Speller) -> str:
+        return f"{ITSELF}.mock_calls"

@@ -1,0 +1,96 @@
+"""Objects that stand for something outside: files, connections, locks, the test runner's own."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import os
+import sys
+from typing import TYPE_CHECKING, Any
+
+from ...wire.values import ITSELF, Node
+from .. import names, project
+from .kind import Kind, Speller
+
+if TYPE_CHECKING:
+    from ..builder import Builder
+    from ..encoder import Encoder
+
+
+class Files(Kind):
+    tags = ("buffer", "file")
+
+    def handles(self, cls: type) -> bool:
+        return issubclass(cls, io.IOBase) and not project.is_project_class(cls)
+
+    def encode(self, value: Any, encoder: Encoder) -> Node:
+        state: dict[str, Any] = {"closed": value.closed}
+        if type(value) in (io.StringIO, io.BytesIO) and not value.closed:
+            state = {f"{ITSELF}.getvalue()": value.getvalue(), f"{ITSELF}.tell()": value.tell()}
+            return encoder.fields("buffer", f"io:{type(value).__name__}", state)
+        encoder.only_seen()
+        # What was written is seen among the files; how far it has read ahead is not behaviour.
+        with contextlib.suppress(OSError, ValueError, AttributeError):
+            value.flush()
+            if value not in (sys.stdout, sys.stderr) and not value.writable():
+                state[f"{ITSELF}.tell() > 0"] = os.lseek(value.fileno(), 0, os.SEEK_CUR) > 0
+        return encoder.fields("file", None, state)
+
+    def build(self, node: Node, builder: Builder) -> Any:
+        content, position = builder.all(node.children)
+        made = names.look_up(node.detail)(content)
+        made.seek(position)
+        return made
+
+    def spell(self, node: Node, speller: Speller) -> str:
+        if node.tag == "file":
+            return super().spell(node, speller)
+        content, position = node.children
+        made = f"{speller.name(node.detail)}({speller.spell(content)})"
+        if position and not speller.is_brief:
+            made = speller.variable("buffer", made, node.label)
+            speller.statement(f"{made}.seek({position})")
+        return made
+
+
+# What is done through these is seen by a kind of effect, or is no part of the project's behaviour.
+_WATCHED_ELSEWHERE = {
+    *("_pytest", "pytest", "pluggy", "pytest_django", "pytest_mock", "unittest", "hypothesis"),
+    *("logging", "warnings", "threading", "_thread", "concurrent", "weakref", "_weakrefset"),
+    *("socket", "socketserver", "selectors", "select", "ssl", "subprocess", "tempfile"),
+    *("sqlite3", "aiosqlite", "psycopg", "psycopg_binary", "psycopg2", "sqlalchemy"),
+    *("asyncio", "_asyncio", "contextlib", "_contextvars", "contextvars", "urllib3"),
+}
+_WATCHED_MODULES = ("django.db.", "django.test.", "urllib.request", "http.server", "http.client")
+_WATCHED_CLASSES = {"object", "ReferenceType", "weakref", "traceback", "frame", "code", "NotedLock"}
+_SESSIONS = {("requests", "Session"), ("httpx", "Client"), ("httpx", "AsyncClient")}
+
+
+class Handles(Kind):
+    tags = ("handle",)
+
+    def handles(self, cls: type) -> bool:
+        if issubclass(cls, (BaseException, tuple, dict, list)) or cls.__name__.endswith("Queue"):
+            return False
+        if project.is_project_class(cls):
+            return any(each.__name__ == "TestCase" for each in cls.__mro__)
+        package = project.package_of(cls)
+        return (
+            package in _WATCHED_ELSEWHERE
+            or cls.__module__.startswith(_WATCHED_MODULES)
+            or cls.__name__ in _WATCHED_CLASSES
+            or (package, cls.__name__) in _SESSIONS
+        )
+
+    def is_mutable(self, value: Any) -> bool:
+        return type(value).__name__ != "ReferenceType"
+
+    def encode(self, value: Any, encoder: Encoder) -> Node:
+        if encoder.is_recipe and type(value).__name__ == "Logger":
+            return encoder.fields("new", "logging:getLogger", {"name": value.name})
+        encoder.only_seen()
+        # A test hangs its own data on a server, and that is for the test to edit.
+        is_server = any(each.__name__ == "BaseServer" for each in type(value).__mro__)
+        own = names.attributes(value) if is_server else {}
+        data = {x: each for x, each in own.items() if type(each) in (dict, list) and x[:1] != "_"}
+        return encoder.fields("handle", type(value).__name__, data)

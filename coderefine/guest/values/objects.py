@@ -1,0 +1,332 @@
+"""Instances of classes: by type, public attributes, and what their public members answer."""
+
+from __future__ import annotations
+
+import collections
+import functools
+import inspect
+import sys
+import types
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ...wire.values import ITSELF, Node, dumps
+from .. import names, project
+from . import iterators
+from .kind import Kind, Speller, Unbuildable, per_class, short
+
+if TYPE_CHECKING:
+    from ..builder import Builder
+    from ..encoder import Encoder
+
+HISTORY, BASE = "<history>", "<base>"
+MAX_ASKED, MAX_ASKING = 60, 2  # objects in one view; answers within answers
+
+_SCALAR_BASES = (str, int, float, bytes)
+_BASES = (object, list, dict, set, tuple, frozenset, collections.deque, *_SCALAR_BASES)
+_IMMUTABLE_HOMES = {"datetime", "zoneinfo", "ipaddress", "time", "typing", "operator", "struct"}
+
+
+class Layout(NamedTuple):
+    base: type  # the nearest that is not written in Python
+    slots: tuple[tuple[str, Any], ...]
+    cached: frozenset[str]  # properties that keep their answer among the attributes
+    questions: tuple[str, ...]
+    is_frozen: bool
+    is_private: bool
+
+
+@per_class
+def layout(cls: type) -> Layout:
+    base = next(each for each in cls.__mro__ if not names.written_in_python(each))
+    own = [each for each in reversed(cls.__mro__) if names.written_in_python(each)]
+    members = {name: member for each in own for name, member in vars(each).items()}
+    slots = [(x, y) for each in own for x, y in vars(each).items() if _is_slot(y)]
+    cached = frozenset(name for name, member in members.items() if _is_cached(member))
+    questions = [x for x in members if x in cached or isinstance(members[x], property)]
+    questions = [f"{ITSELF}.{name}" for name in sorted(questions) if not name.startswith("_")]
+    for method, function in (("__len__", "len"), ("__repr__", "repr"), ("__str__", "str")):
+        questions += [f"{function}({ITSELF})"] * (method in members)
+    if "__iter__" in members:
+        questions.append(
+            f"iter({ITSELF}.items())" if issubclass(cls, Mapping) else f"iter({ITSELF})"
+        )
+    is_frozen = getattr(getattr(cls, "__dataclass_params__", None), "frozen", False)
+    is_frozen = is_frozen or cls.__setattr__.__name__ == "_frozen_setattrs"
+    is_frozen = is_frozen or base in (tuple, frozenset, *_SCALAR_BASES)
+    # One that is hashed by its content has promised not to change.
+    is_frozen = is_frozen or ("__eq__" in members and callable(members.get("__hash__")))
+    is_frozen = is_frozen or project.package_of(cls) in _IMMUTABLE_HOMES
+    return Layout(base, tuple(slots), cached, tuple(questions), is_frozen, _is_private(cls))
+
+
+def _is_slot(member: Any) -> bool:
+    return type(member) is types.MemberDescriptorType
+
+
+def _is_cached(member: Any) -> bool:
+    return type(member).__name__.lower().replace("_", "").endswith("cachedproperty")
+
+
+def _is_private(cls: type) -> bool:
+    """Whether the user has called it so. Its name alone is not enough once a caller holds it."""
+    file = project.file_of(sys.modules.get(cls.__module__))
+    return bool(file) and f"{project.relative(file)}::{cls.__qualname__}" in project.setup.private
+
+
+def state_of(value: Any) -> dict[str, Any]:
+    shape = layout(type(value))
+    state = {str(key): item for key, item in names.attributes(value).items()}
+    for name, slot in shape.slots:
+        try:
+            state[name] = slot.__get__(value)
+        except AttributeError:
+            continue
+    return {name: state[name] for name in sorted(state) if name not in shape.cached}
+
+
+def _as_base(base: Any, value: Any) -> Any:
+    """The built-in content of a subclass, past whatever it overrides."""
+    if issubclass(base, dict):
+        return dict(base.items(value))
+    if base in _SCALAR_BASES:
+        (plain,) = base.__getnewargs__(value)
+        return plain
+    return base(base.__iter__(value))
+
+
+def _answers(value: Any, encoder: Encoder) -> Iterator[tuple[str, Any]]:
+    for question in layout(type(value)).questions:
+        asked = (eval(_compiled(question), {"it": value}) for _ in range(1))
+        (answer,) = iterators.ask(encoder, asked)
+        yield question, answer
+
+
+@functools.cache
+def _compiled(question: str) -> types.CodeType:
+    code: types.CodeType = compile(question.replace(ITSELF, "it"), project.STEP, "eval")
+    return code
+
+
+class Instances(Kind):
+    """An `object` is given by its attributes, and by BASE if it extends a built-in type."""
+
+    tags = ("object",)
+
+    def handles(self, cls: type) -> bool:
+        if cls is types.SimpleNamespace or issubclass(cls, BaseException):
+            return True
+        base = layout(cls).base
+        return names.written_in_python(cls) and (base in _BASES or issubclass(base, dict))
+
+    def is_mutable(self, value: Any) -> bool:
+        return not layout(type(value)).is_frozen
+
+    def encode(self, value: Any, encoder: Encoder) -> Node:
+        cls: Any = type(value)
+        shape, state = layout(cls), state_of(value)
+        if isinstance(value, BaseException):
+            encoder.only_seen()
+            state = {"args": value.args, **state}
+        elif shape.base not in (object, types.SimpleNamespace):
+            state = {BASE: _as_base(shape.base, value), **state}
+        if encoder.is_recipe and not _can_be_found(cls, shape):
+            raise Unbuildable
+        if encoder.shows_private:
+            return encoder.fields("object", names.label(cls), state)
+        private = {x: state.pop(x) for x in list(state) if shape.is_private or x.startswith("_")}
+        node = encoder.fields("object", names.label(cls), state)
+        if private:
+            encoder.hide(node.detail, private)
+        if (private or shape.cached) and shape.questions and not shape.is_private:
+            self._ask(value, node, encoder)
+        return node
+
+    def _ask(self, value: Any, node: Node, encoder: Encoder) -> None:
+        encoder.is_unfinished = True
+        if encoder.items and encoder.asking < MAX_ASKING and encoder.asked < MAX_ASKED:
+            encoder.asked += 1
+            answers = dict(_answers(value, encoder))
+            node.names, node.children = [*node.names, *answers], [*node.children, *answers.values()]
+
+    def build(self, node: Node, builder: Builder) -> Any:
+        cls, fields = names.look_up(node.detail), node.fields
+        base: Any = layout(cls).base
+        is_fixed = base in (tuple, frozenset, *_SCALAR_BASES)
+        made = base.__new__(cls, builder.build(fields.pop(BASE))) if is_fixed else base.__new__(cls)
+        builder.remember(node, made)
+        for name, value in zip(fields, builder.all(fields.values())):
+            if name == BASE:
+                (getattr(base, "extend", None) or base.update)(made, value)
+            elif _is_slot(inspect.getattr_static(cls, name, None)):
+                object.__setattr__(made, name, value)
+            else:
+                names.attributes(made)[name] = value
+        return made
+
+    def identity(self, node: Node) -> Any:
+        # A class may move, and a private one may be renamed.
+        name = short(node.detail)
+        return "_" if any(map(names.is_private, name.split("."))) else name
+
+    def part(self, node: Node, at: int, speller: Speller) -> str:
+        if node.names[at] == BASE:
+            base = node.children[at]
+            return f"{getattr(base, 'tag', type(base).__name__)}({ITSELF})"
+        return super().part(node, at, speller)
+
+    def spell(self, node: Node, speller: Speller) -> str:
+        cls, fields = speller.name(node.detail), node.fields
+        base = [speller.spell(fields.pop(BASE))] if BASE in fields else []
+        if speller.is_brief:
+            plain = {name: each for name, each in fields.items() if ITSELF not in name}
+            shown = fields.get(f"repr({ITSELF})")
+            is_told = isinstance(shown, str) and not plain
+            return str(shown) if is_told else f"{cls}({_arguments(plain, speller, base)})"
+        start = f"{cls}({', '.join(base)})" if base else f"object.__new__({cls})"
+        made = speller.variable("made", start, node.label)
+        for name, value in fields.items():
+            speller.statement(f"object.__setattr__({made}, {name!r}, {speller.spell(value)})")
+        return made
+
+
+def _can_be_found(cls: type, shape: Layout) -> bool:
+    file = project.file_of(sys.modules.get(cls.__module__))
+    is_plain = shape.base in _BASES or cls is types.SimpleNamespace
+    return is_plain and bool(names.name_of(cls)) and not (file and project.is_test_file(file))
+
+
+def _arguments(fields: Mapping[str, Any], speller: Speller, first: Iterable[str] = ()) -> str:
+    named = (f"{name}={speller.spell(value)}" for name, value in fields.items())
+    return ", ".join([*first, *named])
+
+
+class Constructed(Kind):
+    """A `new` is made as a caller would make it: by its constructor, then HISTORY's `calls`."""
+
+    tags = ("new", "calls", "method")
+    collections = ("calls",)
+
+    def build(self, node: Node, builder: Builder) -> Any:
+        fields = node.fields
+        history = fields.pop(HISTORY, Node("calls"))
+        made = _called(names.look_up(node.detail), fields, builder)
+        for call in history.children:
+            _called(getattr(made, call.detail), call.fields, builder)
+        return made
+
+    def spell(self, node: Node, speller: Speller) -> str:
+        fields = node.fields
+        history = fields.pop(HISTORY, Node("calls"))
+        made = f"{speller.name(node.detail)}({_arguments(fields, speller)})"
+        if history.children and not speller.is_brief:
+            made = speller.variable(
+                short(node.detail).rpartition(".")[-1].lower(), made, node.label
+            )
+            for call in history.children:
+                speller.statement(f"{made}.{call.detail}({_arguments(call.fields, speller)})")
+        return made
+
+
+@functools.cache
+def _parameters(function: Any) -> list[inspect.Parameter]:
+    try:
+        return list(inspect.signature(function).parameters.values())
+    except (TypeError, ValueError):
+        return []
+
+
+def _called(function: Any, fields: dict[str, Any], builder: Builder) -> Any:
+    given = dict(zip(fields, builder.all(fields.values())))
+    args: list[Any] = []
+    is_leading = True
+    for each in _parameters(getattr(function, "__func__", function)):
+        if each.name in given and each.kind == each.VAR_KEYWORD:
+            given.update(given.pop(each.name))
+        elif each.name in given and each.kind == each.VAR_POSITIONAL:
+            args += given.pop(each.name)
+        elif each.name in given and is_leading and each.kind <= each.POSITIONAL_OR_KEYWORD:
+            args.append(given.pop(each.name))
+        elif args or each.name not in ("self", "cls"):
+            is_leading = False
+    return function(*args, **given)
+
+
+class Subclasses(Kind):
+    """The one child, as an instance of a subclass of its type, or as a member of an Enum."""
+
+    tags = ("subclass",)
+
+    def build(self, node: Node, builder: Builder) -> Any:
+        (value,) = builder.all(node.children)
+        if node.detail == "enum":
+            enum: Any = names.look_up("enum:Enum")
+            return enum("Choice", {"ONE": value}, type=type(value), module="builtins").ONE
+        return type("Special", (type(value),), {"__module__": "builtins"})(value)
+
+    def spell(self, node: Node, speller: Speller) -> str:
+        (value,) = node.children
+        text, base = speller.spell(value), getattr(value, "tag", type(value).__name__)
+        if node.detail == "enum":
+            return f"{speller.name('enum:Enum')}('Choice', {{'ONE': {text}}}, type={base}).ONE"
+        return f"type('Special', ({base},), {{}})({text})"
+
+
+class Reduced(Kind):
+    """Anything else, as pickling would take it apart."""
+
+    tags = ("reduced",)
+    _PARTS = ("make", "args", "state", "items", "pairs")
+
+    def handles(self, cls: type) -> bool:
+        return True
+
+    def is_mutable(self, value: Any) -> bool:
+        by_identity = getattr(type(value), "__hash__", None) in (None, object.__hash__)
+        return by_identity and project.package_of(type(value)) not in _IMMUTABLE_HOMES
+
+    def encode(self, value: Any, encoder: Encoder) -> Node:
+        try:
+            parts = value.__reduce_ex__(2)
+        except Exception:
+            return self._shown(value, encoder)
+        if isinstance(parts, str):
+            return Node("name", f"{getattr(value, '__module__', 'builtins')}:{parts}")
+        make, args, state, items, pairs = (*parts, None, None, None)[: len(self._PARTS)]
+        whole = (make, args, state, list(items or ()), list(pairs or ()))
+        return Node("reduced", names.label(type(value)), encoder.all(whole))
+
+    def _shown(self, value: Any, encoder: Encoder) -> Node:
+        """A few that cannot be pickled still tell all that they hold."""
+        for method in ("hexdigest", "getstate"):
+            if project.package_of(type(value)).startswith("_") and hasattr(value, method):
+                encoder.only_seen()
+                told = {f"{ITSELF}.{method}()": getattr(value, method)()}
+                return encoder.fields("opaque", type(value).__name__, told)
+        if type(value).__name__ == "Struct":
+            return encoder.fields("new", "struct:Struct", {"format": value.format})
+        return encoder.opaque(value)
+
+    def build(self, node: Node, builder: Builder) -> Any:
+        make, args, state, items, pairs = builder.all(node.children)
+        made = make(*args)
+        if state is not None and hasattr(made, "__setstate__"):
+            made.__setstate__(state)
+        elif state is not None:
+            for part in state if isinstance(state, tuple) else (state,):
+                for name, value in (part or {}).items():
+                    object.__setattr__(made, name, value)
+        for item in items:
+            made.append(item)
+        for key, value in pairs:
+            made[key] = value
+        return made
+
+    def part(self, node: Node, at: int, speller: Speller) -> str:
+        return f"{ITSELF}.__reduce_ex__(2)[{at}]"
+
+    def spell(self, node: Node, speller: Speller) -> str:
+        make, args, *rest = node.children
+        if dumps(rest) == dumps([None, Node("list"), Node("list")]):
+            return f"{speller.spell(make)}({speller.items(args.children)})"
+        return super().spell(node, speller)

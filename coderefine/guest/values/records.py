@@ -1,0 +1,85 @@
+"""What an ORM hands out. Rows count; what is loaded, cached or expired is its own bookkeeping."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+from typing import TYPE_CHECKING, Any
+
+from ...wire.values import ITSELF, Node
+from .. import names, project
+from . import iterators
+from .kind import Kind, short
+
+if TYPE_CHECKING:
+    from ..encoder import Encoder
+
+_ROWS = {("sqlite3", "Row"), ("sqlalchemy", "Row"), ("sqlalchemy", "RowMapping")}
+_QUERIES = {
+    *(("django", "QuerySet"), ("sqlalchemy", "Query"), ("sqlalchemy", "Result")),
+    *(("sqlalchemy", "ScalarResult"), ("sqlalchemy", "MappingResult"), ("sqlite3", "Cursor")),
+}
+_SESSION, _MODEL = ("sqlalchemy", "Session"), ("django", "Model")
+
+
+def _ancestry(cls: type) -> set[tuple[str, str]]:
+    return {(project.package_of(each), each.__name__) for each in cls.__mro__}
+
+
+class Records(Kind):
+    tags = ("record",)
+
+    def handles(self, cls: type) -> bool:
+        is_mapped = "_sa_class_manager" in vars(cls)
+        return is_mapped or not _ancestry(cls).isdisjoint({*_ROWS, *_QUERIES, _SESSION, _MODEL})
+
+    def is_mutable(self, value: Any) -> bool:
+        # Django makes a new object for each fetch of a row, where a join may share one.
+        return _ancestry(type(value)).isdisjoint({*_ROWS, _MODEL})
+
+    def encode(self, value: Any, encoder: Encoder) -> Node:
+        encoder.only_seen()
+        ancestry, label = _ancestry(type(value)), names.label(type(value))
+        if ancestry & _ROWS:
+            cells = list(value.items() if hasattr(value, "items") else value)
+            return Node("record", "Row", encoder.all(cells))
+        if _MODEL in ancestry:
+            return encoder.fields("record", label, _django_fields(value, encoder))
+        encoder.is_unfinished = True
+        if ancestry & _QUERIES:
+            rows = iterators.ask(encoder, value) if encoder.items else []
+            return Node("record", "rows", rows)
+        if _SESSION not in ancestry:
+            return encoder.fields("record", label, _mapped_fields(value, encoder))
+        if encoder.items:  # so that what is pending shows among the database's rows
+            with contextlib.suppress(Exception):
+                value.flush()
+        return Node("record", "Session")
+
+    def identity(self, node: Node) -> Any:
+        return short(node.detail)
+
+
+def _django_fields(value: Any, encoder: Encoder) -> dict[str, Any]:
+    columns = [each.attname for each in value._meta.concrete_fields]
+    loaded = names.attributes(value)
+    is_deferred = any(name not in loaded for name in columns)
+    encoder.is_unfinished = encoder.is_unfinished or is_deferred
+    extras = {x: each for x, each in sorted(loaded.items()) if not x.startswith("_")}
+    with contextlib.suppress(Exception):
+        return {**extras, **{name: getattr(value, name) for name in columns}}
+    return extras
+
+
+def _mapped_fields(value: Any, encoder: Encoder) -> dict[str, Any]:
+    state = sys.modules["sqlalchemy"].inspect(value)
+    # Reading a stored object may start a transaction, so that waits until nothing comes after.
+    if state.session is not None and not encoder.items:
+        return {}
+    fields = {}
+    for name in state.mapper.column_attrs.keys():  # noqa: SIM118 - iterating gives the properties
+        try:
+            fields[name] = getattr(value, name)
+        except Exception as error:
+            fields[name] = type(error)
+    return {f"{ITSELF}.{name}": each for name, each in fields.items()}

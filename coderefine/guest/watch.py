@@ -1,0 +1,249 @@
+"""Notices, and undoes, changes to all that can be reached from some modules' globals."""
+
+from __future__ import annotations
+
+import collections
+import contextvars
+import enum
+import gc
+import operator
+import sys
+import types
+from collections.abc import Iterable, Iterator
+from typing import Any, Callable, NamedTuple
+
+from . import names, project
+
+_CONTAINERS = (list, dict, set, collections.deque)
+_SCALARS = frozenset({str, int, float, bool, bytes, type(None)})
+# Their objects are followed. Other libraries' keep caches that say nothing of the project.
+_FOLLOWED = {"collections", "queue", "types", "argparse", "configparser", "cachetools", "weakref"}
+_MISSING = object()
+
+
+class Root(NamedTuple):
+    """A global, or an attribute of a class."""
+
+    module: str
+    name: str
+    getter: str = ""
+
+    def value(self) -> Any:
+        found: Any = sys.modules[self.module]
+        for part in self.name.split("."):
+            found = vars(found).get(part)
+        return found.get(None) if self.getter else found
+
+
+class _Cell(NamedTuple):
+    root: Root
+    is_public: bool
+    container: Any
+    saved: Any  # a shallow copy
+    is_namespace: bool  # whether its keys are names, each public or private by itself
+
+
+class _Gauge(NamedTuple):
+    """For state that can be read, though not put back."""
+
+    root: Root
+    is_public: bool
+    read: Callable[[], Any]
+    saved: Any
+
+
+def _reader(value: Any) -> Callable[[], Any] | None:
+    name, package = type(value).__name__, project.package_of(type(value))
+    if isinstance(value, contextvars.ContextVar):
+        return lambda: id(value.get(None))
+    if name in ("bytearray", "array", "ndarray"):
+        return lambda: hash(bytes(value) if name == "bytearray" else value.tobytes())
+    if package == "itertools" and name == "count":
+        return value.__repr__  # type: ignore[no-any-return]
+    if name == "_local":
+        return lambda: list(map(id, vars(value).values()))
+    readers = {"StringIO": "getvalue", "BytesIO": "getvalue", "Random": "getstate"}
+    readers["SimpleQueue"] = "qsize"
+    return getattr(value, readers[name], None) if name in readers else None
+
+
+def _copy(container: Any) -> Any:
+    return dict(dict.items(container)) if isinstance(container, dict) else list(container)
+
+
+def _is_same(one: Any, other: Any) -> bool:
+    is_plain = type(one) is type(other) and type(one) in _SCALARS
+    return one is other or (is_plain and repr(one) == repr(other))
+
+
+def _changed_keys(cell: _Cell) -> list[Any]:
+    now, saved = cell.container, cell.saved
+    keys = [*saved, *(key for key in dict.keys(now) if key not in saved)]
+    return [x for x in keys if not _is_same(dict.get(now, x, _MISSING), saved.get(x, _MISSING))]
+
+
+def _has_changed(cell: _Cell) -> bool:
+    now = _copy(cell.container)
+    if len(now) != len(cell.saved):
+        return True
+    if isinstance(cell.container, set):
+        return not cell.container.issuperset(cell.saved)
+    if isinstance(now, dict):
+        return not all(map(_is_same, (*now, *now.values()), (*cell.saved, *cell.saved.values())))
+    return not all(map(operator.is_, now, cell.saved)) and not all(map(_is_same, now, cell.saved))
+
+
+class Watch:
+    def __init__(self, modules: Iterable[types.ModuleType]) -> None:
+        self.known: dict[int, str] = {}  # what a caller could tell from a copy, by name
+        self._cells: list[_Cell] = []
+        self._gauges: list[_Gauge] = []
+        self._caches: list[tuple[Root, Any, Any]] = []
+        self._classes: dict[int, type] = {}
+        self._slotted: list[tuple[Root, bool, Any, list[Any]]] = []
+        self._seen: dict[int, Any] = {}
+        # Public paths are followed first, since one is enough to make a thing public.
+        self._pending: dict[bool, list[tuple[Root, Any]]] = {True: [], False: []}
+        for module in modules:
+            self._add_namespace(Root(module.__name__, ""), vars(module), is_public=True)
+        for is_public, pending in self._pending.items():
+            for root, value in pending:
+                self._add(root, value, is_public=is_public)
+        self._containers = [cell.container for cell in self._cells]
+        self._containers += [each for _, _, each, _ in self._slotted]
+        self._held = gc.get_referents(*self._containers)
+
+    def _add_namespace(self, root: Root, namespace: dict[str, Any], *, is_public: bool) -> None:
+        self._seen[id(namespace)] = namespace
+        self._cells.append(_Cell(root, is_public, namespace, dict(namespace), True))
+        for key, value in namespace.items():
+            if type(value) not in _SCALARS and not str(key).startswith("__"):
+                inner, is_shown = self._within(root, namespace, key, is_public=is_public)
+                self._pending[is_shown].append((inner, value))
+                if is_shown and not root.name and isinstance(value, _CONTAINERS):
+                    self.known.setdefault(id(value), f"{root.module}:{key}")
+
+    def _within(
+        self, root: Root, namespace: Any, key: Any, *, is_public: bool
+    ) -> tuple[Root, bool]:
+        is_top = not root.name or id(namespace) in self._classes
+        name = f"{root.name}.{key}".lstrip(".") if is_top else root.name
+        return Root(root.module, name), is_public and not str(key).startswith("_")
+
+    def _add(self, root: Root, value: Any, *, is_public: bool) -> None:
+        if id(value) in self._seen:
+            return
+        self._seen[id(value)] = value
+        cls, pending = type(value), self._pending[is_public]
+        if issubclass(cls, (*_CONTAINERS, tuple, frozenset)):
+            self._add_container(root, value, is_public=is_public)
+        if issubclass(cls, type):
+            self._add_class(root, value, is_public=is_public)
+        elif cls.__name__ == "_lru_cache_wrapper":
+            self._caches.append((root, value, value.cache_info()))
+        elif cls is types.FunctionType:
+            self._add_function(root, value)
+        elif cls in (staticmethod, classmethod):
+            pending.append((root, value.__func__))
+        elif cls is types.CellType or (read := _reader(value)) is None:
+            self._add_instance(root, value, is_public=is_public)
+        else:
+            getter = ".get(None)" * isinstance(value, contextvars.ContextVar)
+            self._gauges.append(_Gauge(root._replace(getter=getter), is_public, read, read()))
+
+    def _add_container(self, root: Root, value: Any, *, is_public: bool) -> None:
+        saved = _copy(value)
+        if isinstance(value, _CONTAINERS):
+            self._cells.append(_Cell(root, is_public, value, saved, False))
+        items = list(saved.values()) if isinstance(saved, dict) else saved
+        if not _SCALARS.issuperset(map(type, items)):
+            self._pending[is_public] += [(root, x) for x in items if type(x) not in _SCALARS]
+
+    def _add_class(self, root: Root, cls: type, *, is_public: bool) -> None:
+        if project.is_project_class(cls) and not issubclass(cls, enum.Enum):
+            (namespace,) = gc.get_referents(cls.__dict__)
+            self._classes[id(namespace)] = cls
+            if "<" not in cls.__qualname__:
+                is_shown = not any(map(names.is_private, cls.__qualname__.split(".")))
+                self._add_namespace(
+                    Root(cls.__module__, cls.__qualname__), namespace, is_public=is_shown
+                )
+
+    def _add_function(self, root: Root, function: types.FunctionType) -> None:
+        """A decorator's memo, or a default that is a list."""
+        if project.in_project(function.__code__.co_filename):
+            held = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
+            held += function.__closure__ or ()
+            self._pending[False] += [(root, each) for each in held if type(each) not in _SCALARS]
+            if function.__dict__:
+                self._add_namespace(root, function.__dict__, is_public=False)
+
+    def _add_instance(self, root: Root, value: Any, *, is_public: bool) -> None:
+        cls = type(value)
+        is_followed = project.is_project_class(cls) or project.package_of(cls) in _FOLLOWED
+        if not (is_followed or cls is types.CellType) or issubclass(
+            cls, (enum.Enum, types.ModuleType)
+        ):
+            return
+        if names.attributes(value) or (hasattr(cls, "__dict__") and "__dict__" in dir(cls)):
+            self._add_namespace(root, names.attributes(value), is_public=is_public)
+        if cls is types.CellType or getattr(cls, "__slots__", None):
+            held = gc.get_referents(value)
+            self._slotted.append((root, is_public, value, held))
+            self._pending[is_public] += [(root, x) for x in held if not isinstance(x, type)]
+
+    def _is_quiet(self) -> bool:
+        now = gc.get_referents(*self._containers)
+        return len(now) == len(self._held) and all(map(operator.is_, now, self._held))
+
+    def changed(self) -> list[tuple[Root, bool]]:
+        """Each root that has changed, and whether a user of the surface could see that."""
+        found = [(x.root, x.is_public) for x in self._gauges if x.read() != x.saved]
+        found += [(root, False) for root, x, saved in self._caches if x.cache_info() != saved]
+        if not self._is_quiet():
+            found += self._changed_cells()
+        return sorted(set(found))
+
+    def _changed_cells(self) -> Iterator[tuple[Root, bool]]:
+        for cell in self._cells:
+            if not cell.is_namespace:
+                yield from [(cell.root, cell.is_public)] * _has_changed(cell)
+                continue
+            for key in _changed_keys(cell) if _has_changed(cell) else ():
+                is_import = type(cell.container.get(key)) is types.ModuleType
+                if not str(key).startswith("__") and not is_import:
+                    yield self._within(cell.root, cell.container, key, is_public=cell.is_public)
+        for root, is_public, value, held in self._slotted:
+            if not all(map(_is_same, gc.get_referents(value), held)):
+                yield root, is_public
+
+    def restore(self) -> bool:
+        """Returns whether everything is as it was."""
+        for at, (root, cache, saved) in enumerate(self._caches):
+            if cache.cache_info() != saved:
+                cache.cache_clear()
+                self._caches[at] = (root, cache, cache.cache_info())
+        if not self._is_quiet():
+            for cell in filter(_has_changed, self._cells):
+                self._refill(cell)
+            if any(
+                not all(map(_is_same, gc.get_referents(x), held)) for *_, x, held in self._slotted
+            ):
+                return False
+            self._held = gc.get_referents(*self._containers)
+        return all(gauge.read() == gauge.saved for gauge in self._gauges)
+
+    def _refill(self, cell: _Cell) -> None:
+        container, cls = cell.container, self._classes.get(id(cell.container))
+        if not cell.is_namespace:
+            base: Any = next(x for x in type(container).__mro__ if not names.written_in_python(x))
+            base.clear(container)
+            (getattr(base, "extend", None) or base.update)(container, cell.saved)
+            return
+        put: Any = type.__setattr__ if cls else dict.__setitem__
+        remove: Any = type.__delattr__ if cls else dict.__delitem__
+        for key in _changed_keys(cell):
+            if key in cell.saved:
+                put(cls or container, key, cell.saved[key])
+            elif type(container[key]) is not types.ModuleType:
+                remove(cls or container, key)

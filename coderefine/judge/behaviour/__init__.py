@@ -1,0 +1,1 @@
+"""Runs inputs on both trees, and looks for a difference."""

@@ -1,0 +1,210 @@
+"""Chooses one function's calls: known ones, mutations steered by coverage, then large ones."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from dataclasses import replace
+from itertools import chain, islice, product
+from random import Random
+
+from coderefine.judge.behaviour.comparison import Comparison
+from coderefine.judge.behaviour.sizes import Sizes
+from coderefine.judge.inputs import related
+from coderefine.judge.inputs.calls import Caller
+from coderefine.judge.inputs.constants import Constants
+from coderefine.judge.inputs.edges import edge_records
+from coderefine.judge.inputs.mutate import CannotDraw, Mutator
+from coderefine.judge.inputs.trials import FEWEST_ITEMS, Origin, Trial
+from coderefine.judge.inputs.vary import Varier, chained
+from coderefine.wire.values import Node
+
+WAVE_SECONDS = 3.0  # a slow function gets fewer inputs, and the evidence says how many
+MAX_CORPUS, MAX_POOL, MAX_MISSES = 300, 400, 300
+EDGE_INPUTS, RELATED_INPUTS, REWIRINGS, WORLD_EDITS = 200, 60, 48, 24
+WITH_HISTORY, WITH_HISTORY_IF_STATEFUL = 0.12, 0.4
+QUICK = 0.02  # seconds
+
+
+class CallSearch:
+    def __init__(
+        self,
+        caller: Caller,
+        comparison: Comparison,
+        constants: Constants,
+        varier: Varier,
+        seed: object,
+    ) -> None:
+        self.caller, self._comparison, self._oracle = caller, comparison, comparison.oracle
+        self._constants, self._varier = constants, varier
+        self.form, _ = caller.form_for(constants)
+        self._mutator = Mutator(constants, (seed, caller.id))
+        self._corpus: list[Trial] = []
+        self._paths: set[tuple[frozenset[int], frozenset[int]]] = set()
+        self._tried: set[str] = set()
+        self._world: list[str] = []
+        self._has_bounds = False  # whether changed code compares an input's numbers
+        self.sizes = Sizes(caller, comparison, constants, self.form)
+
+    def _trials(self, calls: Iterator[Node] | Sequence[Node]) -> list[Trial]:
+        quick = filter(self.caller.pace.is_quick, calls)
+        return [self.caller.trial(each, form=self.form) for each in quick]
+
+    def check(self, trials: list[Trial]) -> int:
+        """Returns how many agreed."""
+        self._tried.update(each.key for each in trials)
+        agreed = self._comparison.check(trials)
+        for trial, patched in agreed:
+            seen = self._oracle[trial]
+            path = (seen.reached, frozenset(patched.reached))
+            # A few ordinary ones too, so that changes can build on each other.
+            is_lucky = seen.has_returned and len(trial.key) % 16 == 0
+            is_plain = (
+                len(trial.steps) == 1 + len(self.caller.uses) and seen.seconds < self.caller.budget
+            )
+            if (
+                (path not in self._paths or is_lucky)
+                and is_plain
+                and len(self._corpus) < MAX_CORPUS
+            ):
+                self._paths.add(path)
+                self._corpus.append(trial)
+        return len(agreed)
+
+    def known(self) -> None:
+        caller = self.caller
+        # An endless result is followed past any size that the code names.
+        items = max([FEWEST_ITEMS, *(size + 1 for size in self._constants.sizes)])
+        surveyed = [
+            replace(x, is_surveyed=True, least_items=items) for x in self._representatives()
+        ]
+        edges = self._edges()
+        self._oracle.foresee(surveyed + edges)
+        self.check(caller.seeds)
+        self.check(edges)
+        self._around(self._oracle.admit(surveyed))
+        self._rewirings()
+        for start in range(0, len(caller.pool), 200):
+            self.check(caller.pool[start : start + 200])
+
+    def _representatives(self) -> list[Trial]:
+        """A few small calls that take different paths."""
+        small = sorted(self.caller.seeds, key=lambda each: len(each.data_key) > 400)
+        paths = {self._oracle[each].reached: each for each in reversed(small)}
+        return sorted(paths.values(), key=lambda each: -len(self._oracle[each].reached))[:4]
+
+    def _edges(self) -> list[Trial]:
+        chosen, calls = self._representatives(), list[Node]()
+        for trial in chosen:
+            found = list(islice(edge_records(trial.data, self.form, self._constants), 600))
+            room = self.caller.afford(EDGE_INPUTS) // len(chosen) // (10 if trial.size > 60 else 1)
+            calls += Random(0).sample(found, min(room, len(found)))
+        kin = (related.related_records(x.data, self.form, self._constants) for x in chosen)
+        return self._trials(
+            [*calls, *islice(chain.from_iterable(kin), self.caller.afford(RELATED_INPUTS))]
+        )
+
+    def _around(self, surveyed: list[Trial]) -> None:
+        """Histories, and bounds that are met exactly."""
+        trials: list[Trial] = []
+        for trial in sorted(surveyed, key=lambda each: self._oracle[each].seconds)[:3]:
+            seen = self._oracle[trial]
+            edits = list(seen.observation.survey.edits) if seen.observation.survey else []
+            self._world += edits
+            some = Random(0).sample(edits, min(len(edits), self.caller.afford(WORLD_EDITS)))
+            base = replace(trial, seconds=max(self.caller.budget, 4 * seen.seconds))
+            if not trials or seen.seconds < QUICK:
+                trials += self._varier.histories(base, seen, some)
+                twins = map(self._trials, related.colliding(trial.data, self._constants))
+                trials += (chained(each, ["instance"]) for each in twins if each)
+        self.check(trials)
+        self._meet_bounds(surveyed)
+
+    def _meet_bounds(self, surveyed: list[Trial]) -> None:
+        calls = []
+        for trial, patched in self._comparison.check(surveyed):
+            surveys = filter(None, (self._oracle[trial].observation.survey, patched.survey))
+            compared = [each for survey in surveys for each in survey.comparisons]
+            calls += list(islice(related.at_bounds(trial.data, compared), 30))
+        self._has_bounds = self._has_bounds or bool(calls)
+        self.check(self._trials(calls[: self.caller.afford(300)]))
+
+    def _rewirings(self) -> None:
+        """Cycles are in the domain only if the original gets out of every one."""
+        for graph, is_cyclic in product(self.caller.graphs, (False, True)):
+            trials = self._trials(graph.calls(self.caller.afford(REWIRINGS), 0, cyclic=is_cyclic))
+            few = (trials[at : at + 4] for at in range(0, len(trials), 4))
+            if not is_cyclic or all(
+                self._oracle.admit(x) and all(map(self._oracle.knows, x)) for x in few
+            ):
+                self.check(trials)
+
+    def _call(self) -> Node:
+        roll = self._mutator.random.random()
+        parents = (
+            self.caller.seeds if roll < 0.35 else self._corpus[-5:] if roll > 0.9 else self._corpus
+        )
+        if parents and not 0.35 < roll < 0.5:
+            return self._mutator.mutate_record(self._mutator.random.choice(parents).data, self.form)
+        return self._mutator.draw_record(self.form)
+
+    def _with_history(self) -> Trial | None:
+        random = self._mutator.random
+        parent = random.choice(self._corpus)
+        if random.random() < 0.5:
+            return self._varier.vary(parent, self._oracle[parent], self._world)
+        calls = [parent.data]
+        for _ in range(random.choice((1, 3, 7))):
+            calls.append(self._mutator.mutate_record(random.choice(calls), self.form))
+        trials = self._trials(calls)
+        return chained(trials, ["instance"] * (random.random() < 0.7)) if trials else None
+
+    def _made(self) -> Iterator[Trial]:
+        misses = 0
+        while misses < MAX_MISSES:  # else the domain is small, and used up
+            misses += 1
+            share = WITH_HISTORY_IF_STATEFUL if self._comparison.tally.leads else WITH_HISTORY
+            try:
+                has_history = self._corpus and self._mutator.random.random() < share
+                trials = [self._with_history()] if has_history else self._trials([self._call()])
+            except CannotDraw:
+                continue
+            for trial in (each for each in trials if each and each.key not in self._tried):
+                self._tried.add(trial.key)
+                misses = 0
+                yield trial
+
+    def mutations(self, count: int, is_wanting: Callable[[], bool], deadline: float) -> None:
+        """Until `count` more inputs have agreed, or longer while something is unreached."""
+        made, caller = self._made(), self.caller
+        deadline = min(deadline, time.monotonic() + WAVE_SECONDS)
+        done = offered = 0
+
+        def take(size: int) -> list[Trial]:
+            trials = list(islice(made, caller.afford(size)))
+            self._oracle.foresee(trials)
+            return trials
+
+        ahead = take(min(count, 50))
+        while ahead and offered < 12 * count and (time.monotonic() < deadline or not offered):
+            trials, goal = ahead, count * (1 + is_wanting())
+            # The original runs the next batch while the patch runs this one.
+            short = goal - done - len(trials)
+            ahead = take(max(20, min(120, short + 10))) if short > 0 else []
+            offered, done = offered + len(trials), done + self.check(trials)
+            caller.pool += self._oracle.admit(trials)[: max(0, MAX_POOL - len(caller.pool))]
+            ahead = ahead or (take(max(20, goal - done + 10)) if done < goal else [])
+        if self._has_bounds:
+            self._meet_bounds(self._oracle.surveyed(self._corpus[-caller.afford(10) :]))
+
+    def draws(self, drawing: "Future[list[Node]]") -> None:
+        self.check(self._trials(drawing.result()))
+
+    def nests(self) -> None:
+        deep = (each for trial in self._representatives() for each in related.nested(trial.data))
+        self._comparison.check(
+            [self.caller.trial(each, Origin.SCALED, 2.0, self.form) for each in deep]
+        )
+
+    @property
+    def corpus(self) -> list[Trial]:
+        return [*self._corpus[::-1], *self.caller.pool]

@@ -1,0 +1,277 @@
+"""Runs the patched tree on inputs that the original accepts, refusing at the first difference."""
+
+import math
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+from coderefine.judge.behaviour import compare
+from coderefine.judge.behaviour.compare import Difference, Lead, Quality, Rules
+from coderefine.judge.behaviour.oracle import NOT_RUN, Limit, Oracle, Running
+from coderefine.judge.behaviour.stability import Cause, Found, Stability
+from coderefine.judge.behaviour.tally import Tally
+from coderefine.judge.criteria import Code, Refusal
+from coderefine.judge.inputs import recipes
+from coderefine.judge.inputs.shrink import shrink
+from coderefine.judge.inputs.trials import EDITS, Origin, Role, Trial
+from coderefine.judge.inputs.vary import chained
+from coderefine.judge.inputs.views import Seen
+from coderefine.judge.trees.tree import Tree
+from coderefine.options import Options
+from coderefine.wire import observation
+from coderefine.wire.observation import Moment, Observation, Raised
+from coderefine.wire.values import Value, nodes_in
+
+SHRINK_SECONDS = 8.0
+MAX_CHAINED = 40  # earlier calls that a difference may need
+# So wide a margin that only a patch which is no speed-up at all can run into it.
+HASTY, PATIENT = (0.25, 5), (1.5, 20)  # seconds, plus so many times the original's
+
+
+class Comparison:
+    def __init__(
+        self,
+        oracle: Oracle,
+        stability: Stability,
+        patched: Tree,
+        options: Options,
+        is_public: Callable[[str], bool],
+    ) -> None:
+        """`is_public` says whether a global, as "module:name", is on the surface."""
+        self.oracle, self._stability, self.patched = oracle, stability, patched
+        self._options, self._is_public = options, is_public
+        self.tally = Tally()
+        self.counterexamples: list[Trial] = []
+        self.clues: list[Value] = []  # data on which private code differs
+        self.varying: Found | None = None
+        self.has_vanished = False
+        self.is_inexact = False  # whether some difference was excused
+        # Differences that a waiver would excuse. The search goes on, to learn if those suffice.
+        self._waivers: list[str] = []
+        self._waivable: Found | None = None
+
+    def check(self, trials: Sequence[Trial]) -> list[tuple[Trial, Observation]]:
+        """Returns those that were in the domain and agreed, with what the patch did on each."""
+        trials = [x for x in self.oracle.admit(trials) if not self.tally.shares[x.source].disagrees]
+        agreed, suspects = [], []
+        for at, (trial, patched) in enumerate(zip(trials, self.run(trials), strict=True)):
+            if patched is NOT_RUN or self._has_crashed(trial, patched):
+                continue
+            found, leads = self._compared(trial, self.oracle[trial], patched)
+            if found.differences:
+                suspects.append(found)
+                if not self._stability.depends_on_seed:
+                    self._examine([suspects.pop()], trials[:at])
+            else:
+                self.tally.add(trial, found.original, patched, leads)
+                agreed.append((trial, patched))
+        self._examine(suspects, ())
+        return agreed
+
+    def run(self, trials: Sequence[Trial], *, alone: bool = False) -> list[Observation]:
+        """What the patch does on these, unjudged. After one that does not finish, none is run."""
+        found = self._run(trials, HASTY, alone=alone)
+        for at, trial in enumerate(trials):
+            if found[at] is NOT_RUN:
+                found[at:] = self._run(trials[at:], HASTY, alone=alone)
+            if found[at].stopped in (observation.HUNG, observation.DIED) and not alone:
+                (found[at],) = self._run([trial], PATIENT, alone=True)
+            if found[at].stopped in (observation.HUNG, observation.DIED, observation.FORGED):
+                return found[: at + 1] + [NOT_RUN] * (len(trials) - at - 1)
+        return found
+
+    def _run(
+        self, trials: Sequence[Trial], margin: tuple[float, int], *, alone: bool
+    ) -> list[Observation]:
+        floor, factor = margin
+        seen = [self.oracle[each] for each in trials]
+        limits = [Limit(floor + factor * each.seconds, each.steps) for each in seen]
+        return Running(self.patched, trials, limits, alone=alone).results()
+
+    def agrees_on(self, trials: Sequence[Trial]) -> bool:
+        """A quick look, which explains nothing and counts as no evidence."""
+        pairs = zip(trials, self._run(trials, HASTY, alone=False), strict=True)
+        compared = ((x, self._compared(trial, self.oracle[trial], x)) for trial, x in pairs)
+        return not any(patched.stopped or found.differences for patched, (found, _) in compared)
+
+    def finish(self) -> None:
+        """Refuse now for differences that were only set aside."""
+        if self._waivable:
+            raise Refusal(Code.NEEDS_WAIVER, found=self._waivable, waivers=tuple(self._waivers))
+
+    def _has_crashed(self, trial: Trial, patched: Observation) -> bool:
+        """Refuses if it has, unless the input is private or cannot be built in that tree."""
+        names = {each.raised.name: each.raised for each in patched.moments if each.raised}
+        if patched.stopped == observation.UNBUILT and _is_private_data(trial):
+            return True
+        has_ended = patched.stopped not in ("", observation.UNBUILT) or "MemoryError" in names
+        if has_ended and not trial.source.is_public:
+            self.tally.shares[trial.source].disagrees = True
+        elif has_ended:
+            self.finish()
+            self.counterexamples.append(trial)
+            found = Found(trial, self.oracle[trial], patched, [])
+            raise Refusal(Code.CRASHES, found=found, what=_how_it_crashed(patched))
+        elif (
+            "ModuleNotFoundError" in names
+            and self.oracle[trial].has_returned
+            and not trial.source.is_scenario
+        ):
+            raise Refusal(
+                Code.IMPORT_FAILS, path=trial.source.home, text=names["ModuleNotFoundError"].message
+            )
+        return has_ended
+
+    def _compared(
+        self, trial: Trial, original: Seen, patched: Observation
+    ) -> tuple[Found, set[Lead]]:
+        if patched.stopped == observation.UNBUILT:
+            kind, _, message = patched.detail.partition(": ")
+            patched = Observation((Moment(Raised(kind, message, "", False), (), (), True),))
+        old, new = (
+            compare.moments_of(x, original.steps, whole=original.is_whole)
+            for x in (original.observation, patched)
+        )
+        rules = Rules(self._options.float_tolerance, 0.0, self._is_public)
+        found = Found(trial, original, patched, [])
+        if old != new:
+            rules.scale = _magnitude(trial)
+            found.differences = self._unexcused(trial, new, compare.differences(old, new, rules))
+        hidden = compare.hidden_leads(original.observation, patched) if original.is_whole else set()
+        self.is_inexact |= bool(rules.leads)
+        return found, rules.leads | hidden
+
+    def _unexcused(
+        self, trial: Trial, patched: Sequence[Moment], every: Iterable[Difference]
+    ) -> list[Difference]:
+        found: list[Difference] = []
+        for each in every:
+            if _looks_sooner(trial, each, patched[each.moment]):
+                break
+            self.is_inexact |= each.waiver is not None
+            if each.waiver not in (*self._options.allow, *self._waivers):
+                found.append(each)
+            if len(found) >= _MAX_DIFFERENCES:
+                break
+        return found
+
+    def _afresh(self, trial: Trial) -> Found | None:
+        """Both trees on this input alone."""
+        if not self.oracle.admit([trial]):
+            return None
+        (original,), (patched,) = (
+            self.oracle.again([trial]),
+            self._run([trial], PATIENT, alone=True),
+        )
+        if not original or patched.stopped not in ("", observation.UNBUILT):
+            return None
+        found, _ = self._compared(trial, original, patched)
+        return found if found.differences else None
+
+    def _examine(self, suspects: Sequence[Found], earlier: Sequence[Trial]) -> None:
+        for found in (each for each in suspects if not each.trial.source.is_public):
+            self.tally.shares[found.trial.source].disagrees = True
+            self.clues += recipes.scalars_in(found.trial.data, 20)
+        suspects = [each for each in suspects if each.trial.source.is_public]
+        self._stability.settle(suspects)
+        for found in suspects:
+            self.is_inexact |= found.cause is not Cause.PATCH
+            if found.cause is Cause.ORDER:
+                self.tally.add(found.trial, found.original, found.patched, ())
+            elif found.cause is Cause.PATCH:
+                self._investigate(found, earlier)
+            elif not found.trial.source.is_scenario:  # a scenario that varies counts for nothing
+                self.varying = self.varying or found
+
+    def _investigate(self, first: Found, earlier: Sequence[Trial]) -> None:
+        trial = first.trial
+        found = self._afresh(trial)
+        before = [each for each in earlier if each.source is trial.source][-MAX_CHAINED:]
+        if not found and before and not trial.source.is_scenario:
+            found = self._afresh(chained([*before, trial]))
+        if not found or not self._is_real(found):
+            self.has_vanished |= not found and not trial.source.is_scenario
+            return
+        smaller = self._afresh(self._shrunk(found))
+        self._refuse(smaller if smaller and self._is_real(smaller) else found, first)
+
+    def _is_real(self, found: Found) -> bool:
+        self._stability.settle([found])
+        return found.cause is Cause.PATCH
+
+    def _refuse(self, found: Found, first: Found) -> None:
+        self.counterexamples.append(found.trial)
+        if found.first.waiver is None:
+            raise Refusal(
+                Code.DIFFERS, found=found, is_made_up=first.trial.origin is not Origin.REAL
+            )
+        self._waivers += dict.fromkeys(each.waiver for each in found.differences if each.waiver)
+        self._waivable = self._waivable or found
+
+    def _shrunk(self, found: Found) -> Trial:
+        steps = found.trial.steps[: min(found.first.moment + 1, found.original.steps)]
+        trial = found.trial if steps == found.trial.steps else found.trial.varied(steps)
+        trial = replace(trial, seconds=min(trial.seconds, 0.05 + 4 * found.original.seconds))
+        deadline = time.monotonic() + SHRINK_SECONDS
+
+        def first_failing(trials: list[Trial]) -> Trial | None:
+            if time.monotonic() > deadline:
+                raise TimeoutError
+            trials = self.oracle.admit(trials)
+            for each, patched in zip(
+                trials, self.run(trials, alone=self._keeps_state), strict=True
+            ):
+                again, _ = self._compared(each, self.oracle[each], patched)
+                if again.differences and again.first.waiver == found.first.waiver:
+                    return (
+                        each.varied(each.steps[: again.original.steps])
+                        if not again.original.is_whole
+                        else each
+                    )
+            return None
+
+        return shrink(trial, first_failing)
+
+    @property
+    def _keeps_state(self) -> bool:
+        return bool(self.tally.leads)
+
+
+_MAX_DIFFERENCES = 50
+
+
+def _looks_sooner(trial: Trial, difference: Difference, patched: Moment) -> bool:
+    """Our edit may have taken away a key that the patch merely looks up sooner."""
+    is_edited = any(
+        step.role in EDITS and step.role is not Role.EDIT_RESULT
+        for step in trial.steps[: difference.moment]
+    )
+    raised = patched.raised if difference.quality is Quality.OUTCOME else None
+    return bool(
+        is_edited and raised and raised.name in ("KeyError", "IndexError") and not raised.on_purpose
+    )
+
+
+def _is_private_data(trial: Trial) -> bool:
+    """Whether it was copied from the original's private state, which the patch may not have."""
+    return any(
+        each.tag == "object" or (each.tag == "name" and ":_" in each.detail)
+        for each in nodes_in(trial.data)
+    )
+
+
+def _how_it_crashed(seen: Observation) -> str:
+    words = {
+        "": "runs out of memory",
+        observation.HUNG: "does not finish where the original does",
+        observation.FORGED: "writes to the judge's own channel",
+        observation.DENIED: f"{seen.detail}, which is forbidden",
+    }
+    return words.get(seen.stopped) or "ends the interpreter" + f" ({seen.detail})" * bool(
+        seen.detail
+    )
+
+
+def _magnitude(trial: Trial) -> float:
+    numbers = (each for each in recipes.scalars_in(trial.data, 10_000) if type(each) is float)
+    return max((abs(each) for each in numbers if math.isfinite(each)), default=0.0)

@@ -1,0 +1,188 @@
+"""Runs inputs on a tree. What the original does with one says if it is in the domain."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from coderefine.errors import CoderefineError
+from coderefine.judge.inputs.calls import Caller
+from coderefine.judge.inputs.trials import EDITS, Origin, Role, Trial
+from coderefine.judge.inputs.views import Seen
+from coderefine.judge.trees import tree as trees
+from coderefine.judge.trees.guests import DONE, Pending
+from coderefine.judge.trees.tree import Tree
+from coderefine.wire import observation
+from coderefine.wire.messages import Observe
+from coderefine.wire.observation import Observation, Raised, Site
+
+NOT_RUN = Observation(stopped=observation.NOT_RUN)
+
+_EXHAUSTED = ("RecursionError", "MemoryError", "OverflowError")  # stack, memory, machine integers
+_WRONG_TYPE = ("TypeError", "AttributeError", "NameError", "SyntaxError")
+_ARITHMETIC = ("ZeroDivisionError", "DivisionByZero")
+_NOT_FOUND = ("KeyError", "IndexError", "StopIteration", "RuntimeError", *_ARITHMETIC)
+
+
+class Limit(NamedTuple):
+    seconds: float
+    steps: int | None = None
+
+
+class Running:
+    """Inputs under way in a tree."""
+
+    def __init__(
+        self,
+        tree: Tree,
+        trials: Sequence[Trial],
+        limits: Sequence[Limit] = (),
+        *,
+        role: trees.Role = trees.Role(),
+        alone: bool = False,
+    ) -> None:
+        self._count, self._pending = len(trials), list[tuple[list[int], Pending]]()
+        limits = limits or [Limit(each.seconds) for each in trials]
+        groups: dict[tuple[str, Site | None], list[int]] = {}
+        for at, trial in enumerate(trials):
+            groups.setdefault((trial.source.home, trial.source.site), []).append(at)
+        for (home, site), members in groups.items():
+            inputs = tuple(trials[at].encoded(*limits[at]) for at in members)
+            patience = 60 + 20 * max(limits[at].seconds for at in members)
+            guest = tree.server(role._replace(has_tests=site is not None))
+            self._pending.append(
+                (members, guest.start(Observe(inputs, home, site, alone), patience))
+            )
+
+    def results(self) -> list[Observation]:
+        """After one that hangs or dies, the rest at its site are NOT_RUN."""
+        found = [NOT_RUN] * self._count
+        for members, pending in self._pending:
+            reply = pending.result()
+            seen = reply.all(Observation)
+            if reply.status != DONE or not seen:
+                why = observation.HUNG if reply.status == observation.HUNG else observation.DIED
+                why = observation.FORGED if reply.status in ("flooded", observation.FORGED) else why
+                seen.append(
+                    Observation(stopped=why, detail=reply.trouble or "its test never began")
+                )
+            for at, each in zip(members, seen, strict=False):
+                found[at] = each
+        return found
+
+
+def is_outside(trial: Trial, at: int, raised: Raised) -> bool:
+    """Whether the original's error at that step says that no caller would have got there."""
+    role = trial.steps[at].role
+    if raised.name in _EXHAUSTED or role in EDITS:
+        return True
+    if raised.on_purpose or (
+        trial.origin is Origin.REAL and raised.name not in ("NameError", "SyntaxError")
+    ):
+        return False
+    if any(step.role is Role.EDIT_WORLD for step in trial.steps[:at]):
+        return raised.name not in trial.source.expected
+    if role is Role.WRITTEN:  # a variation broke the data's shape
+        return raised.name not in (*trial.source.expected, *_ARITHMETIC)
+    if role is Role.ADDED:
+        return raised.name not in _NOT_FOUND
+    return raised.name in _WRONG_TYPE
+
+
+def in_domain(trial: Trial, seen: Observation) -> Seen | None:
+    if seen.stopped not in ("", observation.ASSUMED_AWAY):
+        return None
+    moments = enumerate(seen.moments[: len(trial.steps)])
+    cuts = (at for at, each in moments if each.raised and is_outside(trial, at, each.raised))
+    steps = next(cuts, min(len(seen.moments), len(trial.steps)))
+    is_whole = steps == len(trial.steps) and not seen.stopped
+    return Seen(seen, steps, is_whole) if steps else None
+
+
+class Oracle:
+    def __init__(self, tree: Tree) -> None:
+        self.tree = tree
+        self.obstacle = ""  # why a real input could not be used
+        self._seen: dict[str, Seen | None] = {}
+        self._hung: set[str] = set()
+        self._ahead: dict[str, tuple[Running, Sequence[Trial]]] = {}
+
+    def _new(self, trials: Sequence[Trial]) -> list[Trial]:
+        unique = {each.key: each for each in trials}
+        return [x for key, x in unique.items() if key not in self._seen and key not in self._ahead]
+
+    def foresee(self, trials: Sequence[Trial], *, aside: bool = False) -> None:
+        """Start on these, which `admit` will soon be given; `aside`, in a guest of their own."""
+        if new := self._new(trials):
+            running = Running(self.tree, new, role=trees.Role(is_spare=aside))
+            self._ahead.update({each.key: (running, new) for each in new})
+
+    def recall(self) -> None:
+        """End all work under way."""
+        self.tree.recall()
+        self._ahead.clear()
+
+    def admit(self, trials: Sequence[Trial]) -> list[Trial]:
+        """Those that are in the domain. Runs the original on any that are new."""
+        waiting = list(trials)
+        while waiting := [x for x in waiting if x.key not in self._seen]:
+            self.foresee(waiting)
+            for key in [each.key for each in waiting]:
+                if key in self._ahead:
+                    self._collect(*self._ahead[key])
+            waiting = [each for each in waiting if _is_quick(each)]
+        return list({each.key: each for each in trials if self._seen.get(each.key)}.values())
+
+    def _collect(self, running: Running, trials: Sequence[Trial]) -> None:
+        for trial, seen in zip(trials, running.results(), strict=True):
+            del self._ahead[trial.key]
+            if seen is not NOT_RUN:
+                self._note(trial, seen)
+
+    def _note(self, trial: Trial, seen: Observation) -> None:
+        if seen.stopped == observation.BAD_ASSUMPTION:
+            raise CoderefineError(
+                f"--assume failed ({seen.detail}); it may use only a function's parameters and "
+                "its module's names."
+            )
+        self._seen[trial.key] = known = in_domain(trial, seen)
+        has_hung = seen.stopped in (observation.HUNG, observation.DIED)
+        self._hung.update([trial.key] * has_hung)
+        if isinstance(trial.source, Caller) and trial.origin is Origin.MADE and (known or has_hung):
+            trial.source.pace.note(trial.data, slow=has_hung or seen.seconds > trial.seconds / 4)
+        if trial.origin is Origin.REAL and not known and seen.stopped != observation.ASSUMED_AWAY:
+            raised = "".join(f"it raises {x.raised.name}" for x in seen.moments[:1] if x.raised)
+            self.obstacle = self.obstacle or seen.detail or raised or f"it {seen.stopped}"
+
+    def again(self, trials: Sequence[Trial], seed: int = 0) -> list[Seen | None]:
+        """Each in a new process, with time to spare."""
+        limits = [Limit(1 + 3 * each.seconds) for each in trials]
+        running = Running(self.tree, trials, limits, role=trees.Role(seed=seed), alone=True)
+        return list(map(in_domain, trials, running.results()))
+
+    def raw(self, trials: Sequence[Trial]) -> list[Observation]:
+        """In or out of the domain."""
+        running = [Running(self.tree, [each], alone=True) for each in trials]
+        return [seen for each in running for seen in each.results()]
+
+    def forget(self, trials: Sequence[Trial]) -> None:
+        for key in self._hung.intersection(each.key for each in trials):
+            self._seen.pop(key, None)
+
+    def surveyed(self, trials: Sequence[Trial]) -> list[Trial]:
+        return self.admit([replace(each, is_surveyed=True) for each in trials])
+
+    def knows(self, trial: Trial) -> bool:
+        return bool(self._seen.get(trial.key))
+
+    def hung(self, trial: Trial) -> bool:
+        return trial.key in self._hung
+
+    def __getitem__(self, trial: Trial) -> Seen:
+        seen = self._seen[trial.key]
+        assert seen
+        return seen
+
+
+def _is_quick(trial: Trial) -> bool:
+    is_paced = isinstance(trial.source, Caller) and trial.origin is Origin.MADE
+    return not is_paced or trial.source.pace.is_quick(trial.data)  # type: ignore[attr-defined]

@@ -1,0 +1,147 @@
+"""Chooses variations of scenarios, steered by what they reach in changed code."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice
+
+from coderefine.judge.behaviour.comparison import Comparison
+from coderefine.judge.inputs import related
+from coderefine.judge.inputs.calls import MEDIUM, SMALL, budget_at
+from coderefine.judge.inputs.edges import edge_records
+from coderefine.judge.inputs.mutate import Mutator
+from coderefine.judge.inputs.scale import Scaler
+from coderefine.judge.inputs.trials import Origin, Trial
+from coderefine.judge.inputs.vary import Varier, with_other_data
+from coderefine.wire.observation import Observation
+
+BATCH = 14  # variations at one site, which is set up once for them
+MAX_CORPUS = 60
+PLATEAU = 150  # variations without anything new, before coverage counts as having stopped
+OPENERS, WORLD_EDITS = 6, 40  # scripts that get every kind of history at once; edits for each
+
+
+@dataclass(eq=False)
+class _Family:
+    """A script's variations."""
+
+    seed: Trial
+    world: Sequence[str]
+    corpus: list[Trial] = field(default_factory=list)
+    merit: float = 1.0
+
+
+class ScenarioSearch:
+    def __init__(
+        self, seeds: Sequence[Trial], comparison: Comparison, mutator: Mutator, varier: Varier
+    ) -> None:
+        self._comparison, self._oracle = comparison, comparison.oracle
+        self._mutator, self._varier, self._random = mutator, varier, mutator.random
+        self._seeds = seeds
+        self._families: list[_Family] = []
+        self._paths: set[object] = set()
+        self._reached: set[object] = set()
+        self._tried: set[str] = set()
+        self._since_growth = 0
+
+    def known(self, deadline: float) -> None:
+        for trial, patched in self._comparison.check(self._seeds):
+            survey = self._oracle[trial].observation.survey
+            seconds = min(trial.seconds, 0.1 + 5 * self._oracle[trial].seconds)
+            family = _Family(replace(trial, seconds=seconds), survey.edits if survey else ())
+            self._families.append(family)
+            self._learn(family, family.seed, patched)
+            family.corpus[:] = [family.seed]
+        for family in self._families[:OPENERS]:
+            if time.monotonic() < deadline:
+                self._check(family, list(self._openings(family)))
+
+    def _openings(self, family: _Family) -> Iterator[Trial]:
+        trial, constants = family.seed, self._mutator.constants
+        seen = self._oracle[trial]
+        world = self._random.sample(list(family.world), min(len(family.world), WORLD_EDITS))
+        yield from self._varier.histories(trial, seen, world)
+        compared = seen.observation.survey.comparisons if seen.observation.survey else ()
+        edges = list(islice(edge_records(trial.data, trial.form, constants), 400))
+        records = chain(
+            self._random.sample(edges, min(len(edges), 20)),
+            islice(related.at_bounds(trial.data, compared), 12),
+        )
+        yield from (trial.varied(None, each.fields) for each in records)
+
+    def _learn(self, family: _Family, trial: Trial, patched: Observation) -> None:
+        seen = self._oracle[trial]
+        reached = {*(("old", x) for x in seen.reached), *(("new", x) for x in patched.reached)}
+        is_growth = not reached <= self._reached
+        self._since_growth = 0 if is_growth else self._since_growth + 1
+        family.merit += 2 * is_growth
+        path = (family, frozenset(reached))
+        is_lucky = seen.is_whole and self._random.random() < 0.1
+        if seen.touched and (path not in self._paths or is_lucky) and seen.seconds < trial.seconds:
+            family.corpus.append(trial)
+            del family.corpus[1 : 1 + (len(family.corpus) > MAX_CORPUS)]
+        self._paths.add(path)
+        self._reached |= reached
+
+    def _check(self, family: _Family, trials: list[Trial]) -> None:
+        self._tried.update(each.key for each in trials)
+        for trial, patched in self._comparison.check(trials):
+            self._learn(family, trial, patched)
+
+    def _variation(self, family: _Family) -> Trial | None:
+        parent = self._random.choice(
+            self._random.choice((family.corpus, family.corpus[-4:], [family.seed]))
+        )
+        if parent.data.names and self._random.random() < 0.5:
+            return with_other_data(parent, self._mutator, parent.form)
+        trial = self._varier.vary(parent, self._oracle[parent], family.world)
+        is_compound = trial and trial.data.names and self._random.random() < 0.25
+        return with_other_data(trial, self._mutator, trial.form) if trial and is_compound else trial
+
+    def _batch(self) -> tuple[_Family, list[Trial]] | None:
+        shares = self._comparison.tally.shares
+        families = [x for x in self._families if x.merit and not shares[x.seed.source].disagrees]
+        if not families:
+            return None
+        (family,) = self._random.choices(families, [_weight(each) for each in families])
+        found = (self._variation(family) for _ in range(4 * BATCH))
+        trials = list(islice((x for x in found if x and x.key not in self._tried), BATCH))
+        family.merit *= bool(trials)
+        self._tried.update(each.key for each in trials)
+        self._oracle.foresee(trials)
+        return family, trials
+
+    def explore(self, count: int, is_wanting: Callable[[], bool], deadline: float) -> None:
+        """Until so many have agreed, nothing is wanting, and coverage has stopped growing."""
+        tally, ahead = self._comparison.tally, self._batch()
+        for _ in range(10 * count // BATCH):
+            done = tally.inputs(scenarios=True)
+            is_enough = done >= count and self._since_growth >= PLATEAU
+            if not ahead or time.monotonic() > deadline or (is_enough and not is_wanting()):
+                break
+            # The original runs the next batch while the patch runs this one.
+            (family, trials), ahead = ahead, self._batch()
+            self._check(family, trials)
+
+    def sizes(self) -> None:
+        for family in self._families[:3]:
+            for size in sorted(
+                {SMALL, MEDIUM, *(x + 1 for x in self._mutator.constants.sizes[-2:])}
+            ):
+                trials = scaled(family.seed, size, self._mutator.constants.strings)
+                if not self._comparison.check(trials) or any(
+                    self._oracle[x].seconds > 0.2 for x in self._oracle.admit(trials)
+                ):
+                    break
+
+
+def _weight(family: _Family) -> float:
+    """Slow scripts, and those of private code, get less."""
+    return family.merit / (0.1 + family.seed.seconds) * (1 if family.seed.source.is_public else 0.3)
+
+
+def scaled(trial: Trial, size: int, keep: Sequence[str]) -> list[Trial]:
+    scaler = Scaler(trial.data, trial.form, set(keep))
+    records = filter(None, (scaler.scaled(size, mode) for mode in ("fresh", "repeated")))
+    grown = (trial.varied(None, each.fields) for each in records)
+    return [replace(each, origin=Origin.SCALED, seconds=budget_at(size)) for each in grown]

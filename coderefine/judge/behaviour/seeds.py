@@ -1,0 +1,191 @@
+"""Finds the inputs that everything else is varied from, by trying them on the original."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import islice, takewhile
+from statistics import median
+
+from coderefine.judge.behaviour.oracle import Oracle
+from coderefine.judge.inputs import calls, recipes
+from coderefine.judge.inputs.calls import SMALL_BUDGET, Caller
+from coderefine.judge.inputs.constants import Constants
+from coderefine.judge.inputs.edits import bound_for
+from coderefine.judge.inputs.graphs import graphs_in
+from coderefine.judge.inputs.guess import guessed_calls
+from coderefine.judge.inputs.mutate import CannotDraw, Mutator
+from coderefine.judge.inputs.pace import Pace
+from coderefine.judge.inputs.scale import Scaler
+from coderefine.judge.inputs.scripts import Script
+from coderefine.judge.inputs.shapes import Learner
+from coderefine.judge.inputs.trials import RESULT, Origin, Trial
+from coderefine.source import names
+from coderefine.wire.messages import Adopt, Recorded
+from coderefine.wire.observation import Observation
+from coderefine.wire.values import Node, Value, dumps, nodes_in, record, tag_of
+
+RECORDED_BUDGET, SLOW_BUDGET = 10.0, 2.0  # seconds, past which the original counts as hanging
+EXAMPLES = 6
+_NEEDS_CHECKING = {"object", "name", "reduced", "frame", "series", "array", "new"}
+
+
+def adopted(oracle: Oracle, recorded: Sequence[Recorded]) -> list[Node | None]:
+    """Each call's arguments as they are rebuilt best, or None if they cannot be."""
+    found = [each.arguments for each in recorded]
+    doubtful = [
+        at for at, x in enumerate(found) if x and any(y.tag in _NEEDS_CHECKING for y in nodes_in(x))
+    ]
+    if doubtful:
+        reply = oracle.tree.server().ask(Adopt(tuple(recorded[at] for at in doubtful)), 60)
+        answers = [each.arguments for each in reply.all(Recorded)] + [None] * len(doubtful)
+        for at, arguments in zip(doubtful, answers, strict=False):
+            found[at] = arguments
+    return found
+
+
+def add_calls(
+    caller: Caller, oracle: Oracle, recorded: Sequence[Recorded], *, may_copy: bool
+) -> list[Trial]:
+    """Objects that no constructor makes are used only if the patch cannot have changed how they
+    are laid out, which `may_copy` says."""
+    by_key = {dumps(each.arguments): each for each in recorded if each.arguments}
+    chosen = [
+        by_key[dumps(x)]
+        for x in calls.distinct([y.arguments for y in by_key.values() if y.arguments])
+    ]
+    found = [each and caller.renamed(each) for each in adopted(oracle, chosen)]
+    usable = calls.relabelled(
+        [x for x in found if x and (may_copy or not calls.is_copied_whole(x))]
+    )
+    if may_copy:
+        raw = [caller.renamed(each.arguments) for each in chosen[:40] if each.arguments]
+        caller.graphs += islice(graphs_in(raw), 2)
+    trials = oracle.admit([caller.trial(each, Origin.REAL, RECORDED_BUDGET) for each in usable])
+    # One that trips has lost what its test set up, or passes by a decorator that supplies more.
+    trials = [each for each in trials if oracle[each].touched or oracle[each].has_returned]
+    is_lost = any(not oracle[x].has_returned and not _is_on_purpose(oracle, x) for x in trials)
+    caller.is_partly_recorded |= is_lost or len(trials) < len(chosen)
+    caller.is_partly_recorded |= any(each.arguments is None for each in recorded)
+    return trials
+
+
+def _is_on_purpose(oracle: Oracle, trial: Trial) -> bool:
+    return any(each.raised and each.raised.on_purpose for each in oracle[trial].moments)
+
+
+def settle(caller: Caller, oracle: Oracle, trials: list[Trial]) -> None:
+    """Learn the shape of its calls from these; with none, find some from its hints, or guess."""
+    caller.recorded = [each.data for each in trials]
+    caller.seeds, caller.pool, caller.is_guessed = trials, [], False
+    caller.form, caller.is_guessed = caller.form_for(caller.constants)
+    # Where a call shares an object, changing one place changes both; so also start from copies.
+    twins = filter(None, (recipes.unshared(each.data) for each in trials[:40]))
+    caller.seeds = oracle.admit([caller.trial(x, seconds=1.0) for x in twins]) + trials
+    if not trials and not (caller.is_guessed and caller.is_partly_recorded):
+        caller.seeds = _examples(caller, oracle)
+        caller.form, _ = caller.form_for(caller.constants)
+    results = {tag_of(oracle[each].variables(1).get(RESULT)) for each in caller.seeds[:10]}
+    caller.uses = next((uses for tag, uses in calls.USES.items() if tag in results), ())
+    again = [caller.trial(each.data, each.origin, each.seconds) for each in caller.seeds]
+    caller.seeds = oracle.admit(again)
+    seconds = [oracle[each].seconds for each in caller.seeds]
+    caller.budget = min(1.0, max(SMALL_BUDGET, 4 * median(seconds or [0])))
+    caller.scalers = _scalers(caller, oracle)
+
+
+def _examples(caller: Caller, oracle: Oracle) -> list[Trial]:
+    mutator = Mutator(caller.constants, "examples")
+    try:
+        drawn = [
+            mutator.draw_record(caller.form, tame=True) for _ in range(30 * (not caller.is_guessed))
+        ]
+    except CannotDraw:
+        drawn = []
+    required = [each.name for each in caller.hint.fields or () if each.required]
+    quick = list(map(caller.trial, guessed_calls(required) if caller.is_guessed else drawn))
+    trials = [each for each in oracle.admit(quick) if oracle[each].has_returned]
+    if not trials:  # perhaps it is slow on any input, which is why we are here
+        caller.pace = Pace()
+        slow = [replace(x, seconds=SLOW_BUDGET, is_surveyed=True) for x in quick if oracle.hung(x)][
+            :3
+        ]
+        trials = [each for each in oracle.admit(slow) if oracle[each].has_returned]
+        oracle.forget(quick)
+    trials.sort(key=lambda each: -len(oracle[each].reached))
+    return trials[: 1 if caller.is_guessed else EXAMPLES]
+
+
+def _scalers(caller: Caller, oracle: Oracle) -> list[Scaler]:
+    good = [each for each in caller.seeds if oracle[each].has_returned]
+    good.sort(key=lambda each: (-len(oracle[each].reached), -min(each.size, 30)))
+    scalers = [Scaler(x.data, caller.form, set(caller.constants.strings)) for x in good[:40]]
+    growing = [each for each in scalers if each.size]
+    return [each for each in growing if each.size > 1] or growing  # one item, cycled, is no mix
+
+
+def written(oracle: Oracle, ways: Sequence[Sequence[Trial]]) -> list[Trial]:
+    """For each script, the first way of writing it that runs, with its surroundings' data."""
+    waiting, found = [list(each) for each in ways if each], list[Trial]()
+    while waiting:
+        trials = [each.pop(0) for each in waiting]
+        observations = oracle.raw(trials)
+        for trial, seen, rest in zip(trials, observations, waiting, strict=True):
+            if any(each.touched for each in seen.moments) and not (rest and _trips_early(seen)):
+                found.append(_cleaned(trial, seen))
+                rest.clear()
+        waiting = [each for each in waiting if each]
+    return [each for each in oracle.admit(found) if oracle[each].touched]
+
+
+def _trips_early(seen: Observation) -> bool:
+    early = takewhile(lambda each: not each.touched, seen.moments)
+    return any(each.raised and not each.raised.on_purpose for each in early)
+
+
+def _cleaned(trial: Trial, seen: Observation) -> Trial:
+    """Without the steps that only an assertion's own variables would let run."""
+    script = trial.source
+    assert isinstance(script, Script)
+    errors = [each.raised.name if each.raised else "" for each in seen.moments]
+    pairs = zip(trial.steps, errors, strict=False)
+    steps = tuple(step for step, error in pairs if error not in ("NameError", "SyntaxError"))
+    script.expected = frozenset(errors) - {
+        "NameError",
+        "SyntaxError",
+        "TypeError",
+        "AttributeError",
+    }
+    own = {x.arg for x in names.parameters(script.body.node)} if script.body else set()
+    own |= (
+        names.bound(*(x for x in script.file.tree.body if not isinstance(x, names.Import)))
+        if script.test
+        else set()
+    )
+    given = seen.survey.given.fields if seen.survey and seen.survey.given else {}
+    extra = {
+        x: each
+        for x, each in given.items()
+        if x in own and each is not None and recipes.is_plain(each)
+    }
+    return replace(trial, steps=steps, data=record("data", None, extra | trial.data.fields))
+
+
+def with_shapes(
+    trials: Iterable[Trial], constants: Constants, clues: Sequence[Value]
+) -> list[Trial]:
+    """Each piece of data may also be like any other of its type in any of these scenarios."""
+    trials = list(trials)
+    every = [*clues, *(value for trial in trials for value in trial.data.children)]
+    alike: dict[str, list[Value]] = {}
+    for value in every:
+        alike.setdefault(tag_of(value), []).append(value)
+
+    def shaped(trial: Trial) -> Trial:
+        learner = Learner(constants, bound_for(trial.data))
+        shapes = {name: learner.shape([value]) for name, value in trial.data.fields.items()}
+        for form in (
+            x for shape in shapes.values() for x in shape.forms if x.tag in ("str", "bytes")
+        ):
+            form.values += alike[form.tag][:: 1 + len(alike[form.tag]) // 60]
+        return replace(trial, shapes=shapes)
+
+    return list(map(shaped, trials))

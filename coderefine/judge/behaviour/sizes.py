@@ -1,0 +1,105 @@
+"""Compares on ever larger calls while the original keeps up, and at each size the code names."""
+
+import time
+from collections.abc import Callable, Collection, Sequence
+from itertools import islice
+
+from coderefine.guest.effects.files import Files
+from coderefine.judge.behaviour.comparison import Comparison
+from coderefine.judge.inputs.calls import (
+    DEEP,
+    LARGE,
+    LARGE_BUDGET,
+    MEDIUM,
+    SMALL,
+    Caller,
+    budget_at,
+)
+from coderefine.judge.inputs.constants import Constants
+from coderefine.judge.inputs.scale import MODES, Scaler
+from coderefine.judge.inputs.shapes import Form
+from coderefine.judge.inputs.trials import Origin, Trial
+
+SEARCH_SECONDS = 3.0
+_BOTH = ("fresh", "repeated")
+
+
+class Sizes:
+    def __init__(
+        self, caller: Caller, comparison: Comparison, constants: Constants, form: Form
+    ) -> None:
+        self._caller, self._comparison, self._oracle = caller, comparison, comparison.oracle
+        self._form, self._keep = form, set(constants.strings)
+        self._old = set(caller.constants.sizes)
+        self._named = [each for each in constants.sizes if each not in self._old][-4:]
+        self._named += [each for each in constants.sizes if each in self._old][-3:]
+
+    def foresee(self) -> None:
+        """The largest calls may take the original longer than all the others, so they start now."""
+        for scaler in self._caller.scalers[:1]:
+            seconds = self._climb(scaler, [SMALL, MEDIUM])
+            sizes = [size for size in (DEEP, LARGE) if _is_affordable(seconds, MEDIUM, size)]
+            trials = [x for size in sizes for x in self._caller.scaled(scaler, size, ["mixed"])]
+            # All of a tree's guests share its files.
+            moments = (each for seed in self._caller.seeds for each in self._oracle[seed].moments)
+            if not any(fact.kind == Files.kind for each in moments for fact in each.facts):
+                self._oracle.foresee(trials, aside=True)
+
+    def compare(self, is_wanting: Callable[[], bool]) -> None:
+        exact = {size + step for size in self._named for step in (0, 1)}
+        if not is_wanting():
+            exact = {x for x in exact if x <= MEDIUM or not {x, x - 1} & self._old}
+        for number, scaler in enumerate(self._caller.scalers[:3]):
+            usual = (SMALL, MEDIUM) if number else (SMALL, MEDIUM, DEEP, LARGE)
+            self._climb(scaler, sorted({*usual, *exact}), exact)
+
+    def _climb(
+        self, scaler: Scaler, sizes: Sequence[int], exact: Collection[int] = ()
+    ) -> float | None:
+        """Returns the original's time at the last size, if it got there."""
+        last, seconds = 1, 0.0
+        for size in sizes:
+            found = (
+                self._at_size(scaler, size, exact=size in exact)
+                if _is_affordable(seconds, last, size)
+                else None
+            )
+            if found is None:
+                return None
+            last, seconds = size, found
+        return seconds
+
+    def _at_size(self, scaler: Scaler, size: int, *, exact: bool) -> float | None:
+        slowest = 0.0
+        for modes in [_BOTH] if size <= MEDIUM else [("mixed",), ("fresh",), ("repeated",)]:
+            trials = self._caller.scaled(scaler, size, modes, exact=exact)
+            self._comparison.check(
+                [x for x in trials if x.key not in self._comparison.tally.patched]
+            )
+            seen = [self._oracle[each] for each in self._oracle.admit(trials)]
+            slowest = max([slowest, *(each.seconds for each in seen)])
+            if any(map(self._oracle.hung, trials)):
+                return None
+            if not trials or any(each.has_returned for each in seen):
+                break
+        return slowest
+
+    def past_thresholds(self, corpus: Sequence[Trial], is_wanting: Callable[[], bool]) -> None:
+        """Code that runs only on large inputs has its own branches, which want varied ones."""
+        deadline = time.monotonic() + SEARCH_SECONDS
+        plain = (x for x in corpus if self._oracle[x].has_returned and x.data.tag == "call")
+        for number, trial in enumerate(islice(plain, 60)):
+            for size in self._named:
+                if not is_wanting() or time.monotonic() > deadline:
+                    return
+                scaler = Scaler(trial.data, self._form, self._keep)
+                calls = filter(
+                    None, (scaler.scaled(size + 1 + number * 7 % size, x) for x in MODES)
+                )
+                self._comparison.check(
+                    [self._caller.trial(x, Origin.SCALED, budget_at(size)) for x in calls]
+                )
+
+
+def _is_affordable(seconds: float | None, at: int, size: int) -> bool:
+    return seconds is not None and seconds * size / at < LARGE_BUDGET / 2  # linear at the least

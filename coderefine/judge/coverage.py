@@ -1,0 +1,223 @@
+"""Where probes go, and which of them some input must reach before a patch can be trusted."""
+
+import ast
+import builtins
+import copy
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from coderefine.judge.criteria import Unreached
+from coderefine.judge.scope import Scope
+from coderefine.source import names
+from coderefine.source.patch import Edit
+from coderefine.source.target import Target
+from coderefine.wire import messages
+from coderefine.wire.messages import Probe, Span
+
+_BLOCKS = ("body", "orelse", "finalbody")
+_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.GeneratorExp)
+
+
+@dataclass(frozen=True)
+class Place:
+    function: Target
+    node: ast.AST
+    kind: str
+    is_branch: bool = False
+    parent: ast.AST | None = None  # the statement, handler or expression that decides if it runs
+
+    @property
+    def unreached(self) -> Unreached:
+        line = Span.of(self.node).line
+        file = self.function.file
+        return Unreached(file.path, line, file.lines[line - 1].strip())
+
+
+def places_in(function: Target) -> Iterator[Place]:
+    yield Place(function, function.node, messages.ENTRY)
+    pending: list[ast.AST] = [function.node]
+    for node in pending:
+        yield from _places_under(function, node)
+        is_top = node is function.node
+        children = function.node.body if is_top else ast.iter_child_nodes(node)
+        pending += (each for each in children if not isinstance(each, ast.JoinedStr | ast.pattern))
+
+
+def _places_under(function: Target, node: ast.AST) -> Iterator[Place]:
+    if isinstance(node, names.Function | ast.Lambda) and node is not function.node:
+        yield Place(function, node, messages.ENTRY)
+    if isinstance(node, ast.Compare) and len(node.ops) == 1:
+        yield Place(function, node, messages.COMPARE)
+    if isinstance(node, ast.If) and not node.orelse:
+        yield Place(function, node, messages.ELSE, is_branch=True)
+    yield from (Place(function, x, messages.EXPRESSION, True, node) for x in _arms(node))
+    for name in () if isinstance(node, ast.expr) else _BLOCKS:
+        block = [each for each in getattr(node, name, ()) if not names.is_text(each)]
+        for at, statement in enumerate(block):
+            yield Place(function, statement, messages.STATEMENT, not at, node)
+
+
+def _arms(node: ast.AST) -> Sequence[ast.expr]:
+    """The parts of an expression that may not run."""
+    if isinstance(node, ast.IfExp):
+        return [node.body, node.orelse]
+    if isinstance(node, ast.BoolOp):
+        return node.values[1:]
+    if isinstance(node, ast.DictComp):
+        return [node.value]
+    return [node.elt] if isinstance(node, _COMPREHENSIONS) else []
+
+
+class Probes:
+    """Those of one tree. A probe's number is its place's index."""
+
+    def __init__(self, changed: Iterable[Target], entered: Iterable[Target] = ()) -> None:
+        """Of `entered`, only the entry is probed."""
+        self.places = [place for function in changed for place in places_in(function)]
+        known = {(x.function.id, x.function.def_line) for x in self.places}
+        rest = (each for each in entered if (each.id, each.def_line) not in known)
+        self.places += [Place(each, each.node, messages.ENTRY) for each in dict.fromkeys(rest)]
+
+    def for_guest(
+        self, touching: Collection[Target], subjects: Collection[Target], assume: Sequence[str]
+    ) -> tuple[Probe, ...]:
+        def probe(place: Place) -> Probe:
+            function = place.function
+            is_subject = place.node is function.node and function in subjects
+            records = f"{function.id}@{function.first_line}" * is_subject
+            assumes = assumptions_for(function, assume) if is_subject else ()
+            span, touches = Span.of(place.node), function in touching
+            return Probe(function.file.path, span, place.kind, touches, records, assumes)
+
+        return tuple(map(probe, self.places))
+
+    def branches(self, reached: Collection[int]) -> tuple[int, int]:
+        branches = [at for at, place in enumerate(self.places) if place.is_branch]
+        return sum(at in reached for at in branches), len(branches)
+
+    def functions(self, reached: Iterable[int]) -> set[str]:
+        return {self.places[at].function.id for at in reached if 0 <= at < len(self.places)}
+
+
+def assumptions_for(function: Target, assume: Sequence[str]) -> tuple[str, ...]:
+    """Those that name one of its parameters, and nothing else but what its module has."""
+    parameters = {each.arg for each in names.parameters(function.node)}
+    known = parameters | names.bound(*function.file.tree.body)
+
+    def fits(text: str) -> bool:
+        tree = ast.parse(text.strip(), mode="eval")
+        stored = {
+            x.id for x in ast.walk(tree) if isinstance(x, ast.Name) and type(x.ctx) is ast.Store
+        }
+        used = names.used(tree) - stored - {x.arg for x in ast.walk(tree) if isinstance(x, ast.arg)}
+        return bool(used & parameters) and used <= known | set(vars(builtins))
+
+    return tuple(filter(fits, assume))
+
+
+def _heading(node: ast.AST) -> object:
+    """A statement without the blocks under it; any other node whole."""
+    if isinstance(node, ast.expr):
+        return names.shape(node)
+    bare = copy.copy(node)
+    for name in (*_BLOCKS, "handlers", "cases"):
+        if hasattr(bare, name):
+            setattr(bare, name, [])
+    return names.shape(bare)
+
+
+def _is_renaming(edit: Edit) -> bool:
+    """Whether only the names of its local variables changed."""
+
+    def anonymous(function: Target) -> object:
+        node = copy.deepcopy(function.node)
+        every = [each for each in ast.walk(node) if isinstance(each, ast.Name)]
+        shared = {x for each in ast.walk(node) if isinstance(each, ast.Global) for x in each.names}
+        given = {each.arg for each in ast.walk(node) if isinstance(each, ast.arg)}
+        local = names.bound(*node.body) - shared - given
+        numbers: dict[str, int] = {}
+        for name in (each for each in every if each.id in local):
+            name.id = str(numbers.setdefault(name.id, len(numbers)))
+        return names.shape(node)
+
+    return bool(edit.old and edit.new and anonymous(edit.old) == anonymous(edit.new))
+
+
+class Requirements:
+    """The changed lines and branches, the places of cuts, and the removed handlers."""
+
+    def __init__(self, scope: Scope, old: Probes, new: Probes) -> None:
+        self._scope, self._old, self._new = scope, old, new
+        excused = {x for edit in scope.edits if _is_renaming(edit) for x in edit if x}
+        excused |= {edit.either for edit in scope.edits if self._is_unused(edit)}
+        before, after = (self._code_of(each, excused) for each in (old, new))
+        self._old_shapes, self._new_shapes = (self._shapes(each) for each in (old, new))
+        self.new = {at for at, place in after if self._is_new(place)}
+        self.old = {at for at, place in before if self._is_cut(place)}
+
+    @staticmethod
+    def _code_of(probes: Probes, excused: Collection[Target]) -> list[tuple[int, Place]]:
+        kinds = (messages.STATEMENT, messages.EXPRESSION)
+        numbered = enumerate(probes.places)
+        return [(at, x) for at, x in numbered if x.kind in kinds and x.function not in excused]
+
+    @staticmethod
+    def _shapes(probes: Probes) -> set[object]:
+        wanted = (
+            ast.stmt,
+            ast.ExceptHandler,
+            ast.BoolOp,
+            ast.IfExp,
+            ast.DictComp,
+            *_COMPREHENSIONS,
+        )
+        functions = {id(x.function.node): x.function.node for x in probes.places if x.is_branch}
+        nodes = (each for node in functions.values() for each in ast.walk(node))
+        return {_heading(each) for each in nodes if isinstance(each, wanted)}
+
+    def _is_unused(self, edit: Edit) -> bool:
+        """A function that was added or removed, and that nothing else could call."""
+        function = edit.either
+        name = function.node.name
+        if (edit.old and edit.new) or name.startswith("__") or function.node.decorator_list:
+            return False
+        others = [x.new for x in self._scope.edits if x.new and x.new is not function]
+        mentioned = any(name in names.used(x.node) | names.attributes(x.node) for x in others)
+        mentioned = mentioned or any(name in names.used(*x.added) for x in self._scope.changes)
+        inherits = any(each.bases for each in function.classes)
+        return not (
+            mentioned or inherits or (edit.new and any(self._scope.modules.mentioning([name])))
+        )
+
+    def _is_new(self, place: Place) -> bool:
+        """The original's own code, kept as it was, need not be reached."""
+        assert place.parent
+        has_new_parent = _heading(place.parent) not in self._old_shapes
+        if place.kind == messages.EXPRESSION:
+            return has_new_parent
+        # A changed condition that was never true has not been tested, though its line ran.
+        is_guarded = isinstance(place.parent, ast.If) and place.node in place.parent.body[:1]
+        return _heading(place.node) not in self._old_shapes or (is_guarded and has_new_parent)
+
+    def _is_cut(self, place: Place) -> bool:
+        assert place.parent
+        if place.kind != messages.STATEMENT:
+            return False
+        is_handler = isinstance(place.parent, ast.ExceptHandler) and place.is_branch
+        if is_handler and _heading(place.parent) not in self._new_shapes:
+            return True
+        is_gone = _heading(place.node) not in self._new_shapes
+        stays = (
+            isinstance(place.parent, names.Function) or _heading(place.parent) in self._new_shapes
+        )
+        return is_gone and stays
+
+    def unreached(self, old: Collection[int], new: Collection[int]) -> list[Unreached]:
+        found = [self._new.places[at].unreached for at in sorted(self.new.difference(new))]
+        found += [self._old.places[at].unreached for at in sorted(self.old.difference(old))]
+        entered = self._old.functions(old)
+        for users in self._scope.users.values():
+            if users and entered.isdisjoint(each.id for each in users):
+                first, *_ = users
+                found.append(Place(first, first.node, messages.ENTRY).unreached)
+        return found

@@ -1,0 +1,1 @@
+"""Puts what the judge found into words, and into code that shows it."""

@@ -1,0 +1,180 @@
+"""Turns a counterexample into a pytest file, and runs that on both trees."""
+
+import ast
+import textwrap
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+
+from coderefine.guest.effects.kinds import BY_KIND
+from coderefine.judge.behaviour.compare import RAISED, Quality
+from coderefine.judge.behaviour.interface import IMPORT_OUTPUT
+from coderefine.judge.behaviour.stability import Found
+from coderefine.judge.explain.counterexamples import expressions
+from coderefine.judge.explain.files import HEADING, TEST, new_path, pytest_file
+from coderefine.judge.explain.spelling import Speller, statements_of
+from coderefine.judge.inputs.scripts import Script
+from coderefine.judge.inputs.trials import Source, names_in
+from coderefine.judge.suite import PATIENCE, Run
+from coderefine.judge.trees.tree import Role, Tree
+from coderefine.judge.verdict import Reproducer
+from coderefine.source.modules import Modules
+from coderefine.wire import messages, observation
+from coderefine.wire.messages import RunTests
+
+MAX_CANDIDATES, MAX_SHOWN = 7, 300
+_MARK = "shown: "
+# A draft fails on purpose, to tell what each expression is in that tree.
+_DRAFT = f"""
+_shown = []
+for _show in [{{}}]:
+    try:
+        _shown.append(repr(_show())[:{MAX_SHOWN + 1}])
+    except Exception as _error:
+        _shown.append(None)
+raise AssertionError({_MARK!r} + repr(_shown))
+"""
+_BY_SCRIPT = """{heading}
+
+import hashlib
+import os
+import subprocess
+import sys
+
+
+def {test}():
+    env = {{**os.environ, "PYTHONHASHSEED": "0"}}
+    done = subprocess.run([sys.executable, *{argv!r}], capture_output=True, env=env)
+    shown = done.returncode, hashlib.sha256(done.stdout + done.stderr).hexdigest()
+"""
+
+
+class Reproducers:
+    def __init__(self, trees: tuple[Tree, Tree], modules: Modules, taken: Sequence[str]) -> None:
+        """`taken` are the paths of both trees' files."""
+        self._trees, self._modules, self._taken = trees, modules, taken
+
+    def of_difference(self, found: Found, home: str) -> Reproducer | None:
+        source, speller = found.trial.source, Speller(home)
+        if found.first.fact.name == IMPORT_OUTPUT:
+            return self.of_program(["-c", *(step.text for step in found.trial.steps)])
+        shown = _candidates(found, speller)
+        body = _body(found, speller)
+        ending = source.ending if isinstance(source, Script) else ()
+
+        def text(last: str) -> str:
+            lines = [*speller.imports, *body]
+            if ending:  # such as stopping a server, without which the test run would never end
+                ends = textwrap.indent("\n".join(map(_suppressed, ending)), "    ")
+                last = f"try:\n{textwrap.indent(last, '    ')}\nfinally:\n{ends}"
+            return pytest_file(source, [*lines, last], self._modules, home)
+
+        return (
+            self._asserted(new_path(source, self._taken), text, shown) if speller.is_exact else None
+        )
+
+    def of_program(self, argv: Sequence[str]) -> Reproducer | None:
+        start = _BY_SCRIPT.format(heading=HEADING, test=TEST, argv=list(argv))
+        return self._asserted(
+            new_path(Source(""), self._taken),
+            lambda last: start + textwrap.indent(last, "    ") + "\n",
+            ["shown"],
+        )
+
+    def _asserted(
+        self, path: str, text: Callable[[str], str], shown: Sequence[str]
+    ) -> Reproducer | None:
+        draft = text(_DRAFT.format(", ".join(f"lambda: {each}" for each in shown)))
+        old, new = (_told(each, len(shown)) for each in self._run(path, draft))
+        for expression, was, now in zip(shown, old, new, strict=True):
+            if was and was != now and len(was) <= MAX_SHOWN and "object at 0x" not in was:
+                source = text(_assertion(expression, was, now))
+                before, after = self._run(path, source)
+                if before.passed and not _failures(before) and _failures(after):
+                    return Reproducer(path, source)
+        return None
+
+    def _run(self, path: str, source: str) -> list[Run]:
+        with ExitStack() as stack:
+            for tree in self._trees:
+                stack.enter_context(tree.workspace.changed({path: source.encode()}))
+            role = Role(is_probed=False)
+            pending = [each.runner(role).start(RunTests((path,)), PATIENCE) for each in self._trees]
+            return [Run.of(each.result()) for each in pending]
+
+
+def _failures(run: Run) -> list[str]:
+    return [each.message for each in run.tests.values() if each.outcome == messages.FAILED]
+
+
+def _told(run: Run, count: int) -> list[str | None]:
+    for message in _failures(run):
+        _, is_marked, rest = message.partition(_MARK)
+        with suppress(ValueError, SyntaxError):
+            shown = ast.literal_eval(rest.partition("\n")[0]) if is_marked else None
+            if isinstance(shown, list) and len(shown) == count:
+                return [each if isinstance(each, str) else None for each in shown]
+    return [None] * count
+
+
+def _assertion(expression: str, was: str, now: str | None) -> str:
+    """By `==` if that tells the two apart, as it does not 1 and 1.0, or two orders of a dict."""
+    with suppress(ValueError, SyntaxError, TypeError):
+        if now is None or ast.literal_eval(was) != ast.literal_eval(now):
+            expected = ast.literal_eval(was)
+            is_single = expected is None or type(expected) is bool
+            return f"assert ({expression}) {'is' if is_single else '=='} {was}"
+    return f"assert repr({expression}) == {was!r}"
+
+
+def _candidates(found: Found, speller: Speller) -> list[str]:
+    """Expressions that may show the difference, the most telling first."""
+    difference = found.first
+    if difference.fact.kind == RAISED:
+        return ["error and type(error).__name__", "str(error)", "repr(error.__cause__)"]
+    place, *holders = expressions(difference.trail, speller)
+    if difference.twin:
+        twin, *_ = expressions(difference.twin, speller)
+        return [f"{place} is {twin}"]
+    ways = {
+        Quality.TYPE: [f"type({place}).__name__", f"str({place}.dtypes)"],
+        Quality.ORDER: [f"list({place})"],
+    }
+    is_lazy = (
+        getattr(difference.original, "tag", "") == "iterator"
+        and difference.quality is not Quality.TYPE
+    )
+    if is_lazy:
+        items = f"list({speller.name('itertools:islice')}({place}, {found.trial.items}))"
+        return [f"{speller.name('zlib:crc32')}(repr({items}).encode())"]
+    digest = f"__import__('zlib').crc32(repr({place}).encode())"
+    return [*ways.get(difference.quality, ()), place, f"len({place})", *holders[:1], digest][
+        :MAX_CANDIDATES
+    ]
+
+
+def _suppressed(statement: str) -> str:
+    return f"with contextlib.suppress(Exception):\n{textwrap.indent(statement, '    ')}"
+
+
+def _body(found: Found, speller: Speller) -> list[str]:
+    """The steps up to the difference, with what its kind of effect needs to be seen."""
+    difference, fact = found.first, found.first.fact
+    count = min(difference.moment + 1, found.original.steps)
+    keep = [
+        fact.name,
+        *([difference.twin.fact.name] if difference.twin else ()),
+        *names_in(fact.place),
+    ]
+    data, steps = statements_of(
+        found.trial, speller, steps=count, keep=keep, keeps_noted=fact.kind == "callbacks"
+    )
+    is_raising = [bool(each.raised) for each in found.original.moments[:count]]
+    *earlier, last = (
+        _suppressed(x) if raises else x for x, raises in zip(steps, is_raising, strict=True)
+    )
+    if fact.kind in (RAISED, observation.ERROR):
+        attempt = textwrap.indent(next(reversed(steps)), "    ")
+        last = f"error = None\ntry:\n{attempt}\nexcept Exception as raised:\n    error = raised"
+    watch = BY_KIND[fact.kind].watch if fact.kind in BY_KIND else ()
+    *prelude, _ = fact.place.split("; ")
+    return [*data, *earlier, *watch, last, *prelude]

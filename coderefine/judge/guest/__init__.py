@@ -1,1 +1,0 @@
-"""Runs inside the sandbox, on the project's interpreter: standard library only, Python 3.9+."""

@@ -1,0 +1,110 @@
+"""Inputs whose parts are related in ways that changing one part at a time would never find."""
+
+import math
+from collections.abc import Iterable, Iterator
+from itertools import combinations, permutations
+
+from coderefine.judge.inputs.constants import Constants
+from coderefine.judge.inputs.recipes import fields_of, with_fields
+from coderefine.judge.inputs.shapes import Form
+from coderefine.wire.observation import Comparison
+from coderefine.wire.values import REF, Node, Value, nodes_in, tag_of, walk
+
+DEPTH = 1500  # past Python's recursion limit
+_SHARED = -1  # a label that no other part has
+_MAX_SEPARATORS = 4
+
+
+def related_records(data: Node, form: Form, constants: Constants) -> Iterator[Node]:
+    yield from _aliased(data, form)
+    yield from _crossed(data, form)
+    for old in (each for each in nodes_in(data) if each.tag == "list" and each.children):
+        for twins in colliding(next(iter(old.children)), constants):
+            yield _replaced(data, old, old.with_children(twins))
+
+
+def _replaced(value: Value, old: Value, new: Value) -> Value:
+    if type(value) is type(old) and value == old:
+        return new
+    if type(value) is not Node:
+        return value
+    return value.with_children([_replaced(each, old, new) for each in value.children])
+
+
+def _aliased(data: Node, form: Form) -> Iterator[Node]:
+    """One argument equal to another, or the very same object."""
+    fields, shapes = data.fields, form.fields or {}
+    for first, second in combinations((name for name in fields if name in shapes), 2):
+        value = fields[first]
+        if shapes[second].form_of(value) and _is_unshared(value) and _is_unshared(fields[second]):
+            yield with_fields(data, fields | {second: value})
+            if type(value) is Node:
+                shared = {first: value.with_label(_SHARED), second: Node(REF, _SHARED)}
+                yield with_fields(data, fields | shared)
+
+
+def _is_unshared(value: Value) -> bool:
+    return not any(each.label or each.tag == REF for each in nodes_in(value))
+
+
+def _crossed(data: Node, form: Form) -> Iterator[Node]:
+    """Two objects of one class, each with one field of the other, so that they agree in part."""
+    given, shapes = data.fields, form.fields or {}
+    objects = [x for x, each in given.items() if tag_of(each) in ("new", "object") and x in shapes]
+    for name, other in permutations(objects, 2):
+        mine, theirs = given[name], given[other]
+        kind = shapes[name].form_of(mine) if mine.detail == theirs.detail else None
+        for field, value in theirs.fields.items():
+            if kind and field in (kind.fields or ()) and _is_unshared(value):
+                yield with_fields(
+                    data, given | {name: with_fields(mine, mine.fields | {field: value})}
+                )
+
+
+def colliding(item: Value, constants: Constants) -> Iterator[list[Value]]:
+    """Pairs of different items that would get one key, if their fields were joined or hashed."""
+    if type(item) is int:
+        yield [-1, -2]
+    if type(item) is not Node or item.tag not in ("tuple", "list", "dict", "new", "call"):
+        return
+    fields = fields_of(item)
+    separators = [x for x in constants.strings if 0 < len(x) <= 2][-_MAX_SEPARATORS:]
+    for first, second in combinations(list(fields)[:4], 2):
+        kinds = {type(fields[first]), type(fields[second])}
+        ways: list[Value] = [[(1, 11), (11, 1)], [(-1, 0), (-2, 0)]] * (kinds == {int})
+        for mark in ["", *separators] * (kinds == {str}):
+            ways.append([(f"a{mark}b", "c"), ("a", f"b{mark}c")])
+        for way in ways:
+            yield [with_fields(item, fields | {first: one, second: other}) for one, other in way]
+
+
+def at_bounds(data: Node, comparisons: Iterable[Comparison]) -> Iterator[Node]:
+    """Where a number of the input was compared with another, make the two meet."""
+    numbers = [each for each in walk(data) if type(each) in (int, float)]
+    for given, other in (pair for each in comparisons for pair in permutations(each)):
+        for old in dict.fromkeys(x for x in numbers if abs(x) == abs(given)):
+            for new in _around(other, type(old)):
+                yield _replaced(data, old, new)
+
+
+def _around(number: float, kind: type) -> list[float]:
+    if kind is int:
+        return [round(number) + step for step in (0, -1, 1)]
+    return [math.nextafter(number, way) for way in (number, -math.inf, math.inf)]
+
+
+def nested(data: Node) -> Iterator[Node]:
+    """Where something holds its own like, the same nested far deeper."""
+    for name, value in data.fields.items():
+        if type(value) is Node and _is_unshared(value):
+            for wrapper in _wrappers(value):
+                deep = Node("nest", DEPTH, [value, wrapper])
+                yield with_fields(data, data.fields | {name: deep})
+                break
+
+
+def _wrappers(outer: Node) -> Iterator[Node]:
+    """It, with a hole in place of an inner one of its own kind."""
+    for inner in nodes_in(outer):
+        if inner is not outer and (inner.tag, inner.detail) == (outer.tag, outer.detail):
+            yield _replaced(outer, inner, Node("hole"))

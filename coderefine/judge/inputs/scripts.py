@@ -1,0 +1,182 @@
+"""Scenarios as they were written: tests with their fixtures, doctests and the workload."""
+
+import ast
+import doctest
+import re
+import unittest
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from coderefine.judge.inputs.flatten import SEEN, Flattener
+from coderefine.judge.inputs.trials import Origin, Role, Source, Step, Trial, names_in
+from coderefine.source import names
+from coderefine.source.files import SourceFile
+from coderefine.source.modules import Modules
+from coderefine.source.patch import functions_of
+from coderefine.source.surface import is_private
+from coderefine.source.target import Target
+from coderefine.wire.messages import Collected, Definition, Fixture
+from coderefine.wire.observation import Site
+from coderefine.wire.values import record
+
+WRITTEN_BUDGET = 3.0  # seconds of processor time for one step
+MAX_STEPS, MAX_HELPER_LINES = 120, 40
+# A helper of the test's class may assert for itself, and then what it compares is the outcome.
+_LISTEN = (
+    "for _name in [each for each in dir(__import__('unittest').TestCase) if each[:6] == 'assert' "
+    "and not each[6:].startswith(('Raises', 'Warns', 'Logs'))]:\n"
+    f"    setattr(self, _name, lambda *values, **_: {SEEN}.append(values[:2]))"
+)
+
+IsPublic = Callable[[str, str], bool]  # of a path and a name
+
+
+@dataclass(eq=False, kw_only=True)
+class Script(Source):
+    file: SourceFile  # whose names its steps see
+    test: Collected | None = None
+    body: Target | None = None
+    ending: tuple[str, ...] = ()
+    is_scenario: bool = True
+
+
+def definitions_needed(file: SourceFile, wanted: set[str]) -> list[ast.stmt]:
+    """The file's top-level statements that give these names their meaning."""
+    kept: dict[int, ast.stmt] = {}
+    while more := {
+        at: node
+        for at, node in enumerate(file.tree.body)
+        if at not in kept and (names.bound(node) | names.altered(node)) & {*wanted, "*"}
+    }:
+        kept |= more
+        wanted = wanted | names.used(*more.values())
+    return [kept[at] for at in sorted(kept)]
+
+
+class Writer:
+    def __init__(self, modules: Modules, is_public: IsPublic) -> None:
+        self._modules, self._is_public = modules, is_public
+
+    def _function(self, definition: Definition) -> Target | None:
+        functions = functions_of(self._modules.file(definition.path)) if definition.path else ()
+        return next((each for each in functions if each.first_line == definition.line), None)
+
+    def of_test(self, test: Collected, *, inline: bool) -> Trial | None:
+        body = self._function(test.body)
+        if body is None:
+            return None
+        flattener = Flattener()
+        fixtures = list(self._inlinable(test)) if inline else []
+        functions = [function for _, function in fixtures] + [body]
+        self._add_surroundings(flattener, functions, body.file)
+        for fixture, function in fixtures:
+            flattener.add(function.node.body, yields_to=fixture.definition.name)
+        ending = tuple(flattener.ending)
+        flattener.add(body.node.body)
+        site = Site(test.test, tuple(fixture.definition.name for fixture, _ in fixtures))
+        script = Script(test.test, site=site, file=body.file, test=test, body=body, ending=ending)
+        return self._trial(script, flattener)
+
+    def _add_surroundings(
+        self, flattener: Flattener, functions: list[Target], home: SourceFile
+    ) -> None:
+        for function in functions:
+            used = names.used(*function.node.body) - {
+                x.arg for x in names.parameters(function.node)
+            }
+            needed = definitions_needed(function.file, used)
+            if function.file.path == home.path:  # only so that their data can vary
+                needed = [each for each in needed if _is_helper(each)]
+            flattener.add(needed)
+        if any(map(_calls_own_helper, functions)):
+            flattener.need_seen(_LISTEN)
+            flattener.steps.append(_LISTEN)
+
+    def _inlinable(self, test: Collected) -> Iterator[tuple[Fixture, Target]]:
+        """Fixtures whose steps can be the scenario's own, each after those that it needs."""
+        found = {}
+        for fixture in (each for each in test.fixtures if each.is_simple):
+            function = self._function(fixture.definition)
+            if function and "request" not in fixture.needs and _is_straight(function):
+                found[fixture.definition.name] = fixture, function
+        while needed := {
+            name
+            for each in test.fixtures
+            if each.definition.name not in found
+            for name in found.keys() & each.needs
+        }:
+            found = {name: each for name, each in found.items() if name not in needed}
+        while ready := [x for x, (each, _) in found.items() if not found.keys() & each.needs]:
+            yield from map(found.pop, ready)
+
+    def of_doctests(self, function: Target) -> Iterator[Trial]:
+        documented = [x.node for x in functions_of(function.file)] + [*function.classes]
+        for node in (function.file.tree, *documented):
+            text = ast.get_docstring(node) or ""
+            if ">>>" in text and function.node.name in text:
+                with suppress(ValueError, SyntaxError):
+                    source = "".join(x.source for x in doctest.DocTestParser().get_examples(text))
+                    name = f"doctest::{function.file.path}::{getattr(node, 'name', 'module')}"
+                    yield self.of_code(name, source, function.file)
+
+    def of_code(self, name: str, code: str, home: SourceFile) -> Trial:
+        flattener = Flattener()
+        flattener.add(ast.parse(code).body)
+        return self._trial(Script(name, home.path, file=home), flattener)
+
+    def of_workload(self, file: SourceFile) -> Trial:
+        flattener = Flattener(is_workload=True)
+        flattener.add(x for x in file.tree.body if "sys.path" not in ast.unparse(x)[:20])
+        return self._trial(Script(file.path, file=file), flattener)
+
+    def _trial(self, script: Script, flattener: Flattener) -> Trial:
+        texts = [text for text in flattener.steps if not self._peeks(text)][:MAX_STEPS]
+        used = frozenset[str]().union(*map(names_in, texts))
+        trees = [script.file.tree] * (not script.home) + list(map(ast.parse, texts))
+        script.is_public = not any(self._private_imports(script.file.path, trees, used))
+        data = record("data", None, {x: each for x, each in flattener.data.items() if x in used})
+        steps = tuple(Step(text, Role.WRITTEN) for text in texts)
+        return Trial(script, data, steps, Origin.REAL, WRITTEN_BUDGET, is_surveyed=True)
+
+    def _peeks(self, text: str) -> bool:
+        """Private state is not behaviour, and changes only through the surface."""
+        nodes = (each for each in ast.walk(ast.parse(text)) if isinstance(each, ast.Attribute))
+        foreign = (each for each in nodes if ast.unparse(each.value) not in ("self", "cls"))
+        hidden = (x for x in foreign if is_private(x.attr) or x.attr == "__dict__")
+        return any(not self._is_public("", x.attr) and x.attr not in _NAMED_TUPLE for x in hidden)
+
+    def _private_imports(
+        self, path: str, trees: Sequence[ast.AST], used: frozenset[str]
+    ) -> Iterator[str]:
+        for node in (x for tree in trees for x in ast.walk(tree) if isinstance(x, ast.ImportFrom)):
+            for alias in (each for each in node.names if names.alias_name(each) in used):
+                inner = self._modules.find(f"{node.module or ''}.{alias.name}", path, node.level)
+                for home in inner or self._modules.find(node.module or "", path, node.level):
+                    if not self._is_public(home, "" if inner else alias.name):
+                        yield alias.name
+
+
+_NAMED_TUPLE = ("_replace", "_asdict", "_fields", "_make")
+
+
+def _is_helper(node: ast.stmt) -> bool:
+    is_short = names.last_line(node) - node.lineno < MAX_HELPER_LINES
+    return isinstance(node, names.Function) and not node.decorator_list and is_short
+
+
+def _calls_own_helper(function: Target) -> bool:
+    called = re.findall(r"\bself\.(\w+)\(", ast.unparse(function.node))
+    return any(not hasattr(unittest.TestCase, name) for name in called)
+
+
+def _is_straight(function: Target) -> bool:
+    """Whether it gives its value in one place, which nothing but `with` and `try` encloses."""
+
+    def is_bent(body: list[ast.stmt]) -> bool:
+        blocks = [each for each in body if isinstance(each, ast.With | ast.AsyncWith | ast.Try)]
+        others = [x for x in body if isinstance(x, ast.If | ast.For | ast.While | ast.Match)]
+        gives = any(isinstance(x, ast.Return | ast.Yield) for y in others for x in ast.walk(y))
+        return gives or any(is_bent(each.body) for each in blocks)
+
+    return "super" not in names.used(function.node) and not is_bent(function.node.body)

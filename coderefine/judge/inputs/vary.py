@@ -1,0 +1,326 @@
+"""Varies an input's steps: what a caller, or the world, might do between and after them."""
+
+import ast
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
+
+from coderefine.guest.values import iterators
+from coderefine.guest.values.callbacks import FAULT
+from coderefine.judge.inputs import edits, recipes
+from coderefine.judge.inputs.edits import Edit
+from coderefine.judge.inputs.mutate import Mutator
+from coderefine.judge.inputs.shapes import Form, Learner, Shape
+from coderefine.judge.inputs.shrink import without_a_keyword
+from coderefine.judge.inputs.trials import Role, Step, Trial
+from coderefine.judge.inputs.views import Part, Seen, parts_of
+from coderefine.judge.inputs.walk import Addition, Example, Walker, assigned_by, renamed
+from coderefine.wire.values import Node, tag_of
+
+MAX_STEPS = 160
+_NO_ERROR, _ERROR = "(None, None, None)", f"(RuntimeError, {FAULT}, None)"
+
+
+def inserted(trial: Trial, at: int, addition: Addition) -> Trial:
+    steps = [*trial.steps[:at], *addition.steps, *trial.steps[at:]]
+    return replace(trial.varied(steps, addition.data), shapes={**trial.shapes, **addition.shapes})
+
+
+def appended(trial: Trial, addition: Addition) -> Trial:
+    return inserted(trial, len(trial.steps), addition)
+
+
+def repeated(trial: Trial, at: int) -> Addition:
+    """That step once more, keeping its first result."""
+    step = trial.steps[at]
+    target, is_assignment, rest = step.text.partition(" = ")
+    is_simple = is_assignment and target.isidentifier()
+    return Addition([step._replace(text=f"{trial.fresh('again')} = {rest}") if is_simple else step])
+
+
+class Varier:
+    def __init__(
+        self,
+        mutator: Mutator,
+        walker: Walker,
+        examples: Sequence[Example],
+        writers: Sequence[tuple[str, str]],
+        favoured: Collection[str],
+    ) -> None:
+        """`writers` are public functions that change their module's globals, as (module, name).
+        Members named in `favoured` are called most."""
+        self._mutator, self._walker, self._random = mutator, walker, mutator.random
+        self._examples, self._writers, self._favoured = examples, writers, favoured
+
+    def histories(self, trial: Trial, seen: Seen, world: Sequence[str]) -> Iterator[Trial]:
+        """One of each kind, and each edit of the world."""
+        at, *_ = [*seen.touched[-1:], 0] if trial.source.is_scenario else [0]
+        yield appended(trial, repeated(trial, at))
+        ways = [self._after_spoiling, self._after_edit, self._after_edit, self._while_lazy]
+        ways += [self._while_lazy, self._with_fault, self._with_fault, self._with_closure]
+        ways += [self._after_writer] * min(6, 2 * len(self._writers))
+        yield from filter(None, (way(trial, seen, at) for way in ways))
+        for text in world:
+            yield self._again_after(trial, at, Addition([Step(text, Role.EDIT_WORLD)]))
+            if trial.source.is_scenario:
+                yield inserted(trial, at, Addition([Step(text, Role.EDIT_WORLD)]))
+
+    def vary(self, trial: Trial, seen: Seen, world: Sequence[str]) -> Trial | None:
+        if not seen.is_whole:
+            trial = trial.varied(trial.steps[: seen.steps])
+        if len(trial.steps) > MAX_STEPS or not trial.steps:
+            return None
+        is_scenario = trial.source.is_scenario
+        at = self._random.choice(seen.touched or [0]) if is_scenario else 0
+        ways: list[Callable[[Trial, Seen, int], Trial | None]] = [
+            *(self._after_spoiling, self._after_edit, self._after_edit, self._while_lazy),
+            *(self._with_fault, self._with_closure, self._after_writer),
+            *[self._after_walk] * 4,
+            lambda *_: self._in_other_world(trial, at, world),
+        ]
+        if is_scenario:
+            ways += [self._rearranged, self._read_early, self._with_borrowed, self._in_a_loop] * 2
+            ways += [self._with_other_keyword, self._after_walk, self._after_walk]
+            ways += [lambda *_: self._in_other_world(trial, at, world)] * 4
+        self._mutator.begin(recipes.scalars_in(trial.data))
+        found = (self._random.choice(ways)(trial, seen, at) for _ in range(6))
+        return next(filter(None, found), None)
+
+    def _again_after(self, trial: Trial, at: int, addition: Addition) -> Trial:
+        trial = appended(trial, addition)
+        return appended(trial, repeated(trial, at))
+
+    def _addition(self, trial: Trial, edit: Edit, role: Role) -> Addition:
+        name = trial.fresh("edited")
+        steps = [Step(edit.text.replace(edits.NEW, name), role)]
+        return Addition(steps, {name: edit.value}, {name: edit.shape or Shape()})
+
+    def _after_spoiling(self, trial: Trial, seen: Seen, at: int) -> Trial | None:
+        held, made = seen.variables(len(trial.steps)), assigned_by(trial.steps[at].text)
+        edit = edits.spoiling(
+            [x for name in made & held.keys() for x in parts_of(name, held[name])]
+        )
+        return edit and self._again_after(trial, at, self._addition(trial, edit, Role.EDIT_RESULT))
+
+    def _edit(self, trial: Trial, seen: Seen, at: int, *, near: bool) -> Addition | None:
+        """Of something that the step was given, or that was at hand before it."""
+        step = trial.steps[at]
+        held = seen.variables(at + 1 if near else len(trial.steps))
+        given = [name for name in held if name not in assigned_by(step.text) and name != "seen"]
+        if near or self._random.random() < 0.5:
+            given = [name for name in given if name in step.names] or given
+        parts = [
+            x for name in given for x in parts_of(name, held[name]) if x.node.tag in edits.EDITABLE
+        ]
+        edit = edits.edit_of(self._random.choice(parts), self._mutator) if parts else None
+        return edit and self._addition(trial, edit, Role.EDIT_ARGUMENT)
+
+    def _after_edit(self, trial: Trial, seen: Seen, at: int) -> Trial | None:
+        addition = self._edit(trial, seen, at, near=False)
+        return self._again_after(trial, at, addition) if addition else None
+
+    def _lazy_parts(self, seen: Seen, at: int) -> list[Part]:
+        return [each for each in seen.parts(at + 1) if each.node.tag == iterators.LAZY]
+
+    def _while_lazy(self, trial: Trial, seen: Seen, at: int) -> Trial | None:
+        """A snapshot must not become a live view, nor the reverse."""
+        addition = self._lazy_parts(seen, at) and self._edit(trial, seen, at, near=True)
+        return inserted(trial, at + self._random.choice((1, 2)), addition) if addition else None
+
+    def _with_fault(self, trial: Trial, seen: Seen, at: int) -> Trial | None:
+        """A `with` body that raises, a callback that does, or a generator that is left early."""
+        ways = []
+        for place, step in enumerate(trial.steps):
+            text = step.text.replace(f"exit__{_NO_ERROR}", f"exit__{_ERROR}")
+            text = re.sub(
+                r"noted\((?!lambda \*_)",
+                f"noted(lambda *_, **__: (_ for _ in ()).throw({FAULT}) or ",
+                text,
+                count=1,
+            )
+            if text != step.text:
+                ways.append(
+                    trial.varied(
+                        [*trial.steps[:place], step._replace(text=text), *trial.steps[place + 1 :]]
+                    )
+                )
+        for part in self._lazy_parts(seen, at)[:2]:
+            text = f"{trial.fresh('taken')} = next({part.place}, None); "
+            text += f"_ = getattr({part.place}, 'close', int)()"
+            ways.append(trial.varied([*trial.steps[: at + 1], Step(text, Role.USE)]))
+        return self._random.choice(ways) if ways else None
+
+    def _with_closure(self, trial: Trial, seen: Seen, at: int) -> Trial | None:
+        parts = seen.parts(len(trial.steps))
+        closures = [x for x in parts if x.node.tag == "function" and type(x.node.detail) is int]
+        samples = recipes.scalars_in(trial.data) or [1]
+        for place, node in self._random.sample(closures, min(len(closures), 1)):
+            addition, learner = Addition([]), Learner(self._mutator.constants)
+            for _ in range(node.detail):
+                name, value = trial.fresh("argument", addition.data), self._random.choice(samples)
+                shape = addition.shapes[name] = learner.shape([value])
+                addition.data[name] = self._random.choice(
+                    (value, self._mutator.mutate(value, shape, 1))
+                )
+            text = f"{trial.fresh('answer')} = {place}({', '.join(addition.data)})"
+            addition.steps = [Step(text, Role.ADDED)]
+            return appended(trial, addition)
+        return None
+
+    def _after_writer(self, trial: Trial, seen: Seen, at: int) -> Trial | None:
+        for module, name in self._random.sample(list(self._writers), min(len(self._writers), 1)):
+            addition = self._walker.call(trial, Part(module, Node("name", f"{module}:")), name)
+            return self._again_after(trial, at, addition) if addition else None
+        return None
+
+    def _in_other_world(self, trial: Trial, at: int, world: Sequence[str]) -> Trial | None:
+        chosen = self._random.sample(
+            list(world), min(len(world), self._random.choice((1, 1, 2, 3)))
+        )
+        addition = Addition([Step(text, Role.EDIT_WORLD) for text in chosen])
+        is_before = trial.source.is_scenario and self._random.random() < 0.6
+        if not chosen:
+            return None
+        return (
+            inserted(trial, at, addition) if is_before else self._again_after(trial, at, addition)
+        )
+
+    def objects(self, trial: Trial, seen: Seen) -> list[Part]:
+        parts = [each for each in seen.parts(len(trial.steps)) if each.node.tag == "object"]
+        return [each for each in parts if not each.place.startswith("seen")]
+
+    def _after_walk(self, trial: Trial, seen: Seen, at: int) -> Trial | None:
+        """Go on from the end, with a few members of one object, and then with the changed ones."""
+        parts = self.objects(trial, seen)
+        tops = [each for each in parts if each.place.isidentifier()]
+        part = self._random.choice(self._random.choice((tops, tops, parts)) or parts or [None])
+        members = self._walker.members(part.node.detail) if part else []
+        if not part or not members:
+            return None
+        changed = [each for each in members if each in self._favoured]
+        menu = self._random.sample(members, min(len(members), self._random.choice((1, 2, 4))))
+        menu += [each for each in members if each == "__setitem__"] + changed[:2]
+        names = self._random.choices(menu, k=self._random.choice((1, 2, 4, 10)))
+        walked = self.through(
+            trial, part, [*names, *self._random.sample(changed, min(2, len(changed)))]
+        )
+        return walked and appended(
+            walked, repeated(walked, at) if self._random.random() < 0.5 else Addition([])
+        )
+
+    def through(self, trial: Trial, part: Part, members: Sequence[str]) -> Trial | None:
+        start = trial
+        for name in members:
+            if addition := self._walker.call(trial, part, name):
+                trial = appended(trial, addition)
+        return None if trial is start else trial
+
+    def _rearranged(self, trial: Trial, seen: Seen, at: int) -> Trial | None:
+        steps = list(trial.steps)
+        one, other = (self._random.randrange(len(steps)) for _ in range(2))
+        way = self._random.choice(("drop", "repeat", "move"))
+        step = steps[one] if way == "repeat" else steps.pop(one)
+        steps[max(one, other) : max(one, other)] = [step] * (way != "drop")
+        return trial.varied(steps) if steps else None
+
+    def _read_early(self, trial: Trial, seen: Seen, at: int) -> Trial | None:
+        """What is read before a change, as well as after it, shows a stale cache."""
+        needed = trial.steps[at].names - assigned_by(trial.steps[at].text)
+        made = [x for x, step in enumerate(trial.steps[:at]) if assigned_by(step.text) & needed]
+        return inserted(
+            trial, self._random.randint(max(made, default=-1) + 1, at), repeated(trial, at)
+        )
+
+    def _with_borrowed(self, trial: Trial, seen: Seen, at: int) -> Trial | None:
+        examples = [each for each in self._examples if not each.receiver]
+        addition = self._walker.borrow(trial, self._random.choice(examples)) if examples else None
+        return self._again_after(trial, at, addition) if addition else None
+
+    def _in_a_loop(self, trial: Trial, seen: Seen, at: int) -> Trial | None:
+        """One step many times over, with other keys: tables grow, and entries collide."""
+        step, data = trial.steps[at], trial.data.fields
+        keys = sorted(x for x in step.names & data.keys() if tag_of(data[x]) in ("int", "str"))
+        if not keys or "\n" in step.text:
+            return None
+        key, many, each = self._random.choice(keys), trial.fresh("many"), trial.fresh("_each")
+        stride, count = self._random.choice((1, 1, 3, 8, 16)), self._random.choice((3, 6, 13, 40))
+        numbers = [stride * x for x in range(count)] + [
+            self._random.randrange(20) for _ in range(4)
+        ]
+        is_text = type(data[key]) is str and self._random.random() < 0.5
+        values = Node("list", None, [f"{data[key]}{x}" for x in numbers] if is_text else numbers)
+        if type(data[key]) is str and not is_text and not self._takes_numbers(trial):
+            return None
+        text = (
+            f"for {each} in {many}:\n    {self._chained(renamed(step.text, {key: each}), seen, at)}"
+        )
+        shape = Learner(self._mutator.constants, edits.bound_for(values)).shape([values])
+        return inserted(
+            trial, at + 1, Addition([Step(text, Role.ADDED)], {many: values}, {many: shape})
+        )
+
+    def _takes_numbers(self, trial: Trial) -> bool:
+        return any(type(each) is int for each in recipes.scalars_in(trial.data))
+
+    def _chained(self, text: str, seen: Seen, at: int) -> str:
+        """`new = old.set(…)` goes on from `new`, if that is another of the same class."""
+        found = re.fullmatch(r"(\w+) = (\w+)(\..*)", text)
+        held = seen.variables(at + 1)
+        classes = (
+            {getattr(held.get(name), "detail", name) for name in found.group(1, 2)} if found else ()
+        )
+        return found.expand(r"\1 = \1\3") if found and len(classes) == 1 else text
+
+    def _with_other_keyword(self, trial: Trial, seen: Seen, at: int) -> Trial | None:
+        """An optional argument left out, or given as another test gives it."""
+        at = self._random.choice((at, self._random.randint(0, at)))
+        step = trial.steps[at]
+        ways = [Addition([step._replace(text=x)]) for x in without_a_keyword(step.text)]
+        callee = re.match(r"\w+ = (?:await )?([\w.]+)\(", step.text)
+        alike = [x for x in self._examples if callee and callee.group(1).endswith(x.name)]
+        for example in self._random.sample(alike, min(len(alike), 8)):
+            ways += filter(None, [self._with_keywords_of(trial, step, example)])
+        if not ways:
+            return None
+        changed = inserted(trial, at, addition := self._random.choice(ways))
+        gone = at + len(addition.steps)
+        return changed.varied([*changed.steps[:gone], *changed.steps[gone + 1 :]])
+
+    def _with_keywords_of(self, trial: Trial, step: Step, example: Example) -> Addition | None:
+        addition = self._walker.borrow(trial, example, "_")
+        if not addition:
+            return None
+        mine, theirs = ast.parse(step.text), ast.parse(addition.steps.pop().text)
+        call, other = (
+            next((x for x in ast.walk(each) if isinstance(x, ast.Call)), None)
+            for each in (mine, theirs)
+        )
+        new = (
+            [x for x in other.keywords if x.arg not in [y.arg for y in call.keywords]]
+            if call and other
+            else []
+        )
+        if not call or not new:
+            return None
+        call.keywords.append(self._random.choice(new))
+        addition.steps.append(step._replace(text=ast.unparse(mine)))
+        return addition
+
+
+def chained(trials: Sequence[Trial], shared: Collection[str] = ()) -> Trial:
+    """Calls one after another, in one process: a cache with a poor key confuses them."""
+    whole, *rest = trials
+    for number, trial in enumerate(rest, 2):
+        made = set().union(*(assigned_by(step.text) for step in trial.steps))
+        own = (made | set(trial.data.names)).difference(shared)
+        mapping = {name: f"{name}_{number}" for name in own}
+        data: Node = recipes.relabelled(trial.data, number * 10**7)
+        steps = [step._replace(text=renamed(step.text, mapping)) for step in trial.steps]
+        shapes = {mapping[name]: shape for name, shape in trial.shapes.items() if name in mapping}
+        fields = {mapping[name]: each for name, each in data.fields.items() if name in mapping}
+        whole = appended(whole, Addition(steps, fields, shapes))
+    return whole
+
+
+def with_other_data(trial: Trial, mutator: Mutator, form: Form) -> Trial:
+    return trial.varied(None, mutator.mutate_record(trial.data, form).fields)

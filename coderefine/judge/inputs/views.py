@@ -1,0 +1,93 @@
+"""What the original showed of an input's variables, and the way to each part of them."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from coderefine.wire import observation
+from coderefine.wire.observation import Moment, Observation
+from coderefine.wire.values import ITSELF, Node, Value, loads
+
+MAX_PARTS, MAX_CHARACTERS = 60, 200_000
+
+
+def parsed(text: str) -> Value:
+    """A view that a guest garbled differs from any other."""
+    with suppress(ValueError, RecursionError):
+        value = loads(text)
+        if not isinstance(value, list):
+            return value
+    return Node("garbled", text[:100])
+
+
+class Part(NamedTuple):
+    place: str  # an expression
+    node: Node
+
+
+@dataclass(eq=False)
+class Seen:
+    """An observation of the original, and how many of its steps are in the domain."""
+
+    observation: Observation
+    steps: int
+    is_whole: bool
+
+    @property
+    def moments(self) -> tuple[Moment, ...]:
+        return self.observation.moments[: self.steps]
+
+    @cached_property
+    def reached(self) -> frozenset[int]:
+        return frozenset(self.observation.reached)
+
+    @cached_property
+    def touched(self) -> list[int]:
+        """The steps that ran changed code."""
+        return [at for at, moment in enumerate(self.moments) if moment.touched]
+
+    @property
+    def has_returned(self) -> bool:
+        return bool(self.moments) and not any(each.raised for each in self.moments[:1])
+
+    @property
+    def seconds(self) -> float:
+        return self.observation.seconds
+
+    @property
+    def cost(self) -> float:
+        """Of a timed pass, which has to build the data anew."""
+        return self.observation.seconds + self.observation.building_seconds
+
+    def variables(self, steps: int) -> dict[str, Value]:
+        """As they were last shown in so many steps."""
+        facts = (fact for moment in self.moments[:steps] for fact in moment.facts)
+        texts = {x.name: x.view for x in facts if x.kind == observation.VARIABLE}
+        return {name: parsed(text) for name, text in texts.items() if len(text) < MAX_CHARACTERS}
+
+    def parts(self, steps: int) -> list[Part]:
+        return [x for name, view in self.variables(steps).items() for x in parts_of(name, view)]
+
+
+def parts_of(place: str, view: Value) -> Iterator[Part]:
+    """The nearest first."""
+    pending = [Part(place, view)] if type(view) is Node else []
+    for part in pending:
+        yield part
+        if len(pending) < MAX_PARTS:
+            inner = [Part(x, each) for x, each in children_of(part) if type(each) is Node]
+            pending += inner[:6] + inner[6:][-2:]
+
+
+def children_of(part: Part) -> Iterator[tuple[str, Value]]:
+    place, node = part
+    if node.tag in ("list", "tuple", "deque"):
+        yield from ((f"{place}[{at}]", each) for at, each in enumerate(node.children))
+    elif node.tag == "dict":
+        pairs = (pair.children for pair in node.children if type(pair) is Node)
+        yield from ((f"{place}[{key!r}]", x) for key, x in pairs if type(key) in (str, int))
+    elif node.tag in ("object", "handle"):
+        named = (x for x in node.fields.items() if ITSELF not in x)
+        yield from ((f"{place}.{name}", each) for name, each in named if name.isidentifier())

@@ -1,0 +1,290 @@
+"""The original of the functions that a patch changes: their inputs, and what they do on them."""
+
+import ast
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cache, cached_property
+
+from coderefine.errors import CoderefineError
+from coderefine.judge.behaviour import seeds
+from coderefine.judge.behaviour.oracle import Oracle
+from coderefine.judge.behaviour.stability import Stability
+from coderefine.judge.coverage import Probes
+from coderefine.judge.inputs.calls import Caller
+from coderefine.judge.inputs.constants import constants_of
+from coderefine.judge.inputs.scripts import Writer
+from coderefine.judge.inputs.trials import Trial
+from coderefine.judge.recording import Recording, calls_in, failure_in, workload_request
+from coderefine.judge.scope import Scope
+from coderefine.judge.suite import DOCTEST
+from coderefine.judge.trees.guests import Pending, Reply
+from coderefine.judge.trees.tree import START_PATIENCE, Role, Tree, Watched
+from coderefine.judge.trees.workspace import Workspace
+from coderefine.project.paths import is_source
+from coderefine.source import names
+from coderefine.source.patch import functions_of
+from coderefine.source.surface import Surface
+from coderefine.source.target import Target
+from coderefine.wire.messages import (
+    Collect,
+    Collected,
+    Describe,
+    Failure,
+    Inspect,
+    Inspected,
+    ListMembers,
+    Load,
+    Loaded,
+    Member,
+)
+
+MAX_CALLERS, MAX_SCRIPTS = 16, 40
+MAX_INSPECTED, MAX_NEIGHBOURS = 12, 6
+SLOW_TEST = 2.0  # seconds
+_CONSTRUCTORS = ("__init__", "__new__", "__post_init__")
+
+
+class Original:
+    """It outlives any one patch, and serves all that change the same functions."""
+
+    def __init__(
+        self, workspace: Workspace, scope: Scope, surface: Surface, recording: Recording
+    ) -> None:
+        self.scope, self.recording, self._surface = scope, recording, surface
+        self._options, self._modules = workspace.options, scope.modules
+        changed = [edit.old for edit in scope.edits if edit.old]
+        self.probes = Probes(changed, [*scope.watched, *scope.subjects])
+        probes = self.probes.for_guest(scope.watched, scope.subjects, self._options.assume)
+        self.watched = Watched(scope.paths, probes, tuple(self._private_classes()), self._rebound())
+        self.tree = Tree(workspace, self.watched)
+        self.oracle = Oracle(self.tree)
+        self.stability = Stability(self.oracle)
+        self.counterexamples: list[Trial] = []
+        self.catalogue = cache(self._catalogue)
+        self._existing = [path for path in scope.paths if path in self._modules.paths]
+        self.inspections = self.inspect(self.tree, self._existing)
+
+    def close(self) -> None:
+        self.tree.close()
+
+    @staticmethod
+    def inspect(tree: Tree, paths: Sequence[str]) -> dict[str, Pending]:
+        requests = {path: Inspect(tree.module(path)) for path in paths[:MAX_INSPECTED]}
+        return {x: tree.inspector().start(each, START_PATIENCE) for x, each in requests.items()}
+
+    def inspect_again(self, path: str) -> list[Inspected]:
+        """Under other hash seeds, to learn what changes by itself."""
+        request = Inspect(self.tree.module(path))
+        pending = [self.tree.runner(Role(seed=x)).start(request, START_PATIENCE) for x in (1, 2)]
+        return [found for each in pending for found in each.result().all(Inspected)]
+
+    def _private_classes(self) -> Iterator[str]:
+        for path in filter(is_source, self._modules.paths if self._options.private else ()):
+            text = self._modules.read(path).decode("utf-8", "replace")
+            for name in re.findall(r"(?m)^class (\w+)", text):
+                yield from filter(self._surface.is_hidden, [f"{path}::{name}"])
+
+    def _rebound(self) -> tuple[str, ...]:
+        """Globals that the project's code or its tests assign to from inside a function."""
+        files = [self._modules.file(path) for path in self.scope.paths]
+        constants = {
+            x
+            for file in files
+            for x in names.bound(
+                *(y for y in file.tree.body if isinstance(y, ast.Assign | ast.AnnAssign))
+            )
+        }
+        found = set()
+        for file in self._modules.mentioning([x for x in constants if not x.startswith("_")]):
+            found.update(
+                re.findall(r"\w+", " ".join(re.findall(r"(?m)^\s+global (.*)", file.text)))
+            )
+            found.update(re.findall(r"(?<!self)\.(\w+) [-+]?= ", file.text))
+            found.update(re.findall(r"""(?:setattr|patch|object)\(.*?["'.](\w+)["']""", file.text))
+        return tuple(sorted(found & constants))
+
+    @cached_property
+    def loaded(self) -> Reply:
+        """Of importing the changed modules, as the project's own scripts do."""
+        imports = self.recording.imports
+        modules = []
+        for module in map(self.tree.module, self._existing):
+            seen = [each.name for each in imports if each.path == module.path]
+            modules.append(module._replace(names=tuple(dict.fromkeys([*seen, *module.names]))))
+        self.tree.load = Load(
+            tuple(modules), tuple(dict.fromkeys(x for each in imports for x in each.search_path))
+        )
+        return self.tree.readiness()
+
+    @cached_property
+    def homes(self) -> dict[str, str]:
+        """The name of each changed module that can be imported by itself, by its path."""
+        loaded = self.loaded.first(Loaded)
+        found = {each.path: each.name for each in loaded.modules} if loaded else {}
+        if not found and self.loaded.all(Failure) and not self.reaching:
+            path = " and ".join(self._existing[:2])
+            raise CoderefineError(
+                f"{path} fails to import under {self.tree.workspace.python} "
+                f"({failure_in(self.loaded)}); "
+                "fix that, or name the project's interpreter with --python."
+            )
+        return found
+
+    @cached_property
+    def reaching(self) -> set[str]:
+        return self.recording.tests_reaching(self.scope.watched) & self.recording.suite.first.passed
+
+    @cached_property
+    def callers(self) -> list[Caller]:
+        subjects = [x for x in self.scope.subjects if x.file.path in self.homes][:MAX_CALLERS]
+        requests = [Describe(x.file.path, x.name, x.first_line) for x in subjects]
+        pending = [self.tree.server().start(each, 60) for each in requests]
+        members = [each.result().first(Member) for each in pending]
+        found = [
+            self._caller(x, member) for x, member in zip(subjects, members, strict=True) if member
+        ]
+        return [each for each in found if each.target.node.name not in _CONSTRUCTORS]
+
+    @property
+    def _may_copy(self) -> bool:
+        """Whether the original's objects can stand for the patched tree's."""
+        edits = [edit for edit in self.scope.edits if edit.old]
+        is_built_alike = not any(x.either.node.name in _CONSTRUCTORS for x in edits)
+        redefined = (name for change in self.scope.changes for name in change.redefined)
+        return len(edits) <= 1 and is_built_alike and ".__slots__" not in redefined
+
+    def _caller(self, target: Target, member: Member) -> Caller:
+        is_public, constants = self.scope.is_public(target), constants_of([target])
+        caller = Caller(
+            target.id,
+            target.file.path,
+            None,
+            is_public,
+            target=target,
+            member=member,
+            constants=constants,
+        )
+        if target.node.name not in _CONSTRUCTORS:
+            recorded = self.recording.calls(target)
+            seeds.settle(
+                caller,
+                self.oracle,
+                seeds.add_calls(caller, self.oracle, recorded, may_copy=self._may_copy),
+            )
+        return caller
+
+    def add_generated(self, caller: Caller, code: str) -> int:
+        """Keep those of a script's calls that reach something new. Returns how many branches."""
+        reply = self.recording.run_code(caller.home, code, 20)
+        trials = seeds.add_calls(caller, self.oracle, calls_in(reply, caller.target), may_copy=True)
+        kept = [] if caller.is_guessed else [x for x in caller.seeds if x.data in caller.recorded]
+        before = set() if caller.is_guessed else self.reached_by([*caller.seeds, *caller.pool])
+        reached, count = set(before), len(kept)
+        for trial in sorted(trials, key=lambda each: not self.oracle[each].has_returned):
+            if self.oracle[trial].reached - reached or (
+                caller.is_guessed and self.oracle[trial].has_returned
+            ):
+                reached |= self.oracle[trial].reached
+                kept.append(trial)
+        if len(kept) > count:
+            seeds.settle(caller, self.oracle, kept)
+        return sum(self.probes.places[at].is_branch for at in reached - before)
+
+    def reached_by(self, trials: Sequence[Trial]) -> set[int]:
+        return {at for each in trials for at in self.oracle[each].reached}
+
+    def _catalogue(self, owner: str) -> list[Member]:
+        return self.tree.server().ask(ListMembers(owner), 60).all(Member)
+
+    @cached_property
+    def writers(self) -> list[tuple[str, str]]:
+        """Public functions, in and near the changed modules, that change their module's globals."""
+        near = (x for path in self.homes for x in sorted(self._modules.imported_by(path)))
+        found = []
+        for path in list(dict.fromkeys([*self.homes, *near]))[:MAX_NEIGHBOURS]:
+            file = self._modules.file(path)
+            state = names.bound(
+                *(x for x in file.tree.body if isinstance(x, ast.Assign | ast.AnnAssign))
+            )
+            for module in (
+                [self.homes[path]] if path in self.homes else self.tree.module(path).names[:1]
+            ):
+                writing = (
+                    x for x in functions_of(file) if not x.classes and _written_by(x) & state
+                )
+                found += [
+                    (module, each.name) for each in writing if self._surface.has(path, each.name)
+                ]
+        return found
+
+    def choose_tests(self, ranked: Sequence[str]) -> Collect:
+        """`ranked` are the tests that reach most of the patch, the best first."""
+        if not self.tree.collect.tests:
+            ended = self.recording.suite.first.tests
+            usable = [
+                x for x in dict.fromkeys([*ranked, *sorted(self.reaching)]) if x in self.reaching
+            ]
+            usable = [x for x in usable if not x.startswith(DOCTEST)]
+            usable.sort(key=lambda each: ended[each].seconds > SLOW_TEST)
+            cases: dict[str, list[str]] = {}
+            for test in usable:
+                cases.setdefault(test.partition("[")[0], []).append(test)
+            turns = [
+                x
+                for turn in range(MAX_SCRIPTS)
+                for each in cases.values()
+                for x in each[turn : turn + 1]
+            ]
+            tests = turns[:MAX_SCRIPTS]
+            self.tree.collect = Collect(
+                tuple(dict.fromkeys(x.partition("::")[0] for x in tests)), tuple(tests)
+            )
+        return self.tree.collect
+
+    @cached_property
+    def scenarios(self) -> list[Trial]:
+        """As they were written. `choose_tests` comes first."""
+        writer = Writer(self._modules, self._is_usable)
+        tests = (
+            self.tree.readiness(Role(has_tests=True)).all(Collected)
+            if self.tree.collect.tests
+            else []
+        )
+        ways = []
+        for test in tests:
+            both = filter(None, (writer.of_test(test, inline=each) for each in (True, False)))
+            ways.append(list({each.source.site: each for each in both}.values()))
+        ways += [[each] for each in {x.source.id: x for x in self._other_scripts(writer)}.values()]
+        return seeds.written(self.oracle, ways)
+
+    def _other_scripts(self, writer: Writer) -> Iterator[Trial]:
+        subjects = [each for each in self.scope.subjects if each.file.path in self.homes]
+        for function in subjects[:MAX_CALLERS]:
+            yield from writer.of_doctests(function)
+            for code in (each for each in self._options.call if function.node.name in each):
+                with suppress(SyntaxError):
+                    yield writer.of_code(code, code, function.file)
+        if self._options.workload:
+            script, *_ = workload_request(self.tree.workspace).argv
+            if script in self._modules.paths and script not in self.scope.paths:
+                yield writer.of_workload(self._modules.file(script))
+
+    def _is_usable(self, path: str, name: str) -> bool:
+        """Whether a scenario may name this: an attribute if no path, a module if no name."""
+        target = self.scope.patch.target or ""
+        if name and name in re.split(r"::|\.", target)[2:]:
+            return True
+        if not path or not is_source(path):
+            return bool(path)
+        return (
+            self._surface.has(path, name)
+            if name
+            else self._surface.has_module(path) or target.startswith(path)
+        )
+
+
+def _written_by(function: Target) -> set[str]:
+    nodes = list(ast.walk(function.node))
+    declared = {name for each in nodes if isinstance(each, ast.Global) for name in each.names}
+    return declared.union(*map(names.altered, function.node.body))

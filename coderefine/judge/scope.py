@@ -1,0 +1,171 @@
+"""What a patch touches: the changed functions, their users, and where they meet the surface."""
+
+import ast
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from coderefine.options import Options
+from coderefine.project.paths import is_excluded, is_source
+from coderefine.source import changes, names
+from coderefine.source.files import SourceFile
+from coderefine.source.modules import Modules, stem_of
+from coderefine.source.patch import Edit, FileChange, Patch, Reader, change_of, functions_of
+from coderefine.source.surface import Surface
+from coderefine.source.target import Target
+
+MAX_USERS = 40  # of what changed outside any function
+MAX_CALLERS = 4  # public callers of one private function that are called in its place
+
+# No running program reads these, unless its code names them.
+_PROSE = (".md", ".rst", ".txt", ".pyi", ".typed", ".lock", ".png", ".svg", ".jpg", ".in")
+_COMPILED = (".c", ".cpp", ".h", ".pyx", ".pxd", ".rs", ".so")
+
+
+class Scope:
+    def __init__(
+        self, patch: Patch, read: Reader, modules: Modules, surface: Surface, options: Options
+    ) -> None:
+        """`read`, `modules` and `surface` are the original's."""
+        self.patch, self.modules, self._surface, self.options = patch, modules, surface, options
+        self.files = {path: data for path, data in patch.files.items() if data != read(path)}
+        named, _, _ = (patch.target or "").partition("::")
+        python = [path for path in self.files if path.endswith(".py")]
+        self.tests = [x for x in self.files if x != named and _belongs_to_tests(x)]
+        sources = [x for x in python if is_source(x) and x != named]
+        found = (change_of(x, read(x), self.files[x]) for x in sources)
+        self.changes = [each for each in found if each]
+        if named:
+            self.changes.append(self._of_target(named, read(named), patch.files[named]))
+        self.data = [x for x in self.files if x not in (*python, *self.tests)]
+        self.edits = [edit for change in self.changes for edit in change.edits]
+
+    def _of_target(self, path: str, old: bytes | None, new: bytes | None) -> FileChange:
+        """A candidate is judged even if it only rewords the target."""
+        change = change_of(path, old, new)
+        if all(edit.either.id != self.patch.target for edit in change.edits):
+            *_, was = (x for x in functions_of(change.old) if x.id == self.patch.target)
+            *_, now = (x for x in functions_of(change.new) if x.id == self.patch.target)
+            change.edits.append(Edit(was, now))
+        return change
+
+    @property
+    def changes_behaviour(self) -> bool:
+        """Whether anything that runs has changed."""
+        return bool(self.changes or self.read_data or self.unjudged)
+
+    def is_public(self, function: Target) -> bool:
+        if function.id in (self.patch.target, *self.patch.named):
+            return True
+        return self._surface.has(function.file.path, function.name)
+
+    @cached_property
+    def read_data(self) -> dict[str, list[SourceFile]]:
+        """Each changed data file that the code names, and the modules that do."""
+        found = {}
+        for path in self.data:
+            readers = self.modules.mentioning([PurePosixPath(path).name])
+            if sources := [each for each in readers if is_source(each.path)]:
+                found[path] = sources
+        return found
+
+    @cached_property
+    def unjudged(self) -> list[str]:
+        """Changed files that may alter what runs, in ways that cannot be followed."""
+
+        def is_in_package(path: str) -> bool:
+            folders = PurePosixPath(path).parents[:-1]
+            return any(f"{folder}/__init__.py" in self.modules.paths for folder in folders)
+
+        unread = (x for x in self.data if x not in self.read_data and not x.endswith(_PROSE))
+        found = (x for x in unread if x.endswith(_COMPILED) or is_in_package(x))
+        return [path for path in found if not is_excluded(path, self.options.exclude)]
+
+    @cached_property
+    def users(self) -> dict[str, list[Target]]:
+        """Unchanged functions, by what they use that changed outside any function."""
+        found: dict[str, list[Target]] = {}
+        for change in self.changes:
+            moved = {edit.either.name for edit in change.edits}
+            for name in sorted(change.redefined - moved):
+                found[f"{change.path}::{name.lstrip('.')}"] = self._users_of(change.old, {name})
+        for path, readers in self.read_data.items():
+            found[path] = [x for file in readers for x in self._readers_of(file, path)]
+        changed = {edit.either.id for edit in self.edits}
+        return {
+            what: [each for each in users if each.id not in changed][:MAX_USERS]
+            for what, users in found.items()
+        }
+
+    def _users_of(self, file: SourceFile, words: set[str]) -> list[Target]:
+        words = changes.derived(file, words)
+        found = [each for each in functions_of(file) if changes.uses(each.node) & words]
+        found += [x for x in functions_of(file) if any(cls.name in words for cls in x.classes)]
+        found += [x for x in functions_of(file) if x.classes and words & _LAYOUT]
+        for other in self.modules.mentioning({word.lstrip(".") for word in words}):
+            if other.path != file.path and is_source(other.path):
+                found += changes.users(other, stem_of(file.path), words)
+        return list(dict.fromkeys(found))
+
+    def _readers_of(self, file: SourceFile, path: str) -> Iterator[Target]:
+        def names_it(node: ast.AST) -> bool:
+            texts = (x.value for x in ast.walk(node) if isinstance(x, ast.Constant))
+            return any(isinstance(x, str) and x.endswith(PurePosixPath(path).name) for x in texts)
+
+        yield from (each for each in functions_of(file) if names_it(each.node))
+        loose = (x for x in file.tree.body if not isinstance(x, names.Function) and names_it(x))
+        yield from self._users_of(file, names.bound(*loose))
+
+    @cached_property
+    def watched(self) -> list[Target]:
+        """The original's functions whose running is running the patch."""
+        old = [edit.old for edit in self.edits if edit.old]
+        users = [each for found in self.users.values() for each in found]
+        return list({(x.id, x.def_line): x for x in (*old, *users, *self._overridden())}.values())
+
+    def _overridden(self) -> Iterator[Target]:
+        """Methods that a new one may now answer for."""
+        added = {x.new.node.name for x in self.edits if x.new and not x.old and x.new.classes}
+        for file in self.modules.mentioning(added - {"__init__"}):
+            if is_source(file.path):
+                yield from (x for x in functions_of(file) if x.classes and x.node.name in added)
+
+    @cached_property
+    def subjects(self) -> list[Target]:
+        """The original's functions to call directly: the public ones first."""
+        gone = {x.old.id for x in self.edits if x.old and not x.new and not self.is_public(x.old)}
+        callers = [
+            x for each in self.watched if not self.is_public(each) for x in self._callers(each)
+        ]
+        every = {(x.id, x.def_line): x for x in (*self.watched, *callers) if x.id not in gone}
+        wanted = (x for x in every.values() if not is_excluded(x.id, self.options.exclude))
+        named = [each for each in every.values() if each.id == self.patch.target]
+        return sorted(dict.fromkeys([*named, *wanted]), key=lambda each: not self.is_public(each))
+
+    def _callers(self, function: Target) -> list[Target]:
+        siblings, words = functions_of(function.file), {function.node.name}
+        found: list[Target] = []
+        while more := [x for x in siblings if x not in found and _mentions(x, words)]:
+            found += more
+            words |= {each.node.name for each in more if not self.is_public(each)}
+        return [each for each in found if self.is_public(each)][:MAX_CALLERS]
+
+    @cached_property
+    def paths(self) -> tuple[str, ...]:
+        """Of the modules that change, or that hold a function which is watched."""
+        others = (each.file.path for each in self.watched)
+        return tuple(dict.fromkeys([*(change.path for change in self.changes), *others]))
+
+
+_LAYOUT = {".__slots__", ".__hash__", ".__match_args__"}
+
+
+def _mentions(function: Target, words: set[str]) -> bool:
+    return not words.isdisjoint(names.used(function.node) | names.attributes(function.node))
+
+
+def _belongs_to_tests(path: str) -> bool:
+    *folders, _ = path.split("/")
+    is_scaffolding = path in ("setup.py", "noxfile.py") or path.startswith(("build/", "dist/"))
+    is_test_module = path.endswith(".py") and not is_source(path) and not is_scaffolding
+    return is_test_module or bool({"tests", "test"} & set(folders))

@@ -1,0 +1,237 @@
+"""The search for a difference: calls of the changed functions, scenarios, and leads."""
+
+import importlib
+import time
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cached_property
+from typing import Any
+
+from coderefine.judge import criteria
+from coderefine.judge.behaviour import seeds
+from coderefine.judge.behaviour.call_search import CallSearch
+from coderefine.judge.behaviour.comparison import Comparison
+from coderefine.judge.behaviour.leads import Leads
+from coderefine.judge.behaviour.scenario_search import ScenarioSearch
+from coderefine.judge.behaviour.tally import ORIGINAL, PATCHED
+from coderefine.judge.coverage import Requirements
+from coderefine.judge.criteria import ENOUGH_CALLS, ENOUGH_SCENARIOS, Unreached
+from coderefine.judge.explain.counterexamples import aspect_of
+from coderefine.judge.inputs.constants import changed_conversions, constants_of
+from coderefine.judge.inputs.mutate import Mutator
+from coderefine.judge.inputs.trials import Trial
+from coderefine.judge.inputs.vary import Varier
+from coderefine.judge.inputs.walk import Example, Walker, examples_in
+from coderefine.judge.original import Original
+from coderefine.judge.scope import Scope
+from coderefine.judge.trees.tree import Role
+from coderefine.options import Options
+from coderefine.progress import Event, Progress
+from coderefine.source import names
+from coderefine.source.target import Target
+from coderefine.wire import observation
+
+ROUND_CALLS, ROUND_SCENARIOS = 350, 120  # in a round of a search, whose winner is judged again
+PRIVATE_CALLS, FEWEST_CALLS = 100, 120  # of one function
+PATCH_SCENARIOS = 1200  # where calls cannot speak for the patch, and time allows
+DRAWS, MATCHES = 60, 25
+
+# Hypothesis is slow to import and to draw, so it works while the sandbox does.
+_hypothesis = ThreadPoolExecutor(1, "hypothesis")
+_DRAWS = "coderefine.judge.inputs.draws"
+
+
+def _drawn(function: str, *arguments: object) -> "Future[list[Any]]":
+    def draw() -> Any:
+        draws = importlib.import_module(_DRAWS)
+        return getattr(draws, function)(*arguments)
+
+    return _hypothesis.submit(draw)
+
+
+class Search:
+    def __init__(
+        self,
+        scope: Scope,
+        original: Original,
+        comparison: Comparison,
+        requirements: Requirements,
+        options: Options,
+        progress: Progress,
+    ) -> None:
+        self._scope, self._original, self._comparison = scope, original, comparison
+        self._requirements, self._options, self._progress = requirements, options, progress
+        self._tally = comparison.tally
+        old, new = (
+            [x for edit in scope.edits if (x := getattr(edit, side))] for side in ("old", "new")
+        )
+        loose = [node for change in scope.changes for node in (*change.removed, *change.added)]
+        self._constants = constants_of([*old, *new, *scope.subjects[:4]], loose)
+        self._constants.converted = changed_conversions(old, new)
+        self._is_newly_recursive = any(map(_is_recursive, new)) and not any(map(_is_recursive, old))
+        self._changed = {each.node.name for each in scope.watched}
+        self.leads = Leads(comparison, original.catalogue, self._changed)
+        self._examples: list[Example] = []
+        self._deadline = 0.0
+        self._ranked_tests: Sequence[str] = ()
+        self.scenarios: list[Trial] = []
+        self.is_out_of_time = False
+
+    def _varier(self, mutator: Mutator) -> Varier:
+        walker = Walker(mutator, self._original.catalogue, self._examples)
+        return Varier(mutator, walker, self._examples, self._original.writers, self._changed)
+
+    def unreached(self) -> list[Unreached]:
+        return self._requirements.unreached(
+            self._tally.reached(ORIGINAL), self._tally.reached(PATCHED)
+        )
+
+    def _is_wanting(self) -> bool:
+        return bool(self.unreached())
+
+    def _has_time(self) -> bool:
+        self.is_out_of_time = time.monotonic() > self._deadline
+        self._progress(Event(step=f"comparing behaviour: {self._tally.inputs():,} inputs agree"))
+        return not self.is_out_of_time
+
+    def run(self, ranked_tests: Sequence[str], *, final: bool) -> None:
+        self._deadline = time.monotonic() + self._options.compare_seconds
+        self._ranked_tests, seed = ranked_tests, (self._options.seed, final)
+        if not self.may_calls_suffice:
+            self._start_scenarios()
+        self._comparison.check(self._original.counterexamples[:30])
+        for pattern in self._constants.patterns:
+            self._constants.texts += _drawn(
+                "draw_matches", pattern, MATCHES, self._options.seed
+            ).result()
+        varier = self._varier(Mutator(self._constants, seed))
+        callers = [each for each in self._original.callers if each.seeds or not each.is_guessed]
+        searches = [CallSearch(x, self._comparison, self._constants, varier, seed) for x in callers]
+        for each in searches:
+            if self._has_time():
+                each.known()
+        _hypothesis.submit(importlib.import_module, _DRAWS)
+        self._call(searches, ROUND_CALLS, is_first=True)
+        self.leads.follow(varier)
+        if self._needs_scenarios() and self._has_time():
+            self._vary_scenarios(seed, final=final)
+        self._call(searches, ENOUGH_CALLS * final, is_first=False)
+        self._has_time()
+
+    def _call(self, searches: Sequence[CallSearch], goal: int, *, is_first: bool) -> None:
+        public = [each for each in searches if each.caller.is_public]
+        for each in searches if is_first else public:
+            caller = each.caller
+            if not self._has_time() or self._tally.shares[caller].disagrees:
+                continue
+            if is_first and caller.is_public:
+                each.sizes.foresee()
+            share = max(FEWEST_CALLS, goal // len(public)) if caller.is_public else PRIVATE_CALLS
+            short = share - len(self._tally.shares[caller].inputs)
+            drawing = not is_first and _drawn(
+                "draw_calls", each.form, caller.afford(DRAWS // len(public) + 1), self._options.seed
+            )
+            each.mutations(
+                max(short, FEWEST_CALLS * is_first, 20), self._is_wanting, self._deadline
+            )
+            if drawing:
+                each.draws(drawing)
+                self._at_sizes(each)
+
+    def _at_sizes(self, search: CallSearch) -> None:
+        search.sizes.compare(self._is_wanting)
+        search.sizes.past_thresholds(search.corpus, self._is_wanting)
+        if self._is_newly_recursive:
+            search.nests()
+
+    @cached_property
+    def may_calls_suffice(self) -> bool:
+        """Whether the patch is one public function, all of whose real calls can be made again."""
+        callers, watched = self._original.callers, self._scope.watched
+        is_whole = all(
+            x.is_public and x.seeds and not (x.is_partly_recorded or x.is_guessed) for x in callers
+        )
+        return len(watched) == len(callers) == 1 and is_whole
+
+    def _needs_scenarios(self) -> bool:
+        """Direct calls know nothing of the order of calls, or of what tests set up."""
+        seeds_seen = (
+            self._comparison.oracle[x].observation
+            for each in self._original.callers
+            for x in each.seeds
+        )
+        is_worldly = any(each.queries or each.reads for each in seeds_seen)
+        has_closures = any(
+            x.why == observation.CLOSURE
+            for each in self._tally.shares.values()
+            for _, x in each.blind_spots
+        )
+        is_unusual = bool(self._tally.leads) or is_worldly or has_closures
+        return (
+            not self.may_calls_suffice
+            or is_unusual
+            or self._tally.inputs() < FEWEST_CALLS
+            or self._is_wanting()
+        )
+
+    def _start_scenarios(self) -> None:
+        self._comparison.patched.collect = collect = self._original.choose_tests(self._ranked_tests)
+        for tree in (self._original.tree, self._comparison.patched) if collect.tests else ():
+            tree.server(Role(has_tests=True))
+
+    def _vary_scenarios(self, seed: object, *, final: bool) -> None:
+        self._start_scenarios()
+        self._constants.texts += [each for each in self._comparison.clues if type(each) is str]
+        self._constants.ints += [each for each in self._comparison.clues if type(each) is int]
+        self.scenarios = trials = seeds.with_shapes(
+            self._original.scenarios, self._constants, self._comparison.clues
+        )
+        self._examples += [
+            x for each in trials for x in examples_in(each, self._comparison.oracle[each])
+        ]
+        mutator = Mutator(self._constants, seed, is_scenario=True)
+        varier = self._varier(mutator)
+        search = ScenarioSearch(trials, self._comparison, mutator, varier)
+        search.known(self._deadline)
+        self.leads.follow(varier)
+        goal = (
+            ENOUGH_SCENARIOS
+            if self._scope.patch.target or self.may_calls_suffice
+            else PATCH_SCENARIOS
+        )
+        for count in (ENOUGH_SCENARIOS, goal) if final else (ROUND_SCENARIOS,):
+            # More than enough are tried only in the first half of the time.
+            spare = self._options.compare_seconds / 2 * (count > ENOUGH_SCENARIOS)
+            search.explore(count, self._is_open, self._deadline - spare)
+            if self._has_time():
+                self.leads.follow(varier)
+        if self._has_time():
+            search.sizes()
+
+    def _is_open(self) -> bool:
+        return self._has_time() and self._is_wanting()
+
+    def outcome(self) -> criteria.Search:
+        comparison, callers = self._comparison, self._original.callers
+        reached, branches = self._original.probes.branches(self._tally.reached(ORIGINAL))
+        is_guessed = any(x.is_guessed and x.is_public for x in callers)
+        return criteria.Search(
+            inputs=self._tally.inputs(),
+            has_returned=self._tally.has_returned,
+            is_guessed=is_guessed
+            and not self._tally.inputs(scenarios=True)
+            and all(x.is_guessed for x in callers),
+            is_out_of_time=self.is_out_of_time,
+            is_fully_branched=reached == branches,
+            obstacle=comparison.oracle.obstacle,
+            varies=aspect_of(comparison.varying) if comparison.varying else "",
+            vanished=comparison.has_vanished,
+            blind_spots=self._tally.blind_spots(),
+            unreached=self.unreached(),
+            unsettled=list(self.leads.unsettled()),
+        )
+
+
+def _is_recursive(function: Target) -> bool:
+    inner = [function.node, *(x for x in function.node.body if isinstance(x, names.Function))]
+    return any(each.name in names.used(*each.body) | names.attributes(each) for each in inner)

@@ -1,0 +1,107 @@
+"""The original, and all that is known of it. It outlives any one patch."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from coderefine.judge.original import Original
+from coderefine.judge.recording import Recording
+from coderefine.judge.scope import Scope
+from coderefine.judge.trees.tree import Tree, Watched
+from coderefine.judge.trees.workspace import Workspace
+from coderefine.options import Options
+from coderefine.progress import Progress, silent
+from coderefine.project.paths import is_excluded
+from coderefine.project.snapshot import Snapshot
+from coderefine.source.modules import Modules
+from coderefine.source.patch import Patch
+from coderefine.source.surface import Surface
+from coderefine.source.target import Target
+
+
+class Session:
+    """For one thread at a time."""
+
+    def __init__(
+        self,
+        root: Path,
+        options: Options,
+        *,
+        files: Mapping[str, bytes | None] | None = None,
+        snapshot: Snapshot | None = None,
+        progress: Progress = silent,
+    ) -> None:
+        """The original is the snapshot, with `files` in place of its own (None removes one)."""
+        self._stack, self.options = ExitStack(), options
+        self.workspace = self._stack.enter_context(
+            Workspace(root, options, files=files, snapshot=snapshot, progress=progress)
+        )
+        self.root, self.snapshot = self.workspace.root, self.workspace.snapshot
+        self.modules = Modules(self.workspace.paths, self.workspace.copy.pristine)
+        self.surface = Surface(self.modules, lambda name: is_excluded(name, options.private))
+        self._expected: list[Target] = []
+        self._recording: Recording | None = None
+        self._original: tuple[object, Original] | None = None
+        self._stack.callback(self.forget)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def forget(self) -> None:
+        """End the original's guests. What is needed again is found out again."""
+        self._drop_original()
+        if self._recording:
+            self._recording.close()
+        self._recording = None
+
+    def _drop_original(self) -> None:
+        if self._original:
+            _, original = self._original
+            original.close()
+        self._original = None
+
+    def expect(self, functions: Sequence[Target]) -> None:
+        """These will be judged, so record their calls in the same run of the tests."""
+        self._expected = list(functions)
+
+    def scope(self, patch: Patch) -> Scope:
+        return Scope(patch, self.workspace.copy.pristine, self.modules, self.surface, self.options)
+
+    def original(self, scope: Scope) -> Original:
+        changed = frozenset(edit.old for edit in scope.edits if edit.old)
+        key = (
+            changed,
+            frozenset(scope.watched),
+            frozenset(scope.subjects),
+            scope.paths,
+            scope.patch.target,
+        )
+        if self._original and key in self._original:
+            _, original = self._original
+            return original
+        self._drop_original()
+        functions = list(dict.fromkeys([*scope.watched, *scope.subjects]))
+        if not self._recording or not set(functions) <= set(self._recording.functions):
+            self.forget()
+            wanted = list(dict.fromkeys([*functions, *self._expected]))
+            paths = dict.fromkeys([*scope.paths, *(each.file.path for each in wanted)])
+            self._recording = Recording(self.workspace, wanted, list(paths))
+        original = Original(self.workspace, scope, self.surface, self._recording)
+        self._original = key, original
+        return original
+
+    @cached_property
+    def _twin(self) -> Workspace:
+        return self._stack.enter_context(self.workspace.twin())
+
+    @contextmanager
+    def patched(self, files: Mapping[str, bytes | None], watched: Watched) -> Iterator[Tree]:
+        """The second tree. Nothing of one patch is left there for the next."""
+        self._twin.copy.borrow_bytecode(self.workspace.copy)
+        with self._twin.changed(files), closing(Tree(self._twin, watched)) as tree:
+            yield tree

@@ -1,0 +1,195 @@
+"""Decides what to time for a patch, times it, and puts the figures to the criteria."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from coderefine.judge import cores, criteria
+from coderefine.judge.behaviour import seeds
+from coderefine.judge.behaviour.comparison import Comparison
+from coderefine.judge.behaviour.stability import Found
+from coderefine.judge.criteria import MEMORY_BYTES, Code, Refusal
+from coderefine.judge.inputs.calls import Caller
+from coderefine.judge.inputs.trials import Origin, Trial
+from coderefine.judge.original import Original
+from coderefine.judge.timing import size_classes
+from coderefine.judge.timing.race import Race
+from coderefine.judge.timing.size_classes import SizeClass
+from coderefine.judge.timing.stopwatch import PAIRS_OF_GUESTS, InputWatch, Stopwatch, core_for
+from coderefine.judge.timing.workload import Workload
+from coderefine.judge.trees.tree import Role, Tree
+from coderefine.wire.messages import Loaded, Sample
+from coderefine.wire.observation import Observation
+
+MAX_TIMED_CALLERS = 4
+HINT = 1.25  # a ratio in one rough run that makes the largest class worth timing
+# Importing the same code twice differs by about this much, and by this share.
+IMPORT_NOISE, IMPORT_SHARE = 0.0005, 0.15
+
+
+def classes_of(
+    original: Original, scenarios: Sequence[Trial], *, of_workload: bool
+) -> list[SizeClass]:
+    """Where the patch meets the surface. With `of_workload`, on the workload's own calls."""
+    oracle, target = original.oracle, original.scope.patch.target
+    public = [each for each in original.callers if each.is_public and each.seeds]
+    public = [each for each in public if each.id == target] or public
+    if of_workload:
+        found = [
+            size_classes.of_workload_calls(oracle, _workload_calls(original, x)) for x in public[:1]
+        ]
+        return [each for classes in found for each in classes]
+    real = [each for each in public if not each.is_partly_recorded or each.recorded]
+    written = [] if real else list(size_classes.of_scenarios(oracle, scenarios, ()))
+    callers = (real or ([] if written else public))[:MAX_TIMED_CALLERS]
+    return written + [
+        x for each in callers for x in size_classes.of_calls(oracle, each, named=len(callers) > 1)
+    ]
+
+
+def _workload_calls(original: Original, caller: Caller) -> list[Trial]:
+    calls = seeds.adopted(original.oracle, original.recording.workload_calls(caller.target))
+    return [caller.trial(caller.renamed(x), Origin.REAL, seeds.RECORDED_BUDGET) for x in calls if x]
+
+
+class Speed:
+    def __init__(
+        self, original: Original, comparison: Comparison, bar: float | None, seed: int
+    ) -> None:
+        self._original, self._comparison, self._bar = original, comparison, bar
+        self._trees = (original.tree, comparison.patched)
+        texts = (x.text for change in original.scope.changes for x in (change.old, change.new))
+        is_threaded = any(
+            re.search(r"\b(threading|concurrent|multiprocessing)\b", x) for x in texts
+        )
+        self._core, self._seed = core_for(is_threaded=is_threaded), seed
+        self.workload: Workload | None = None
+        self.race = Race(self._trees, bar, seed, self._on_mismatch)
+        self._drifting: set[Stopwatch] = set()
+        self._memory: list[tuple[int, int]] = []
+        self.is_checked = True  # whether the timed results must match
+
+    def compare_workload(self) -> None:
+        self.workload = Workload(*self._trees, self._core)
+        self.workload.compare()
+
+    def get_ready(self) -> None:
+        """Start the guests that will be timed, while there is still other work."""
+        for turn in range(PAIRS_OF_GUESTS if not self.workload else 0):
+            for tree in self._trees:
+                tree.server(Role(seed=turn, is_probed=False))
+
+    def time_workload(self) -> None:
+        assert self.workload
+        with cores.timing():
+            self.race.run([self.workload.watch])
+        self._decide(0.0)
+
+    def time(self, classes: Sequence[SizeClass]) -> None:
+        watches = [InputWatch(self._original.oracle, each, self._core) for each in classes]
+        with cores.working():
+            roles = dict.fromkeys(x.role(turn) for x in watches for turn in range(PAIRS_OF_GUESTS))
+            for ready in (Tree.server, Tree.readiness):
+                for tree, role in ((x, y) for x in self._trees for y in roles):
+                    ready(tree, role)
+            for watch in watches:
+                watch.look_for_state(self._trees)
+        with cores.timing():
+            self.race.run(watches)
+            self._look_at_largest()
+        self._decide(self._import_seconds([x for x in roles if not x.has_tests]))
+
+    def _look_at_largest(self) -> None:
+        """It is timed only if its one rough run hints at a loss, or at the only win."""
+        sources = dict.fromkeys(each.size_class.source for each in self.race.measured)
+        for caller in (
+            each for each in sources if isinstance(each, Caller) and not self._is_lost()
+        ):
+            largest = size_classes.largest(self._original.oracle, caller)
+            for trial in (
+                largest.trials if largest and not self._original.scope.options.workload else ()
+            ):
+                assert largest
+                watch = InputWatch(self._original.oracle, largest, self._core)
+                old = self._original.oracle[trial].observation
+                new = self._comparison.tally.patched.get(trial.key, old)
+                if self._is_worth_timing(old, new):
+                    self.race.run([watch])
+                elif new.grew > MEMORY_BYTES // 2 or new is old:
+                    original, patched = (watch.sample(x, 0, once=True).memory for x in self._trees)
+                    self._memory.append((original, patched))
+
+    def _is_lost(self) -> bool:
+        return any(each.loses and not each.is_outgrown for each in self.race.outcome())
+
+    def _is_worth_timing(self, old: Observation, new: Observation) -> bool:
+        is_winning = self.race.has_win or self._bar is None
+        if new.seconds > HINT * old.seconds:
+            return old.seconds > 1e-4 and is_winning
+        return not is_winning and HINT * new.seconds < old.seconds < 0.3
+
+    def _import_seconds(self, roles: Sequence[Role]) -> float:
+        """What the patch adds, in the modules that it changes or brings in."""
+        old, new = (_least_costs(tree, roles) for tree in self._trees)
+        changed = set(self._original.homes.values())
+        extra = sum(
+            x - old.get(name, 0) for name, x in new.items() if name in changed or name not in old
+        )
+        return extra - IMPORT_NOISE - IMPORT_SHARE * sum(old.get(name, 0) for name in changed)
+
+    def _decide(self, import_seconds: float) -> None:
+        self._memory += [each.peak for each in self.race.measured]
+        outcome = self.race.outcome()
+        for objection in criteria.objections_to_speed(
+            outcome, bar=self._bar, import_seconds=import_seconds, peaks=self._memory
+        ):
+            raise objection
+
+    def time_again(self) -> None:
+        with cores.timing():
+            self.race.run_again()
+
+    def _on_mismatch(self, watch: Stopwatch, old: Sample, new: Sample) -> None:
+        if self.workload:
+            self.workload.on_mismatch(watch, old, new)
+            return
+        if self._comparison.is_inexact or not self.is_checked or watch in self._drifting:
+            return
+        # The original's own results may change from pass to pass, as with a library's counter.
+        again = [
+            watch.sample(self._original.tree, turn, once=bool(turn))
+            for turn in range(PAIRS_OF_GUESTS)
+        ]
+        if len({old.digest, *(each.digest for each in again)}) > 1:
+            self._drifting.add(watch)
+            return
+        trial, *_ = watch.size_class.trials
+        found = Found(trial, self._original.oracle[trial], Observation(), [])
+        raise Refusal(Code.DIFFERS_WHEN_TIMED, found=found, label=watch.size_class.label)
+
+    def figures(self) -> dict[str, Any]:
+        """Fields of the verdict."""
+        if not self.race.measured or not all(each.peaks for each in self.race.measured):
+            return {}
+        return {
+            "speedup": self.race.best.speedup,
+            "classes": tuple(each.speedup for each in self.race.measured),
+            "growth": self.race.growth(),
+            "peak_memory": max(self._memory, key=max, default=None),
+        }
+
+    @property
+    def queries(self) -> tuple[int, int] | None:
+        if self.workload or not self.figures():
+            return self.workload.queries if self.workload else None
+        trials, patched = self.race.best.size_class.trials, self._comparison.tally.patched
+        old = sum(self._original.oracle[each].observation.queries for each in trials)
+        new = sum(patched[each.key].queries for each in trials if each.key in patched)
+        return (old, new) if old or new else None
+
+
+def _least_costs(tree: Tree, roles: Sequence[Role]) -> dict[str, float]:
+    costs: dict[str, float] = {}
+    for loaded in filter(None, (tree.readiness(role).first(Loaded) for role in roles)):
+        costs |= {name: min(x, costs.get(name, x)) for name, x in loaded.costs}
+    return costs

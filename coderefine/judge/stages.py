@@ -1,0 +1,299 @@
+"""One patch's way through the judge. Each stage raises a Refusal, or adds to the evidence."""
+
+from contextlib import ExitStack
+from typing import Self
+
+from coderefine.judge import cores, criteria
+from coderefine.judge.behaviour import interface
+from coderefine.judge.behaviour.comparison import Comparison
+from coderefine.judge.behaviour.stability import Found
+from coderefine.judge.behaviour.tally import ORIGINAL, PATCHED
+from coderefine.judge.coverage import Probes, Requirements
+from coderefine.judge.criteria import Code, Refusal
+from coderefine.judge.inputs.trials import Origin
+from coderefine.judge.left_out import Gaps
+from coderefine.judge.original import Original
+from coderefine.judge.recording import failure_in, workload_request
+from coderefine.judge.scope import Scope
+from coderefine.judge.search import Search
+from coderefine.judge.session import Session
+from coderefine.judge.speed import Speed, classes_of
+from coderefine.judge.suite import PATIENCE, Check
+from coderefine.judge.timing.size_classes import SizeClass
+from coderefine.judge.verdict import Evidence, LeftOut
+from coderefine.progress import Event, Progress
+from coderefine.source.patch import functions_of
+from coderefine.wire.messages import Failure, Inspected
+
+
+class Stages:
+    def __init__(
+        self,
+        session: Session,
+        scope: Scope,
+        progress: Progress,
+        bar: float | None,
+        *,
+        whole_workload: bool,
+        final: bool,
+    ) -> None:
+        self.session, self.scope, self._progress, self._options = (
+            session,
+            scope,
+            progress,
+            session.options,
+        )
+        self.bar, self._is_final = bar, final
+        self._has_workload = bool(self._options.workload) and whole_workload
+        self._stack = ExitStack()
+        self.classes: list[SizeClass] = []
+        self._at_import: list[Found] = []  # a broken test says more, so these wait
+
+    def __enter__(self) -> Self:
+        self._progress(Event(step="recording calls"))
+        with ExitStack() as stack, cores.working():
+            self.original = original = self.session.original(self.scope)
+            self.probes = self._new_probes()
+            touching = [place.function for place in self.probes.places]
+            watched = original.watched._replace(probes=self.probes.for_guest(set(touching), (), ()))
+            self.tree = stack.enter_context(self.session.patched(self.scope.files, watched))
+            self.check = Check(original.recording.suite, self.tree, self.scope.tests)
+            if self._is_final:  # side by side with the original's
+                self.check.start(whole=False)
+            self.comparison = Comparison(
+                original.oracle, original.stability, self.tree, self._options, self._is_public
+            )
+            requirements = Requirements(self.scope, original.probes, self.probes)
+            self.search = Search(
+                self.scope, original, self.comparison, requirements, self._options, self._progress
+            )
+            self.speed = Speed(original, self.comparison, self.bar, self._options.seed)
+            stack.callback(self._leave)
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def _leave(self) -> None:
+        self.original.oracle.recall()
+        self.original.counterexamples[:0] = self.comparison.counterexamples
+
+    def _new_probes(self) -> Probes:
+        changed = [edit.new for edit in self.scope.edits if edit.new]
+        files = {change.path: change.new for change in self.scope.changes}
+        wanted = {each.id for each in self.scope.watched}
+        every = (
+            x
+            for path in self.scope.paths
+            for x in functions_of(files.get(path) or self.session.modules.file(path))
+        )
+        return Probes(changed, [each for each in every if each.id in wanted])
+
+    def _is_public(self, name: str) -> bool:
+        module, _, attribute = name.partition(":")
+        paths = self.session.modules.find(module)
+        return any(self.session.surface.has(path, attribute) for path in paths)
+
+    def check_imports(self) -> None:
+        with cores.working():
+            present = [x for x in self.scope.paths if self.scope.files.get(x, b"") is not None]
+            pending = Original.inspect(
+                self.tree, [x for x in present if x in self.original.inspections]
+            )
+            for path, before in self.original.inspections.items():
+                old = before.result().first(Inspected)
+                reply = pending[path].result() if path in pending else None
+                new = reply.first(Inspected) if reply else None
+                if old and reply and not new:
+                    code = Code.IMPORT_FAILS if reply.first(Failure) else Code.CRASHES
+                    raise Refusal(
+                        code,
+                        path=path,
+                        text=failure_in(reply),
+                        what=f"fails as it is imported ({failure_in(reply)})",
+                    )
+                if old:
+                    interface.check_offers(path, old, new, self.session.surface)
+                if old and new:
+                    self._compare_imports(path, old, new)
+
+    def _compare_imports(self, path: str, old: Inspected, new: Inspected) -> None:
+        found = interface.import_differences(old, new, self.session.surface)
+        if not found:
+            return
+        again = self.original.inspect_again(path)
+        varying = {
+            x.fact.name
+            for each in again
+            for x in getattr(
+                interface.import_differences(old, each, self.session.surface), "differences", ()
+            )
+        }
+        found.differences = [
+            x
+            for x in found.differences
+            if x.fact.name not in varying and x.waiver not in self._options.allow
+        ]
+        if found.differences:
+            self._at_import.append(found)
+
+    def _get_ready(self) -> None:
+        self.original.homes  # noqa: B018 - finds how the scripts import the modules
+        present = [
+            x
+            for x in self.original.tree.load.modules
+            if self.scope.files.get(x.path, b"") is not None
+        ]
+        self.tree.load = self.original.tree.load._replace(modules=tuple(present))
+        self.tree.server()
+
+    def repeats_recorded_calls(self) -> bool:
+        """If it does, the tests will all but surely pass."""
+        with cores.working():
+            self._get_ready()
+            real = [
+                x for each in self.original.callers for x in each.seeds if x.origin is Origin.REAL
+            ]
+            return bool(real) and self.search.may_calls_suffice and self.comparison.agrees_on(real)
+
+    def test(self, *, whole: bool) -> None:
+        self._progress(Event(step="running the whole suite" if whole else "running the tests"))
+        with cores.working():
+            first = self.original.recording.suite.first
+            slowest = max((each.seconds for each in first.tests.values()), default=0)
+            self.check.start(whole=whole, patience=PATIENCE if whole else 5 + 10 * slowest)
+            self.check.finish()
+
+    def compare(self, *, final: bool) -> None:
+        self._progress(Event(step="comparing behaviour"))
+        for found in self._at_import:
+            raise Refusal(Code.DIFFERS, found=found)
+        with cores.working():
+            self.tree.workspace.copy.tidy()
+            self._get_ready()
+            # The old tests are the scenarios, whatever the patch does to them.
+            old_tests = {
+                path: self.session.workspace.copy.pristine(path) for path in self.scope.tests
+            }
+            with self.tree.workspace.changed(old_tests) if old_tests else ExitStack():
+                try:
+                    self.search.run(self._ranked_tests(), final=final)
+                finally:
+                    self.original.oracle.recall()
+            if self._has_workload:
+                self.speed.compare_workload()
+
+    def _ranked_tests(self) -> list[str]:
+        """Each next one reaches most of what those before it do not."""
+        tests = {x: set(each.reached) for x, each in self.check.run.tests.items() if each.reached}
+        ranked: list[str] = []
+        for _ in range(min(len(tests), 60)):
+            covered = set().union(*(tests[each] for each in ranked[-12:]))
+            ranked.append(
+                max(
+                    sorted(tests.keys() - set(ranked)),
+                    key=lambda x: (len(tests[x] - covered), len(tests[x])),
+                )
+            )
+        return ranked
+
+    def left_out(self) -> list[LeftOut]:
+        gaps = Gaps(self.session.workspace, self.session.modules, self.scope.paths)
+        return (
+            list(gaps.of(self.original.recording.suite, self.check)) if self.check.request else []
+        )
+
+    def weigh(self) -> None:
+        """No difference was found. Refuse if that says too little."""
+        self.comparison.finish()
+        is_edited = any(
+            test.partition("::")[0] in self.scope.tests for test in self.original.reaching
+        )
+        is_bypassed = (
+            bool(self.original.reaching) and not self.check.run.reaching() and not is_edited
+        )
+        for doubt in criteria.doubts_of_tests(
+            self.left_out(), self._options.allow, bypassed=is_bypassed
+        ):
+            raise doubt
+        for path in self.scope.unjudged:
+            raise Refusal(Code.UNJUDGED_FILE, path=path)
+        # A patch that changes no function, and nothing that one uses, is all in its import.
+        for doubt in criteria.doubts_of_search(self.search.outcome()) if self.scope.watched else ():
+            raise doubt
+
+    def time(self, *, again: bool, final: bool) -> None:
+        self._progress(Event(step="timing"))
+        if self._has_workload:
+            self.speed.time_workload()
+        else:
+            with cores.working():
+                self.speed.get_ready()
+                self.classes = self._classes()
+                unchecked = {
+                    x.key: x
+                    for each in self.classes
+                    for x in each.trials
+                    if x.key not in self.comparison.tally.patched
+                }
+                self.comparison.check(list(unchecked.values()))
+            self.comparison.finish()
+            self.speed.time(self.classes)
+        if final and (again or not self.speed.race.is_beyond_doubt):
+            self._progress(Event(step="timing again"))
+            self.speed.time_again()
+
+    def _classes(self) -> list[SizeClass]:
+        of_workload = bool(self._options.workload)
+        classes = classes_of(self.original, self.search.scenarios, of_workload=of_workload)
+        if not classes:
+            why = (
+                "The workload makes no call to it that could be timed"
+                if of_workload
+                else "There is nothing to time; add a test, --call or --workload"
+            )
+            raise Refusal(Code.NOTHING_TO_TIME, why=why)
+        return classes
+
+    def time_what_still_runs(self, refusal: Refusal) -> None:
+        if refusal.code.verdict in ("crashed", "invalid"):
+            return
+        self.speed.is_checked = False
+        with cores.working():
+            self._get_ready()
+            answers = ((x, self.comparison.run(x.trials)) for x in self._classes())
+            classes = [
+                x
+                for x, seen in answers
+                if all(y.moments and not any(z.raised for z in y.moments[:1]) for y in seen)
+            ]
+        if classes:
+            self.speed.time(classes)
+
+    def evidence(self) -> Evidence:
+        tally, run, original = self.comparison.tally, self.check.run, self.original
+        public = (each for each in tally.shares if each.is_public)
+        workload = workload_request(self.session.workspace).argv if self._options.workload else ()
+        return Evidence(
+            tests=len(run.passed),
+            tests_reaching=len(run.reaching()),
+            whole_suite=self.check.is_whole,
+            recorded_calls=sum(len(getattr(each, "recorded", ())) for each in public),
+            inputs=tally.inputs(),
+            original_branches=original.probes.branches(tally.reached(ORIGINAL)),
+            candidate_branches=self.probes.branches(tally.reached(PATCHED)),
+            assumed=self._options.assume,
+            allowed=self._options.allow,
+            seed=self._options.seed,
+            sandbox=self.session.workspace.sandbox_name,
+            scenarios=tally.inputs(scenarios=True),
+            left_out=tuple(self.left_out()),
+            leads=(
+                *sorted(map(str, tally.leads)),
+                *(x.id for x, y in tally.shares.items() if y.disagrees),
+            ),
+            edited=(*self.scope.tests, *(x for x in workload[:1] if x in self.scope.files)),
+            out_of_time=self.search.is_out_of_time,
+            queries=self.speed.queries,
+        )

@@ -1,0 +1,119 @@
+"""Takes timing samples of one size class, or of the workload, in either tree."""
+
+import math
+import os
+from dataclasses import replace
+from typing import Protocol
+
+from coderefine.judge.behaviour.oracle import Oracle
+from coderefine.judge.criteria import Code, Refusal
+from coderefine.judge.recording import WORKLOAD_PATIENCE, failure_in, workload_request
+from coderefine.judge.timing.size_classes import SizeClass, pass_of
+from coderefine.judge.trees.guests import Pending, Reply
+from coderefine.judge.trees.tree import Role, Tree
+from coderefine.judge.verdict import HotLine
+from coderefine.source.target import Target
+from coderefine.wire.messages import Heat, LookForState, Sample, State, Time, Trace, WorkloadEnded
+
+PAIRS_OF_GUESTS = 4  # a hash seed alone can bias a timing by a seventh
+_GROWTH = ((0.35, "constant"), (1.45, "linear"), (2.5, "quadratic"), (math.inf, "cubic or worse"))
+
+
+class Stopwatch(Protocol):
+    size_class: SizeClass
+
+    def sample(self, tree: Tree, turn: int, *, once: bool = False) -> Sample:
+        """Seconds a call. With `once`, only the first pass in a new process counts."""
+
+
+def core_for(*, is_threaded: bool) -> int | None:
+    """By process id, so that two runs side by side tend to take different cores."""
+    return None if is_threaded else os.getpid()
+
+
+def _failure(tree: Tree, original: Tree, reply: Reply, label: str) -> Refusal:
+    what = f"fails while timed on {label} ({failure_in(reply) or 'it misreports'})"
+    return (
+        Refusal(Code.NOTHING_TO_TIME, why=f"The original {what}")
+        if tree is original
+        else Refusal(Code.CRASHES, what=what)
+    )
+
+
+class InputWatch:
+    def __init__(self, oracle: Oracle, size_class: SizeClass, core: int | None) -> None:
+        self.size_class, self._original = size_class, oracle.tree
+        passes = [pass_of(each, oracle[each]) for each in size_class.trials]
+        self._calls = sum(each.calls for each in passes)
+        self._budget = 3 + 60 * sum(
+            oracle[x].cost * y.calls for x, y in zip(size_class.trials, passes, strict=True)
+        )
+        inputs = tuple(replace(each.trial, seconds=self._budget).encoded() for each in passes)
+        source = size_class.source
+        self._request = Time(
+            inputs, tuple(x.untimed for x in passes), source.home, source.site, core
+        )
+
+    def role(self, turn: int) -> Role:
+        # Collecting the tests costs too much to do four times over.
+        pairs = PAIRS_OF_GUESTS // (2 if self._request.site else 1)
+        return Role.at(self._request.site, turn % pairs, is_probed=False)
+
+    def sample(self, tree: Tree, turn: int, *, once: bool = False) -> Sample:
+        request = self._request._replace(once=once or self._request.once)
+        reply = tree.server(self.role(turn)).ask(request, 3 * self._budget + 30)
+        sample = reply.first(Sample)
+        if not sample or reply.trouble or not 0 < sample.seconds < math.inf:
+            raise _failure(tree, self._original, reply, self.size_class.label)
+        return sample._replace(seconds=sample.seconds / self._calls)
+
+    def look_for_state(self, trees: tuple[Tree, Tree]) -> None:
+        """Decide how far passes may repeat: freely, after a reset, or not at all."""
+        pending = [
+            x.server(self.role(0)).start(LookForState(self._request), 10 * self._budget)
+            for x in trees
+        ]
+        states = [each.result().first(State) or State(True, True) for each in pending]
+        is_stateless = not any(each.is_left for each in states) and not self._request.site
+        self._request = self._request._replace(
+            once=any(x.survives for x in states), stateless=is_stateless
+        )
+
+    def hot_lines(self, tree: Tree, target: Target) -> tuple[HotLine, ...]:
+        request = Trace(self._request, target.file.path, target.first_line, target.last_line)
+        rows = tree.server(self.role(0)).ask(request, 10 * self._budget).all(Heat)
+        rows = [row for row in rows if target.first_line <= row.line <= target.last_line]
+        total, lines = sum(row.seconds for row in rows) or 1.0, target.file.lines
+        found = [
+            HotLine(x.line, lines[x.line - 1].strip(), x.hits, x.seconds / total) for x in rows
+        ]
+        return tuple(sorted(found, key=lambda each: -each.share))
+
+
+class WorkloadWatch:
+    """The whole program, imports and all, less the interpreter's start."""
+
+    def __init__(self, original: Tree, core: int | None) -> None:
+        self.size_class, self._original = SizeClass("the whole workload", (), 0), original
+        self._request = workload_request(original.workspace)._replace(core=core)
+
+    def run(self, tree: Tree, turn: int, *, counts_queries: bool = False) -> Pending:
+        request = self._request._replace(counts_queries=counts_queries)
+        if counts_queries:  # then it is not being timed
+            request = request._replace(core=None)
+        role = Role(seed=turn % PAIRS_OF_GUESTS, is_probed=False)
+        return tree.runner(role).start(request, WORKLOAD_PATIENCE)
+
+    def sample(self, tree: Tree, turn: int, *, once: bool = False) -> Sample:
+        reply = self.run(tree, turn).result()
+        ended = reply.first(WorkloadEnded)
+        if not ended or failure_in(reply) or not 0 < ended.seconds < math.inf:
+            raise _failure(tree, self._original, reply, self.size_class.label)
+        return Sample(ended.seconds, ended.memory, ended.output)
+
+
+def growth(small: tuple[float, float], large: tuple[float, float]) -> str:
+    """From (length, seconds) at two sizes."""
+    (short, quick), (long, slow) = small, large
+    power = math.log(slow / quick) / math.log(long / short)
+    return next(name for bound, name in _GROWTH if power < bound)

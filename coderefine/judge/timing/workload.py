@@ -1,0 +1,60 @@
+"""Checks that the workload leaves the same output and files in both trees."""
+
+from coderefine.judge.criteria import Code, Refusal
+from coderefine.judge.recording import check_workload, failure_in
+from coderefine.judge.timing.stopwatch import Stopwatch, WorkloadWatch
+from coderefine.judge.trees.tree import Tree
+from coderefine.wire.messages import Sample, WorkloadEnded
+
+_SEEDS = 3  # under which the original runs, to learn which of its lines change by themselves
+
+
+class Workload:
+    def __init__(self, original: Tree, patched: Tree, core: int | None) -> None:
+        self._original, self._patched = original, patched
+        self.watch = WorkloadWatch(original, core)
+        self._varying: set[int] | None = None
+        self.queries: tuple[int, int] | None = None
+
+    def compare(self) -> None:
+        """This also leaves each tree's bytecode ready, so that no sample pays for compiling."""
+        pending = [
+            self.watch.run(x, 0, counts_queries=True) for x in (self._original, self._patched)
+        ]
+        before, after = (each.result() for each in pending)
+        old, new = check_workload(before), after.first(WorkloadEnded)
+        if failure_in(after) or not new:
+            raise Refusal(
+                Code.WORKLOAD_DIFFERS, original="finishes", patched=f"fails: {failure_in(after)}"
+            )
+        self.queries = (old.queries, new.queries) if old.queries or new.queries else None
+        self._check(old.output, new.output)
+
+    def on_mismatch(self, watch: Stopwatch, old: Sample, new: Sample) -> None:
+        self._check(old.digest, new.digest)
+
+    def _check(self, old: str, new: str) -> None:
+        before, after = old.split("\n"), new.split("\n")
+        differing = [
+            at
+            for at in range(max(len(before), len(after)))
+            if before[at : at + 1] != after[at : at + 1]
+        ]
+        for at in (each for each in differing if each not in self._varying_lines()):
+            original, patched = ("".join(x[at : at + 1]) for x in (before, after))
+            raise Refusal(
+                Code.WORKLOAD_DIFFERS,
+                original=f"gives {original[:300]!r}",
+                patched=f"gives {patched[:300]!r}",
+            )
+
+    def _varying_lines(self) -> set[int]:
+        """Such as a line that says how long it took."""
+        if self._varying is None:
+            runs = [
+                self.watch.sample(self._original, turn).digest.split("\n") for turn in range(_SEEDS)
+            ]
+            self._varying = {
+                at for at, each in enumerate(zip(*runs, strict=False)) if len(set(each)) > 1
+            }
+        return self._varying

@@ -1,0 +1,1 @@
+"""The two trees that a patch is judged in: scratch copies, their sandboxes and their guests."""

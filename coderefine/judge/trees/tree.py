@@ -1,0 +1,111 @@
+"""One version of the project, with the guests that run it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from coderefine.judge.trees import access
+from coderefine.judge.trees.guests import Guest, Pending, Reply
+from coderefine.judge.trees.workspace import Workspace
+from coderefine.wire.messages import Collect, Load, Module, Probe, Setup
+from coderefine.wire.observation import Site
+
+START_PATIENCE = 300.0  # seconds, for importing a project or collecting its tests
+
+
+class Role(NamedTuple):
+    """Which of a tree's guests is meant."""
+
+    has_tests: bool = False  # whether it has collected them, and so can go to a site
+    seed: int = 0  # the number of its hash seed
+    is_probed: bool = True
+    is_spare: bool = False  # a second one, for long work
+
+    @classmethod
+    def at(cls, site: Site | None, seed: int = 0, *, is_probed: bool = True) -> "Role":
+        return cls(site is not None, seed, is_probed)
+
+
+_INSPECTOR = Role(is_spare=True)
+
+
+class Watched(NamedTuple):
+    """What the guests are to pay attention to."""
+
+    paths: tuple[str, ...]  # of the changed modules
+    probes: tuple[Probe, ...] = ()
+    private: tuple[str, ...] = ()
+    rebound: tuple[str, ...] = ()
+
+
+class Tree:
+    def __init__(self, workspace: Workspace, watched: Watched) -> None:
+        self.workspace = workspace
+        folder = workspace.copy.folder
+        imports = [access.imports_for(folder, path) for path in watched.paths or [""]]
+        self._setup = Setup(
+            root=str(workspace.root),
+            copy=str(folder),
+            scratch=str(workspace.scratch),
+            front=tuple(dict.fromkeys(x for each in imports for x in each.front)),
+            back=tuple(dict.fromkeys(each.back for each in imports)),
+            changed=watched.paths,
+            probes=watched.probes,
+            private=watched.private,
+            rebound=watched.rebound,
+            withheld=tuple(sorted(workspace.withheld)),
+        )
+        self.load, self.collect = Load(()), Collect((), ())  # how its guests get ready
+        self._runners: dict[Role, Guest] = {}
+        self._servers: dict[Role, tuple[Guest, Pending]] = {}
+
+    def module(self, path: str) -> Module:
+        return access.imports_for(self.workspace.copy.folder, path).module
+
+    def _spawn(self, role: Role) -> Guest:
+        hash_seed = 1 + (self.workspace.options.seed * 101 + role.seed) % 2**31
+        setup = self._setup if role.is_probed else self._setup._replace(probes=())
+        return Guest(self.workspace, setup, hash_seed)
+
+    def runner(self, role: Role = Role()) -> Guest:
+        """A guest that has imported nothing of the project."""
+        if role not in self._runners:
+            self._runners[role] = self._spawn(role)
+        return self._runners[role]
+
+    def inspector(self) -> Guest:
+        """A runner that later becomes the first server."""
+        return self.runner(_INSPECTOR)
+
+    def server(self, role: Role = Role()) -> Guest:
+        """A guest that runs inputs. It may still be getting ready when this returns."""
+        if role not in self._servers:
+            guest = self._runners.pop(_INSPECTOR, None) if role == Role() else None
+            guest = guest or self._spawn(role)
+            request = self.collect if role.has_tests else self.load
+            self._servers[role] = guest, guest.start(request, START_PATIENCE)
+        guest, _ = self._servers[role]
+        return guest
+
+    def readiness(self, role: Role = Role()) -> Reply:
+        self.server(role)
+        _, pending = self._servers[role]
+        return pending.result()
+
+    def dismiss(self, roles: Sequence[Role]) -> None:
+        _close([guest for guest, _ in (self._servers.pop(x) for x in roles if x in self._servers)])
+
+    def recall(self) -> None:
+        """End work that nobody waits for: nothing may run beside a timing."""
+        spares = [x for x, (guest, _) in self._servers.items() if x.is_spare and guest.is_busy]
+        self.dismiss(spares)
+
+    def close(self) -> None:
+        _close([*self._runners.values(), *(guest for guest, _ in self._servers.values())])
+        self._runners, self._servers = {}, {}
+
+
+def _close(guests: Sequence[Guest]) -> None:
+    for guest in guests:
+        guest.dismiss()  # so that they end side by side
+    for guest in guests:
+        guest.close()

@@ -1,0 +1,227 @@
+"""A scratch copy of the project, with a sandbox around it."""
+
+import functools
+import os
+import py_compile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from importlib.util import cache_from_source
+from pathlib import Path
+from typing import Self
+
+from coderefine.errors import CoderefineError
+from coderefine.judge.trees import access
+from coderefine.judge.trees.services import (
+    Served,
+    Services,
+    Surroundings,
+    require_private_network,
+    variables_for,
+)
+from coderefine.options import Options
+from coderefine.progress import Progress, silent
+from coderefine.project import variables
+from coderefine.project.copy import Copy
+from coderefine.project.interpreter import find_interpreter
+from coderefine.project.scratch import scratch_folder
+from coderefine.project.snapshot import File, Link, Snapshot
+from coderefine.sandbox import Completed, Policy, Process, SandboxError, choose, open_sandbox, run
+from coderefine.source import files as source_files
+from coderefine.source.files import SourceFile
+
+_GUEST = "_coderefine_guest"  # a name that no project's module has
+_UNCHECKED = (1).to_bytes(4, "little")  # the flags of such bytecode; see PEP 552
+
+
+class Workspace:
+    """For one thread at a time."""
+
+    def __init__(
+        self,
+        root: Path,
+        options: Options,
+        *,
+        files: Mapping[str, bytes | None] | None = None,
+        snapshot: Snapshot | None = None,
+        progress: Progress = silent,
+    ) -> None:
+        """Workspaces of one run share a `snapshot`; `files` replaces (None: removes) its files."""
+        self.root, self.options = root.resolve(), options
+        self._files = dict(files or {})
+        with ExitStack() as stack:
+            try:
+                self._open(stack, snapshot, files or {}, progress)
+            except SandboxError as error:
+                raise CoderefineError(str(error)) from None
+            self._stack = stack.pop_all()
+
+    def _open(
+        self,
+        stack: ExitStack,
+        snapshot: Snapshot | None,
+        files: Mapping[str, bytes | None],
+        progress: Progress,
+    ) -> None:
+        self.sandbox_name = choose(self.options.sandbox)
+        self.snapshot = snapshot or Snapshot.of_project(self.root, self.options.readable)
+        # One level down, so that the locked folder stays ours when the guest is given this one.
+        self.scratch = stack.enter_context(scratch_folder()) / "box"
+        folder = self.scratch / "project" / (self.root.name or "root")
+        self.copy = Copy(self.snapshot, folder, files)
+        self._guest = _place_guest(self.scratch / "guest")
+        for name in ("home", "tmp"):
+            (self.scratch / name).mkdir()
+        readable = list(self.copy.linked)
+        self.python = "python3"
+        if self.sandbox_name != "docker":
+            python = find_interpreter(self.root, self.options.python)
+            self.python = str(python)
+            readable += access.readable(python, self.root)
+        # The names of the user's variables that the guest does not get.
+        self.withheld = frozenset(os.environ.keys() - self._environment(0).keys())
+
+        @functools.cache
+        def image() -> str:
+            from coderefine.project.image import image_from
+
+            return image_from(self.copy.pristine, self.options, progress)
+
+        opener = functools.partial(open_sandbox, self.sandbox_name, image=image)
+        policy = Policy(self.scratch, readable)
+        self._sandbox = opener(policy)
+        stack.callback(self._sandbox.close)
+        self.loopback = self._sandbox.loopback  # whether tests can start and call their own servers
+        self._services = None
+        if self.options.service:
+            require_private_network(self._sandbox)
+            place = Surroundings(
+                sandbox_name=self.sandbox_name,
+                open_sandbox=opener,
+                policy=policy,
+                python=self.python,
+                project=self.copy.folder,
+                env=self._environment(0),
+                env_option=self.options.env,
+            )
+            self._services = Services(self.options.service, place)
+
+    def twin(self) -> "Workspace":
+        """Another, that starts as this one did."""
+        return Workspace(self.root, self.options, files=self._files, snapshot=self.snapshot)
+
+    @property
+    def paths(self) -> list[str]:
+        """Of the files that it started with."""
+        entries = self.snapshot.entries.items()
+        known = {path for path, entry in entries if isinstance(entry, File | Link)}
+        return [
+            x for x in sorted(known | self._files.keys()) if self._files.get(x, b"") is not None
+        ]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def read(self, path: str) -> SourceFile:
+        return source_files.read(self.copy.folder, path)
+
+    def conceal(self, text: str) -> str:
+        """What the guest said, fit for a report: `$NAME` stands for each value of `--env`."""
+        return variables.conceal(text, self.options.env)
+
+    @contextmanager
+    def changed(self, files: Mapping[str, bytes | None]) -> Iterator[None]:
+        """Have these files in the copy for a while, then undo all that happened there."""
+        try:
+            with self.copy.changed(files):
+                yield
+        finally:
+            _place_guest(self._guest)
+
+    def _environment(self, hash_seed: int) -> dict[str, str]:
+        folders = ["/usr/local/bin", "/usr/bin", "/bin"]
+        env = {
+            "HOME": str(self.scratch / "home"),
+            "TMPDIR": str(self.scratch / "tmp"),
+            "LANG": "C.UTF-8",
+            "PYTHONHASHSEED": str(hash_seed),
+            "GIT_CONFIG_NOSYSTEM": "1",  # Git gives up if it sees that file and cannot read it
+            # Threads do not survive a fork.
+            "OMP_NUM_THREADS": "1",
+            "OPENBLAS_NUM_THREADS": "1",
+            "MKL_NUM_THREADS": "1",
+        }
+        if self.sandbox_name != "docker":
+            env["PATH"] = os.pathsep.join([os.path.dirname(self.python), *folders])
+            env["PYTHONUSERBASE"] = str(access.user_base())
+        # Ours come last, so that no `--env DATABASE_URL` leads past the throw-away server.
+        return env | variables.given(self.options.env) | variables_for(self.options.service)
+
+    def run_python(
+        self,
+        args: Sequence[str],
+        stdin: bytes = b"",
+        timeout: float = 60,
+        *,
+        services: bool = False,
+    ) -> Completed:
+        """With `services`, it has its own set of those that the options name."""
+        argv, env = [self.python, *args], self._environment(0)
+        with sandbox_errors(), ExitStack() as stack:
+            sandbox = self._services.start(stack) if services and self._services else self._sandbox
+            return run(sandbox, argv, self.copy.folder, env, stdin=stdin, timeout=timeout)
+
+    def spawn_guest(self, hash_seed: int) -> Process:
+        """It has its own set of services, until it is killed."""
+        start = f"import gc; gc.disable(); import {_GUEST}.guest.main as guest; guest.main()"
+        argv, env = [self.python, "-c", start], self._environment(hash_seed)
+        with sandbox_errors():
+            if self._services is None:
+                return self._sandbox.spawn(argv, self._guest, env)
+            stack = self._stack.enter_context(ExitStack())
+            sandbox = self._services.start(stack)
+            return Served(sandbox.spawn(argv, self._guest, env), stack)
+
+
+@functools.cache
+def _guest_files() -> dict[str, bytes]:
+    """With bytecode, since compiling it would take longer than all the rest of its start."""
+    package, found = Path(__file__).parents[2], {"__init__.py": b""}
+    for source in (*package.glob("guest/**/*.py"), *package.glob("wire/*.py")):
+        name = source.relative_to(package).as_posix()
+        found[name], cached = source.read_bytes(), Path(cache_from_source(str(source)))
+        if not cached.exists() or cached.stat().st_mtime < source.stat().st_mtime:
+            with suppress(OSError):
+                py_compile.compile(str(source), doraise=True)
+        with suppress(OSError):
+            # Marked as not to be checked against its source, whose time stamp is new.
+            data = cached.read_bytes()
+            found[f"{Path(name).parent}/__pycache__/{cached.name}"] = (
+                data[:4] + _UNCHECKED + data[8:]
+            )
+    return found
+
+
+def _place_guest(folder: Path) -> Path:
+    """Writes what is missing there, or was tampered with."""
+    wanted = {folder / _GUEST / name: data for name, data in _guest_files().items()}
+    for file in [each for each in folder.rglob("*") if not each.is_dir() or each.is_symlink()]:
+        if not file.is_symlink() and file in wanted and file.read_bytes() == wanted[file]:
+            del wanted[file]
+        else:
+            file.unlink()
+    for parent in {file.parent for file in wanted}:
+        parent.mkdir(parents=True, exist_ok=True)
+    for file, data in wanted.items():
+        file.write_bytes(data)
+    return folder
+
+
+@contextmanager
+def sandbox_errors() -> Iterator[None]:
+    try:
+        yield
+    except SandboxError as error:
+        raise CoderefineError(str(error)) from None

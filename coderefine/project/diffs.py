@@ -1,0 +1,77 @@
+"""Applies a unified diff in memory, with Git doing the work in a scratch folder."""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from coderefine.errors import CoderefineError
+from coderefine.project.git import git
+from coderefine.source import files
+
+Contents = dict[str, bytes | None]
+
+
+def read_diff(path: str) -> bytes:
+    return sys.stdin.buffer.read(files.MAX_BYTES) if path == "-" else files.read(Path(), path).data
+
+
+def applied(root: Path, diff: bytes) -> tuple[Contents, Contents]:
+    """Each file that the diff names, before and after it."""
+    if not diff.strip():
+        return {}, {}
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        git(scratch, "init", "-q")
+
+        def apply(*flags: str) -> bytes:
+            try:
+                return git(
+                    scratch,
+                    "-c",
+                    "core.autocrlf=false",
+                    "apply",
+                    "--whitespace=nowarn",
+                    *flags,
+                    stdin=diff,
+                )
+            except CoderefineError as error:
+                cause = str(error).removeprefix("`git -c` failed: ").rstrip(".")
+                raise CoderefineError(
+                    f"The diff does not apply to the working tree ({cause})."
+                ) from None
+
+        # Reversed, a renamed file is listed by its old name.
+        rows = (apply("--numstat", "-z") + apply("--numstat", "-z", "-R")).split(b"\0")[:-1]
+        named = sorted({os.fsdecode(row.split(b"\t", 2)[-1]) for row in rows})
+        prefix = _prefix(root, named)
+        before = {path: _read(root, path.removeprefix(prefix)) for path in named}
+        for path, data in before.items():
+            if data is not None:
+                (scratch / path).parent.mkdir(parents=True, exist_ok=True)
+                (scratch / path).write_bytes(data)
+        apply()
+        old = {path.removeprefix(prefix): data for path, data in before.items()}
+        return old, {path.removeprefix(prefix): _read(scratch, path) for path in named}
+
+
+def _prefix(root: Path, named: list[str]) -> str:
+    """`git diff` names files from the repository's top, which may lie above the project."""
+    try:
+        prefix = os.fsdecode(git(root, "rev-parse", "--show-prefix")).removesuffix("\n")
+    except CoderefineError:
+        return ""
+    return prefix if all(path.startswith(prefix) for path in named) else ""
+
+
+def _read(root: Path, path: str) -> bytes | None:
+    file = root / path
+    if (
+        file.is_symlink()
+        or not file.resolve().is_relative_to(root.resolve())
+        or ".." in file.relative_to(root).parts
+    ):
+        raise CoderefineError(
+            f"The diff changes {path}, which is a link or is outside the project."
+        )
+    return files.read(root, path).data if file.is_file() else None

@@ -1,0 +1,138 @@
+"""A patch, which is what the judge takes, and what it changes in the project's code."""
+
+import ast
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from coderefine.source import names
+from coderefine.source.files import SourceFile
+from coderefine.source.names import Function, Import
+from coderefine.source.target import Target
+
+Reader = Callable[[str], bytes | None]
+
+
+@dataclass(frozen=True)
+class Patch:
+    files: Mapping[str, bytes | None]  # the new content of each file that changes; None deletes it
+    target: str | None = None  # PATH::NAME, if it came from a candidate
+    named: tuple[str, ...] = ()  # the targets of several candidates that it joins
+
+
+class Edit(NamedTuple):
+    """A function that was changed, added or removed."""
+
+    old: Target | None
+    new: Target | None
+
+    @property
+    def either(self) -> Target:
+        target = self.old or self.new
+        assert target
+        return target
+
+
+@dataclass(frozen=True)
+class FileChange:
+    """Layout, comments, docstrings and functions' hints do not count as changes."""
+
+    old: SourceFile  # empty if the file is new
+    new: SourceFile
+    edits: list[Edit] = field(default_factory=list)
+    # Statements outside any function that only one version has.
+    removed: list[ast.AST] = field(default_factory=list)
+    added: list[ast.AST] = field(default_factory=list)
+    # What those redefine: "name" in the module, or ".name" in a class.
+    redefined: set[str] = field(default_factory=set)
+
+    def __bool__(self) -> bool:
+        return bool(self.edits or self.removed or self.added)
+
+    @property
+    def path(self) -> str:
+        return self.old.path
+
+
+def functions_of(file: SourceFile) -> list[Target]:
+    """Every def that is not inside another, with setters and the defs of each branch of an `if`."""
+    return list(_functions(file, file.tree.body, ()))
+
+
+def _functions(
+    file: SourceFile, body: list[ast.stmt], classes: tuple[ast.ClassDef, ...]
+) -> Iterator[Target]:
+    for node in names.in_scope(body):
+        if isinstance(node, ast.ClassDef):
+            yield from _functions(file, node.body, (*classes, node))
+        elif isinstance(node, Function) and not _is_overload(node):
+            yield Target(file, ".".join([*(x.name for x in classes), node.name]), node, classes)
+
+
+def _is_overload(node: Function) -> bool:
+    return any(ast.unparse(each).endswith("overload") for each in node.decorator_list)
+
+
+def change_of(path: str, old: bytes | None, new: bytes | None) -> FileChange:
+    change = FileChange(SourceFile(path, old or b""), SourceFile(path, new or b""))
+    before, after = (_by_name(each) for each in (change.old, change.new))
+    for key in {**before, **after}:
+        was, now = before.get(key), after.get(key)
+        if not (was and now and names.shape(was.node) == names.shape(now.node)):
+            change.edits.append(Edit(was, now))
+    _compare_outside(change)
+    return change
+
+
+def _by_name(file: SourceFile) -> dict[tuple[str, int], Target]:
+    counts: Counter[str] = Counter()
+    found = {}
+    for function in functions_of(file):
+        counts[function.name] += 1
+        found[function.name, counts[function.name]] = function
+    return found
+
+
+class _Part(NamedTuple):
+    key: object
+    node: ast.AST
+    names: frozenset[str]
+
+
+def _compare_outside(change: FileChange) -> None:
+    before, after = (list(_parts(each.tree.body, "")) for each in (change.old, change.new))
+    old_keys, new_keys = ([part.key for part in each] for each in (before, after))
+    gone, come = Counter(old_keys) - Counter(new_keys), Counter(new_keys) - Counter(old_keys)
+    removed = [part for part in before if part.key in gone]
+    added = [part for part in after if part.key in come]
+    if not removed and not added:  # the order matters too, though hardly that of imports
+        pairs = zip(_without_imports(before), _without_imports(after), strict=True)
+        removed = added = [old for old, new in pairs if old.key != new.key]
+    change.removed.extend(part.node for part in removed)
+    change.added.extend(part.node for part in added)
+    existing = names.bound(*change.old.tree.body) | names.used(change.old.tree)
+    for part in (*removed, *added):
+        change.redefined.update(x for x in part.names if x.startswith(".") or x in existing)
+
+
+def _without_imports(parts: list[_Part]) -> list[_Part]:
+    return [part for part in parts if not isinstance(part.node, Import)]
+
+
+def _parts(body: list[ast.stmt], owner: str) -> Iterator[_Part]:
+    prefix = "." * bool(owner)
+    for node in body:
+        if isinstance(node, Import):
+            origin = (owner, getattr(node, "level", 0), getattr(node, "module", None))
+            for alias in node.names:
+                bound = frozenset({prefix + names.alias_name(alias)})
+                yield _Part((origin, alias.name, alias.asname), node, bound)
+        elif isinstance(node, ast.ClassDef):
+            heading = [*node.decorator_list, *node.bases, *node.keywords]
+            key = (owner, node.name, *map(names.shape, heading))
+            yield _Part(key, ast.Tuple(heading), frozenset({prefix + node.name}))  # type: ignore[arg-type]
+            yield from _parts(node.body, f"{owner}.{node.name}")
+        elif not isinstance(node, Function | ast.Pass) and not names.is_text(node):
+            bound = frozenset(prefix + x for x in names.bound(node) | names.altered(node))
+            yield _Part((owner, names.shape(node, bodies=False)), node, bound)

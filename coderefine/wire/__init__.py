@@ -1,0 +1,1 @@
+"""What host and guest say to each other. Standard library only; Python 3.9 and later."""

@@ -1,0 +1,330 @@
+"""Requests that the host makes of a guest, each followed by its replies."""
+
+from typing import Any, NamedTuple, Optional
+
+from .observation import Site
+from .values import Node
+
+# What a probe marks.
+STATEMENT, EXPRESSION, ELSE, ENTRY, COMPARE = "statement", "expression", "else", "entry", "compare"
+
+
+class Span(NamedTuple):
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+
+    @classmethod
+    def of(cls, node: Any) -> "Span":
+        return cls(node.lineno, node.col_offset, node.end_lineno, node.end_col_offset)
+
+
+class Probe(NamedTuple):
+    """A place in the project whose running is noticed. Its number is its place in the set-up."""
+
+    path: str
+    span: Span
+    kind: str
+    touches: bool = True  # whether running it is running the patch
+    records: str = ""  # the function whose calls are recorded here
+    assumes: tuple[str, ...] = ()  # what its arguments must satisfy
+
+
+class Setup(NamedTuple):
+    """The first thing that a guest is told."""
+
+    root: str  # the user's tree
+    copy: str
+    scratch: str
+    front: tuple[str, ...]  # folders to put before the interpreter's own
+    back: tuple[str, ...]
+    changed: tuple[str, ...] = ()  # paths
+    probes: tuple[Probe, ...] = ()
+    private: tuple[str, ...] = ()  # classes, as "path::Class", that the user calls private
+    rebound: tuple[str, ...] = ()  # globals that the project or its tests assign to
+    withheld: tuple[str, ...] = ()  # the user's environment variables that the guest lacks
+
+
+class Module(NamedTuple):
+    path: str
+    names: tuple[str, ...]  # that it may be imported by, the likeliest first
+
+
+class Failure(NamedTuple):
+    """The project's own code raised."""
+
+    type: str
+    text: str
+    missing: tuple[str, ...] = ()  # withheld variables that it had asked for
+
+
+class Fault(NamedTuple):
+    """The guest's own code raised."""
+
+    text: str
+
+
+# Running the project's scripts as they are.
+
+
+class RunTests(NamedTuple):
+    paths: tuple[str, ...]
+    only: Optional[tuple[str, ...]] = None
+    skip: tuple[str, ...] = ()
+    doctests: tuple[Module, ...] = ()
+    functions: tuple[str, ...] = ()  # doctests run only if they speak of one of these
+    has_tests: bool = True
+    record: bool = False
+    profile: bool = False
+    repeats: int = 0  # run each test up to so many times, until its outcome changes
+
+
+class TestStarted(NamedTuple):
+    test: str
+
+
+PASSED, FAILED, SKIPPED = "passed", "failed", "skipped"
+
+
+class TestEnded(NamedTuple):
+    test: str
+    outcome: str
+    message: str
+    seconds: float
+    reached: tuple[int, ...]
+    by_assertion: bool = False
+    variables: tuple[str, ...] = ()  # withheld ones that it asked for
+    files: tuple[str, ...] = ()  # that it could not read
+    denied: tuple[str, ...] = ()
+
+
+class NotCollected(NamedTuple):
+    path: str  # empty if no test could run
+    failure: Failure
+
+
+class RunWorkload(NamedTuple):
+    argv: tuple[str, ...]
+    record: bool = False
+    profile: bool = False
+    counts_queries: bool = False
+    core: Optional[int] = None
+
+
+class WorkloadEnded(NamedTuple):
+    seconds: float
+    memory: int
+    output: str  # with the files that it wrote, and their digests
+    queries: int
+    reached: tuple[int, ...]
+
+
+class RunCode(NamedTuple):
+    """Record the calls that this code makes, in a module's namespace."""
+
+    module: Module
+    code: str
+
+
+class Recorded(NamedTuple):
+    function: str
+    arguments: Optional[Node]  # None if they cannot be rebuilt
+    history: Optional[Node]  # the calls that made its `self`
+
+
+class Imported(NamedTuple):
+    path: str
+    name: str
+    search_path: tuple[str, ...]
+
+
+class Spent(NamedTuple):
+    path: str
+    line: int
+    seconds: float
+
+
+# What importing a module does and offers.
+
+
+class Inspect(NamedTuple):
+    module: Module
+
+
+class Parameter(NamedTuple):
+    name: str
+    kind: int  # as in `inspect.Parameter`
+    default: Optional[str]  # a digest
+
+
+class Offer(NamedTuple):
+    """A name of a module, or a member of one of its classes."""
+
+    name: str
+    home: str  # the module that defines it; empty for data
+    parameters: Optional[tuple[Parameter, ...]]
+    is_async: bool = False
+
+
+class Global(NamedTuple):
+    path: str
+    module: str
+    name: str
+    view: str
+
+
+class Inspected(NamedTuple):
+    name: str
+    offers: tuple[Offer, ...]
+    globals: tuple[Global, ...]  # of every module of the project that the import loaded
+    output: str
+
+
+# Becoming ready to run inputs. After either of these, a guest forks from the loaded state.
+
+
+class Load(NamedTuple):
+    modules: tuple[Module, ...]
+    search_path: tuple[str, ...] = ()
+
+
+class Cost(NamedTuple):
+    module: str
+    seconds: float  # of its own body
+
+
+class Loaded(NamedTuple):
+    modules: tuple[Imported, ...]
+    costs: tuple[Cost, ...]
+
+
+class Collect(NamedTuple):
+    paths: tuple[str, ...]
+    tests: tuple[str, ...]
+
+
+class Definition(NamedTuple):
+    name: str
+    path: str
+    line: int
+
+
+class Fixture(NamedTuple):
+    definition: Definition
+    needs: tuple[str, ...]
+    is_simple: bool  # made anew for each test, in one way
+
+
+class Collected(NamedTuple):
+    test: str
+    path: str
+    owner: str  # its class
+    body: Definition
+    fixtures: tuple[Fixture, ...]
+
+
+# Learning about functions and classes.
+
+
+class Hint(NamedTuple):
+    """One form that a value may have. `item` and each field allow any of their hints."""
+
+    tag: str
+    detail: Any = None
+    item: Optional[tuple["Hint", ...]] = None
+    fields: Optional[tuple["Field", ...]] = None
+    values: Optional[Node] = None  # the choices
+
+
+class Field(NamedTuple):
+    name: str
+    hints: Optional[tuple[Hint, ...]]  # None where nothing is known
+    required: bool = True
+    default: Optional[Node] = None  # a list of the one value
+
+
+FUNCTION, METHOD, CLASS_METHOD, PROPERTY, SETTER = (
+    "function",
+    "method",
+    "class",
+    "property",
+    "setter",
+)
+
+
+class Member(NamedTuple):
+    """Something to call."""
+
+    name: str  # "Cart.total"
+    binding: str
+    parameters: tuple[Parameter, ...]
+    hint: Hint
+    is_async: bool
+    mentions: tuple[str, ...]  # the names that it, and its like that it calls, use
+
+
+class Describe(NamedTuple):
+    path: str
+    name: str
+    line: int
+
+
+class ListMembers(NamedTuple):
+    """The public members of "module:Class", or the functions of "module:"."""
+
+    owner: str
+
+
+class Adopt(NamedTuple):
+    """Rewrite these calls' objects as calls of their constructors and methods."""
+
+    calls: tuple[Recorded, ...]
+
+
+# Running inputs. They travel as JSON, so that each pass can unpack its own.
+
+
+class Observe(NamedTuple):
+    inputs: tuple[str, ...]
+    home: str  # the path of the module whose names the steps see, if there is no site
+    site: Optional[Site]
+    alone: bool = False  # each in a process of its own
+
+
+class Time(NamedTuple):
+    inputs: tuple[str, ...]
+    untimed: tuple[int, ...]  # for each input, how many steps only prepare; -1 times its data too
+    home: str
+    site: Optional[Site]
+    core: Optional[int] = None
+    once: bool = False  # only the first pass in a new process counts
+    stateless: bool = False  # tiny calls may be repeated within a pass
+
+
+class Sample(NamedTuple):
+    seconds: float  # a pass
+    memory: int
+    digest: str  # of the results
+
+
+class LookForState(NamedTuple):
+    timing: Time
+
+
+class State(NamedTuple):
+    is_left: bool  # by a pass, though it can be put back
+    survives: bool  # so that a second pass does less work
+
+
+class Trace(NamedTuple):
+    timing: Time
+    path: str
+    first_line: int
+    last_line: int
+
+
+class Heat(NamedTuple):
+    line: int
+    hits: int
+    seconds: float
