@@ -6,13 +6,15 @@ from contextlib import ExitStack
 
 import pytest
 
+from coderefine.judge.candidates import TargetJudge
 from coderefine.judge.judge import Judge
-from coderefine.judge.trees.workspace import Workspace
+from coderefine.judge.session import Session
 from coderefine.options import Options
+from coderefine.source.patch import Patch
 from coderefine.source.target import find_target
 
 
-class Court(Judge):
+class Court(TargetJudge):
     """Takes candidates as they are indented in a test."""
 
     def judge(self, candidate):
@@ -23,16 +25,36 @@ class Court(Judge):
 
 
 @pytest.fixture
-def court(workdir):
-    """court(module, tests) judges `f` in m.py; by default it asks only for the same behaviour."""
+def session(workdir):
+    """session(files) opens a project; by default it asks only for the same behaviour."""
     with ExitStack() as stack:
 
-        def open_court(module=None, tests=None, *, target="m.py::f", files=(), **options):
-            named = {"m.py": module, "test_m.py": tests, **dict(files)}
-            workdir.write({name: text for name, text in named.items() if text is not None})
-            settings = Options(**{"python": sys.executable, "same": True, **options})
-            workspace = stack.enter_context(Workspace(workdir.root, settings))
-            path, _, name = target.partition("::")
-            return stack.enter_context(Court(workspace, find_target(workspace.read(path), name)))
+        def open_session(files, **options):
+            workdir.write({name: text for name, text in files.items() if text is not None})
+            settings = {"python": sys.executable, "same": True, "compare_seconds": 15, **options}
+            return stack.enter_context(Session(workdir.root, Options(**settings)))
 
-        yield open_court
+        yield open_session
+
+
+@pytest.fixture
+def court(session):
+    """court(module, tests) judges candidates for `f` in m.py."""
+
+    def open_court(module=None, tests=None, *, target="m.py::f", files=(), **options):
+        opened = session({"m.py": module, "test_m.py": tests, **dict(files)}, **options)
+        path, _, name = target.partition("::")
+        return Court(opened, find_target(opened.workspace.read(path), name))
+
+    return open_court
+
+
+@pytest.fixture
+def judged(session):
+    """judged(files, patched) is the verdict on a patch; None deletes a file."""
+
+    def judge(files, patched, **options):
+        new = {x: text and textwrap.dedent(text).encode() for x, text in patched.items()}
+        return Judge(session(files, **options)).judge(Patch(new))
+
+    return judge
