@@ -130,10 +130,13 @@ class Session:
         if self._closed:
             return
         self._closed = True
+        # A warden that is still starting may miss the request; closing the link ends that one.
+        is_listening = self._ready.is_set()
         self.post(frames.QUIT, 0)
         self._outbox.put(None)
         self._writer.join(10)
-        self._reader.join(10)
+        if is_listening:
+            self._reader.join(10)
         self._link.close()
         unlock_folders(self.policy.scratch)
 
