@@ -1,5 +1,5 @@
 name: coderefine
-description: Suggests measured speed-ups for the Python functions that a pull request changes.
+description: Suggests measured speed-ups for a Python pull request, and checks those that it claims.
 
 inputs:
   token:
@@ -28,6 +28,15 @@ inputs:
       The image in which they are installed, from the base branch's lists. By default python:X.Y-slim,
       for the version in that branch's .python-version, or else 3.12.
     default: ""
+  verify-on:
+    description: Labels or title prefixes, with commas, of pull requests to judge for behaviour and speed.
+    default: perf
+  verify-same-on:
+    description: Those of pull requests to judge for behaviour alone.
+    default: refactor
+  check:
+    description: true fails the job when a pull request is judged and not kept.
+    default: "false"
   sarif:
     description: A file to write for code scanning.
     default: ""
@@ -88,6 +97,9 @@ runs:
         CODEREFINE_IMAGE: ${{ inputs.image }}
         CODEREFINE_BASE_IMAGE: ${{ inputs.base-image || steps.image.outputs.base }}
         CODEREFINE_PYTHON: ${{ inputs.python }}
+        VERIFY_ON: ${{ inputs.verify-on }}
+        VERIFY_SAME_ON: ${{ inputs.verify-same-on }}
+        CHECK: ${{ inputs.check }}
         SARIF: ${{ inputs.sarif }}
         ARGUMENTS: ${{ inputs.arguments }}
       run: |
@@ -96,6 +108,13 @@ runs:
         while read -r flag; do
           if [[ -n $flag ]]; then flags+=("$flag"); fi
         done <<<"$ARGUMENTS"
+        if [[ -n $VERIFY_ON ]]; then flags+=("--verify-on=$VERIFY_ON"); fi
+        if [[ -n $VERIFY_SAME_ON ]]; then flags+=("--verify-same-on=$VERIFY_SAME_ON"); fi
+        case ${CHECK:-false} in
+          true) flags+=(--check) ;;
+          false) ;;
+          *) echo "The input check must be true or false." && exit 2 ;;
+        esac
         if [[ -n $SARIF ]]; then flags+=("--sarif=$SARIF"); fi
         # The log quotes the pull request, which must not give the runner commands.
         resume=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')

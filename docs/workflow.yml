@@ -4,6 +4,7 @@ name: coderefine
 # Never pull_request_target: this job runs the pull request's code.
 on:
   pull_request:
+    types: [opened, synchronize, reopened, labeled, unlabeled, edited]
     paths: ["**.py"]
 
 permissions:
@@ -26,6 +27,8 @@ jobs:
           persist-credentials: false
       - uses: OWNER/coderefine@main
         with:
+          # A pull request labelled or titled perf or refactor gets a verdict; true enforces it.
+          check: false
           # Leave both out for the rules alone. Forks get no secrets, and fall back on the rules.
           model: ${{ vars.CODEREFINE_MODEL || 'none' }}
           api-key: ${{ secrets.OPENAI_API_KEY }}

@@ -26,6 +26,8 @@ class Commits:
     base: Path  # the base branch today; the only one that is trusted
     change: Change  # from where the branch left the base
     touched: list[str]  # every changed path, links included
+    start: str  # the commit at which the branch left the base
+    head_commit: str
 
     def pyproject(self) -> bytes:
         file = self.base / "pyproject.toml"
@@ -47,7 +49,12 @@ def open_commits(root: Path, base: str, head: str, *, fetch_hint: str) -> Iterat
         export(root, head, folders[0])
         export(root, base, folders[1])
         touched = os.fsdecode(names).split("\0")[:-1]
-        yield Commits(prefix, *folders, _change(root, start, head), touched)
+        change = _change(root, start, head)
+        # Links and submodules: the judge must know of what it cannot compare.
+        change.opaque = tuple(
+            x for x in touched if x not in change.new or (folders[0] / x).is_symlink()
+        )
+        yield Commits(prefix, *folders, change, touched, start, head)
 
 
 def _change(root: Path, start: str, head: str) -> Change:

@@ -5,11 +5,13 @@ from pathlib import Path
 
 from coderefine.errors import CoderefineError
 from coderefine.github.commits import Commits, pin
-from coderefine.github.remarks import Remark
+from coderefine.github.remarks import Remark, workload_loss
 from coderefine.jobs.ranking import wanted
 from coderefine.jobs.regressions import time_change, touched
 from coderefine.judge.candidates import TargetJudge
+from coderefine.judge.program import time_workload
 from coderefine.judge.session import Session
+from coderefine.judge.timing.intervals import LOSS_RATIO
 from coderefine.model.choice import open_models
 from coderefine.options import Options
 from coderefine.progress import Event, Progress
@@ -25,24 +27,29 @@ from coderefine.source.target import Target, find_target, list_targets
 
 @dataclass
 class Examination:
+    options: Options  # as they were settled for the run
     remarks: list[Remark] = field(default_factory=list)
     # What came of each function, whether or not it is worth a comment.
     log: list[tuple[str, str]] = field(default_factory=list)
+    slower_workload: str | None = None  # a comment, if the whole workload lost time
 
 
 def examine(root: Path, commits: Commits, options: Options, progress: Progress) -> Examination:
     """A change that is broken is left for its own checks to fail."""
-    found = Examination()
+    found = Examination(options)
     edited = _edited(commits, options, found)
     older = _older(commits, options)
     for target in edited[options.top or len(edited) :]:
         found.log.append((target.id, f"Not optimised: beyond --top {options.top}."))
-    for target in older[options.top or len(older) :]:
-        found.log.append((target.id, f"Not timed against the base: beyond --top {options.top}."))
-    if edited or older:
-        options = pin(options, root, commits, progress)
+    has_workload = bool(options.workload and commits.change.new)
+    if edited or older or has_workload:
+        options = found.options = pin(options, root, commits, progress)
     if edited:
         _optimise(commits, edited[: options.top or None], options, progress, found)
+    if has_workload and _time_workload(commits, options, progress, found):
+        return found
+    for target in older[options.top or len(older) :]:
+        found.log.append((target.id, f"Not timed against the base: beyond --top {options.top}."))
     if older:
         _compare(commits, older[: options.top or None], options, progress, found)
     return found
@@ -99,6 +106,28 @@ def _optimise(
             out.log.append((target.id, result.reason))
             if result.verdict == "faster" and result.timing and result.data is not None:
                 out.remarks.append(Remark("faster", commits.prefix, target, result, result.timing))
+
+
+def _time_workload(
+    commits: Commits, options: Options, progress: Progress, out: Examination
+) -> bool:
+    """Whether it could be timed. It then decides, whatever single functions would show."""
+    name, change = str(options.workload), commits.change
+    progress(Event(step="timing the workload against the base"))
+    written = {path: data for path, data in change.new.items() if data is not None}
+    try:
+        with Session(commits.head, options, files=change.old, progress=progress) as session:
+            timing = time_workload(session, written)
+    except CoderefineError as error:
+        out.log.append((name, f"Not timed against the base: {error}"))
+        return False
+    if not timing:
+        out.log.append((name, "Not timed against the base: it fails, or its output has changed."))
+        return False
+    out.log.append((name, f"Its speed-up over the base is {timing}."))
+    if timing.high < 1 / LOSS_RATIO:
+        out.slower_workload = workload_loss(name, timing)
+    return True
 
 
 def _compare(

@@ -1,14 +1,14 @@
 """Brings the pull request's comments into line with a review, never saying a thing twice."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 from coderefine.github.client import Client, Refused
 from coderefine.github.pull import Pull, has_moved
-from coderefine.github.remarks import Remark, digest
+from coderefine.github.remarks import digest
 from coderefine.github.review import Comment, in_sequence
 from coderefine.report.text import count
 
@@ -29,6 +29,12 @@ class Poster:
         self._project = digest(prefix)  # a monorepo's jobs leave each other's comments alone
         self._repository = f"/repos/{pull.repository}"
 
+    def post_general(self, general: Mapping[str, str | None]) -> None:
+        """Keep one comment on the whole for each subject. Raises Moved, or Refused."""
+        if has_moved(self._client, self._pull):
+            raise Moved
+        self._comment_on_the_whole(general)
+
     def post(self, comments: Sequence[Comment]) -> None:
         """Raises Moved, or Refused."""
         everyones = list(self._client.items(f"{self._pull.path}/comments"))
@@ -46,7 +52,7 @@ class Poster:
         unplaced = [comment for comment in comments if not comment.lines]
         if new and not self._review(new):
             unplaced += new
-        self._comment_on_the_whole([comment.remark for comment in unplaced])
+        self._comment_on_the_whole({_OTHERS: in_sequence([x.remark for x in unplaced])})
         answered = {comment.get("in_reply_to_id") for comment in everyones}
         for old in ours:
             self._withdraw(old, keep_thread=old["id"] in answered)
@@ -108,14 +114,16 @@ class Poster:
             return False
         return True
 
-    def _comment_on_the_whole(self, remarks: Sequence[Remark]) -> None:
+    def _comment_on_the_whole(self, general: Mapping[str, str | None]) -> None:
         path = f"{self._repository}/issues/{self._pull.number}/comments"
-        old = next((x for x in self._client.items(path) if self._subject(x) == _OTHERS), None)
-        body = self._marked(_OTHERS, in_sequence(remarks) or self._no_longer())
-        if old:
-            self._edit("issues", old, body)
-        elif remarks:
-            self._client.call("POST", path, {"body": body})
+        everyones = list(self._client.items(path))
+        for subject, text in general.items():
+            old = next((x for x in everyones if self._subject(x) == subject), None)
+            body = self._marked(subject, text or self._no_longer())
+            if old:
+                self._edit("issues", old, body)
+            elif text:
+                self._client.call("POST", path, {"body": body})
 
     def _withdraw(self, old: dict[str, Any], *, keep_thread: bool) -> None:
         try:

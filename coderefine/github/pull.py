@@ -21,6 +21,8 @@ class Pull:
     head: str
     base: str  # the tip of the base branch
     from_fork: bool
+    title: str
+    labels: tuple[str, ...]
 
     @property
     def path(self) -> str:
@@ -56,9 +58,11 @@ def fetch(client: Client, repository: str, number: int) -> Pull:
         if not (_COMMIT.fullmatch(head["sha"]) and _COMMIT.fullmatch(base["sha"])):
             raise client.not_github()
         from_fork = not head["repo"] or head["repo"]["id"] != base["repo"]["id"]  # or deleted
+        title = str(answer.get("title") or "")
+        labels = tuple(str(label["name"]) for label in answer.get("labels") or ())
     except (KeyError, TypeError):
         raise client.not_github() from None
-    return Pull(repository, number, head["sha"], base["sha"], from_fork)
+    return Pull(repository, number, head["sha"], base["sha"], from_fork, title, labels)
 
 
 def has_moved(client: Client, pull: Pull) -> bool:

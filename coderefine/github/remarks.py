@@ -27,6 +27,7 @@ class Remark:
     target: Target  # at the head
     result: Result
     timing: Speedup
+    in_patch: bool = False  # the review has one patch that holds this gain and others
 
     @property
     def path(self) -> str:
@@ -66,8 +67,7 @@ class Remark:
         timing, name = self.timing, quote(f"`{self.target.name}`")
         times = f"{duration(timing.original_seconds)} → {duration(timing.candidate_seconds)}"
         if self.kind == "slower":
-            low, ratio, high = (1 / x for x in (timing.high, timing.ratio, timing.low))
-            loss = quote(str(replace(timing, low=low, ratio=ratio, high=high)))
+            loss = quote(str(_inverse(timing)))
             headline = f"{name} is slower than at the base: {loss}, {times} a call."
             if self.result.verdict in ("differs", "tests-fail"):
                 headline += " Its behaviour has changed too, so it may be doing more."
@@ -85,12 +85,24 @@ class Remark:
             return words
         if suggest:
             return f"{words}\n\n{markup.block('suggestion', suggest.text)}"
+        if self.in_patch:  # diffs that each add an import would not apply one after another
+            return f"{words}\n\nThe change is in coderefine's patch of all its suggestions."
         whole = f"{words}\n\n{markup.block('diff', self.diff())}"
         if fits(whole, room):
             return whole
         command = markup.text(f"`coderefine optimize {self.target.id}`")
         short = f"{words}\n\nThe change is too long to show; {command} looks for it again."
         return short if fits(short, room) else self.paragraphs(markup.text)[0]
+
+
+def workload_loss(command: str, timing: Speedup) -> str:
+    times = f"{duration(timing.original_seconds)} → {duration(timing.candidate_seconds)}"
+    words = f"`{command}` is slower than at the base: {_inverse(timing)}, {times} a run."
+    return f"### coderefine: the workload is slower\n\n{markup.text(words)}"
+
+
+def _inverse(timing: Speedup) -> Speedup:
+    return replace(timing, low=1 / timing.high, ratio=1 / timing.ratio, high=1 / timing.low)
 
 
 def fits(body: str, room: int = MAX_BODY_BYTES) -> bool:

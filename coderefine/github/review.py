@@ -1,6 +1,6 @@
 """Lays remarks out as a review: comments on the diff, and what has no place there."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from coderefine.github.placement import anchor, within_one
@@ -8,6 +8,7 @@ from coderefine.github.remarks import MAX_BODY_BYTES, Remark, fits
 from coderefine.report import markup
 
 _MAX_LOG_LINES = 200
+_NOTHING = "Nothing worth a comment was found."
 
 
 @dataclass(frozen=True)
@@ -41,18 +42,20 @@ def in_sequence(remarks: Sequence[Remark]) -> str:
     return "\n\n".join(parts)
 
 
-def as_text(comments: Sequence[Comment]) -> str:
+def as_text(comments: Sequence[Comment], general: Iterable[str | None] = ()) -> str:
     """What `--dry-run` prints."""
     parts = (_heading(x.remark.path, x.lines or x.remark.lines[:1]) + x.body for x in comments)
-    return "\n\n".join(parts) or "Nothing worth a comment was found."
+    return "\n\n".join([*parts, *filter(None, general)]) or _NOTHING
 
 
-def summary(remarks: Sequence[Remark], log: Sequence[tuple[str, str]]) -> str:
+def summary(
+    remarks: Sequence[Remark], log: Sequence[tuple[str, str]], general: Iterable[str | None]
+) -> str:
     """For the job's page: the remarks, and what came of every function."""
     lines = [f"- {markup.text(f'`{target}`: {words}')}" for target, words in log[:_MAX_LOG_LINES]]
     if len(log) > _MAX_LOG_LINES:
         lines.append(f"- and {len(log) - _MAX_LOG_LINES:,} more")
-    found = in_sequence(remarks) or "Nothing worth a comment was found."
+    found = "\n\n".join(filter(None, [in_sequence(remarks), *general])) or _NOTHING
     details = ["### Functions examined", "\n".join(lines)] if lines else []
     return "\n\n".join(["## coderefine", found, *details]) + "\n"
 

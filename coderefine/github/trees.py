@@ -14,6 +14,8 @@ MAX_BYTES = 2 << 30
 MAX_FILES = 200_000
 _BATCH_BYTES = 64 << 20
 _LINK, _EXECUTABLE = "120000", "100755"
+# Results stored in `.coderefine` are believed, so a commit must not bring its own.
+_NEVER_WRITTEN = {"", ".", "..", ".git", ".coderefine"}
 
 
 def export(root: Path, commit: str, folder: Path) -> None:
@@ -23,7 +25,7 @@ def export(root: Path, commit: str, folder: Path) -> None:
         facts, _, path = line.partition("\t")
         mode, kind, blob, length = facts.split()
         # With a HEAD at its top, Git could take the folder for a repository and obey its `config`.
-        odd = path.upper() == "HEAD" or {"", ".", "..", ".git"} & set(path.lower().split("/"))
+        odd = path.upper() == "HEAD" or _NEVER_WRITTEN & set(path.lower().split("/"))
         if kind == "blob" and not odd:
             entries.append((folder / path, mode, blob, int(length)))
     if len(entries) > MAX_FILES or sum(size for *_, size in entries) > MAX_BYTES:

@@ -48,6 +48,15 @@ def caveats(evidence: Evidence) -> list[tuple[str, str]]:
     return [(label, text) for label, text in lines.items() if text]
 
 
+def concessions(evidence: Evidence) -> list[tuple[str, str]]:
+    """The ways in which the judge was told to be less strict."""
+    lines = {
+        "Assumed": "; ".join(f"`{assumption}`" for assumption in evidence.assumed),
+        "Allowed": ", ".join(evidence.allowed),
+    }
+    return [(label, text) for label, text in lines.items() if text]
+
+
 def _some(items: Sequence[str], shown: int = 5) -> str:
     more = f"; and {len(items) - shown:,} more" if len(items) > shown else ""
     return "; ".join(items[:shown]) + more
@@ -82,8 +91,7 @@ def facts(result: Result) -> list[tuple[str, str]]:
         "Complexity": result.complexity and "{} → {}".format(*result.complexity),
         "Tested": tested(evidence) if evidence.inputs or evidence.tests else None,
         **dict(caveats(evidence)),
-        "Assumed": "; ".join(f"`{assumption}`" for assumption in evidence.assumed),
-        "Allowed": ", ".join(evidence.allowed),
+        **dict(concessions(evidence)),
         "To accept": result.waivers and f"`--allow {','.join(result.waivers)}`",
         "Written by": author(result.author),
         "Tokens": tokens and f"{tokens:,} ({result.completion_tokens:,} written)",

@@ -92,6 +92,7 @@ class Hub:
         self.repository, self.base, self.head = repository, base, head
         self.fork = self.read_only = self.patchless = self.rejects_reviews = False
         self.author = BOT
+        self.title, self.labels = "A change", []
         self.page_size = 100
         self.reviews, self.comments, self.issue_comments = [], [], []
         self.requests = []
@@ -185,7 +186,9 @@ class Hub:
         match method, path.split("/")[1:]:
             case "GET", ["pulls", "7"]:
                 head = {"sha": self.head, "repo": {"id": 2 if self.fork else 1}}
-                return 200, {"head": head, "base": {"sha": self.base, "repo": {"id": 1}}}
+                base = {"sha": self.base, "repo": {"id": 1}}
+                labels = [{"name": name} for name in self.labels]
+                return 200, {"head": head, "base": base, "title": self.title, "labels": labels}
             case "GET", ["pulls", "7", "files"]:
                 return 200, self._files()
             case "GET", ["pulls", "7", "comments"]:

@@ -44,6 +44,9 @@ def test_the_review_step_passes_inputs_as_text_and_keeps_the_status(tmp_path):
         "RUNNER_TEMP": str(tmp_path),
         "ARGUMENTS": "--assume=n > $(id)\n\n--top=2",
         "SARIF": "a b",
+        "VERIFY_ON": "perf, $(id)",
+        "VERIFY_SAME_ON": "",
+        "CHECK": "true",
     }
     script = ACTION["runs"]["steps"][-1]["run"]
     done = subprocess.run(
@@ -53,7 +56,8 @@ def test_the_review_step_passes_inputs_as_text_and_keeps_the_status(tmp_path):
         text=True,
     )
     stop, *arguments, resume = done.stdout.splitlines()
-    assert arguments == ["review", "--assume=n > $(id)", "--top=2", "--sarif=a b"]
+    assert arguments[:3] == ["review", "--assume=n > $(id)", "--top=2"]
+    assert arguments[3:] == ["--verify-on=perf, $(id)", "--check", "--sarif=a b"]
     assert resume == stop.replace("stop-commands::", "") + "::"
     assert done.returncode == 2
 

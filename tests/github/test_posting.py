@@ -11,17 +11,23 @@ from markdown_it import MarkdownIt
 
 from coderefine.errors import CoderefineError
 from coderefine.github import pull
+from coderefine.github.audience import PullRequest
 from coderefine.github.client import Client
+from coderefine.github.joint import join
 from coderefine.github.placement import replacement
 from coderefine.github.post import Moved, Poster
 from coderefine.github.remarks import Remark, noticeable
 from coderefine.github.review import place
 from coderefine.github.sarif import sarif
-from coderefine.judge.verdict import Speedup
+from coderefine.github.trigger import Claim, claim_of
+from coderefine.github.verdict import verdict_comment
+from coderefine.judge.verdict import Evidence, FailedTest, Reproducer, Speedup
+from coderefine.options import Options
 from coderefine.progress import silent
 from coderefine.report import markup
 from coderefine.report.result import Result
 from coderefine.source.files import SourceFile
+from coderefine.source.splice import splice
 from coderefine.source.target import find_target
 from tests.github.hub import TOKEN, Hub, Repository
 
@@ -157,6 +163,72 @@ def test_code_too_long_to_post_is_left_out_whole(hub, patchless):
     post(hub, remark(JUDGED + "    # é\n" * 20_000, explanation="Long. " * 50_000))
     (comment,) = hub.comments + hub.issue_comments
     assert "too long to show" in comment["body"] and "```" not in comment["body"]
+
+
+@pytest.mark.parametrize(
+    ("title", "labels", "claim"),
+    [
+        ("Perf(db)!: cache rows", [], Claim.FASTER),
+        ("[refactor] split it", [], Claim.SAME),
+        ("refactor: split it", ["⚡ Speed"], Claim.FASTER),
+        ("perf: split it", ["refactor"], Claim.SAME),
+        ("Perform a backup", ["performance"], None),
+        ("fix: perf", [], None),
+    ],
+)
+def test_a_label_or_the_titles_first_word_makes_a_claim(hub, title, labels, claim):
+    hub.title, hub.labels = title, labels
+    found = pull.fetch(Client(hub.url, TOKEN, silent), "shop/shop", 7)
+    assert claim_of(found, ["perf, ⚡ speed,"], ["refactor"]) is claim
+
+
+@pytest.mark.parametrize("repeats", [1, 30_000])
+def test_a_verdict_is_text_of_a_size_that_github_takes(hub, repeats):
+    words = "@team <b> [a](b) ```\n😀" * repeats
+    patch = Result(
+        target="",
+        verdict="differs",
+        kept=False,
+        reason=words,
+        counterexample=words,
+        failed_tests=(FailedTest(words, words),) * 9,
+        reproducer=Reproducer(words, words),
+        evidence=Evidence(tests=1, assumed=(words,), edited=(words,) * 9),
+    )
+    client = Client(hub.url, TOKEN, silent)
+    poster = Poster(client, pull.fetch(client, "shop/shop", 7), "")
+    for _ in range(2):
+        poster.post_general({"verdict": verdict_comment(patch, hub.head, words)})
+    assert hub.writes == ["POST"]
+    body = hub.issue_comments[0]["body"].partition("\n")[2]
+    page = re.sub(r"(?s)<code.*?</code>", "", MarkdownIt().render(body))
+    assert not re.search(r"@team|<b>|<a ", page)
+    assert ("too long to show" in body) == (repeats > 1)
+
+
+def test_gains_are_judged_together_and_posted_as_one_patch(hub):
+    def gain(name, answer):
+        target = find_target(SourceFile("sums.py", head.encode()), name)
+        code = f"import math\n\n\ndef {name}():\n    return math.floor({answer})\n"
+        fields = {"code": code, "data": splice(target, code).data}
+        result = Result(target=target.id, verdict="faster", kept=True, reason="", **fields)
+        return Remark("faster", "", target, result, TIMING)
+
+    head = PADDING + "".join(f"\n\ndef {name}():\n    return 1\n" for name in "abc")
+    hub.head = hub.repository.commit({"sums.py": head})
+    gains = [gain("a", 1), gain("b", 1), gain("c", 2)]
+    remarks, comment = join(hub.repository.root, gains, Options(), silent)
+    client = Client(hub.url, TOKEN, silent)
+    audience = PullRequest(client, pull.fetch(client, "shop/shop", 7), silent, dry_run=False)
+    audience.tell_review("", remarks, {"patch": comment})
+    assert ["```diff" in x["body"] for x in hub.comments] == [False, False, True]
+    (posted,) = hub.issue_comments
+    assert "Do not take the suggestion for `sums.py::c`" in posted["body"]
+    (block,) = (x for x in MarkdownIt().parse(posted["body"]) if x.info == "diff")
+    (patch := hub.repository.root / "all.patch").write_text(block.content)
+    hub.repository.git("apply", patch)
+    patched = (hub.repository.root / "sums.py").read_text()
+    assert (patched.count("import math"), patched.count("math.floor")) == (1, 2)
 
 
 def test_rate_limits_are_waited_out(hub, waits):

@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+from markdown_it import MarkdownIt
 
 from coderefine.github.commits import open_commits, pin
 from coderefine.options import Options
@@ -124,6 +125,44 @@ def test_nosy():
     assert "Passing: 2 tests" in summary
 
 
+def test_one_comment_follows_the_verdict_on_a_pull_request(repository, review, tmp_path):
+    base = repository.commit({"cart.py": SLOW, "test_cart.py": TEST})
+    wrong = FAST.replace("list(dict.fromkeys(items))", "sorted(set(items))")
+    excuse = '[tool.coderefine]\nassume = ["items == sorted(items)"]\n'
+    head = repository.commit({"cart.py": wrong, "pyproject.toml": excuse})
+    with Hub(repository, base, head) as hub:
+        review(hub, "--verify", "--check", status=1)
+        (comment,) = hub.issue_comments
+        assert "`differs`, not kept" in comment["body"] and "Assumed" not in comment["body"]
+        (test,) = (x for x in MarkdownIt().parse(comment["body"]) if x.info == "python")
+        (tmp_path / "test_it.py").write_text(test.content)
+        for code, status in ((SLOW, 0), (wrong, 1)):
+            (tmp_path / "cart.py").write_text(code)
+            command = [sys.executable, "-B", "-m", "pytest", "test_it.py"]
+            assert subprocess.run(command, cwd=tmp_path, capture_output=True).returncode == status
+
+        hub.head = repository.commit({"cart.py": FAST, "test_cart.py": TEST + "    assert 1\n"})
+        hub.title = "perf(cart): use a dict"
+        review(hub, "--verify-on=perf", "--check", "--verify")
+        for words in ("`faster`, kept", "99% interval", "Tested", "Also edits", hub.head[:7]):
+            assert words in comment["body"]
+        assert hub.issue_comments == [comment] and hub.comments == []
+    assert "`faster`, kept" in (tmp_path / "summary.md").read_text()
+
+
+def test_the_workload_decides_what_is_a_slowdown(repository, review):
+    job = "import cart\n\nprint(len(cart.dedupe(list(range(cart.SIZE)))))\n"
+    settings = '[tool.coderefine]\nworkload = "job.py"\n'
+    size = "# coderefine: skip-file\nSIZE = 4000\n\n\n"
+    base = repository.commit({"cart.py": size + FAST, "job.py": job, "pyproject.toml": settings})
+    head = repository.commit({"cart.py": size + SLOW})
+    with Hub(repository, base, head) as hub:
+        review(hub)
+        (comment,) = hub.issue_comments
+    assert "`job.py` is slower than at the base" in comment["body"]
+    assert "99% interval" in comment["body"]
+
+
 def test_a_change_with_nothing_to_judge_gets_no_comment(repository, review):
     base = repository.commit({"cart.py": SLOW, "broken.py": "def f(): pass\n"})
     head = repository.commit({"cart.py": SLOW + "# A remark.\n", "broken.py": "def f(:\n"})
@@ -131,6 +170,22 @@ def test_a_change_with_nothing_to_judge_gets_no_comment(repository, review):
         done = review(hub)
         assert hub.writes == []
     assert "Nothing worth a comment" in done.stdout and "syntax error" in done.stderr
+
+
+def test_a_label_asks_for_a_verdict_and_a_fork_still_fails_the_check(repository, review, tmp_path):
+    base, head = repository.commit({"cart.py": FAST}), repository.commit({"cart.py": ""})
+    flags = ["--verify-on=perf", "--verify-same-on=refactor", "--check"]
+    with Hub(repository, base, head) as hub:
+        hub.labels = ["Refactor"]
+        hub.fork = hub.read_only = True
+        assert "`invalid`, not kept" in review(hub, *flags, status=1).stdout
+        assert "`invalid`, not kept" in (tmp_path / "summary.md").read_text()
+        hub.read_only = False
+        review(hub, *flags, status=1)
+        hub.labels = []
+        review(hub, *flags)
+        (comment,) = hub.issue_comments
+    assert "no longer applies" in comment["body"]
 
 
 def test_a_run_for_an_older_head_gives_way(repository, review, tmp_path):
@@ -153,6 +208,7 @@ def test_mistakes_are_one_sentence(repository, review):
             (["--repo", "../..", "--pr", "7"], {}, "OWNER/NAME"),
             (["--max-comments", "many"], {}, "whole number"),
             (["--sarif", "out.sarif"], {}, "link"),
+            (["--check"], {}, "add --verify"),
         ]:
             (line,) = review(hub, *flags, status=2, **variables).stderr.splitlines()
             assert words in line
@@ -170,6 +226,15 @@ def test_a_change_cannot_supply_the_interpreter_or_the_prompts(repository):
         assert ".venv/bin/python" not in options.python.replace(sys.executable, "")
         with open(f"{options.prompts}/propose.txt") as prompt:
             assert prompt.read() == "trusted"
+
+
+def test_a_change_cannot_bring_stored_results_or_hide_in_a_link(repository):
+    base = repository.commit({})
+    (repository.root / "link.py").symlink_to("/nowhere")
+    head = repository.commit({".coderefine/results-1.sqlite": "x"})
+    with open_commits(repository.root, base, head, fetch_hint="") as commits:
+        assert list(commits.head.iterdir()) == []
+        assert commits.change.opaque == ("link.py",)
 
 
 def test_the_image_has_the_bases_dependencies(repository, monkeypatch):
