@@ -14,6 +14,8 @@ COMMANDS = {
     "report": "show stored results, or merge the JSON of several runs",
     "hook": "check the staged functions, as a pre-commit hook",
     "review": "suggest speed-ups on a GitHub pull request",
+    "mcp": "serve the judge to a coding agent, by the Model Context Protocol on stdio",
+    "init": "set a project up for coding agents, pre-commit and pull requests",
     "doctor": "try the interpreter, sandbox and model, and say how to fix them",
 }
 

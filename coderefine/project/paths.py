@@ -24,6 +24,12 @@ def find_root(paths: Sequence[str] = ()) -> Path:
     return _enclosing(first if first.is_dir() else first.parent)
 
 
+def is_project(folder: Path) -> bool:
+    """Whether it is marked as a project's root. A home folder is none, even if Git keeps it."""
+    marked = any(os.path.exists(folder / mark) for mark in _ROOT_MARKS)
+    return marked and not Path.home().resolve().is_relative_to(folder)
+
+
 def _enclosing(start: Path) -> Path:
     folders = [start, *start.parents]
     for folder in folders:
