@@ -174,8 +174,9 @@ def _advice(patch: Result) -> str:
 def _summary(patch: Result, arguments: Sequence[str]) -> str:
     """For the person who reads the agent's report, and did not see what it asked for."""
     if patch.kept:
-        speed = f"faster, {patch.timing}" if patch.verdict == "faster" else "speed not judged"
-        sentences = [f"Kept: {speed}. No difference found: {words.tested(patch.evidence)}."]
+        # The reason for a gain has its interval and inputs, and any loss that was excused.
+        speed = patch.reason if patch.verdict == "faster" else "Its speed was not judged."
+        sentences = [f"Kept. {speed} No difference found: {words.tested(patch.evidence)}."]
     else:
         sentences = [f"Not kept: {patch.verdict}."]
     if tests := [x.removeprefix("--tests=") for x in arguments if x.startswith("--tests=")]:

@@ -27,7 +27,7 @@ _INSTRUCTIONS = (
     "unchanged, unless the last verdict has kept=true. Where a message names a flag, such as "
     "--python, use the argument of that name; if there is none, only the user can set it."
 )
-_PROFILED_FUNCTIONS = 8
+_PROFILED_FUNCTIONS = 5
 _PROGRESS_SECONDS = 1
 
 Root = Annotated[str, Field(description="The absolute path of the project's folder.")]
