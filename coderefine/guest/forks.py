@@ -28,6 +28,9 @@ _fork, _read, _write, _exit, _setitimer = os.fork, os.read, os.write, os._exit, 
 _clock, _getpid, _kill, _waitpid = time.monotonic, os.getpid, os.kill, os.waitpid
 
 private_fds: list[int] = []  # the server's pipes
+# For state that forking does not copy, such as a server's.
+before_fork: list[Callable[[], None]] = []
+in_fork: list[Callable[[], None]] = []
 _to_host: list[int] = []
 _speaker: list[int] = []  # a test may fork; its children must not speak for it
 _ending: list[int] = []
@@ -72,10 +75,16 @@ def _how_it_ended(pid: int, status: str) -> str:
     return "hung" if is_limit else status
 
 
+def _prepared_fork() -> int:
+    for hook in before_fork:
+        hook()
+    return _fork()
+
+
 def answer(operation: Operation, request: Any, token: bytes, patience: float) -> None:
     """`patience` is the longest silence to bear, in seconds."""
     reader, writer = os.pipe()
-    pid = _fork()
+    pid = _prepared_fork()
     if not pid:
         _close_all([reader, *private_fds])
         _child(operation, request, token, writer)
@@ -118,6 +127,8 @@ def _child(operation: Operation, request: Any, token: bytes, fd: int) -> None:
 
 def _guarded(work: Callable[[], None], send: Send) -> None:
     try:
+        for hook in in_fork:
+            hook()
         work()
     except BaseException:
         send(Fault(traceback.format_exc()[-3000:]))
@@ -131,7 +142,7 @@ def aside(
     Returns the count of pieces done, and "done", "hung" or "died".
     """
     reader, writer = os.pipe()
-    pid = _fork()
+    pid = _prepared_fork()
     if not pid:
         try:
             _speaker[:] = [_getpid()]

@@ -10,6 +10,7 @@ from typing import Any
 
 from ..wire import codec, messages
 from . import forks, probes, project
+from .effects.postgres import checkpoint
 
 # Imported when first asked for: most guests need only a few.
 _OPERATIONS = {
@@ -36,6 +37,8 @@ def main() -> None:
     project.setup = codec.decode(requests.readline().decode(), trusted=True)
     sys.path.remove("")
     probes.install()
+    if project.setup.postgres_port:
+        checkpoint.install()
     _serve(requests)
 
 
@@ -67,5 +70,6 @@ def _answer_here(operation: Any, request: Any, token: bytes, requests: Any) -> N
         forks.tell_host(b"!done\n")
         _serve(requests)
 
+    checkpoint.forget()
     operation(request, send, stay)
     stay()

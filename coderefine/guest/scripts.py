@@ -15,7 +15,7 @@ import types
 from ..wire.messages import RunCode, RunWorkload, WorkloadEnded
 from . import forks, loop, masks, pins, probes, profiler, project, steps, surroundings, timer
 from .effects.effect import notes
-from .effects.kinds import BY_KIND
+from .effects.kinds import BY_KIND, DATABASES
 from .recorder import Recorder
 
 # What a whole program leaves behind. Its globals and callbacks end with it.
@@ -55,7 +55,7 @@ def run_workload(request: RunWorkload, send: forks.Send) -> None:
     timer.pin_to_core(request.core)
     if request.record:
         Recorder(send)
-    effects = [BY_KIND[kind] for kind in (*_LASTING, *("sqlite",) * request.counts_queries)]
+    effects = [BY_KIND[kind] for kind in (*_LASTING, *DATABASES * request.counts_queries)]
     for effect in effects:
         effect.install()
         effect.open()
@@ -74,7 +74,7 @@ def run_workload(request: RunWorkload, send: forks.Send) -> None:
         seconds, notes.is_active = pins.wall() - started, False
         used = pins.cpu() - used
     if resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw - waits <= timer.IDLE_WAITS:
-        seconds = min(seconds, used)
+        seconds = seconds if project.setup.postgres_port else min(seconds, used)
     memory = steps.peak_memory() - floor
     lasting = (each for kind in _LASTING for each in BY_KIND[kind].changes())
     text = masks.masked("\n".join(f"{x.name} {x.value}".strip() for x in lasting))

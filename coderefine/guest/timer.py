@@ -17,7 +17,7 @@ from ..wire.observation import Input
 from . import forks, masks, pins, project, sites, steps
 from .builder import Builder
 from .effects.effect import notes
-from .effects.kinds import BY_KIND
+from .effects.kinds import BY_KIND, DATABASES
 from .encoder import Encoder, TooLarge
 from .steps import Scope
 from .values import iterators
@@ -62,7 +62,7 @@ class Passes:
         self.is_fit = True  # for another pass
         self._ready: list[tuple[list[Callable[[dict[str, Any]], None]], dict[str, Any]]] = []
         self._known: dict[int, str] = {}
-        self._effects = [BY_KIND[kind] for kind in ("files", "sqlite")]
+        self._effects = [BY_KIND[kind] for kind in ("files", *DATABASES)]
         sys.stdout = sys.stderr = open(os.devnull, "w", errors="replace")  # noqa: SIM115
         pins.really_wait = True
         steps.limit_resources()
@@ -104,6 +104,7 @@ class Passes:
                     scope["error"] = type(error)
         elapsed, used = wall() - wall_start, cpu() - cpu_start
         has_waited = _getrusage(resource.RUSAGE_SELF).ru_nvcsw != waits
+        has_waited |= bool(project.setup.postgres_port)  # a server's turn may pre-empt ours
         notes.is_active = False
         self.is_fit = all([effect.undo() for effect in self._effects])  # noqa: C419 - each must run
         # Processor time leaves out other programs' turns, but would hide a sleep.

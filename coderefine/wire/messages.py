@@ -44,6 +44,7 @@ class Setup(NamedTuple):
     private: tuple[str, ...] = ()  # classes, as "path::Class", that the user calls private
     rebound: tuple[str, ...] = ()  # globals that the project or its tests assign to
     withheld: tuple[str, ...] = ()  # the user's environment variables that the guest lacks
+    postgres_port: int = 0  # of the server that `--service postgres` started
 
 
 class Module(NamedTuple):

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import datetime
+import re
 import sys
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -10,6 +13,43 @@ from .. import names, project
 from .effect import Change
 
 _MAX_VARIED_ROWS = 4  # of one table
+_STAMP = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d")
+_STARTED, _SET_UP_SECONDS = time.clock_gettime(time.CLOCK_REALTIME), 120
+
+_ALL, _COMMIT, _CLOSE = ".fetchall()", "; @.commit()", "; _link.commit(); _link.close()"
+_ASYNC_SQLITE = ("aiosqlite", "sqlite3")
+
+
+def _way(execute: str, then: str, state: str, rows: str = "") -> tuple[str, str, str, str]:
+    return execute, rows or execute + _ALL, then, state
+
+
+def _awaited(execute: str, state: str, *, is_buffered: bool = False) -> tuple[str, str, str, str]:
+    rows = f"{'await ' * (not is_buffered)}(await {execute}){_ALL}"
+    return _way(f"await {execute}", "; await @.commit()", state, rows)
+
+
+# The fields of an `Access`, by the class of what the caller holds; `@` stands for that.
+_WAYS = {
+    ("sqlite3", "Connection"): _way("@.execute({})", _COMMIT, "@.in_transaction"),
+    ("aiosqlite", "Connection"): _awaited("@.execute({})", "@.in_transaction"),
+    ("psycopg", "Connection"): _way("@.execute({})", _COMMIT, "@.info.transaction_status.name"),
+    ("psycopg", "AsyncConnection"): _awaited("@.execute({})", "@.info.transaction_status.name"),
+    ("psycopg2", "connection"): _way(
+        "(_cursor := @.cursor(), _cursor.execute({}))[0]", _COMMIT, "@.info.transaction_status"
+    ),
+    ("sqlalchemy", "Connection"): _way("@.exec_driver_sql({})", _COMMIT, "@.in_transaction()"),
+    ("sqlalchemy", "Session"): _way(
+        "@.connection().exec_driver_sql({})", _COMMIT, "@.in_transaction()"
+    ),
+    ("sqlalchemy", "Engine"): _way("(_link := @.connect()).exec_driver_sql({})", _CLOSE, ""),
+    ("sqlalchemy", "AsyncConnection"): _awaited(
+        "@.exec_driver_sql({})", "@.in_transaction()", is_buffered=True
+    ),
+    ("sqlalchemy", "AsyncSession"): _awaited(
+        "(await @.connection()).exec_driver_sql({})", "@.in_transaction()", is_buffered=True
+    ),
+}
 
 
 class Column(NamedTuple):
@@ -19,6 +59,7 @@ class Column(NamedTuple):
     is_unique: bool
     is_nullable: bool
     is_reference: bool
+    is_automatic: bool = False  # numbered by a sequence, which knows only of the values it gave
 
 
 class Table(NamedTuple):
@@ -29,15 +70,16 @@ class Table(NamedTuple):
 
 
 class Access(NamedTuple):
-    """How a caller reaches the database, as code. `execute` has a `{}` for a statement."""
+    """How a caller reaches the database, as code. A `{}` stands for a statement."""
 
     prelude: str
     execute: str
+    rows: str
     then: str  # makes the caller's own view of the rows current again
     in_transaction: str
 
     def query(self, statement: str) -> str:
-        rows = f"{self.execute.format(repr(statement))}.fetchall()"
+        rows = self.rows.format(repr(statement))
         return f"{self.prelude}sorted(map(tuple, {rows}), key=repr)"
 
     def edit(self, statement: str) -> str:
@@ -47,25 +89,23 @@ class Access(NamedTuple):
 def access(variables: dict[str, Any], drivers: Sequence[str]) -> Access | None:
     """Through something that the caller holds, or else a global of the project."""
     for prelude, place, value in _holders(variables):
-        package, kind = project.package_of(type(value)), type(value).__name__
-        if package in drivers and kind == "Connection":
-            state = "in_transaction" if package == "sqlite3" else "info.transaction_status.name"
-            return Access(
-                prelude, place + ".execute({})", f"; {place}.commit()", f"{place}.{state}"
-            )
-        if package == "sqlalchemy" and kind in ("Session", "Connection"):
-            raw = f"{place}.connection()" if kind == "Session" else place
-            execute = raw + ".exec_driver_sql({})"
-            return Access(prelude, execute, f"; {place}.commit()", f"{place}.in_transaction()")
-        if package == "sqlalchemy" and kind == "Engine":
-            execute = f"(_link := {place}.connect())" + ".exec_driver_sql({})"
-            return Access(prelude, execute, "; _link.commit(); _link.close()", "")
+        for cls in type(value).__mro__:
+            package = project.package_of(cls)
+            is_wanted = package in (*drivers, "sqlalchemy") or (package, *drivers) == _ASYNC_SQLITE
+            if is_wanted and (way := _WAYS.get((package, cls.__name__))):
+                return Access(prelude, *(each.replace("@", place) for each in way))
     if "django.db" in sys.modules:
         execute = "(_cursor := connection.cursor(), _cursor.execute({}))[0]"
-        return Access(
-            "from django.db import connection; ", execute, "", "connection.in_atomic_block"
-        )
+        prelude = "from django.db import connection; "
+        return Access(prelude, execute, execute + _ALL, "", "connection.in_atomic_block")
     return None
+
+
+def newly_connected(driver: str, arguments: str) -> Access:
+    """For a caller that holds no connection."""
+    execute = f"(_cursor := (_link := {driver}.connect({arguments})).cursor(), "
+    execute += "_cursor.execute({}))[0]"
+    return Access(f"import {driver}; ", execute, execute + _ALL, _CLOSE, "")
 
 
 def _holders(variables: dict[str, Any]) -> Iterator[tuple[str, str, Any]]:
@@ -81,13 +121,38 @@ def _holders(variables: dict[str, Any]) -> Iterator[tuple[str, str, Any]]:
 
 
 def table_changes(
-    label: str, before: dict[str, Any], now: dict[str, Any], reach: Access | None
+    label: str,
+    before: dict[tuple[str, str], Any],
+    now: dict[tuple[str, str], Any],
+    reach: Access | None,
 ) -> Iterable[Change]:
-    """Each of these holds sorted rows, by the query that reads them."""
-    for query in sorted(before.keys() | now.keys()):
-        if repr(before.get(query)) != repr(now.get(query)):
-            name = "the schema" if "master" in query or "catalog" in query else query.split()[-1]
-            yield Change(f"{name}{label}", now.get(query), reach.query(query) if reach else "")
+    """Each of these holds sorted rows, by their name and the query that reads them."""
+    for key in sorted(before.keys() | now.keys()):
+        if repr(before.get(key)) != repr(now.get(key)):
+            name, query = key
+            yield Change(name + label, _timeless(now.get(key)), reach.query(query) if reach else "")
+
+
+def _timeless(rows: Any) -> Any:
+    """A database has its own clock, which is not pinned: what it stamps differs in each run."""
+    if not rows or not _STAMP.search(repr(rows)):
+        return rows
+    first, last = (
+        datetime.datetime.fromtimestamp(x, datetime.timezone.utc).strftime("%Y-%m-%d %H:%M:%S")
+        for x in (_STARTED - _SET_UP_SECONDS, time.clock_gettime(time.CLOCK_REALTIME) + 1)
+    )
+
+    def masked(cell: Any) -> Any:
+        is_stamp = type(cell) is str and _STAMP.match(cell) and first <= cell <= last
+        return "<the database's now>" if is_stamp else cell
+
+    return sorted((tuple(map(masked, x)) if type(x) is tuple else x for x in rows), key=repr)
+
+
+def is_bookkeeping(table: str) -> bool:
+    """Whether its rows are a framework's, and not worth varying."""
+    *_, name = table.replace('"', "").split(".")
+    return name.startswith(("django_", "auth_permission", "alembic_"))
 
 
 def _literal(value: Any) -> str:
@@ -108,8 +173,10 @@ def row_edits(table: Table) -> Iterator[str]:
         if not table.is_referred_to:
             yield f"DELETE FROM {name} WHERE {which}"
         for before in (False, True):
-            twin = [_twin(column, cells[column], table, before=before) for column in table.columns]
-            yield f"INSERT INTO {name} VALUES ({', '.join(map(_literal, twin))})"
+            given = [each for each in table.columns if not each.is_automatic]
+            twin = [_literal(_twin(x, cells[x], table, before=before)) for x in given]
+            columns = ", ".join(f'"{each.name}"' for each in given)
+            yield f"INSERT INTO {name} ({columns}) VALUES ({', '.join(twin)})"
         for column in (each for each in table.columns if not each.is_key):
             for other in _others(column, cells[column], table):
                 yield f'UPDATE {name} SET "{column.name}" = {_literal(other)} WHERE {which}'

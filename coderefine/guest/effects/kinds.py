@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from . import callbacks, files, locks, network, output, process, sqlite, variables
 from .effect import Effect
+from .postgres.effect import PostgreSQL
 
 EFFECTS: tuple[Effect, ...] = (
     variables.Globals(),
@@ -13,6 +14,7 @@ EFFECTS: tuple[Effect, ...] = (
     output.Logs(),
     output.Warnings(),
     sqlite.SQLite(),
+    PostgreSQL(),
     files.Files(),
     network.Requests(),
     process.Environment(),
@@ -22,4 +24,5 @@ EFFECTS: tuple[Effect, ...] = (
     locks.Sleeps(),
     locks.Locks(),
 )
+DATABASES = (sqlite.SQLite.kind, PostgreSQL.kind)
 BY_KIND = {effect.kind: effect for effect in EFFECTS}

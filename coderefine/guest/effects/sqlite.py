@@ -15,7 +15,7 @@ from .effect import Change, Effect, notes, when_imported
 _SCHEMA = "SELECT type, name, sql FROM sqlite_master"
 _NOT_QUERIES = ("BEGIN", "COMMIT", "ROLLBACK", "SAVEPOINT", "RELEASE", "PRAGMA", "--")
 
-Content = dict[str, Any]
+Content = dict[tuple[str, str], Any]
 
 
 def _rows(connection: Any, query: str) -> list[Any]:
@@ -31,8 +31,8 @@ def _tables(connection: Any) -> list[str]:
 
 
 def _content(connection: Any) -> Content:
-    queries = [_SCHEMA, *(f"SELECT * FROM {name}" for name in _tables(connection))]
-    return {query: sorted(_rows(connection, query), key=repr) for query in queries}
+    queries = [("the schema", _SCHEMA), *((x, f"SELECT * FROM {x}") for x in _tables(connection))]
+    return {(name, query): sorted(_rows(connection, query), key=repr) for name, query in queries}
 
 
 def _file_of(connection: Any) -> str:
@@ -155,7 +155,7 @@ class SQLite(Effect):
 
 
 def _described(connection: Any) -> Iterator[Table]:
-    names = [name for name in _tables(connection) if not name.startswith(('"django_', '"auth_p'))]
+    names = [name for name in _tables(connection) if not databases.is_bookkeeping(name)]
     links = {name: _rows(connection, f"PRAGMA foreign_key_list({name})") for name in names}
     parents = {f'"{parent}"' for each in links.values() for _, _, parent, *_ in each}
     for name in names:

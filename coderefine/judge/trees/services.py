@@ -49,6 +49,10 @@ def variables_for(services: Sequence[str]) -> dict[str, str]:
     return postgres.VARIABLES if POSTGRES in services else {}
 
 
+def postgres_port(services: Sequence[str]) -> int:
+    return int(variables_for(services).get("PGPORT", 0))
+
+
 def require_private_network(sandbox: Sandbox) -> None:
     if not sandbox.loopback or sandbox.name == "none":
         raise CoderefineError(

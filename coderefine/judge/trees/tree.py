@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from coderefine.judge.trees import access
+from coderefine.judge.trees import access, services
 from coderefine.judge.trees.guests import Guest, Pending, Reply
 from coderefine.judge.trees.workspace import Workspace
 from coderefine.wire.messages import Collect, Load, Module, Probe, Setup
@@ -53,6 +53,7 @@ class Tree:
             private=watched.private,
             rebound=watched.rebound,
             withheld=tuple(sorted(workspace.withheld)),
+            postgres_port=services.postgres_port(workspace.options.service),
         )
         self.load, self.collect = Load(()), Collect((), ())  # how its guests get ready
         self._runners: dict[Role, Guest] = {}

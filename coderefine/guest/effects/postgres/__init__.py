@@ -1,0 +1,1 @@
+"""PostgreSQL: the server that `--service postgres` starts, and no other."""

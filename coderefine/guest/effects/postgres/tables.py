@@ -1,0 +1,67 @@
+"""Describes the tables, so that their rows can be varied."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+from .. import databases
+from ..databases import Column, Table
+from .content import Content, Run
+from .link import Failed, Lost, literal
+
+_COLUMNS = """
+SELECT attname, format_type(atttypid, NULL),
+    EXISTS (SELECT FROM pg_index
+        WHERE indrelid = attrelid AND indisprimary AND attnum = ANY(indkey)),
+    EXISTS (SELECT FROM pg_index
+        WHERE indrelid = attrelid AND indisunique AND attnum = ANY(indkey)),
+    NOT attnotnull,
+    EXISTS (SELECT FROM pg_constraint
+        WHERE conrelid = attrelid AND contype = 'f' AND attnum = ANY(conkey)),
+    pg_get_serial_sequence({0}, attname) IS NOT NULL
+FROM pg_attribute WHERE attrelid = {0}::regclass AND attnum > 0 AND NOT attisdropped
+    AND attgenerated = '' ORDER BY attnum;
+SELECT FROM pg_constraint WHERE confrelid = {0}::regclass
+"""
+_TYPES: dict[str, Any] = {
+    **dict.fromkeys(("smallint", "integer", "bigint"), int),
+    **dict.fromkeys(("real", "double precision", "numeric"), float),
+    "boolean": "t".__eq__,
+}
+
+
+def edits(found: Content, run: Run) -> Iterator[str]:
+    """Those that the schema accepts: one that failed would spoil the caller's transaction.
+
+    `run` must roll back what it is given.
+    """
+    for table in _described(found, run):
+        for statement in databases.row_edits(table):
+            try:
+                run(f"{statement}; SET CONSTRAINTS ALL IMMEDIATE")
+            except Lost:
+                raise
+            except Failed:
+                continue
+            yield statement
+
+
+def _described(found: Content, run: Run) -> Iterator[Table]:
+    for relation, rows in found.rows.items():
+        if relation.kind != "r" or not rows or databases.is_bookkeeping(relation.name):
+            continue
+        described, referrers = run(_COLUMNS.format(literal(relation.name)))
+        columns = [
+            Column(str(name), str(kind), *(flag == "t" for flag in flags))
+            for name, kind, *flags in described
+        ]
+        typed = [[_typed(*each) for each in zip(columns, row)] for row in rows]
+        yield Table(relation.name, columns, typed, bool(referrers))
+
+
+def _typed(column: Column, text: str | None) -> Any:
+    with contextlib.suppress(KeyError):
+        return None if text is None else _TYPES[column.type](text)
+    return text
