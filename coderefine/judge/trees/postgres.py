@@ -35,6 +35,9 @@ _SETTINGS = {
     "full_page_writes": "off",
     "autovacuum": "off",
     "jit": "off",
+    "wal_level": "minimal",
+    "max_wal_senders": "0",
+    "wal_init_zero": "off",
     "max_wal_size": "64MB",
 }
 _FLAGS = " ".join(f"-c {name}={value}" for name, value in _SETTINGS.items())

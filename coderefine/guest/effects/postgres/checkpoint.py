@@ -10,7 +10,7 @@ from __future__ import annotations
 import contextlib
 from typing import NamedTuple
 
-from ... import forks
+from ... import forks, masks
 from . import content, link, sessions
 from .content import Content
 from .link import OWNER, Failed, ask, literal, quoted
@@ -84,8 +84,10 @@ def _take_over() -> None:
             troubles.append(f"a connection that cannot be made again ({error})")
 
 
-def _copy_of(database: str) -> str:
-    return quoted(f"{content.COPY}{_depth}_{database}")
+def _copy_of(saved: Content) -> str:
+    """One copy serves for all that differ only in what can be refilled."""
+    fixed = [rows for relation, rows in saved.rows.items() if relation.kind == "m"]
+    return content.COPY + masks.digest(repr((saved.schema, fixed)))
 
 
 def _save() -> _Saved:
@@ -97,10 +99,10 @@ def _save() -> _Saved:
         link.hang_up(session.fd)  # or its locks would stop the forks
     databases = {name: content.committed(name) for name in content.databases()}
     for name, saved in databases.items():
-        if saved.schema.definitions != content.EMPTY and name != OWNER:
+        is_copied = f"SELECT FROM pg_database WHERE datname = {literal(_copy_of(saved))}"
+        if saved.schema.definitions != content.EMPTY and ask(OWNER, is_copied) == [[]]:
             _vacate(name)
-            ask(OWNER, f"DROP DATABASE IF EXISTS {_copy_of(name)}")
-            ask(OWNER, f"CREATE DATABASE {_copy_of(name)} TEMPLATE {quoted(name)}")
+            ask(OWNER, f"CREATE DATABASE {quoted(_copy_of(saved))} TEMPLATE {quoted(name)}")
     (roles,) = ask(OWNER, _ROLES)
     return _Saved(databases, roles, scripts)
 
@@ -168,8 +170,9 @@ def _restore(saved: _Saved) -> None:
         ask(OWNER, f"DROP DATABASE IF EXISTS {quoted(name)}")
         if wanted:
             is_empty = wanted.schema.definitions == content.EMPTY
-            template = "template0" if is_empty else _copy_of(name)
-            ask(OWNER, f"CREATE DATABASE {quoted(name)} TEMPLATE {template}")
+            template = "template0" if is_empty else _copy_of(wanted)
+            ask(OWNER, f"CREATE DATABASE {quoted(name)} TEMPLATE {quoted(template)}")
+            _mend(name, wanted)
     for (role,) in set(roles).difference(saved.roles):
         ask(OWNER, f"DROP ROLE {quoted(str(role))}")
 

@@ -195,7 +195,7 @@ def watch() -> None:
 
 def has_strangers() -> bool:
     """Whether this process holds a connection to the service that some other driver made."""
-    known = {each.fd for each in (*live(), *link.own.values())}
+    known = {each.fd for each in live()} | {each.fd for each in link.own.values()}
     with contextlib.suppress(OSError):
         return any(link.leads_to_service(x) for x in {*map(int, os.listdir("/dev/fd"))} - known)
     return False
