@@ -55,7 +55,7 @@ def optimize_targets(
     on_interrupt: OnResult = ignore,
 ) -> Iterator[Result]:
     """One target's trouble does not stop the rest: it is `skipped`, with the reason."""
-    session.expect(targets)
+    session.expect([target.judged for target in targets])
     for target in targets:
         try:
             yield optimize_target(

@@ -46,9 +46,13 @@ class TargetJudge:
         with cores.working():
             file = self.target.file
             original = self._session.original(
-                self._session.scope(Patch({file.path: file.data}, self.target.id))
+                self._session.scope(Patch({file.path: file.data}, self.target.judged.id))
             )
-            return original, next((x for x in original.callers if x.id == self.target.id), None)
+            # A setter has its property's id, and is told from the getter by its place.
+            line, wanted = self.target.def_line, self.target.judged.id
+            callers = (x for x in original.callers if x.id == wanted)
+            own = (x for x in callers if x.target.first_line <= line <= x.target.last_line)
+            return original, next(own, None)
 
     def baseline(self) -> Baseline:
         try:
@@ -92,19 +96,19 @@ class TargetJudge:
             file = splice(self.target, candidate)
         except InvalidCandidate as error:
             verdict = refused(
-                Refusal(Code.BAD_CANDIDATE, text=str(error)), Patch({}, self.target.id)
+                Refusal(Code.BAD_CANDIDATE, text=str(error)), Patch({}, self.target.judged.id)
             )
         else:
             file = tidy(file) if tidy else file
             verdict = self._judge.judge(
-                Patch({file.path: file.data}, self.target.id), final=final, again=again
+                Patch({file.path: file.data}, self.target.judged.id), final=final, again=again
             )
         return replace(verdict, candidate=candidate)
 
     def time_change(self, files: Mapping[str, bytes | None]) -> Verdict:
         """The target as it is in `files`, the new content of every changed file."""
         own = {self.target.file.path: self.target.file.data}
-        return self._judge.time_regardless(Patch({**own, **files}, self.target.id))
+        return self._judge.time_regardless(Patch({**own, **files}, self.target.judged.id))
 
     def emit_tests(self) -> str:
         """A pytest file that pins what the original does."""

@@ -12,7 +12,7 @@ from coderefine.source.files import SourceFile
 from coderefine.source.modules import Modules, stem_of
 from coderefine.source.patch import Edit, FileChange, Patch, Reader, change_of, functions_of
 from coderefine.source.surface import Surface
-from coderefine.source.target import Target
+from coderefine.source.target import Target, role_of
 
 MAX_USERS = 40  # of what changed outside any function
 MAX_CALLERS = 4  # public callers of one private function that are called in its place
@@ -44,9 +44,11 @@ class Scope:
         """A candidate is judged even if it only rewords the target."""
         change = change_of(path, old, new)
         if all(edit.either.id != self.patch.target for edit in change.edits):
-            *_, was = (x for x in functions_of(change.old) if x.id == self.patch.target)
-            *_, now = (x for x in functions_of(change.new) if x.id == self.patch.target)
-            change.edits.append(Edit(was, now))
+            was, now = (  # a property's getter and setter share a name
+                {role_of(x.node): x for x in functions_of(file) if x.id == self.patch.target}
+                for file in (change.old, change.new)
+            )
+            change.edits.extend(Edit(was[role], now.get(role)) for role in was)
         return change
 
     @property

@@ -7,7 +7,7 @@ from coderefine.errors import InvalidCandidate
 from coderefine.source import names
 from coderefine.source.files import parse, split_lines, unix_newlines
 from coderefine.source.names import Definition, Function, Import
-from coderefine.source.target import Target, is_secondary
+from coderefine.source.target import Target, role_of
 
 MAX_CHARACTERS = 1 << 20
 
@@ -24,6 +24,7 @@ class Candidate:
 
 def read_candidate(target: Target, text: str) -> Candidate:
     lines, tree, body = _parse(text)
+    body = _unwrapped(target, body)
     function, holders = _find(target, body)
     rest = [x for x in body if x not in (function, *holders) and not _is_demo(x)]
     members: list[ast.stmt] = []
@@ -71,6 +72,25 @@ def _parse(text: str) -> tuple[list[str], ast.Module, list[ast.stmt]]:
     return split_lines(text), tree, body
 
 
+def _unwrapped(target: Target, body: list[ast.stmt]) -> list[ast.stmt]:
+    """A nested function may come by itself, or inside an unchanged quotation of its holder."""
+    if target.outer is None:
+        return body
+    try:
+        body = _unwrapped(target.outer, body)
+        holder, classes = _find(target.outer, body)
+    except InvalidCandidate:
+        return body
+    wanted = next(iter(target.classes), target.node).name
+    inner = [x for x in names.in_scope(holder.body) if getattr(x, "name", "") == wanted]
+    others = [x for x in holder.body if not any(each in inner for each in ast.walk(x))]
+    if _fresh(others, target.outer.node.body):
+        raise InvalidCandidate(
+            f"It also changes `{target.outer.name}`; make that the target, or leave it as it is."
+        )
+    return [*(x for x in body if x not in (holder, *classes)), *inner]
+
+
 def _find(target: Target, body: list[ast.stmt]) -> tuple[Function, list[ast.ClassDef]]:
     """The new function, and the classes that the candidate wraps it in."""
     for skipped in range(len(target.classes) + 1):
@@ -81,7 +101,7 @@ def _find(target: Target, body: list[ast.stmt]) -> tuple[Function, list[ast.Clas
         if len(holders) != len(target.classes) - skipped:
             continue
         found = [x for x in scope if isinstance(x, Function) and x.name == target.node.name]
-        found = [x for x in found if not is_secondary(x)]
+        found = [x for x in found if role_of(x) == role_of(target.node)]
         # A reply may quote the original beside the new version.
         changed = [x for x in found if names.shape(x) != names.shape(target.node)]
         if found:

@@ -14,6 +14,9 @@ _TOTAL_CHARACTERS = 8000
 
 def context(target: Target) -> str:
     """Its imports, constants, helpers and class, in the file's order, without the target."""
+    if target.outer:  # whose variables it may use
+        holder = target.judged
+        return "\n".join(filter(None, [context(holder), holder.code]))
     text = _render(target, _BODY_LINES)
     return text if len(text) <= _TOTAL_CHARACTERS else _render(target, 0)
 

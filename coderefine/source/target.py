@@ -3,13 +3,15 @@
 import ast
 import difflib
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from coderefine.errors import CoderefineError
 from coderefine.source import layout, names
 from coderefine.source.files import SourceFile
 from coderefine.source.names import Function
+
+_ACCESSORS = ("setter", "deleter")
 
 
 @dataclass(frozen=True)
@@ -18,10 +20,19 @@ class Target:
     name: str  # "Cart.total"
     node: Function = field(compare=False, repr=False)
     classes: tuple[ast.ClassDef, ...] = field(compare=False, repr=False)  # outermost first
+    # For a nested function: the target that holds it, and that can be called.
+    outer: "Target | None" = field(default=None, compare=False, repr=False)
 
     @property
     def id(self) -> str:
         return f"{self.file.path}::{self.name}"
+
+    @property
+    def judged(self) -> "Target":
+        """What the judge calls: a nested function's holder, or a setter by its property's name."""
+        if self.outer:
+            return self.outer.judged
+        return replace(self, name=".".join(x.name for x in (*self.classes, self.node)))
 
     @property
     def first_line(self) -> int:
@@ -54,15 +65,14 @@ def list_targets(file: SourceFile) -> list[Target]:
 
 
 def find_target(file: SourceFile, name: str) -> Target:
-    name = name.replace("::", ".")
+    name = name.replace("::", ".").replace(".<locals>.", ".")
     targets = {target.name: target for target in list_targets(file)}
     if name in targets:
         return targets[name]
-    outer = name.rpartition(".")[0]
-    if outer in targets:
-        raise CoderefineError(
-            f"A nested function cannot be called from outside; name {targets[outer].id} instead."
-        )
+    # These are targets only when named: a search of the file meets them as part of another.
+    targets |= {x.name: x for x in _inner(file) if x.name not in targets}
+    if name in targets:
+        return targets[name]
     near = [known for known in targets if name in known.split(".")]
     near = near or difflib.get_close_matches(name, targets, n=1)
     if near:
@@ -74,18 +84,32 @@ def find_target(file: SourceFile, name: str) -> Target:
     raise CoderefineError(f"{file.path} has no function `{name}`; {advice}")
 
 
-def is_secondary(function: Function) -> bool:
-    """Whether it only shares a target's name: an overload, or a property's setter or deleter."""
+def role_of(function: Function) -> str:
+    """How it only shares another's name, if it does: as an overload, a setter or a deleter."""
     marks = {getattr(x, "attr", None) or getattr(x, "id", None) for x in function.decorator_list}
-    return bool(marks & {"overload", "setter", "deleter"})
+    return next((role for role in ("overload", *_ACCESSORS) if role in marks), "")
+
+
+def _inner(file: SourceFile) -> Iterator[Target]:
+    """`Class.name.setter`, `Class.name.deleter` and `outer.inner`, at any depth."""
+    pending = list(_walk(file, file.tree.body, (), ("", *_ACCESSORS)))
+    for target in pending:
+        yield target
+        pending += [
+            replace(x, name=f"{target.name}.{x.name}", outer=target)
+            for x in _walk(file, target.node.body, (), ("", *_ACCESSORS))
+        ]
 
 
 def _walk(
-    file: SourceFile, body: list[ast.stmt], classes: tuple[ast.ClassDef, ...]
+    file: SourceFile,
+    body: list[ast.stmt],
+    classes: tuple[ast.ClassDef, ...],
+    roles: tuple[str, ...] = ("",),
 ) -> Iterator[Target]:
     for node in names.in_scope(body):
         if isinstance(node, ast.ClassDef):
-            yield from _walk(file, node.body, (*classes, node))
-        elif isinstance(node, Function) and not is_secondary(node):
-            name = ".".join([*(outer.name for outer in classes), node.name])
+            yield from _walk(file, node.body, (*classes, node), roles)
+        elif isinstance(node, Function) and (role := role_of(node)) in roles:
+            name = ".".join(filter(None, [*(outer.name for outer in classes), node.name, role]))
             yield Target(file, name, node, classes)

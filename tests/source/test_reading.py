@@ -59,7 +59,7 @@ def test_form_feeds_do_not_count_as_lines():
 
 @pytest.mark.parametrize(
     ("name", "advice"),
-    [("total", "cart.py::Cart.total"), ("dumb", "cart.py::dump"), ("dump.inner", "nested")],
+    [("total", "cart.py::Cart.total"), ("dumb", "cart.py::dump"), ("dump.iner", "dump.inner")],
 )
 def test_a_missing_name_suggests_the_nearest(name, advice):
     with pytest.raises(CoderefineError, match=advice):

@@ -242,3 +242,42 @@ def test_a_mangled_candidate_is_refused_or_leaves_the_rest_alone():
 def test_a_constant_sits_one_line_below_the_imports(top):
     wanted = "import re\n\n_A = re.compile('a')\n\n\ndef f():\n    return _A\n"
     assert spliced(wanted, "f", top + "def f():\n    pass\n") == wanted
+
+
+HOLDERS = dedent("""\
+    class A:
+        @property
+        def x(self):
+            return 1
+
+        @x.setter
+        def x(self, value):
+            self.y = value
+
+        def counter(self):
+            n = 0
+
+            def step():
+                nonlocal n
+                n = n + 1
+
+            return step
+    """)
+
+
+@pytest.mark.parametrize(
+    ("name", "candidate", "old", "new"),
+    [
+        ("A.x.setter", "@x.setter\ndef x(self, value):\n  self.z = value", "self.y", "self.z"),
+        ("A.x.setter", HOLDERS.replace("self.y", "self.z"), "self.y", "self.z"),
+        ("A.counter.step", "def step():\n  nonlocal n\n  n += 1", "n = n + 1", "n += 1"),
+        ("A.counter.step", HOLDERS.replace("n = n + 1", "n += 1"), "n = n + 1", "n += 1"),
+    ],
+)
+def test_setters_and_nested_functions_are_replaced(name, candidate, old, new):
+    assert spliced(candidate, name, HOLDERS) == HOLDERS.replace(old, new)
+
+
+def test_a_nested_function_may_not_change_its_holder():
+    with pytest.raises(InvalidCandidate, match=r"also changes `A\.counter`"):
+        spliced(HOLDERS.replace("return step", "return None"), "A.counter.step", HOLDERS)
