@@ -79,8 +79,10 @@ def run_workload(request: RunWorkload, send: forks.Send) -> None:
     lasting = (each for kind in _LASTING for each in BY_KIND[kind].changes())
     text = masks.masked("\n".join(f"{x.name} {x.value}".strip() for x in lasting))
     output = text if len(text) <= _SHOWN else f"{text[:_SHOWN]}… {masks.digest(text)}"
+    tables = [each for effect in effects for each in effect.stored()]
+    stored = tuple((x.name, masks.digest(masks.masked(repr(x.value)))) for x in tables)
     BY_KIND["files"].undo()
-    send(WorkloadEnded(seconds, memory, output, notes.queries, tuple(probes.reached)))
+    send(WorkloadEnded(seconds, memory, output, notes.queries, tuple(probes.reached), stored))
 
 
 def _run(argv: list[str]) -> None:

@@ -119,6 +119,7 @@ class WorkloadEnded(NamedTuple):
     output: str  # with the files that it wrote, and their digests
     queries: int
     reached: tuple[int, ...]
+    stored: tuple[tuple[str, str], ...] = ()  # each table that it leaves, and a digest of it
 
 
 class RunCode(NamedTuple):

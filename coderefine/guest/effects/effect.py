@@ -65,6 +65,10 @@ class Effect:
         """After each step."""
         return ()
 
+    def stored(self) -> Iterable[Change]:
+        """After a whole program: what it leaves in a database."""
+        return ()
+
     def hidden(self) -> Iterable[Hidden]:
         """After the last step."""
         return ()

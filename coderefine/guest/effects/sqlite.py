@@ -140,6 +140,13 @@ class SQLite(Effect):
                 before, database.content = database.content, self._read(database)
                 yield from databases.table_changes(label, before, database.content, reach)
 
+    def stored(self) -> Iterable[Change]:
+        for database in (each for each in self._databases if each.path):
+            for connection in database.live():
+                connection.close()  # as the program's end would: what is not committed is lost
+            label = f" of {os.path.basename(database.path)}"
+            yield from databases.table_changes(label, {}, self._read(database), None)
+
     def edits(self) -> Iterable[str]:
         reach = databases.access(notes.variables(), ["sqlite3"]) if notes.queries else None
         for database in self._databases[::-1] if reach else ():

@@ -29,6 +29,20 @@ class Workload:
             )
         self.queries = (old.queries, new.queries) if old.queries or new.queries else None
         self._check(old.output, new.output)
+        self._check_stored(dict(old.stored), dict(new.stored))
+
+    def _check_stored(self, old: dict[str, str], new: dict[str, str]) -> None:
+        if old == new:
+            return
+        rerun = self.watch.run(self._original, 1, counts_queries=True).result()
+        again = dict(check_workload(rerun).stored)
+        for name in sorted(old.keys() | new.keys()):
+            if again.get(name) == old.get(name) != new.get(name):
+                raise Refusal(
+                    Code.WORKLOAD_DIFFERS,
+                    original=f"leaves {name} in the database one way",
+                    patched="leaves it otherwise",
+                )
 
     def on_mismatch(self, watch: Stopwatch, old: Sample, new: Sample) -> None:
         self._check(old.digest, new.digest)

@@ -120,6 +120,12 @@ class PostgreSQL(Effect):
             if now and any(map(_UNWATCHED.search, now.schema.definitions)):
                 notes.unwatched("what a function in the database does beside writing rows")
 
+    def stored(self) -> Iterable[Change]:
+        for session in sessions.live():
+            link.hang_up(session.fd)  # as the program's end would
+        for name in content.databases() if project.setup.postgres_port else ():
+            yield from _differences("", name, None, content.committed(name), sequences=False)
+
     def edits(self) -> Iterable[str]:
         if not notes.queries or not project.setup.postgres_port:
             return []
