@@ -82,7 +82,7 @@ def verify_change(
     if emit_tests and whole.reproducer:
         outcome.tests[whole.reproducer.path] = whole.reproducer.source
     elif emit_tests:
-        progress(Event(note="No difference was found, so there is no test to write."))
+        progress(Event(note="No difference could be written as a test, so none was written."))
     return outcome
 
 

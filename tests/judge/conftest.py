@@ -14,14 +14,20 @@ from coderefine.source.patch import Patch
 from coderefine.source.target import find_target
 
 
+def shown(verdict):
+    """pytest prints this if the test fails."""
+    print(verdict.name, verdict.reason, verdict.counterexample, sep="\n")
+    return verdict
+
+
 class Court(TargetJudge):
     """Takes candidates as they are indented in a test."""
 
     def judge(self, candidate):
-        return super().judge(textwrap.dedent(candidate))
+        return shown(super().judge(textwrap.dedent(candidate)))
 
     def verify(self, candidate):
-        return super().verify(textwrap.dedent(candidate))
+        return shown(super().verify(textwrap.dedent(candidate)))
 
 
 @pytest.fixture
@@ -55,6 +61,6 @@ def judged(session):
 
     def judge(files, patched, **options):
         new = {x: text and textwrap.dedent(text).encode() for x, text in patched.items()}
-        return Judge(session(files, **options)).judge(Patch(new))
+        return shown(Judge(session(files, **options)).judge(Patch(new)))
 
     return judge

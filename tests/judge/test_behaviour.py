@@ -78,7 +78,7 @@ DIFFERENT = {
     "new-attribute": (
         POINT,
         "def f(p: P):\n    return p.x",
-        "def f(p):\n    p._x = p.x\n    return p.x",
+        "def f(p):\n    p.y = p.x\n    return p.x",
         "`p`",
     ),
     "edits-global": ("LOG = []\n", N + "LOG.append(n)", N + "return None", "global `LOG`"),
@@ -87,7 +87,7 @@ DIFFERENT = {
         "G = [2, 1]\n",
         N + "return n",
         "_S = G.sort()\n" + N + "return _S or n",
-        "global `G`",
+        "`m.G`",
     ),
     "stdout": ("", N + "print(n)", N + "print(abs(n))", "prints"),
     "stderr": ("import sys\n", N + "print(n, file=sys.stderr)", N + "return None", "stderr"),
@@ -126,7 +126,7 @@ DIFFERENT = {
         "",
         XS + "for x in xs:\n        yield x * 2",
         XS + "yield from [x * 2 for x in xs]",
-        "lazy",
+        "after the caller edits an argument",
     ),
     "reads-further": (
         "from typing import Iterator\n",
@@ -209,6 +209,14 @@ DIFFERENT = {
         "def f(x):\n    return x in {1}",
         "outcome",
     ),
+    "subprocess": ("import os\n", N + "os.system('true')", N + "os.system(':')", "process"),
+    "database": (
+        "import sqlite3\nDB = sqlite3.connect(':memory:')\nDB.execute('create table t(a)')\n",
+        N + "DB.execute('insert into t values (1)')",
+        N + "DB.execute('insert into t values (2)')",
+        "database",
+    ),
+    "closure": ("", N + "return lambda: n", N + "return lambda: -n", "result"),
     "recursion-limit": (
         "import sys\n",
         N + "return n",
@@ -233,6 +241,11 @@ SAME = {
         "        return 1\n",
         "def f(p: P):\n    return p.x + 1",
         "def f(p):\n    return p.x + p.y",
+    ),
+    "private-attribute": (
+        POINT,
+        "def f(p: P):\n    return p.x",
+        "def f(p):\n    p._x = p.x\n    return p.x",
     ),
     "sound-cache": (
         "import functools\n",
@@ -396,14 +409,6 @@ UNPROVEN = {
         None,
         "varies from run to run in the result",
     ),
-    "subprocess": ("import os\n", N + "return os.system('true')", None, "subprocess"),
-    "database": (
-        "import sqlite3\nDB = sqlite3.connect(':memory:')\nDB.execute('create table t(a)')\n",
-        N + "DB.execute('insert into t values (1)')",
-        None,
-        "database",
-    ),
-    "closure": ("", N + "return lambda: n", N + "return lambda: -n", "cannot be compared"),
     "unreached": (
         "",
         N + "return n",
@@ -414,7 +419,7 @@ UNPROVEN = {
         "",
         N + "if hash(str(n)) == 1:\n        n += 1\n        n *= 2\n    return n",
         N + "if hash(str(n)) == 1:\n        n += 1\n    return n",
-        "change at line 3",
+        "change at line 4",
     ),
     "nothing-known": ("", "def f(a):\n    return a", None, "type hints"),
 }

@@ -74,12 +74,12 @@ def _django_fields(value: Any, encoder: Encoder) -> dict[str, Any]:
 def _mapped_fields(value: Any, encoder: Encoder) -> dict[str, Any]:
     state = sys.modules["sqlalchemy"].inspect(value)
     # Reading a stored object may start a transaction, so that waits until nothing comes after.
-    if state.session is not None and not encoder.items:
+    if (state.has_identity or state.session is not None) and not encoder.items:
         return {}
     fields = {}
     for name in state.mapper.column_attrs.keys():  # noqa: SIM118 - iterating gives the properties
         try:
             fields[name] = getattr(value, name)
-        except Exception as error:
-            fields[name] = type(error)
+        except Exception:  # its row is gone; which error says so depends on what was loaded
+            return {}
     return {f"{ITSELF}.{name}": each for name, each in fields.items()}

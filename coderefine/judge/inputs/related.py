@@ -36,7 +36,7 @@ def _aliased(data: Node, form: Form) -> Iterator[Node]:
     fields, shapes = data.fields, form.fields or {}
     for first, second in combinations((name for name in fields if name in shapes), 2):
         value = fields[first]
-        if shapes[second].form_of(value) and _is_unshared(value) and _is_unshared(fields[second]):
+        if shapes[second].holds(value) and _is_unshared(value) and _is_unshared(fields[second]):
             yield with_fields(data, fields | {second: value})
             if type(value) is Node:
                 shared = {first: value.with_label(_SHARED), second: Node(REF, _SHARED)}

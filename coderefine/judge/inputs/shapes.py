@@ -62,6 +62,17 @@ class Shape:
                 return form
         return None
 
+    def holds(self, recipe: Value) -> bool:
+        """Whether it fits at every depth."""
+        form = self.form_of(recipe)
+        if form is None or type(recipe) is not Node or form.tag == "choice":
+            return form is not None
+        if form.fields is None:
+            return not form.item or all(map(form.item.holds, recipe.children))
+        fields, shapes = fields_of(recipe), form.fields
+        is_complete = form.required <= fields.keys() <= shapes.keys()
+        return is_complete and all(shapes[name].holds(each) for name, each in fields.items())
+
     @property
     def is_known(self) -> bool:
         return bool(self.forms or self.seen)

@@ -144,9 +144,10 @@ class Varier:
                         [*trial.steps[:place], step._replace(text=text), *trial.steps[place + 1 :]]
                     )
                 )
-        for part in self._lazy_parts(seen, at)[:2]:
+        for part in [x for x in self._lazy_parts(seen, at) if x.place.isidentifier()][:2]:
+            # Only a generator can be closed, so what is left of it afterwards is not looked at.
             text = f"{trial.fresh('taken')} = next({part.place}, None); "
-            text += f"_ = getattr({part.place}, 'close', int)()"
+            text += f"_ = getattr({part.place}, 'close', int)(); {part.place} = None"
             ways.append(trial.varied([*trial.steps[: at + 1], Step(text, Role.USE)]))
         return self._random.choice(ways) if ways else None
 
