@@ -10,13 +10,14 @@ from coderefine.judge.inputs import related
 from coderefine.judge.inputs.calls import MEDIUM, SMALL, budget_at
 from coderefine.judge.inputs.edges import edge_records
 from coderefine.judge.inputs.mutate import Mutator
-from coderefine.judge.inputs.scale import Scaler
+from coderefine.judge.inputs.scale import Scaler, miniature
 from coderefine.judge.inputs.trials import Origin, Trial
 from coderefine.judge.inputs.vary import Varier, with_other_data
 from coderefine.wire.observation import Observation
 
 BATCH = 14  # variations at one site, which is set up once for them
 MAX_CORPUS = 60
+QUICK = 0.015  # seconds
 PLATEAU = 150  # variations without anything new, before coverage counts as having stopped
 OPENERS, WORLD_EDITS = 6, 40  # scripts that get every kind of history at once; edits for each
 
@@ -45,7 +46,7 @@ class ScenarioSearch:
         self._since_growth = 0
 
     def known(self, deadline: float) -> None:
-        for trial, patched in self._comparison.check(self._seeds):
+        for trial, patched in map(self._lighter, self._comparison.check(self._seeds)):
             survey = self._oracle[trial].observation.survey
             seconds = min(trial.seconds, 0.1 + 5 * self._oracle[trial].seconds)
             family = _Family(replace(trial, seconds=seconds), survey.edits if survey else ())
@@ -54,7 +55,27 @@ class ScenarioSearch:
             family.corpus[:] = [family.seed]
         for family in self._families[:OPENERS]:
             if time.monotonic() < deadline:
-                self._check(family, list(self._openings(family)))
+                trials = list(self._openings(family))
+                self._check(family, trials[:: 1 if self._is_quick(family) else 8])
+
+    def _is_quick(self, family: _Family) -> bool:
+        return self._oracle[family.seed].seconds < 3 * QUICK
+
+    def _weight(self, family: _Family) -> float:
+        """Slow scripts, and those of private code, get less."""
+        share = 1 if family.seed.source.is_public else 0.3
+        return family.merit * share * (1 if self._is_quick(family) else 0.05)
+
+    def _lighter(self, agreed: tuple[Trial, Observation]) -> tuple[Trial, Observation]:
+        """A slow script, such as the workload, is varied at a smaller size if it has one."""
+        trial, _ = agreed
+        if self._oracle[trial].seconds < QUICK:
+            return agreed
+        small = replace(trial.varied(None, miniature(trial.data).fields), is_surveyed=True)
+        for each, patched in self._comparison.check([small]):
+            if self._oracle[each].is_whole and self._oracle[each].touched:
+                return each, patched
+        return agreed
 
     def _openings(self, family: _Family) -> Iterator[Trial]:
         trial, constants = family.seed, self._mutator.constants
@@ -103,7 +124,7 @@ class ScenarioSearch:
         families = [x for x in self._families if x.merit and not shares[x.seed.source].disagrees]
         if not families:
             return None
-        (family,) = self._random.choices(families, [_weight(each) for each in families])
+        (family,) = self._random.choices(families, [self._weight(each) for each in families])
         found = (self._variation(family) for _ in range(4 * BATCH))
         trials = list(islice((x for x in found if x and x.key not in self._tried), BATCH))
         family.merit *= bool(trials)
@@ -133,11 +154,6 @@ class ScenarioSearch:
                     self._oracle[x].seconds > 0.2 for x in self._oracle.admit(trials)
                 ):
                     break
-
-
-def _weight(family: _Family) -> float:
-    """Slow scripts, and those of private code, get less."""
-    return family.merit / (0.1 + family.seed.seconds) * (1 if family.seed.source.is_public else 0.3)
 
 
 def scaled(trial: Trial, size: int, keep: Sequence[str]) -> list[Trial]:

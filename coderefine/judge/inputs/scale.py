@@ -163,3 +163,15 @@ class Scaler:
 
 def _turn(cycle: int, mode: str) -> int:
     return {"repeated": 0, "mixed": cycle // 2}.get(mode, cycle)
+
+
+def miniature(value: Value) -> Value:
+    """With every large count made small. Equal numbers stay equal, and none passes another."""
+    if type(value) is int and value > _SMALL_COUNT:
+        return _SMALL_COUNT + value.bit_length() - _SMALL_COUNT.bit_length()
+    if type(value) is Node and value.tag in ("data", "list", "tuple"):
+        return value.with_children([miniature(each) for each in value.children])
+    return value
+
+
+_SMALL_COUNT = 8
