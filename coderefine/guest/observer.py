@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import dis
 import gc
+import os
 import sys
 import types
 from collections.abc import Iterable
@@ -39,8 +41,11 @@ def _observe_all(scope: Scope, inputs: list[Input], request: Observe, send: fork
     gc.set_threshold(50_000)  # views are many small objects, and never garbage
     for effect in EFFECTS:
         effect.open()
-    # A scenario may change its fixtures, so it cannot share a process.
-    is_alone = request.alone or request.site is not None
+    # A scenario may change its fixtures, and then it cannot share a process.
+    is_alone = request.alone or any(map(_holds_state, scope.held.values()))
+    for text in {text for each in inputs[:200] for text in each.steps} if is_alone else ():
+        with contextlib.suppress(SyntaxError):
+            steps.compiled(text)
     if is_alone and any(each.thorough for each in inputs):
         BY_KIND[variables.Globals.kind].start(thorough=True)  # once, for all the forks
     gc.freeze()
@@ -50,7 +55,7 @@ def _observe_all(scope: Scope, inputs: list[Input], request: Observe, send: fork
         for each in inputs:
             run = _Run(scope, each)
             seen = run.observe()
-            is_fit = run.undo()
+            is_fit = run.undo() and not _may_linger(each)
             send(seen)
             done()
             if is_alone or not is_fit:
@@ -63,6 +68,23 @@ def _observe_all(scope: Scope, inputs: list[Input], request: Observe, send: fork
             send(Observation(stopped=observation.HUNG if status == "hung" else observation.DIED))
             return
         del inputs[:count]
+
+
+def _holds_state(fixture: Any) -> bool:
+    if isinstance(fixture, getattr(sys.modules.get("unittest"), "TestCase", ())):
+        is_plain = all(
+            x.__module__.startswith(("unittest", "builtins")) for x in type(fixture).__mro__[1:]
+        )
+        return not is_plain or any(not name.startswith(("_", "test")) for name in vars(fixture))
+    return not isinstance(fixture, (str, bytes, int, float, type(None), os.PathLike))
+
+
+def _may_linger(given: Input) -> bool:
+    """Whether it may leave behind what no effect undoes: a library patched, or a thread."""
+    threading = sys.modules.get("threading")
+    return any("patch" in text for text in given.steps) or bool(
+        threading and threading.active_count() > 1
+    )
 
 
 def raised_on_purpose(error: BaseException) -> bool:
