@@ -80,11 +80,8 @@ def _holds_state(fixture: Any) -> bool:
 
 
 def _may_linger(given: Input) -> bool:
-    """Whether it may leave behind what no effect undoes: a library patched, or a thread."""
-    threading = sys.modules.get("threading")
-    return any("patch" in text for text in given.steps) or bool(
-        threading and threading.active_count() > 1
-    )
+    """Whether it may leave a library patched, which no effect undoes."""
+    return any("patch" in text for text in given.steps)
 
 
 def raised_on_purpose(error: BaseException) -> bool:
