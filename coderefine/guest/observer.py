@@ -118,7 +118,7 @@ class _Run:
         self._known: dict[int, str] = {}
         self._reached: set[int] = set()
         self._reads: list[str] = []
-        self._seconds = 0.0
+        self._seconds = self._waited = 0.0
         self._encoder, self._shown = Encoder({}), 0
 
     def observe(self) -> Observation:
@@ -148,6 +148,7 @@ class _Run:
             reached=tuple(self._reached),
             seconds=self._seconds,
             building_seconds=built,
+            waited=self._waited,
             builds_changed=builds_changed,
             grew=steps.peak_memory() - floor,
             queries=notes.queries,
@@ -203,12 +204,13 @@ class _Run:
         pins.advance(pins.DAY * (not self._held))  # a test's steps follow each other at once
         forks.limit_cpu(self._given.seconds)
         notes.is_active = True
-        started = pins.cpu()
+        started, began, pinned = pins.cpu(), pins.wall(), pins.now
         try:
             step.run(self._scope)
         except BaseException as caught:
             error = caught
         self._seconds += pins.cpu() - started
+        self._waited += pins.now - pinned + (pins.wall() - began) * bool(notes.reads)
         notes.is_active = False
         forks.limit_cpu(self._given.seconds + OWN_SECONDS)
         assumptions.check()

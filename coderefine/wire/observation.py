@@ -104,6 +104,7 @@ class Observation(NamedTuple):
     reached: tuple[int, ...] = ()  # probes
     seconds: float = 0.0
     building_seconds: float = 0.0
+    waited: float = 0.0  # for servers, and in sleeps that were skipped but would be timed
     builds_changed: bool = False  # whether changed code ran while the data was built
     grew: int = 0  # bytes by which the process's peak memory did
     queries: int = 0

@@ -103,7 +103,9 @@ class Sleeps(Events):
             def noted(delay: float, *args: Any, **kwargs: Any) -> Any:
                 if delay and called_by_project(1):
                     self.add(delay)
-                return sleep(delay, *args, **kwargs)
+                # On a real clock, of two equal sleeps the one begun first ends first.
+                waiting = len(getattr(tasks.events._get_running_loop(), "_scheduled", ()))
+                return sleep(delay + 3e-6 * waiting * (delay > 0), *args, **kwargs)
 
             vars(sys.modules["asyncio"])["sleep"] = noted
 

@@ -22,7 +22,7 @@ from coderefine.wire import observation
 from coderefine.wire.observation import Moment, Observation, Raised
 from coderefine.wire.values import Value, nodes_in
 
-SHRINK_SECONDS = 8.0
+SHRINK_SECONDS = 5.0
 MAX_CHAINED = 40  # earlier calls that a difference may need
 # So wide a margin that only a patch which is no speed-up at all can run into it.
 HASTY, PATIENT = (0.25, 5), (1.5, 20)  # seconds, plus so many times the original's
