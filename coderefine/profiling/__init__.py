@@ -1,0 +1,1 @@
+"""Where a workload spends its time: call tree, call counts, line heat and findings."""
