@@ -1,5 +1,8 @@
 """The two APIs that a model may be served by: how each is asked, and how it answers."""
 
+import json
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Any, Protocol
 
@@ -19,6 +22,7 @@ class Tuning:
     cap: int | None
     cap_name: str  # what chat completions calls `cap` on this server
     takes_schema: bool = True
+    takes_tools: bool = True
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,8 @@ class _Chat:
                 "reasoning_effort": tuning.effort,
                 tuning.cap_name: tuning.cap,
                 "response_format": schema and {"type": "json_schema", "json_schema": schema},
+                "tools": [{"type": "function", "function": x} for x in _tools(request, tuning)]
+                or None,
             }
         )
 
@@ -68,8 +74,10 @@ class _Chat:
             or _count(usage, "completion_tokens_details", "reasoning_tokens")
             or text.lstrip().startswith("<think>")
         )
+        calls = message.get("tool_calls")
+        calls = [_inside(x, "function") for x in calls] if isinstance(calls, list) else []
         return Answer(
-            text,
+            _with_calls(text, calls),
             _problem(choice.get("finish_reason"), message.get("refusal")),
             bool(thought),
             _count(usage, "prompt_tokens"),
@@ -91,6 +99,7 @@ class _Responses:
                 "reasoning": tuning.effort and {"effort": tuning.effort},
                 "max_output_tokens": tuning.cap,
                 "text": schema and {"format": {"type": "json_schema", **schema}},
+                "tools": [{"type": "function", **x} for x in _tools(request, tuning)] or None,
             }
         )
 
@@ -108,7 +117,7 @@ class _Responses:
             filtered = _inside(rest, "incomplete_details", "reason") == "content_filter"
             ending = "content_filter" if filtered else "length"
         return Answer(
-            _text(parts),
+            _with_calls(_text(parts), _of_type(output, "function_call")),
             _problem(ending, refusal),
             bool(_of_type(output, "reasoning")),
             _count(rest, "usage", "input_tokens"),
@@ -124,6 +133,37 @@ def _schema(request: Request, tuning: Tuning) -> Json | None:
     if request.schema and tuning.takes_schema:
         return {"name": request.purpose, "strict": True, "schema": request.schema}
     return None
+
+
+def _tools(request: Request, tuning: Tuning) -> list[Json]:
+    return [
+        {
+            "name": tool.name,
+            "description": tool.description,
+            "parameters": {
+                "type": "object",
+                "properties": {tool.parameter: {"type": "string"}},
+                "required": [tool.parameter],
+                "additionalProperties": False,
+            },
+        }
+        for tool in request.tools
+        if tuning.takes_tools
+    ]
+
+
+def _with_calls(text: str, calls: Sequence[object]) -> str:
+    """Tool calls become the lines that a model without tools writes, so one reader serves both."""
+    lines = [text] if text else []
+    for call in calls:
+        arguments = _inside(call, "arguments")
+        if isinstance(arguments, str):
+            with suppress(ValueError, RecursionError):
+                arguments = json.loads(arguments)
+        values = arguments.values() if isinstance(arguments, dict) else [arguments or ""]
+        words = " ".join(map(str, values)).replace("\n", " ")
+        lines.append(_text(f"{_inside(call, 'name')}: {words}"))
+    return "\n".join(lines)
 
 
 def _without_none(body: Json) -> Json:

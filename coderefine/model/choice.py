@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from coderefine.errors import CoderefineError
@@ -28,17 +28,21 @@ def open_models(options: Options, progress: Progress) -> Iterator[Models | None]
             if options.replay and Path(options.replay).resolve() == Path(options.record).resolve():
                 raise CoderefineError("--record would overwrite --replay; give it another name.")
             recorder = stack.enter_context(closing(recording.Recorder(options.record, models)))
-            models = Models(
-                recording.Recorded(models.writer, recorder),
-                recording.Recorded(models.critic, recorder),
+            models = replace(
+                models,
+                writer=recording.Recorded(models.writer, recorder),
+                critic=recording.Recorded(models.critic, recorder),
             )
         if models and options.show_prompts:
-            models = Models(_Shown(models.writer, progress), _Shown(models.critic, progress))
+            writer, critic = _Shown(models.writer, progress), _Shown(models.critic, progress)
+            models = replace(models, writer=writer, critic=critic)
         yield models
 
 
 def describe(options: Options) -> str:
     """What would be used, in words, without starting it."""
+    if options.agent_command:
+        return f"the agent {Path(command.words(options.agent_command, '--agent-command')[0]).name}"
     if options.replay:
         return f"the replies recorded in {options.replay}"
     name = _writer(options)

@@ -23,17 +23,15 @@ from coderefine.model.protocol import (
 from coderefine.options import Options
 
 
-def words(command: str) -> list[str]:
+def words(command: str, flag: str = "--model-command") -> list[str]:
     try:
         argv = shlex.split(command)
     except ValueError as error:
-        raise CoderefineError(
-            f"--model-command cannot be read ({error}); fix its quotes."
-        ) from None
+        raise CoderefineError(f"{flag} cannot be read ({error}); fix its quotes.") from None
     if not argv or not shutil.which(argv[0]):
         program = quote(argv[0]) if argv else ""
         raise CoderefineError(
-            f"--model-command names no program that can be run ({program}); install it or give "
+            f"{flag} names no program that can be run ({program}); install it or give "
             "its full path."
         )
     return argv
@@ -70,7 +68,7 @@ class Command:
                     "--model-timeout."
                 ) from None
             finally:
-                _kill(process)
+                kill(process)
                 self._running.discard(process)
         if process.returncode:
             last = quote(err.decode(errors="replace").strip().rpartition("\n")[2])
@@ -83,9 +81,9 @@ class Command:
 
     def close(self) -> None:
         for process in list(self._running):
-            _kill(process)
+            kill(process)
 
 
-def _kill(process: subprocess.Popen[bytes]) -> None:
+def kill(process: subprocess.Popen[bytes]) -> None:
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(process.pid, signal.SIGKILL)

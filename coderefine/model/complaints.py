@@ -19,6 +19,7 @@ _ABOUT_THE_MODEL = re.compile(
 )
 _ABOUT_CHAT = re.compile(r"responses|chat.?completion|unsupported_api", re.I)
 _ABOUT_EFFORT = re.compile(r"reasoning|\bthink", re.I)
+_ABOUT_TOOLS = re.compile(r"tool|function.?call", re.I)
 # Every request carries these, so every request would be refused alike.
 _SETTINGS = {
     "--temperature": re.compile("temperature"),
@@ -65,6 +66,12 @@ class Complaint:
         return self._is_bad_request or (
             self.status == 500 and self.mentions("schema|grammar|format")
         )
+
+    @property
+    def is_about_tools(self) -> bool:
+        # OpenRouter says so with a 404, and llama.cpp with a 500.
+        may_be = self._is_bad_request or self.status in (404, 500, 501)
+        return may_be and not self._is_too_long and self.mentions(_ABOUT_TOOLS)
 
     @property
     def is_about_effort(self) -> bool:

@@ -163,7 +163,9 @@ class Endpoint:
             else:
                 self._api = api
                 return answer
-            if api is CHAT and complaint.may_want_responses:
+            if request.tools and tuning.takes_tools and complaint.is_about_tools:
+                self._tuning = replace(self._tuning, takes_tools=False)
+            elif api is CHAT and complaint.may_want_responses:
                 api, chats_complaint = RESPONSES, complaint
             elif chats_complaint and complaint.status in (404, 405, 501):
                 raise self._error(chats_complaint)  # so it was not the API that was wrong

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
@@ -41,6 +41,15 @@ class Message:
 
 
 @dataclass(frozen=True)
+class Tool:
+    """An action that takes one string. A call comes back in the reply, as `NAME: ARGUMENT`."""
+
+    name: str
+    description: str
+    parameter: str
+
+
+@dataclass(frozen=True)
 class Request:
     messages: tuple[Message, ...]
     # Its place in the run, which is how a recording finds the reply again.
@@ -52,6 +61,11 @@ class Request:
     schema: dict[str, Any] | None = None  # of the JSON wanted; the model may ignore it
     expected_tokens: int = 256  # more than any useful reply needs, reasoning aside
     deadline: float | None = None  # on the clock of time.monotonic
+    tools: tuple[Tool, ...] = ()  # offered where the server takes them
+
+    # In a climb, its place also has these: which place tried, and which request of the round.
+    visit: int = 0
+    turn: int = 0
 
     def seconds(self, timeout: float) -> float:
         """How long to wait for the reply."""
@@ -96,6 +110,8 @@ class Models:
     critic: Model
     failure: str | None = None  # once set, later targets do not wait for the same error
     unanswered: int = 0  # targets in a row for which every request failed
+    # Of a replay: the target of each visit of its climb, and none if it went function by function.
+    route: Mapping[int, str] | None = None
 
 
 def count_tokens(text: str) -> int:

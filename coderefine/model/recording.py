@@ -9,7 +9,7 @@ import threading
 from collections.abc import MutableMapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from coderefine.errors import CoderefineError
 from coderefine.model.keys import redact
@@ -24,16 +24,27 @@ from coderefine.model.protocol import (
 )
 from coderefine.project import outputs
 
-VERSION = 1
+# The second adds each request's visit and turn, and is written only for a climb.
+_BY_FUNCTION, _CLIMB = 1, 2
 _MARK = "coderefine_recording"
 _LARGEST = 1 << 30
 
-Place = tuple[str, str, int, int]
+
+class Place(NamedTuple):
+    target: str
+    purpose: str
+    round: int
+    sample: int
+    visit: int
+    turn: int
 
 
-def _place(target: str, purpose: str, round: int, sample: int) -> Place:
+def _place(request: Request) -> Place:
     # Whether a round proposes or refines can hang on how a rule's candidate was timed.
-    return target, "propose" if purpose == "refine" else purpose, round, sample
+    purpose = "propose" if request.purpose == "refine" else request.purpose
+    return Place(
+        request.target, purpose, request.round, request.sample, request.visit, request.turn
+    )
 
 
 class Recorder:
@@ -55,6 +66,7 @@ class Recorder:
             "purpose": request.purpose,
             "round": request.round,
             "sample": request.sample,
+            **({"visit": request.visit, "turn": request.turn} if request.visit else {}),
             "messages": [asdict(message) for message in request.messages],
             **({"failure": failure} if failure else {}),
             "reply": asdict(reply),
@@ -70,7 +82,8 @@ class Recorder:
         with self._lock:
             if not self._begun:  # not sooner: the embedded model's name can change as it starts
                 writer, critic = self._models.writer.traits, self._models.critic.traits
-                header = {_MARK: VERSION, "writer": asdict(writer), "critic": asdict(critic)}
+                version = _CLIMB if any("visit" in x for x in entries) else _BY_FUNCTION
+                header = {_MARK: version, "writer": asdict(writer), "critic": asdict(critic)}
                 entries = (header, *entries)
             try:
                 with self._path.open("a" if self._begun else "w", encoding="utf-8") as file:
@@ -111,7 +124,7 @@ class _Replayed:
     path: str
 
     def ask(self, request: Request) -> Reply:
-        place = _place(request.target, request.purpose, request.round, request.sample)
+        place = _place(request)
         if place not in self.replies:
             raise NotRecorded(
                 f"{self.path} has no reply for {request.target}; record that target first."
@@ -127,10 +140,10 @@ def replay(path: str) -> Models:
             raise CoderefineError(f"{path} is over 1 GB; record fewer targets in one file.")
         first, *lines = Path(path).read_text(encoding="utf-8-sig").split("\n")
         header = json.loads(first)
-        if header[_MARK] != VERSION:
+        if header[_MARK] not in (_BY_FUNCTION, _CLIMB):
             raise CoderefineError(
                 f"{path} is a recording of format {header[_MARK]}, and this coderefine reads "
-                f"format {VERSION}; upgrade coderefine, or record the run again."
+                f"up to format {_CLIMB}; upgrade coderefine, or record the run again."
             )
         if lines and not lines[-1].endswith("}}"):
             lines.pop()  # the run was killed while it wrote
@@ -144,7 +157,8 @@ def replay(path: str) -> Models:
         raise CoderefineError(
             f"{path} is not a recording, or is damaged; give --replay a file that --record wrote."
         ) from None
-    return Models(_Replayed(writer, replies, path), _Replayed(critic, replies, path))
+    route = {place.visit: place.target for place in replies if place.visit}
+    return Models(_Replayed(writer, replies, path), _Replayed(critic, replies, path), route=route)
 
 
 def _traits(data: dict[str, Any]) -> Traits:
@@ -154,7 +168,8 @@ def _traits(data: dict[str, Any]) -> Traits:
 def _entry(data: dict[str, Any]) -> tuple[Place, Reply | RequestFailed]:
     reply = data["reply"]
     tokens = int(reply["prompt_tokens"]), int(reply["completion_tokens"])
-    place = _place(data["target"], data["purpose"], data["round"], data["sample"])
+    asked = Request((), str(data["target"]), data["purpose"], data["round"], data["sample"])
+    place = _place(replace(asked, visit=int(data.get("visit", 0)), turn=int(data.get("turn", 0))))
     if "failure" in data:
         return place, RequestFailed(str(data["failure"]))
     return place, Reply(str(reply["text"]), *tokens, reply["problem"])

@@ -44,7 +44,7 @@ def test_a_recording_survives_windows_and_a_killed_run(file):
     [
         ("", "not a recording"),
         ("[1]", "not a recording"),
-        ('{"coderefine_recording": 2}', "format"),
+        ('{"coderefine_recording": 3}', "format"),
     ],
 )
 def test_other_files_are_not_replayed(tmp_path, text, words):
