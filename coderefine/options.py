@@ -49,6 +49,7 @@ class Options:
     rules: bool = True
     critic_model: str | None = None
     model_command: str | None = None
+    agent_command: str | None = None
     record: str | None = None
     replay: str | None = None
 
@@ -71,6 +72,7 @@ class Options:
     score_threshold: int = 8
     max_seconds: float | None = None  # for each target, as is max_tokens
     max_tokens: int | None = None
+    climb_seconds: float | None = None
     start: str | None = None  # --from
 
     # Whole projects.

@@ -17,7 +17,7 @@ from coderefine.typos import meant
 
 _MAX_BYTES = 4 << 20
 # These run a program, reach a server or touch a file outside the sandbox.
-_USER_ONLY = ("model_command", "base_url", "record", "replay", "start", "readable")
+_USER_ONLY = ("model_command", "agent_command", "base_url", "record", "replay", "start", "readable")
 # A project may suggest a safe value for these, but the user's own file outranks it.
 _USER_FIRST = ("sandbox", "model", "critic_model")
 

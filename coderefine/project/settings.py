@@ -89,6 +89,7 @@ MODEL = (
     Setting("model", "NAME", "none, local, local:REPO, local:FILE.gguf, or an endpoint's model"),
     Setting("base_url", "URL", "an OpenAI-compatible endpoint"),
     Setting("model_command", "CMD", "a program that reads a prompt on stdin and prints a reply"),
+    Setting("agent_command", "CMD", "a coding agent that edits a scratch copy, with no sandbox"),
     Setting("critic_model", "NAME", "a second model, for the critique"),
     Setting("model_timeout", "SECONDS", "how long to wait for one reply", float, low=0.001),
     Setting("temperature", "X", "sampling temperature (default: the server's)", float, high=2),
@@ -112,7 +113,8 @@ SEARCH = (
     Setting("score_threshold", "N", "stop once a kept candidate scores this", int, low=1, high=10),
     Setting("max_seconds", "SECONDS", "time limit for each target", float),
     Setting("max_tokens", "N", "token limit for each target", int),
-    Setting("start", "CANDIDATE.py", "start from this attempt, and repair it"),
+    Setting("climb_seconds", "SECONDS", "time limit for all the steps of a climb", float),
+    Setting("start", "FILE", "start from this candidate or diff, and repair it"),
 )
 EXCLUDE = Setting("exclude", "GLOB", "leave out these paths or PATH::NAME; repeatable", tuple)
 TOP = Setting("top", "N", "how many functions of the ranking to take; 0 for all", int)

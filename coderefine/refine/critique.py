@@ -54,8 +54,8 @@ def numbered(code: str) -> str:
     return "".join(f"{n} {line}\n" for n, line in enumerate(code.rstrip().split("\n"), 1))
 
 
-def read(reply: str, code: str, version: Target) -> Critique | None:
-    """None if the reply has neither a score nor a finding."""
+def read(reply: str, code: str, version: Target | None) -> Critique | None:
+    """None if the reply has neither a score nor a finding. A patch has no one `version`."""
     text = without_reasoning(reply)[:_LONGEST]
     objects = _objects(text)
     if whole := [x for x in objects if any(aspect in x for aspect in ASPECTS)]:
@@ -113,7 +113,7 @@ def _bullets(text: str) -> list[str]:
     return [x for x in items if not re.match(rf"\W*({'|'.join(ASPECTS)}|stop)\b", x, re.I)]
 
 
-def _finding(item: object, code: str, version: Target) -> Finding | None:
+def _finding(item: object, code: str, version: Target | None) -> Finding | None:
     if isinstance(item, str):
         line = _after("line", r"\d+", item)
         severity = "major" if "major" in item.lower() else "minor"
@@ -126,7 +126,8 @@ def _finding(item: object, code: str, version: Target) -> Finding | None:
         return None
     severity = "major" if str(item.get("severity")).lower() == "major" else "minor"
     kind = _line_of(str(item.get("kind") or ""))[:40] or "review"
-    return Finding(_in_file(item.get("line"), code, version), kind, severity, advice)
+    row = _in_file(item.get("line"), code, version) if version else None
+    return Finding(row, kind, severity, advice)
 
 
 def _line_of(text: str) -> str:

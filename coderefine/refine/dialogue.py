@@ -38,6 +38,11 @@ _THINKING_TOKENS = 8192  # kept free for a thinking model, where a shorter promp
 Values = dict[str, str]
 
 
+def is_compact(model: Model, options: Options) -> bool:
+    small = model.traits.small or model.traits.context_tokens <= 4096
+    return small if options.prompt_style == "auto" else options.prompt_style == "compact"
+
+
 class Dialogue:
     def __init__(self, target: Target, models: Models, options: Options, progress: Progress):
         self._target, self._models = target, models
@@ -154,9 +159,7 @@ class Dialogue:
 
     def _narrator(self, model: Model) -> Narrator:
         options = self._options
-        small = model.traits.small or model.traits.context_tokens <= 4096
-        compact = small if options.prompt_style == "auto" else options.prompt_style == "compact"
-        return Narrator(self._target, options.feedback, options.goal, compact)
+        return Narrator(self._target, options.feedback, options.goal, is_compact(model, options))
 
     def _ask_once(self, model: Model, request: Request, values: Values) -> Reply | None:
         return dict(self._ask(model, request, values)).get(0)

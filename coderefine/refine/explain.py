@@ -19,7 +19,7 @@ _PATTER = re.compile(r"(here|sure|certainly|of course|okay|below|i |let me)", re
 
 def explain(original: Target, winner: Step, baseline: Baseline) -> str:
     assert winner.version
-    cause = _authors_words(winner.offer.why) or _what_changed(original, winner.version, baseline)
+    cause = authors_words(winner.offer.why) or _what_changed(original, winner.version, baseline)
     verdict = winner.verdict
     if verdict.name != "faster" or not verdict.speedup:
         return f"{cause} Measured: {simplicity.changes(original, winner.version)}."
@@ -29,7 +29,7 @@ def explain(original: Target, winner: Step, baseline: Baseline) -> str:
     return f"{cause} {effect}."
 
 
-def _authors_words(prose: str) -> str | None:
+def authors_words(prose: str) -> str | None:
     """The first plain sentence that claims no figure."""
     for part in re.split(r"(?<=[.!?])\s+|\n", prose[:2000]):
         sentence = part.strip(" *-#").removeprefix("Why:").strip(" *")

@@ -33,7 +33,7 @@ def extract(target: Target, reply: str) -> tuple[str, str]:
     prose, blocks = replies.split(reply)
     if not blocks:
         prose, blocks = "", [_unfenced(prose)]
-    blocks = [_straightened(block) for block in blocks[-_MOST_BLOCKS:] if block.strip()]
+    blocks = [straightened(block) for block in blocks[-_MOST_BLOCKS:] if block.strip()]
     name = target.node.name
     offered = [x for x in blocks if re.search(rf"\bdef\s+{re.escape(name)}\b", x)]
     offered = offered or [renamed for x in blocks if (renamed := _renamed(x, name))]
@@ -57,7 +57,7 @@ def script(reply: str, cut: bool) -> str:
     prose, blocks = replies.split(reply)
     lines = (blocks[-1] if blocks else prose).split("\n")
     for end in range(len(lines) - 1, 0, -1)[:_MOST_TRIES] if cut else [len(lines)]:
-        code = _straightened("\n".join(lines[:end]))
+        code = straightened("\n".join(lines[:end]))
         if _tree(code):
             return code
     return ""
@@ -70,7 +70,7 @@ def _tree(code: str) -> ast.Module | None:
         return None
 
 
-def _straightened(block: str) -> str:
+def straightened(block: str) -> str:
     """At the left margin, if any way of getting it there can be read."""
     block = block.strip("\n").rstrip() + "\n"
     first, _, rest = block.partition("\n")
@@ -108,7 +108,7 @@ def _unfenced(text: str) -> str:
     ends = [i for i, line in enumerate(lines) if i and line[:1].strip()]
     ends = ends[: min(_MOST_TRIES, replies.LONGEST // (len(text) + 1))]
     for end in [len(lines), *reversed(ends)]:
-        code = _straightened("\n".join(lines[:end]))
+        code = straightened("\n".join(lines[:end]))
         if "def " in code and _tree(code):
             return code
     return "\n".join(lines)
@@ -139,8 +139,12 @@ def _completed(target: Target, code: str, others: list[str]) -> str:
         tree = _tree(other)
         if tree and names.bound(*tree.body) & _missing(target, code):
             code = f"{other}\n\n{code}"
-    imports = [_IMPORTS[name] for name in sorted(_missing(target, code)) if name in _IMPORTS]
+    imports = usual_imports(_missing(target, code))
     return "\n".join([*imports, "", "", code]) if imports else code
+
+
+def usual_imports(missing: set[str]) -> list[str]:
+    return [_IMPORTS[name] for name in sorted(missing) if name in _IMPORTS]
 
 
 def _missing(target: Target, code: str) -> set[str]:

@@ -28,7 +28,7 @@ def of_candidate(
 ) -> tuple[Finding, ...]:
     """A wrong candidate has exactly one major finding from the judge, however it went wrong."""
     if verdict.name in WRONG:
-        return (_measured(verdict.name, _fault(verdict), "major"),)
+        return (_measured(verdict.name, fault(verdict), "major"),)
     found = [] if verdict.kept else [_measured(verdict.name, verdict.reason)]
     if options.goal == "readability":
         return (*found, *_unreadable(version))
@@ -45,7 +45,7 @@ def _measured(kind: str, advice: str, severity: str = "minor", line: int | None 
     return Finding(line, kind, severity, advice, measured=True)
 
 
-def _fault(verdict: Verdict) -> str:
+def fault(verdict: Verdict) -> str:
     parts = []
     if example := verdict.counterexample:
         parts.append(

@@ -2,12 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 from random import Random
 from typing import TYPE_CHECKING
 
-from coderefine import rules
-from coderefine.errors import CoderefineError
 from coderefine.judge.verdict import Baseline, Verdict
 from coderefine.model.protocol import ModelError, Models, NotRecorded, OutOfTime, PromptTooLong
 from coderefine.options import Options
@@ -15,18 +12,14 @@ from coderefine.progress import Event, Progress
 from coderefine.refine import critique, feedback, search
 from coderefine.refine.dialogue import Dialogue
 from coderefine.refine.explain import explain
-from coderefine.refine.extract import unfenced
 from coderefine.refine.pool import Pool
+from coderefine.refine.proposers import file, rules
 from coderefine.refine.step import Offer, Step
 from coderefine.result import INTERRUPTED, Search
-from coderefine.source.candidate import MAX_CHARACTERS
-from coderefine.source.files import SourceFile
-from coderefine.source.target import Target
 
 if TYPE_CHECKING:
     from coderefine.judge.candidates import TargetJudge
 
-_MOST_RULES = 6  # candidates judged for one target
 _GENERATORS = 2
 # One failed request is passing trouble. So many in a row are not, and each may take minutes.
 _LOST_ROUNDS = 2  # before a target is given up
@@ -64,7 +57,7 @@ class _Loop:
         self.obstacle: str | None = None  # why the model could not be asked about this target
 
     def run(self) -> Search:
-        start = _read_start(self.target, self.options.start) if self.options.start else None
+        start = file.offer(self.target, self.options.start) if self.options.start else None
         self.baseline = self.judge.baseline()
         self._add_inputs()
         if self.baseline.skipped:
@@ -109,14 +102,10 @@ class _Loop:
         """Judge what needs no model, and return the candidate that the model starts from."""
         first = self.pool.add(start) if start else None
         if self.options.rules and self.options.goal == "speed":
-            findings = rules.findings(self.target)
-            for name, code in rules.candidates(self.target)[:_MOST_RULES]:
+            for offer in rules.offers(self.target):
                 if self.dialogue and self.dialogue.spent() == "time limit":
                     break
-                why = next(
-                    (f"It removes waste: {x.advice}" for x in findings if x.kind == name), ""
-                )
-                self.pool.add(Offer(f"rule:{name}", code, why=why))
+                self.pool.add(offer)
         return first or self.pool.leader()
 
     def _search(self, current: Step | None) -> str:
@@ -233,14 +222,3 @@ class _Loop:
             model_error=self.model_error,
             lost_requests=len(self.dialogue.lost) if self.dialogue else 0,
         )
-
-
-def _read_start(target: Target, path: str) -> Offer:
-    try:
-        with Path(path).open("rb") as file:
-            data = file.read(MAX_CHARACTERS + 1)
-    except OSError as error:
-        raise CoderefineError(f"Cannot read {path} ({error.strerror}); check --from.") from None
-    if len(data) > MAX_CHARACTERS:
-        raise CoderefineError(f"{path} is over 1 MB; give --from only the new function.")
-    return Offer(f"file:{path}", unfenced(target, SourceFile(path, data).text))

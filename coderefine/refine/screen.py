@@ -34,7 +34,7 @@ class Screen:
         if any(x[0] not in target.code for x in _BLANK_TO_FILL.finditer(offer.code)):
             raise InvalidCandidate(_PLACEHOLDER)
         version = find_target(splice(target, offer.code), target.name)
-        if _is_stub(version.node) and not _is_stub(target.node):
+        if is_stub(version.node) and not is_stub(target.node):
             raise InvalidCandidate(_PLACEHOLDER)
         # Whole files are compared, so that comments, layout and unused extras make no difference.
         shape = hash(names.shape(version.file.tree))
@@ -44,7 +44,7 @@ class Screen:
         return version
 
 
-def _is_stub(function: names.Function) -> bool:
+def is_stub(function: names.Function) -> bool:
     body = names.without_docstring(function.body)
     return any(map(_is_ellipsis, names.in_scope(body))) or all(map(_does_nothing, body))
 

@@ -12,7 +12,7 @@ WEIGHTS = {"major": 5, "minor": 1}
 _FIRST_TEMPERATURE = 0.8
 _COOLING = 0.9
 # Of refusals, the one that came closest says most about the target.
-_TELLING = ("not-faster", "unproven", "differs", "tests-fail", "crashed", "skipped", "invalid")
+TELLING = ("not-faster", "unproven", "differs", "tests-fail", "crashed", "skipped", "invalid")
 
 
 def score(original: Target, step: Step, goal: str) -> float:
@@ -53,4 +53,4 @@ def best(original: Target, steps: Sequence[Step], goal: str) -> Step | None:
 
 
 def most_telling(steps: Sequence[Step]) -> Step:
-    return min(reversed(steps), key=lambda step: _TELLING.index(step.verdict.name))
+    return min(reversed(steps), key=lambda step: TELLING.index(step.verdict.name))

@@ -10,7 +10,7 @@ from coderefine.errors import CoderefineError
 from coderefine.model.protocol import Message
 from coderefine.options import Options
 
-FIELDS = ("name", "goal", "context", "code", "history", "candidate", "feedback")
+FIELDS = ("name", "goal", "context", "code", "history", "candidate", "feedback", "profile")
 _OURS = Path(__file__).with_name("prompts")
 _TURN = re.compile(r"^\[(system|user|assistant)\][ \t]*\n", re.M)
 _LARGEST = 1 << 20
@@ -43,11 +43,11 @@ def without_examples(template: tuple[Message, ...]) -> tuple[Message, ...]:
     return (*(x for x in template[:-1] if x.role == "system"), template[-1])
 
 
-def fenced(code: str) -> str:
+def fenced(code: str, language: str = "python") -> str:
     if not code.strip():
         return ""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
-    return f"{fence}python\n{code.rstrip()}\n{fence}"
+    return f"{fence}{language}\n{code.rstrip()}\n{fence}"
 
 
 def _user_folder(options: Options) -> list[Path]:

@@ -1,0 +1,207 @@
+"""Profile, choose the place where most time can be saved, find a step there, and profile again."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Protocol
+
+from coderefine import rules
+from coderefine.judge.verdict import Verdict
+from coderefine.model.protocol import Models
+from coderefine.options import Options
+from coderefine.profiling.findings import Located
+from coderefine.profiling.profile import Profile
+from coderefine.progress import Event, Progress
+from coderefine.project.snapshot import Snapshot
+from coderefine.refine import places
+from coderefine.refine.budget import Budget
+from coderefine.refine.dialogue import is_compact
+from coderefine.refine.proposers.agent import AgentProposer
+from coderefine.refine.proposers.file import FileProposer
+from coderefine.refine.proposers.model import ModelProposer
+from coderefine.refine.proposers.protocol import Proposer, Task
+from coderefine.refine.proposers.rules import MOST, RulesProposer
+from coderefine.refine.proposers.small_model import SmallModelProposer
+from coderefine.refine.tree import Tree
+from coderefine.refine.visit import Visit, Visitor
+from coderefine.source.files import SourceFile
+from coderefine.source.parts import Files, Parts
+from coderefine.source.target import Target
+
+# An author that sees all the hot code at each place has little new to say after so many misses.
+_FRUITLESS = 3
+_VISITS_TO_ONE_PLACE = 2
+_LOST_PLACES = 3  # in a row with no reply, before the model is given up
+_LONGEST_NOTE = 300
+
+
+class Stage(Protocol):
+    """The project with the steps kept so far, ready to be measured."""
+
+    @property
+    def profile(self) -> Profile: ...
+
+    def judge(self, files: Files, target: str | None) -> Verdict: ...
+
+    def tidy(self, target: Target, file: SourceFile) -> SourceFile: ...
+
+
+@dataclass(frozen=True)
+class Visited:
+    """What later visits need to know of an earlier one. With the files, it resumes a climb."""
+
+    place: str
+    kept: bool
+    note: str  # for later prompts
+    better: str | None = None  # where its author would go instead
+    last: bool = False  # its author saw nothing more to gain anywhere
+    refuted: tuple[str, ...] = ()  # targets whose findings were acted on, for no gain
+
+
+@dataclass
+class Climb:
+    tree: Tree
+    snapshot: Snapshot
+    open_stage: Callable[[Files], AbstractContextManager[Stage]]
+    in_scope: Callable[[str], bool]  # which targets may be places
+    models: Models | None
+    options: Options
+    progress: Progress
+    visited: list[Visited] = field(default_factory=list)
+    stopped: str = ""
+    failure: str | None = None  # of the model or the agent
+
+    def __post_init__(self) -> None:
+        seconds = self.options.climb_seconds
+        self._deadline = None if seconds is None else time.monotonic() + seconds
+        self._start = FileProposer(self.options.start) if self.options.start else None
+        self._unanswered = 0
+
+    def run(self) -> Iterator[Visit]:
+        """When a visit is yielded, `tree` and `visited` already hold what came of it."""
+        while not self._is_over():
+            with self.open_stage(self.tree.files) as stage:
+                while not self._is_over() and (task := self._next_task(stage.profile)):
+                    visit = self._visit(stage, task)
+                    self._note(visit)
+                    yield visit
+                    if visit.kept:
+                        break
+                else:
+                    self.stopped = self.stopped or "nothing left"
+
+    @property
+    def _writes_patches(self) -> bool:
+        """Whether the author sees the whole program, rather than one function."""
+        options = self.options
+        if options.agent_command or not self.models:
+            return bool(options.agent_command)
+        # Whoever wrote prompts for one function wants them used.
+        own_prompts = options.prompts and not Path(options.prompts, "patch.txt").exists()
+        return not own_prompts and not is_compact(self.models.writer, options)
+
+    def _is_over(self) -> bool:
+        recent = self.visited[-_FRUITLESS:]
+        if self.stopped:
+            pass
+        elif any(x.last for x in recent):
+            self.stopped = "declined"
+        elif 0 < self.options.top <= len(self.visited):
+            self.stopped = "place limit"
+        elif self._deadline is not None and time.monotonic() >= self._deadline:
+            self.stopped = "time limit"
+        elif self._writes_patches and [x.kept for x in recent] == [False] * _FRUITLESS:
+            self.stopped = "no progress"
+        return bool(self.stopped)
+
+    def _next_task(self, profile: Profile) -> Task | None:
+        on_workload, static = bool(self.options.workload), self.options.rules
+        refuted = {target for visited in self.visited for target in visited.refuted}
+        found = places.all_findings(self.tree, profile, static=static, on_workload=on_workload)
+        found = [x for x in found if x.function.target not in refuted]
+        place = next(filter(None, map(self.tree.target, self._places(profile, found))), None)
+        earlier = [visited.note for visited in self.visited]
+        return Task(place, self.tree, profile, found, earlier) if place else None
+
+    def _places(self, profile: Profile, found: Sequence[Located]) -> Iterator[str]:
+        if self.models and self.models.route:
+            # No two profiles rank alike, so a replay goes where the recording went.
+            if place := self.models.route.get(len(self.visited) + 1):
+                yield place
+                return
+            if not self.options.rules or len(self.visited) >= max(self.models.route):
+                self.stopped = "end of the recording"
+                return
+        ranked = places.ranked(self.tree, profile, found, on_workload=bool(self.options.workload))
+        better = [x.better for x in self.visited[-1:] if x.better]
+        has_author = (self.models or self.options.agent_command) and not self.failure
+        for name in (*better, *ranked):
+            earlier = [x for x in self.visited if x.place == name]
+            may_return = self._writes_patches and len(earlier) < _VISITS_TO_ONE_PLACE
+            if earlier and not (may_return and all(x.kept for x in earlier)):
+                continue
+            target = self.tree.target(name)
+            if not target or not self.in_scope(name) or not self.tree.is_wanted(target):
+                continue
+            if has_author or self._is_opening or (self.options.rules and rules.candidates(target)):
+                yield name
+
+    @property
+    def _is_opening(self) -> bool:
+        return bool(self._start) and not self.visited
+
+    def _visit(self, stage: Stage, task: Task) -> Visit:
+        options, progress = self.options, self.progress
+        progress(Event(target=task.place.id))
+        budget = Budget(len(self.visited) + 1, options, progress, self._deadline)
+        openers: list[Proposer] = [self._start] if self._start and self._is_opening else []
+        if options.rules:
+            # A verdict is dear, and an author that edits freely will better a rule's variants.
+            openers.append(RulesProposer(stage.tidy, 1 if self._writes_patches else MOST))
+        author = None if self.failure else self._author(stage, task, budget)
+        return Visitor(task, stage.judge, budget, options, progress).visit(openers, author)
+
+    def _author(self, stage: Stage, task: Task, budget: Budget) -> Proposer | None:
+        if self.options.agent_command:
+            return AgentProposer(self.snapshot, self.options, budget, self.progress)
+        if not self.models:
+            return None
+        models = budget.metering(self.models)
+        if self._writes_patches:
+            return ModelProposer(models, self.options, budget)
+        return SmallModelProposer(task.place, models, self.options, self.progress, stage.tidy)
+
+    def _note(self, visit: Visit) -> None:
+        self.visited.append(_visited(visit))
+        if visit.kept:
+            self.tree = self.tree.with_files(visit.kept.proposal.files)
+        answered = visit.decline or any(tried.round for tried in visit.attempts)
+        self._unanswered = self._unanswered + 1 if visit.budget.lost and not answered else 0
+        if visit.stopped == "model failed":
+            self.failure = visit.trouble
+        elif self._unanswered >= _LOST_PLACES:
+            self.failure = visit.budget.lost[-1]
+        elif visit.trouble:
+            self.progress(Event(note=visit.trouble))
+
+
+def _visited(visit: Visit) -> Visited:
+    place, decline = visit.task.place.id, visit.decline
+    if kept := visit.kept:
+        note = f"kept, and in the code above. {_brief(kept.proposal.why)}"
+        note += "".join(f" Left out: {_brief(fault)}" for fault in kept.left_out)
+    elif visit.attempts:
+        last = visit.attempts[-1]
+        note = f"not kept. {_brief(last.proposal.why)} Verdict: {_brief(last.verdict.reason)}"
+    else:
+        note = f"declined. {_brief(decline.reason)}" if decline else "nothing was offered."
+    in_vain = (x for x in visit.attempts if x.verdict.name == "not-faster" and not visit.kept)
+    refuted = {y.id for x in in_vain for y in Parts(visit.task.tree.read, x.proposal.files).changes}
+    visited = Visited(place, bool(kept), f"- At {place}: {note}", refuted=tuple(sorted(refuted)))
+    return replace(visited, better=decline.better, last=decline.everywhere) if decline else visited
+
+
+def _brief(text: str) -> str:
+    return " ".join(text.split())[:_LONGEST_NOTE]

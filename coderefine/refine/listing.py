@@ -1,0 +1,142 @@
+"""Source for a prompt: the code that matters, with its heat and without long docstrings."""
+
+import ast
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cache
+
+from coderefine.errors import CoderefineError
+from coderefine.model.protocol import count_tokens
+from coderefine.profiling.profile import Profile
+from coderefine.refine.templates import fenced
+from coderefine.refine.tree import Tree
+from coderefine.source import layout, names
+from coderefine.source.files import split_lines
+from coderefine.source.merge import OMITTED
+from coderefine.source.outline import Piece, outline
+
+_DOCSTRING_LINES = 6
+_VALUE_LINES = 25  # of a constant, unless it is asked for
+_WARM = 0.01  # of the time
+_MOST_LINES = 400  # of one reading
+_MOST_MATCHES = 40
+_WIDEST = 200
+
+
+class Listing:
+    def __init__(self, tree: Tree, profile: Profile | None = None) -> None:
+        """With a profile, which must be of this tree, lines carry their heat."""
+        self._tree, self._profile = tree, profile
+        self._outline = cache(self._read_outline)
+        counted = profile.counts.hits.items() if profile else ()
+        self._hits = {(x.path, line): n for x, hits in counted for line, n in hits.items()}
+
+    def of(self, targets: Sequence[str], tokens: int) -> str:
+        """As many targets as fit, in order, each with what it uses. The first always does."""
+        shown: dict[str, set[Piece]] = {}
+        for target in targets:
+            path, _, name = target.partition("::")
+            old = shown.get(path, set())
+            new = set(self._with_surroundings(path, name)) - old
+            size = sum(count_tokens(self._text(path, piece)) for piece in new)
+            if new and (size <= tokens or not shown):
+                shown[path], tokens = old | new, tokens - size
+        return "\n\n".join(f"{path}\n{self._file(path, pieces)}" for path, pieces in shown.items())
+
+    def read(self, what: str) -> str:
+        """The answer to `read:`."""
+        found = re.fullmatch(r"(.*?)(?:::([\w.]+)|:(\d{1,9})(?:-(\d{1,9}))?)?", what)
+        assert found
+        given, name, first, last = found.groups()
+        if not (path := self._tree.resolve(given)):
+            paths = ", ".join(self._tree.paths[:_MOST_MATCHES])
+            return f"There is no such Python file. The project has {paths}."
+        if name:
+            pieces = [x for x in self._outline(path) if f".{name}." in f".{x.name}."]
+            text = "".join(self._text(path, x, whole=True) for x in pieces)
+            return _clipped(text) if pieces else f"{path} has no `{name}`."
+        if first:
+            start = max(int(first), 1)
+            end = int(last or start + _MOST_LINES)
+            return _clipped("".join(self._lines(path)[start - 1 : end])) or "It has no such lines."
+        return _clipped("".join(self._text(path, x, whole=True) for x in self._outline(path)))
+
+    def search(self, text: str) -> str:
+        """The answer to `search:`. It is plain text, as a pattern could run for ever."""
+        matches = [
+            f"{path}:{number}: {line.strip()[:_WIDEST]}"
+            for path in self._tree.paths
+            for number, line in enumerate(self._lines(path), 1)
+            if text in line
+        ]
+        more = len(matches) - _MOST_MATCHES
+        lines = matches[:_MOST_MATCHES] + ([f"and {more:,} more"] if more > 0 else [])
+        return "\n".join(lines) or "No line holds that text."
+
+    def _lines(self, path: str) -> list[str]:
+        with suppress(CoderefineError):
+            return self._tree.file(path).lines
+        return []
+
+    def _read_outline(self, path: str) -> list[Piece]:
+        with suppress(SyntaxError):
+            return outline("".join(self._lines(path)))
+        return []
+
+    def _with_surroundings(self, path: str, name: str) -> Iterator[Piece]:
+        """The function, its class's heading, fields and constructor, and the constants used."""
+        pieces = self._outline(path)
+        own = [x for x in pieces if x.name == name or name in x.name.split(", ")]
+        owners = {x.owner for x in own if x.owner}
+        own += [
+            x
+            for x in pieces
+            if x.name in owners
+            or (x.owner in owners and isinstance(x.node, ast.Assign | ast.AnnAssign))
+            or (x.owner in owners and x.name.endswith(".__init__"))
+        ]
+        used = names.used(*(x.node for x in own if x.node and not isinstance(x.node, ast.ClassDef)))
+        yield from own
+        for piece in pieces if own else ():
+            if piece.node and not piece.owner and not isinstance(piece.node, names.Definition):
+                is_import = isinstance(piece.node, names.Import)
+                if is_import or names.bound(piece.node) & (used | {"__all__"}):
+                    yield piece
+
+    def _file(self, path: str, shown: set[Piece]) -> str:
+        return fenced(
+            "".join(self._text(path, x) for x in self._outline(path) if x in shown).lstrip("\n")
+        )
+
+    def _text(self, path: str, piece: Piece, whole: bool = False) -> str:
+        lines = [
+            self._with_heat(path, number, line)
+            for number, line in enumerate(split_lines(piece.text), piece.start + 1)
+        ]
+        node = piece.node
+        docstring = node.body[0] if isinstance(node, names.Function) else node
+        if docstring and names.is_text(docstring):
+            first, last = (
+                docstring.lineno - piece.start - 1,
+                names.last_line(docstring) - piece.start,
+            )
+            if last - first > _DOCSTRING_LINES:
+                lines[first:last] = [f'{layout.indentation(lines[first])}"""{OMITTED}"""\n']
+        elif not whole and not isinstance(node, names.Definition) and len(lines) > _VALUE_LINES:
+            lines[_VALUE_LINES:] = [f"# ... cut short; to see it all, read: {path}::{piece.name}\n"]
+        return "".join(lines)
+
+    def _with_heat(self, path: str, number: int, line: str) -> str:
+        share = self._profile.heat.get((path, number), 0) if self._profile else 0
+        if share < _WARM or line.rstrip().endswith("\\"):
+            return line
+        hits = self._hits.get((path, number))
+        return f"{line.rstrip()}  # [{share:.0%}{f', {hits:,} times' if hits else ''}]\n"
+
+
+def _clipped(text: str) -> str:
+    lines = split_lines(text.lstrip("\n"))
+    if len(lines) > _MOST_LINES:
+        lines[_MOST_LINES:] = [f"# ... {len(lines) - _MOST_LINES:,} more lines; ask by name\n"]
+    return fenced("".join(lines))

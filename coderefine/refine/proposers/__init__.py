@@ -1,0 +1,1 @@
+"""Who proposes patches. Each file holds one kind, and `protocol` what they have in common."""

@@ -1,0 +1,75 @@
+"""What a model or an agent is told of a task, as far as `--feedback` lets it."""
+
+from dataclasses import dataclass
+
+from coderefine.options import Options
+from coderefine.profiling.findings import Located
+from coderefine.refine import call_tree, critique, feedback
+from coderefine.refine.proposers.protocol import Task, Tried
+from coderefine.refine.templates import fenced
+
+_MOST_FINDINGS = 12
+_LONGEST_REASON = 1500
+
+
+@dataclass(frozen=True)
+class Briefing:
+    task: Task
+    options: Options
+
+    @property
+    def measures(self) -> bool:
+        return self.options.feedback in ("both", "execution")
+
+    def values(self) -> dict[str, str]:
+        """For a template, apart from the code."""
+        task, current = self.task, self.task.current
+        workload = self.options.workload
+        others = (self._summary(x) for x in task.attempts if x is not current)
+        return {
+            "name": task.place.id,
+            "goal": f"the workload `{workload}`" if workload else "the code that its tests run",
+            "profile": self._profile() if self.measures else "",
+            "history": "\n".join([*task.earlier, *others]),
+            "candidate": self.diff(current) if current else "",
+            "feedback": self.feedback(current) if current else "",
+        }
+
+    def diff(self, tried: Tried) -> str:
+        return fenced(self.task.tree.diff(tried.proposal.files), "diff")
+
+    def feedback(self, tried: Tried) -> str:
+        verdict = tried.verdict
+        if not tried.was_run:  # no run found this out, so it is told in every mode
+            return f"Refused unrun: {verdict.reason}"
+        if self.options.feedback == "generic":
+            return "It could be faster. Improve its efficiency."
+        lines = []
+        if self.measures:
+            lines.append(f"Verdict: {verdict.name}. {verdict.reason[:_LONGEST_REASON]}")
+            if verdict.counterexample or verdict.failed_tests:
+                lines.append(feedback.fault(verdict))
+            lines += [f"Left out: {fault}" for fault in tried.left_out]
+        if review := tried.critique:
+            scores = ((x, getattr(review, x)) for x in critique.ASPECTS)
+            if words := ", ".join(f"{x} {score}" for x, score in scores if score):
+                lines.append(f"Critique, out of 10: {words}.")
+            lines += [f"- {x.severity}, {x.kind}: {x.advice}" for x in review.findings]
+        return "\n".join(lines)
+
+    def _summary(self, tried: Tried) -> str:
+        said = " ".join(tried.proposal.why.split())[:_LONGEST_REASON]
+        told = self.feedback(tried).replace("\n", "\n  ")
+        return f"- Attempt {tried.number} here, by {tried.proposal.author}: {said}\n  {told}"
+
+    def _profile(self) -> str:
+        found = sorted(self.task.findings, key=lambda x: -x.share)[:_MOST_FINDINGS]
+        findings = ["", "Findings:", *map(self._finding, found)] if found else []
+        return "\n".join([call_tree.describe(self.task.profile), *findings])
+
+    def _finding(self, located: Located) -> str:
+        function, finding = located.function, located.finding
+        lines = self.task.tree.file(function.path or "").lines
+        known = finding.line and finding.line <= len(lines)
+        at = f" at `{lines[finding.line - 1].strip()}`" if finding.line and known else ""
+        return f"- {finding.severity}, {finding.kind}, in {function.id}{at}: {finding.advice}"

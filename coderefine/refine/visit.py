@@ -1,0 +1,196 @@
+"""Propose, judge, critique, refine: the search for one step of a climb."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from random import Random
+
+from coderefine.errors import InvalidCandidate
+from coderefine.judge.verdict import Verdict
+from coderefine.model.protocol import ModelError, NotRecorded, OutOfTime, PromptTooLong
+from coderefine.options import Options
+from coderefine.progress import Event, Progress
+from coderefine.refine import critique, feedback, search
+from coderefine.refine.budget import Budget
+from coderefine.refine.proposers.protocol import Critic, Decline, Proposal, Proposer, Task, Tried
+from coderefine.refine.salvage import salvage
+from coderefine.source import names
+from coderefine.source.parts import Files, Parts
+
+_LOST_ROUNDS = 2  # in a row, before the place is given up
+_SALVAGE_VERDICTS = 6  # enough for one fault among eight changes, or any that the verdict names
+
+# The patch, and the target if it is a candidate for one.
+Judging = Callable[[Files, str | None], Verdict]
+
+
+@dataclass(frozen=True)
+class Visit:
+    """What came of one place."""
+
+    task: Task
+    attempts: Sequence[Tried]
+    kept: Tried | None
+    decline: Decline | None
+    stopped: str
+    budget: Budget
+    trouble: str | None = None  # why the author could not be asked
+
+
+class Visitor:
+    def __init__(
+        self, task: Task, judge: Judging, budget: Budget, options: Options, progress: Progress
+    ) -> None:
+        self._task, self._judge, self._budget = task, judge, budget
+        self._options, self._progress = options, progress
+        self._attempts: list[Tried] = []
+        self._decline: Decline | None = None
+        self._trouble: str | None = None
+        self._seen = {self._shape({}): "the code as it stands"}
+
+    def visit(self, openers: Iterable[Proposer], author: Proposer | None) -> Visit:
+        """`openers` are asked once, and `author` in each round, starting from their best."""
+        opened = [tried for opener in openers for tried in self._hear(opener, self._task)]
+        brought = next((x for x in opened if x.proposal.author.startswith("file:")), None)
+        stopped = self._search(author, brought or self._best()) if author else "no model"
+        if not self._best():
+            self._salvage()
+        return Visit(
+            self._task,
+            self._attempts,
+            self._best(),
+            self._decline,
+            stopped,
+            self._budget,
+            self._trouble,
+        )
+
+    def _search(self, author: Proposer, current: Tried | None) -> str:
+        """Returns why it stopped."""
+        try:
+            return self._rounds(author, current)
+        except OutOfTime:
+            return "time limit"
+        except NotRecorded:
+            return "end of the recording"
+        except (ModelError, PromptTooLong) as error:
+            self._trouble = str(error)
+            return "model failed" if isinstance(error, ModelError) else "context limit"
+
+    def _rounds(self, author: Proposer, current: Tried | None) -> str:
+        options, rng, lost = self._options, Random(self._options.seed), 0
+        for round in range(1, options.rounds + 1):
+            if spent := self._budget.spent():
+                return spent
+            self._progress(Event(step="refining" if current else "proposing", round=round))
+            task = replace(self._task, round=round, attempts=[*self._attempts], current=current)
+            leader, self._decline = self._best(), None
+            new = max(self._hear(author, task), key=_score, default=None)
+            if not new and self._decline:
+                return "declined"
+            lost = 0 if new else lost + 1
+            if lost == _LOST_ROUNDS:
+                break
+            if not new:
+                continue
+            if round < options.rounds:  # after the last, no prompt would read it
+                self._review(author, task, new)
+            gain = _score(new) - _score(current) if current else 0.0
+            if new.was_run and search.accepts(options.search, gain, round, options.rounds, rng):
+                current = new
+            if new.verdict.kept and round < options.rounds:
+                # With no complaint to answer, a fresh profile is the better guide.
+                if not new.critique:
+                    return "kept"
+                if critique.satisfied(new.critique, options.score_threshold, options.goal):
+                    return "critique satisfied"
+                if leader and leader is self._best():
+                    return "no progress"
+        return "round limit" if lost < _LOST_ROUNDS else "replies lost"
+
+    def _review(self, author: Proposer, task: Task, tried: Tried) -> None:
+        wanted = self._options.feedback in ("both", "self") and tried.was_run
+        if wanted and isinstance(author, Critic) and not self._budget.spent():
+            self._progress(Event(step="critiquing"))
+            tried.critique = author.critique(task, tried)
+
+    def _hear(self, proposer: Proposer, task: Task) -> list[Tried]:
+        before = len(self._attempts)
+        for offer in proposer.propose(task):
+            if isinstance(offer, Decline):
+                self._decline = offer
+            else:
+                self._attempts.append(self._try(offer, task.round))
+        return self._attempts[before:]
+
+    def _try(self, proposal: Proposal, round: int) -> Tried:
+        number = len(self._attempts) + 1
+        try:
+            if proposal.problem:
+                raise InvalidCandidate(proposal.problem)
+            self._task.tree.check(proposal.files)
+            if (shape := self._shape(proposal.files)) in self._seen:
+                raise InvalidCandidate(f"It repeats {self._seen[shape]}; try a different approach.")
+        except InvalidCandidate as error:
+            return Tried(number, round, proposal, Verdict("invalid", str(error)), was_run=False)
+        self._seen[shape] = f"attempt {number}"
+        target = self._task.place.id if proposal.candidate else None
+        return Tried(number, round, proposal, self._judge(proposal.files, target))
+
+    def _shape(self, files: Files) -> object:
+        """Equal for patches that differ only in comments and layout."""
+        old, new = self._task.tree, self._task.tree.with_files(files)
+        shapes = {path: names.shape(new.file(path).tree) for path in files}
+        return frozenset(
+            (path, shape)
+            for path, shape in shapes.items()
+            if shape != names.shape(old.file(path).tree)
+        )
+
+    def _best(self) -> Tried | None:
+        """The smallest of the kept patches that are not shown slower than the fastest."""
+        kept = [tried for tried in self._attempts if tried.verdict.kept]
+        fastest = max(kept, key=_score).verdict.speedup if kept else None
+        floor = fastest.low if fastest else 0
+        close = [x for x in kept if not x.verdict.speedup or x.verdict.speedup.ratio >= floor]
+        return min(close, key=lambda x: len(self._task.tree.diff(x.proposal.files)), default=None)
+
+    def _salvage(self) -> None:
+        """Only now: an author who can mend a fault does so in one verdict, and loses nothing."""
+        refused = (x for x in reversed(self._attempts) if x.was_run and not x.proposal.candidate)
+        last = next(
+            (x for x in refused if x.verdict.name != "not-faster" or x.verdict.slower), None
+        )
+        if not last:
+            return
+        self._progress(Event(step="salvaging"))
+        parts, turns = (
+            Parts(self._task.tree.read, last.proposal.files),
+            iter(range(_SALVAGE_VERDICTS)),
+        )
+        found = salvage(
+            parts,
+            last.verdict,
+            lambda files: self._judge(files, None),
+            lambda: next(turns, None) is not None,
+        )
+        if found.verdict and found.verdict.kept:
+            proposal = replace(last.proposal, files=parts.files(found.sound))
+            faults = tuple(
+                f"{x.part.id}, {x.verdict.name}: {x.verdict.reason}" for x in found.faults
+            )
+            number = len(self._attempts) + 1
+            self._attempts.append(
+                Tried(number, last.round, proposal, found.verdict, left_out=faults)
+            )
+
+
+def _score(tried: Tried) -> float:
+    """As `search.score`: a wrong patch has one major finding, and one not kept a minor one."""
+    verdict = tried.verdict
+    if not tried.was_run:
+        return -math.inf
+    if verdict.name in feedback.WRONG:
+        return -search.WEIGHTS["major"]
+    gain = math.log2(verdict.speedup.ratio) if verdict.speedup and verdict.speedup.ratio > 0 else 0
+    return gain - (0 if verdict.kept else search.WEIGHTS["minor"])

@@ -1,0 +1,1 @@
+"""Finds the help articles that answer a question."""

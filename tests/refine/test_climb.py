@@ -1,0 +1,191 @@
+"""The climb, with a judge and a profile that read marks in the source."""
+
+import json
+import re
+import shlex
+import sys
+from contextlib import contextmanager
+
+import pytest
+
+from coderefine.judge.verdict import Counterexample, Speedup, Verdict
+from coderefine.model.choice import open_models
+from coderefine.options import Options
+from coderefine.profiling.profile import Counts, Frame, Function, Profile, Stack
+from coderefine.progress import silent
+from coderefine.project.snapshot import Snapshot
+from coderefine.refine.climb import Climb
+from coderefine.refine.tree import Tree
+from coderefine.source.target import list_targets
+from tests.model.server import Server, block, completion, critique, error
+
+# A function costs the number that it returns.
+FILES = {
+    "a.py": "import b\n\n\ndef wrapper():\n    return b.hot()\n\n\ndef warm():\n    return 30\n",
+    "b.py": 'def hot():\n    """' + "Prose.\n    " * 20 + '"""\n    return 60\n',
+    "c.py": "def cold():\n    return 0\n",
+    "test_a.py": "SECRET_CASE = 1\n",
+}
+
+
+def costs(tree):
+    targets = [x for path in tree.paths for x in list_targets(tree.file(path))]
+    return {x: int(found[1]) for x in targets if (found := re.search(r"return (\d+)", x.code))}
+
+
+class FakeStage:
+    def __init__(self, tree):
+        self.tree = tree
+        wrapper = Frame(Function("a.py", "wrapper", 4, 5, "a.py::wrapper"), 5)
+        frames = {
+            Frame(Function(x.file.path, x.name, x.first_line, x.last_line, x.id), x.last_line): cost
+            for x, cost in costs(tree).items()
+        }
+        stacks = tuple(Stack((wrapper, x), cost, cost) for x, cost in frames.items() if cost)
+        self.profile = Profile(stacks, counts=Counts({x.function: 1234 for x in frames}))
+
+    def judge(self, files, target):
+        if any(b"WRONG" in data for data in files.values()):
+            example = Counterexample("wrapper()", "1", "2", "the result")
+            return Verdict("differs", "They differ.", counterexample=example)
+        old, new = (sum(costs(x).values()) for x in (self.tree, self.tree.with_files(files)))
+        speedup = Speedup(old / new, old / new, old / new, "the whole workload")
+        return Verdict("faster" if new < old else "not-faster", "Timed.", speedup=speedup)
+
+    def tidy(self, target, file):
+        return file
+
+
+@pytest.fixture
+def climb(workdir):
+    def run(server=None, files=FILES, **settings):
+        snapshot = Snapshot(workdir.write(files).root)
+        tree = Tree(snapshot.read, frozenset(files), lambda x: "test" not in x, lambda x: True)
+        settings = {"workload": "main.py", "model": "none"} | settings
+        options = Options(**settings | ({"model": "m", "base_url": server.url} if server else {}))
+
+        @contextmanager
+        def stage(kept):
+            yield FakeStage(tree.with_files(kept))
+
+        with open_models(options, silent) as models:
+            found = Climb(tree, snapshot, stage, lambda x: True, models, options, silent)
+            found.visits = list(found.run())
+        found.costs = {x.name: cost for x, cost in costs(found.tree).items() if x.name != "cold"}
+        found.places = [x.place for x in found.visited]
+        return found
+
+    return run
+
+
+def edit(path, name, cost):
+    return block(f"def {name}():\n    return {cost}", f"It does less work than it did.\n{path}")
+
+
+def test_it_climbs_by_own_time_and_shows_what_an_engineer_would_look_at(climb):
+    replies = [edit("b.py", "hot", 5), edit("a.py", "warm", 2), "done: all is lean"]
+    with Server(replies, [critique(9)]) as server:
+        done = climb(server)
+    assert done.places == ["b.py::hot", "a.py::warm", "b.py::hot"]
+    assert (done.costs, done.stopped) == ({"warm": 2, "hot": 5}, "declined")
+    assert done.tree.read("b.py").count(b"Prose.") == 20
+    first, second, _ = server.prompts()
+    for shown in ("1,234    b.py::hot", "return 60  # [67%]", "return b.hot()  # [100%]"):
+        assert shown in first
+    assert "Prose." not in first
+    assert "- At b.py::hot: kept" in second
+
+
+def test_it_reads_and_moves_on_by_tool_calls_or_by_plain_text(climb):
+    call = {"function": {"name": "search", "arguments": json.dumps({"text": "SECRET"})}}
+    replies = [
+        completion(None, tool_calls=[call]),
+        error(400, "this model does not support tools"),
+        "focus: a.py::warm",
+        "decline: it is as fast as can be",
+    ]
+    with Server(replies) as server:
+        done = climb(server)
+    assert ["tools" in body for body in server.requests] == [True, True, False, False]
+    assert "test_a.py:1: SECRET_CASE = 1" in server.prompts()[2]
+    assert (done.places, done.stopped) == (["b.py::hot", "a.py::warm"], "nothing left")
+
+
+def test_a_refusal_is_refined_on_top_of_the_attempt(climb):
+    both = edit("b.py", "hot", 5) + edit("a.py", "warm", "2 + WRONG")
+    with Server([both, edit("a.py", "warm", 3)], [critique(3, "Mend warm.")]) as server:
+        done = climb(server, top=1, rounds=2)
+    assert done.costs == {"warm": 3, "hot": 5}
+    for told in ("+    return 2 + WRONG", "this attempt: 2", "Mend warm."):
+        assert told in server.prompts()[1]
+
+
+def test_what_is_not_mended_is_salvaged(climb):
+    both = edit("b.py", "hot", 5) + edit("a.py", "warm", "2 + WRONG")
+    with Server([both]) as server:
+        done = climb(server, top=1, rounds=2, feedback="none")
+    assert done.costs == {"warm": 30, "hot": 5}
+    assert done.visits[0].kept.left_out == ("a.py::warm, differs: They differ.",)
+    assert not re.search("They differ|call tree", server.prompts()[1])
+
+
+def test_an_edit_out_of_reach_is_sent_back_at_once(climb):
+    with Server(["test_a.py\n```\nSECRET_CASE = 2\n```", edit("b.py", "hot", 5)]) as server:
+        done = climb(server, top=1, rounds=1)
+    assert "out of reach" in server.prompts()[1]
+    assert list(done.tree.files) == ["b.py"]
+
+
+def test_a_small_model_is_shown_one_function(climb):
+    with Server([block("def hot():\n    return 5"), block("def warm():\n    return 2")]) as server:
+        done = climb(server, prompt_style="compact", rounds=1)
+    assert done.costs == {"warm": 2, "hot": 5}
+    assert not re.search("warm|call tree", server.prompts()[0])
+
+
+def test_a_replay_goes_where_the_recording_went(climb, tmp_path):
+    replies = ["read: c.py", edit("b.py", "hot", 5), edit("a.py", "warm", 2)]
+    with Server(replies) as server:
+        climb(server, top=2, rounds=1, record=str(tmp_path / "run.jsonl"))
+    hotter = FILES | {"a.py": FILES["a.py"].replace("30", "90")}
+    done = climb(files=hotter, replay=str(tmp_path / "run.jsonl"), rounds=1)
+    assert (done.places, done.stopped) == (["b.py::hot", "a.py::warm"], "end of the recording")
+    assert done.costs == {"warm": 2, "hot": 5}
+
+
+def test_a_model_that_fails_is_not_asked_again(climb):
+    with Server([edit("b.py", "hot", 5), error(401, "no")]) as server:
+        done = climb(server, rounds=1)
+    assert (done.costs["hot"], len(server.requests), "key" in done.failure) == (5, 2, True)
+
+
+def test_a_diff_opens_the_climb(climb, tmp_path):
+    (tmp_path / "try.diff").write_text(
+        "--- a/a.py\n+++ b/a.py\n@@\n-    return 30\n+    return 1\n"
+    )
+    assert climb(start=str(tmp_path / "try.diff")).costs == {"warm": 1, "hot": 60}
+
+
+AGENT = """
+import pathlib, sys
+task, file = sys.stdin.read(), pathlib.Path("b.py")
+assert "b.py::hot" in task and "call tree" in task
+if "They differ" in task:
+    file.write_text(file.read_text().replace(" + WRONG", ""))
+else:
+    file.write_text(file.read_text().replace("60", "5 + WRONG"))
+for path in ("test_a.py", "my_timing.py"):
+    pathlib.Path(path).write_text("X = 1")
+"""
+
+
+def test_what_an_agent_leaves_in_source_files_is_the_patch(climb, workdir):
+    done = climb(agent_command=shlex.join([sys.executable, "-c", AGENT]), top=1)
+    assert [x.verdict.name for x in done.visits[0].attempts] == ["differs", "faster"]
+    assert (list(done.tree.files), done.costs["hot"]) == (["b.py"], 5)
+    assert workdir.read("b.py") == FILES["b.py"]
+
+
+def test_an_agent_that_fails_is_named(climb):
+    done = climb(agent_command=shlex.join([sys.executable, "-c", "exit('no key')"]))
+    assert "status 1 (no key)" in done.failure
