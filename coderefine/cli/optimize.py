@@ -10,11 +10,17 @@ from coderefine.project import settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s PATH[::NAME]... [options]"
+    parser.usage = "%(prog)s [PATH[::NAME]]... [options]"
     add = parser.add_argument
-    add("targets", nargs="+", metavar="PATH[::NAME]", help="a function, a file or a folder")
+    add(
+        "targets",
+        nargs="*",
+        metavar="PATH[::NAME]",
+        help="a function, a file or a folder; optional with --workload",
+    )
     add("--check", action="store_true", help="exit with 1 if something was kept")
     add("--fresh", action="store_true", help="do not reuse stored results")
+    add("--steps", metavar="FOLDER", help="write a climb's steps as patches for `git am`")
     add_outputs(parser)
     add_settings(parser, "the model", settings.MODEL)
     add_settings(parser, "the search", settings.SEARCH)
@@ -35,9 +41,11 @@ def run(args: argparse.Namespace) -> int:
     root = find_root(args.targets)
     with printing_if_cut_short(args) as found, show_progress() as progress:
         options = options_from(args, root, progress)
+        if not args.targets and not options.workload:
+            raise CoderefineError("Name a function, a file or a folder, or give --workload.")
         outcome = optimize_project(
             root,
-            args.targets,
+            args.targets or [str(root)],
             options,
             progress,
             shard=shard,
@@ -54,7 +62,7 @@ def run(args: argparse.Namespace) -> int:
         raise CoderefineError(failure)
     if error := next((x.model_error for x in outcome.results if x.model_error), None):
         # A model that the user named and that never answered is a mistake, whatever the rules won.
-        named = options.model or options.model_command
+        named = options.model or options.model_command or options.agent_command
         if named and not any(x.round for result in outcome.results for x in result.attempts):
             raise CoderefineError(error)
         say(f"The model failed, but what was found stands. {error}")

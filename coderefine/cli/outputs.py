@@ -44,6 +44,8 @@ def check_outputs(args: argparse.Namespace) -> None:
             outputs.RECORDING: getattr(args, "record", None),
         }
     )
+    if folder := getattr(args, "steps", None):
+        _earlier_steps(Path(folder))
     if args.emit_tests and args.emit_tests.endswith(".py"):
         outputs.check_replaceable(outputs.TESTS, Path(args.emit_tests))
     elif args.emit_tests and ("::" in args.emit_tests or Path(args.emit_tests).is_file()):
@@ -97,6 +99,8 @@ def deliver(
     for path, data in files.items():
         write(path, data)
         say(f"Wrote {path}{'' if data else ', which is empty: nothing was kept'}.")
+    if folder := getattr(args, "steps", None):
+        _write_steps(Path(folder), outcome)
     if args.apply and outcome.after:
         apply(root, outcome.before, outcome.after)
         say(f"Changed {', '.join(outcome.after)}.")
@@ -109,19 +113,65 @@ def _show(
     from coderefine.report.result import dump_results
 
     if args.json:
-        print(dump_results(outcome.results, outcome.program, outcome.patch), flush=True)
+        document = dump_results(
+            outcome.results,
+            outcome.program,
+            outcome.patch,
+            steps=[step.to_json() for step in outcome.steps],
+            salvaged=outcome.salvaged and outcome.salvaged.to_json(),
+        )
+        print(document, flush=True)
         return
     from coderefine.report.terminal import Terminal
 
     terminal = Terminal()
     if outcome.patch:
         terminal.patch(outcome.patch, outcome.results, diff=diff)
+        terminal.steps(outcome.steps)
+        if outcome.salvaged:
+            terminal.salvaged(outcome.salvaged)
     else:
         for result in () if brief else outcome.results:
             terminal.result(result, diff=diff)
         terminal.summary(outcome.results, outcome.program)
-    if outcome.after and not args.apply and not args.patch:
-        terminal.paragraph("Nothing was written. Add --apply to make the change.")
+    if outcome.after and not (args.apply or args.patch or getattr(args, "steps", None)):
+        how = (
+            "--patch FILE to save what is kept"
+            if getattr(args, "salvage", False)
+            else "--apply to make the change"
+        )
+        terminal.paragraph(f"Nothing was written. Add {how}.")
+
+
+def _earlier_steps(folder: Path) -> list[Path]:
+    """What `--steps` may replace. A step left from a longer climb would be applied with these."""
+    from coderefine.report.steps import STEP_FILE, STEP_OPENING
+
+    try:
+        files = list(folder.iterdir()) if folder.exists() else []
+        if all(
+            STEP_FILE.fullmatch(x.name) and x.read_bytes().startswith(STEP_OPENING) for x in files
+        ):
+            return files
+    except OSError as error:
+        raise CoderefineError(f"Cannot use {folder} ({error.strerror}); check --steps.") from None
+    raise CoderefineError(f"{folder} holds other files; give --steps a new or empty folder.")
+
+
+def _write_steps(folder: Path, outcome: "Outcome") -> None:
+    from coderefine.project.write import write
+    from coderefine.report.steps import step_files
+    from coderefine.report.text import count
+
+    try:
+        for file in _earlier_steps(folder):
+            file.unlink()
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise CoderefineError(f"Cannot write {folder} ({error.strerror}); check --steps.") from None
+    for name, data in step_files(outcome.steps).items():
+        write(folder / name, data)
+    say(f"Wrote {count(len(outcome.steps), 'step')} to {folder}.")
 
 
 def _write_tests(root: Path, place: str, tests: dict[str, str]) -> None:

@@ -22,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--base", metavar="REF", help="judge all that changed since this commit (default: HEAD)")
     add("--diff", metavar="FILE", help="judge this patch, and touch no file; - reads stdin")
+    add("--salvage", action="store_true", help="find the part of a refused patch that is kept")
     add_outputs(parser)
     add_settings(parser, "judging", (settings.SAME, *settings.JUDGING, settings.EXCLUDE))
     add_settings(parser, "running the project", settings.RUNNING)
@@ -41,6 +42,8 @@ def _candidate(args: argparse.Namespace) -> int:
 
     if args.base is not None or args.diff is not None:
         raise CoderefineError("--base and --diff judge a whole patch; give no target, only paths.")
+    if args.salvage:
+        raise CoderefineError("--salvage takes a patch apart; give it --base or --diff, no target.")
     if len(args.paths) != 2:
         raise CoderefineError("Give a function and its replacement, PATH::NAME CANDIDATE.py.")
     target, candidate = args.paths
@@ -69,7 +72,7 @@ def _patch(args: argparse.Namespace) -> int:
 
     if args.base is not None and args.diff is not None:
         raise CoderefineError("Give --base or --diff, not both.")
-    if args.apply or args.patch:
+    if args.apply or (args.patch and not args.salvage):
         raise CoderefineError(
             "A patch is judged as it is, so there is nothing for --apply or --patch to write; "
             "for one function, give PATH::NAME CANDIDATE.py."
@@ -81,6 +84,8 @@ def _patch(args: argparse.Namespace) -> int:
     with show_progress(steps=True) as progress:
         options = options_from(args, root, progress, pyproject=proposal.pyproject)
         emit_tests = bool(args.emit_tests)
-        outcome = verify_change(root, proposal.change, options, progress, emit_tests=emit_tests)
+        outcome = verify_change(
+            root, proposal.change, options, progress, emit_tests=emit_tests, salvage=args.salvage
+        )
     deliver(args, root, outcome, diff=False)
     return 0 if all(result.kept for result in outcome.results) else 1

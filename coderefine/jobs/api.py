@@ -33,8 +33,9 @@ def optimize(
     from coderefine.jobs.project import optimize_project
 
     names = [os.fspath(target) for target in targets]
-    if not names:
+    if not names and not options.get("workload"):
         raise CoderefineError("Name a function, a file or a folder to optimise.")
+    names = names or ["."]
     project, base = _places(root, names)
     settings = load_options(project, options, progress)
     try:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from coderefine.errors import CoderefineError
 from coderefine.jobs.change import Change, from_diff, since
 from coderefine.jobs.outcome import Outcome
+from coderefine.jobs.salvage import salvaged
 from coderefine.jobs.store import Store
 from coderefine.judge.criteria import Code, Refusal
 from coderefine.judge.explain.verdicts import refused
@@ -52,7 +53,13 @@ def _is_under(name: str, path: str) -> bool:
 
 
 def verify_change(
-    root: Path, change: Change, options: Options, progress: Progress, *, emit_tests: bool = False
+    root: Path,
+    change: Change,
+    options: Options,
+    progress: Progress,
+    *,
+    emit_tests: bool = False,
+    salvage: bool = False,
 ) -> Outcome:
     """The outcome has no patch if nothing that runs has changed."""
     # Both trees have what is excluded as it is now, since the rest may need it.
@@ -62,12 +69,15 @@ def verify_change(
     patch = Patch({path: data for path, data in change.new.items() if data != before.get(path)})
     opaque = [path for path in change.opaque if not is_excluded(path, options.exclude)]
     verdict = None
+    outcome = Outcome()
     if patch.files:
         # Only a critique can find code clearer, and there is none here.
         with Session(
             root, replace(options, goal="speed"), files=before, progress=progress
         ) as session:
             verdict = _judged(session, patch, progress)
+            if salvage and verdict:
+                outcome = salvaged(session, patch, verdict, progress)
     if opaque and (verdict is None or verdict.kept):
         verdict = refused(Refusal(Code.UNJUDGED_FILE, path=opaque[0]), patch)
         patch = Patch({**patch.files, **dict.fromkeys(opaque, b"")})
@@ -78,7 +88,7 @@ def verify_change(
     store = Store(root, progress)
     for entry in entries:
         store.put(entry)
-    outcome = Outcome(entries, patch=whole)
+    outcome.results, outcome.patch = entries, whole
     if emit_tests and whole.reproducer:
         outcome.tests[whole.reproducer.path] = whole.reproducer.source
     elif emit_tests:

@@ -9,9 +9,10 @@ from coderefine.jobs.combine import combine
 from coderefine.jobs.outcome import Outcome
 from coderefine.jobs.store import Store
 from coderefine.progress import Event, Progress
+from coderefine.project import diffs
 from coderefine.project.paths import relative
 from coderefine.reading import read_limited
-from coderefine.report.result import Result, load_results
+from coderefine.report.result import WHOLE, Result, load_results
 from coderefine.source import files
 
 _MAX_BYTES = 256 << 20
@@ -21,39 +22,62 @@ def gather(root: Path, paths: Sequence[str], progress: Progress) -> Outcome:
     """One result for each target: a kept one if there is any, and else the last."""
     if not paths:
         if stored := Store(root, progress).latest():
-            return Outcome(sorted(stored, key=_order))
+            return _outcome(stored)
         raise CoderefineError("No results are stored here; run `coderefine optimize` first.")
     merged: dict[str, Result] = {}
     for path in paths:
         for result in load_results(read_limited(path, path, _MAX_BYTES, "use more shards"), path):
             if result.kept or not merged.get(result.target, result).kept:
                 merged[result.target] = result
-    return Outcome(sorted(merged.values(), key=_order))
+    return _outcome(list(merged.values()))
+
+
+def _outcome(results: list[Result]) -> Outcome:
+    """With a climb's patch, unless something has been kept since that it does not hold."""
+    entries = sorted((x for x in results if x.target != WHOLE), key=_order)
+    whole = next((x for x in results if x.target == WHOLE), None)
+    kept = [x for x in entries if x.kept]
+    return Outcome(entries, patch=whole if kept and all(x.in_climb for x in kept) else None)
 
 
 def with_changes(root: Path, outcome: Outcome, progress: Progress, *, strict: bool) -> None:
     """Fill in the files that the kept results change. `strict` refuses a file that has moved on."""
+    if outcome.patch:
+        return _with_patch(root, outcome, outcome.patch)
     winners: list[Result] = []
+    before: dict[str, bytes] = {}
     for result in (x for x in outcome.results if x.kept and x.diff):
         try:
+            if result.in_climb:
+                raise InvalidCandidate("It needs the rest of its patch; run that climb again.")
             data = files.read(root, relative(root, result.path, root)).data
             if hashlib.sha256(data).hexdigest() != result.source_sha256:
                 raise CoderefineError(
                     f"{result.path} is not the file that was judged; check out that version, "
                     "or run again."
                 )
-            outcome.before[result.path] = data
-            combine(outcome.before, [*(x for x in winners if x.path == result.path), result])
+            before[result.path] = data
+            combine(before, [*(x for x in winners if x.path == result.path), result])
         except CoderefineError as error:
             if strict and not isinstance(error, InvalidCandidate):
                 raise
             progress(Event(note=f"Left out {result.target}: {error}"))
         else:
             winners.append(result)
-    outcome.after = combine(outcome.before, winners)
+    outcome.before, outcome.after = dict(before), dict(combine(before, winners))
     if len(winners) > 1:
         note = "To judge these together, apply them and run `coderefine verify --base HEAD`."
         progress(Event(note=note))
+
+
+def _with_patch(root: Path, outcome: Outcome, whole: Result) -> None:
+    outcome.before, outcome.after = diffs.applied(root, whole.data or (whole.diff or "").encode())
+    for path, data in outcome.before.items():
+        judged = {x.source_sha256 for x in outcome.results if x.in_climb and x.path == path} - {""}
+        if judged and hashlib.sha256(data or b"").hexdigest() not in judged:
+            raise CoderefineError(
+                f"{path} is not the file that was judged; check out that version, or run again."
+            )
 
 
 def _order(result: Result) -> tuple[bool, str]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from coderefine.judge.verdict import Speedup
 from coderefine.report.result import Result
+from coderefine.report.steps import Salvaged, StepResult
 
 # Told of each result as soon as it is known, so that a run which is cut short loses none.
 OnResult = Callable[[Result], None]
@@ -18,9 +19,12 @@ def ignore(result: Result) -> None:
 class Outcome:
     results: list[Result] = field(default_factory=list)
     # Each file that the kept results change, as it was read and as it was judged.
-    before: dict[str, bytes] = field(default_factory=dict)
-    after: dict[str, bytes] = field(default_factory=dict)
+    # None stands for a file that is not there.
+    before: dict[str, bytes | None] = field(default_factory=dict)
+    after: dict[str, bytes | None] = field(default_factory=dict)
     patch: Result | None = None  # the verdict on the whole, where a patch was judged
+    steps: list[StepResult] = field(default_factory=list)  # of a climb whose patch is kept
+    salvaged: Salvaged | None = None
     program: Speedup | None = None  # the whole workload's gain
     tests: dict[str, str] = field(default_factory=dict)  # a pytest file for each target
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from coderefine.errors import CoderefineError
 from coderefine.jobs import optimize
+from coderefine.jobs.climb import ClimbJob
 from coderefine.jobs.outcome import OnResult, Outcome, ignore
 from coderefine.jobs.ranking import rank, survey
 from coderefine.jobs.run import Run
@@ -43,11 +44,28 @@ def optimize_project(
     options = dataclasses.replace(options, same=False)
     named = [named_target(root, name, base) for name in names if "::" in name]
     paths = [source_path(root, name, base) for name in names if "::" not in name]
-    if options.start and (paths or len(named) > 1):
+    is_shared_out = options.jobs > 1 or shard != (1, 1) or scheduler
+    may_climb = options.goal == "speed" and not (is_shared_out or emit_tests)
+    may_climb = may_climb and (not named or bool(options.agent_command))
+    _check_agent(options, may_climb)
+    is_diff = (options.start or "").endswith((".diff", ".patch"))
+    if options.start and (paths or len(named) > 1) and not (is_diff and may_climb):
         raise CoderefineError("--from is an attempt at one function; name just it, as PATH::NAME.")
 
     with Run(root, options, progress, fresh=fresh, outputs=outputs) as run:
-        models = run.enter_context(open_models(options, progress))
+        models = (
+            None if options.agent_command else run.enter_context(open_models(options, progress))
+        )
+        # A recording that went function by function replays so.
+        if may_climb and not (models and options.replay and not models.route):
+            climb = ClimbJob(run, [*(target.id for target in named), *paths], models)
+            if climb.has_ground():
+                return climb.run(on_result)
+        if options.agent_command or (options.start and paths):
+            raise CoderefineError(
+                "Neither a workload nor a test runs source that may be changed here; give "
+                "--workload a script that imports it."
+            )
         chosen = {x.id: x for x in [*named, *_ranked(run, paths, rules_alone=models is None)]}
         targets = [x for x in chosen.values() if in_shard(x.id, shard)]
         results = {x.id: found for x in targets if (found := run.recall(x))}
@@ -75,11 +93,22 @@ def optimize_project(
         outcome = run.conclude(targets, [results[x.id] for x in targets])
         if options.workload and outcome.after:
             progress(Event(step="timing the whole program"))
-            outcome.program = program.time_workload(run.session, outcome.after)
+            files = {path: data for path, data in outcome.after.items() if data is not None}
+            outcome.program = program.time_workload(run.session, files)
         for target in targets:
             if emit_tests and results[target.id].verdict != "skipped":
                 outcome.tests |= pinning_tests(TargetJudge(run.session, target), progress)
     return outcome
+
+
+def _check_agent(options: Options, may_climb: bool) -> None:
+    if options.agent_command and not may_climb:
+        raise CoderefineError(
+            "--agent-command climbs one program for speed; drop --jobs, --shard, --scheduler, "
+            "--emit-tests and --goal."
+        )
+    if options.agent_command and (options.record or options.replay):
+        raise CoderefineError("An agent's work cannot be recorded; drop --record and --replay.")
 
 
 def in_shard(target: str, shard: tuple[int, int]) -> bool:

@@ -81,6 +81,9 @@ class Run(ExitStack):
     def recall_targets(self, purpose: str, key: str) -> list[str] | None:
         return None if self._fresh else self.store.get_targets(purpose, key)
 
+    def recall_data(self, purpose: str, key: str) -> object:
+        return None if self._fresh else self.store.get_data(purpose, key)
+
     def remember(self, result: Result) -> None:
         """A failure of the model or the surroundings is no result, and must not hide one."""
         if result.stopped == FAILED or (result.model_error and not result.kept):
@@ -105,7 +108,7 @@ class Run(ExitStack):
             for withdrawn in (x for x in again if not x.kept):
                 self.store.put(withdrawn)
         after = combine(before, winners)
-        return Outcome(list(results), {path: before[path] for path in after}, after)
+        return Outcome(list(results), {path: before[path] for path in after}, dict(after))
 
 
 def _is_final(result: Result) -> bool:

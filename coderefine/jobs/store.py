@@ -49,6 +49,13 @@ class Store:
     def put_targets(self, purpose: str, key: str, targets: list[str]) -> None:
         self._put(purpose, key, targets, None)
 
+    def get_data(self, purpose: str, key: str) -> object:
+        rows = self._entry(purpose, key)
+        return next(iter(json.loads(rows[0][0]))) if rows else None
+
+    def put_data(self, purpose: str, key: str, data: object) -> None:
+        self._put(purpose, key, [data], None)  # in a list, as an object would pass for a result
+
     def place(self, name: str) -> Path:
         """Where to write a file that Git will not see. Raises OSError."""
         path, ignore = self._folder / name, self._folder / ".gitignore"

@@ -83,7 +83,10 @@ def _writer(options: Options) -> str:
 
 def _choose(options: Options, progress: Progress, stack: ExitStack) -> Models | None:
     if options.replay:
-        return recording.replay(options.replay)
+        models = recording.replay(options.replay)
+        note = f"This is a replay of {options.replay}: no model is asked, and all is judged afresh."
+        progress(Event(note=note))
+        return models
     name = _writer(options)
     if name == "none":
         return None

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from coderefine.profiling.profile import Function, Profile, Site
+from coderefine.profiling.profile import IMPORT, Frame, Function, Profile, Site
 from coderefine.result import Finding
 
 _WORTH_TELLING = 0.02  # of the time
@@ -81,6 +81,10 @@ def _rows(profile: Profile) -> Iterator[Located]:
 
 def _imports(profile: Profile) -> Iterator[Located]:
     for site in profile.counts.library:
-        if site.what == "import":
+        if site.what == IMPORT and (function := profile.function_at(site.path, site.line)):
+            # Only the last link: each import of a chain holds the time of all that follow.
+            share = profile.share(
+                x for x in profile.stacks if x.owner == Frame(function, site.line)
+            )
             advice = "Importing is slow here; if it is seldom needed, import it where it is used"
-            yield from _at(profile, site, "slow import", advice)
+            yield _located(function, site.line, "slow import", advice, share)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 MODULE = "<module>"
+IMPORT = "import"  # the library function that stands for all of the import system
 
 
 @dataclass(frozen=True)

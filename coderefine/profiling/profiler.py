@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from coderefine.errors import CoderefineError
-from coderefine.judge import access
-from coderefine.judge.workspace import Workspace
+from coderefine.judge.trees import access
+from coderefine.judge.trees.workspace import Workspace
 from coderefine.profiling.functions import Functions
 from coderefine.profiling.profile import Counts, Frame, Function, Profile, Site, Stack
 from coderefine.project.copy import Copy
@@ -76,7 +76,7 @@ class Profiler:
         argv = workload_argv(workspace.root, options.workload) if options.workload else []
         request |= {
             "root": str(workspace.root),
-            "front": access.import_paths(workspace.copy.folder, "")["front"],
+            "front": access.imports_for(workspace.copy.folder, "").front,
             "files": sorted({*self._paths, *files, *argv[:1]}),
             "argv": argv,
             "tests": options.tests,

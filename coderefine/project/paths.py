@@ -75,12 +75,12 @@ def _suggest(root: Path, path: str) -> str:
 def walk(root: Path, folder: str = ".") -> Iterator[str]:
     """Its files in a stable order, without hidden folders, environments and caches."""
     for parent, folders, files in os.walk(root / folder):
-        folders[:] = sorted(x for x in folders if not _is_foreign(parent, x))
+        folders[:] = sorted(x for x in folders if not is_foreign(parent, x))
         prefix = Path(parent).relative_to(root).as_posix()
         yield from (name if prefix == "." else f"{prefix}/{name}" for name in sorted(files))
 
 
-def _is_foreign(parent: str, name: str) -> bool:
+def is_foreign(parent: str, name: str) -> bool:
     if name.startswith(".") or name in _FOREIGN or name.endswith(".egg-info"):
         return True
     return any(os.path.exists(f"{parent}/{name}/{x}") for x in ("pyvenv.cfg", "conda-meta"))

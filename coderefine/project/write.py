@@ -10,7 +10,9 @@ from pathlib import Path
 from coderefine.errors import CoderefineError
 
 
-def apply(root: Path, before: Mapping[str, bytes], after: Mapping[str, bytes]) -> None:
+def apply(
+    root: Path, before: Mapping[str, bytes | None], after: Mapping[str, bytes | None]
+) -> None:
     """Replace each file at a stroke. Nothing is written if any has changed since `before`."""
     for path in after:
         try:
@@ -21,9 +23,16 @@ def apply(root: Path, before: Mapping[str, bytes], after: Mapping[str, bytes]) -
             raise CoderefineError(
                 f"{path} changed while it was being judged, so nothing was written; run again."
             )
-        if not os.access(root / path, os.W_OK):
+        if current is not None and not os.access(root / path, os.W_OK):
             raise CoderefineError(f"{path} is read-only, so nothing was written; make it writable.")
     for path, data in after.items():
+        try:
+            if data is None:
+                (root / path).unlink()
+                continue
+            (root / path).parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise CoderefineError(f"Cannot change {path} ({error.strerror}); check it.") from None
         write(root / path, data)
 
 

@@ -61,7 +61,7 @@ def read(reply: str) -> Answer:
                 answer.actions.append(action)
             elif named := _PATH.findall(part):
                 path, name = named[-1]
-            prose += [] if action else [part]
+            prose += [] if action or _PATH.fullmatch(part.strip(" `*#:")) else [part]
         elif all(actions := [_action(x) for x in part.split("\n") if x.strip()]):
             answer.actions += filter(None, actions)
         else:

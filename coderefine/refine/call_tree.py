@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from coderefine.profiling.profile import Function, Profile
+from coderefine.profiling.profile import IMPORT, Function, Profile
 
 _LEAST = 0.01  # of the time
 _MOST_ROWS = 70
@@ -41,7 +41,10 @@ def _tree(profile: Profile) -> _Node:
     root = _Node()
     for stack in profile.stacks:
         path: list[Function] = []
+        only_imports = not any(frame.function.target for frame in stack.frames)
         for frame in stack.frames:
+            if only_imports and path and path[-1].name == IMPORT:
+                break  # which module imports which would fill the page
             # Recursion folds back into the first call, or the tree would be as deep as the data.
             if frame.function.path and frame.function in path:
                 del path[path.index(frame.function) :]

@@ -93,6 +93,7 @@ class Result:
     model_error: str | None = None
     lost_requests: int = 0
     cached: bool = False
+    in_climb: bool = False  # it was kept as part of a climb's patch, and may not stand alone
 
     # The judged bytes of the target's file, if kept. Not in the JSON.
     data: bytes | None = field(default=None, repr=False, compare=False)
@@ -279,7 +280,10 @@ def _attempt(attempt: Attempt) -> AttemptResult:
 
 
 def dump_results(
-    results: Sequence[Result], program: Speedup | None = None, patch: Result | None = None
+    results: Sequence[Result],
+    program: Speedup | None = None,
+    patch: Result | None = None,
+    **more: object,
 ) -> str:
     """What `--json` prints. `program` is the whole workload's gain."""
     document: dict[str, Any] = {"schema": SCHEMA, "results": [x.to_json() for x in results]}
@@ -287,17 +291,19 @@ def dump_results(
         document["patch"] = patch.to_json()
     if program:
         document["program"] = dataclasses.asdict(program)
-    return json.dumps(document)
+    return json.dumps(document | {name: value for name, value in more.items() if value})
 
 
 def load_results(data: bytes, name: str) -> list[Result]:
+    """After a climb, the last is for its whole patch."""
     try:
         document = json.loads(data)
         if not isinstance(document, dict) or not isinstance(document.get("results"), list):
             raise ValueError("it has no list of results")
         if document.get("schema") != SCHEMA:
             raise ValueError(f"its schema is {document.get('schema')!r:.20}, not {SCHEMA}")
-        return [Result.from_json(fields) for fields in document["results"]]
+        whole = [document.get("patch")] if document.get("steps") else []
+        return [Result.from_json(fields) for fields in document["results"] + whole]
     except (ValueError, RecursionError) as error:
         raise CoderefineError(
             f"{name} is not what `coderefine --json` prints ({error}); write it again."

@@ -8,6 +8,7 @@ from rich.text import Text
 
 from coderefine.judge.verdict import KEPT, Speedup
 from coderefine.report.result import AttemptResult, Result
+from coderefine.report.steps import Salvaged, StepResult
 from coderefine.report.text import printable
 from coderefine.report.words import author, caveats, duration, tally, tested
 from coderefine.result import Finding
@@ -58,6 +59,29 @@ class Terminal:
             self.paragraph(
                 f"--emit-tests writes the difference as a test, {whole.reproducer.path}."
             )
+
+    def steps(self, steps: Sequence[StepResult]) -> None:
+        for number, step in enumerate(steps, 1):
+            share = "" if step.share is None else f"  {step.share:.0%} of the gain"
+            self._console.print()
+            self._line((f"step {number}", "bold"), (share, ""))
+            self.row("changes", ", ".join(step.changed))
+            self.row("speed-up", str(step.timing or ""))
+            self.row("written by", author(step.author))
+            self.row("why", step.reason)
+            self.row("left out", "\n".join(step.left_out))
+        if steps:
+            self._console.print()
+
+    def salvaged(self, salvaged: Salvaged) -> None:
+        self._console.print()
+        for fault in salvaged.faults:
+            self._line((f"at fault: {fault.change}", "bold"), (f"  {fault.verdict}", "bold red"))
+            self.paragraph(fault.reason, "  ")
+            if fault.counterexample:
+                self._code(fault.counterexample)
+            self._console.print()
+        self.result(salvaged.result)
 
     def summary(self, results: Sequence[Result], program: Speedup | None = None) -> None:
         if len(results) > 1:

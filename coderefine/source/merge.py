@@ -163,7 +163,7 @@ def _margin(owner: str, pieces: list[Piece]) -> str:
 
 
 def _fitted(piece: Piece, margin: str, unit: str) -> str:
-    lines = split_lines(piece.text.lstrip("\n"))
+    lines = split_lines(piece.text.lstrip("\n\f"))
     return "".join(layout.reindent(lines, margin, unit)).rstrip("\n") + "\n"
 
 

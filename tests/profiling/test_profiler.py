@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from coderefine.errors import CoderefineError
-from coderefine.judge.workspace import Workspace
+from coderefine.judge.trees.workspace import Workspace
 from coderefine.options import Options
 from coderefine.profiling import profiler
 from coderefine.profiling.findings import findings

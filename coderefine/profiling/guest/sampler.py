@@ -69,6 +69,8 @@ class Sampler:
                 stack.append((path, code.co_name, first, frame.f_lineno or first))
             elif code.co_name == "source_to_code":
                 return ()  # a fresh copy has no bytecode, which the user's tree has
+            elif code.co_filename == __file__:
+                library = None  # on a busy machine, the next signal can find the last one's handler
             else:
                 library = frame
             frame = frame.f_back

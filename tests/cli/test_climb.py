@@ -1,0 +1,73 @@
+"""Whole programs through the real command. Each gain is far above the threshold."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+HELPDESK = Path(__file__).parents[2] / "tasks/examples/helpdesk"
+MAIN = "import cart\nprint(len(cart.unique(cart.dedupe(list(range(2500))))))\n"
+
+
+def test_the_readmes_recording_replays(workdir):
+    shutil.copytree(HELPDESK, workdir.root, dirs_exist_ok=True)
+    done = workdir.run("optimize", "--workload", "day.py", "--replay", "climb.jsonl", "--top", "1")
+    assert "This is a replay" in done.err
+    assert "step 1  100% of the gain" in done.out
+    assert "helpdesk/answers.py::excerpt" in done.out
+
+
+def test_steps_resume_and_add_up_to_the_patch(cart):
+    slow = cart.SLOW + "\n\n" + cart.SLOW.replace("dedupe", "unique")
+    cart.write({"cart.py": slow, "main.py": MAIN}).commit()
+    command = ("optimize", "--workload", "main.py", "--model", "none", "--json")
+    process = cart.start(*command)
+    assert any(": faster" in line for line in process.stderr)
+    process.kill()
+    process.communicate()
+
+    done = cart.run(*command, "--steps", "steps")
+    assert "Resuming after 1 place" in done.err
+    assert done.verdicts == {"cart.py::dedupe": "faster", "cart.py::unique": "faster"}
+    found = json.loads(done.out)
+    assert found["program"] == found["patch"]["timing"]
+    assert sum(step["share"] for step in found["steps"]) == pytest.approx(1)
+    assert [x["cached"] for x in cart.run(*command).results] == [True, True]
+
+    cart.run("report", "--patch", "whole.patch")
+    assert cart.read("whole.patch") == found["patch"]["diff"]
+    cart.git("am", *sorted((cart.root / "steps").iterdir()))
+    assert cart.git("log", "--format=%s").out.count("Speed up") == 2
+    cart.git("apply", "-R", "whole.patch")
+    assert cart.read("cart.py") == slow
+
+
+def test_salvage_names_the_fault_and_writes_the_rest(cart):
+    last = "\n\ndef last(items: list[int]) -> int:\n    return items[{}]\n"
+    cart.write({"cart.py": cart.SLOW + last.format(-1)}).commit()
+    fast = cart.SLOW.partition("\n")[0] + "\n    return list(dict.fromkeys(items))\n"
+    cart.write({"cart.py": fast + last.format(0)})
+    done = cart.run("verify", "--salvage", "--json", "--patch", "sound.patch")
+    salvaged = json.loads(done.out)["salvaged"]
+    assert (done.status, salvaged["verdict"]) == (1, "faster")
+    assert [x["change"] for x in salvaged["faults"]] == ["cart.py::last"]
+    assert cart.read("sound.patch") == salvaged["diff"]
+    cart.git("checkout", "cart.py")
+    cart.git("apply", "sound.patch")
+    assert cart.read("cart.py") == fast + last.format(-1)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["optimize"], "give --workload"),
+        (["optimize", ".", "--steps", "."], "holds other files"),
+        (["optimize", ".", "--agent-command", "no-such-agent"], "names no program"),
+        (["optimize", ".", "--agent-command", "true", "--jobs", "2"], "drop --jobs"),
+        (["verify", "cart.py::dedupe", "cart.py", "--salvage"], "takes a patch apart"),
+    ],
+)
+def test_a_mistake_gets_one_sentence(cart, arguments, words):
+    done = cart.run(*arguments)
+    assert (done.status, words in done.err) == (2, True), done.err
