@@ -53,6 +53,8 @@ class Terminal:
         for each in entries:
             is_aside = each.verdict != whole.verdict and not whole.kept
             verdict = ("", "") if is_aside else (f"  {each.verdict}", _colour(each.verdict))
+            if whole.kept and not each.kept:
+                verdict = (f"  tried, and left as it was ({each.verdict})", "dim")
             self._line((f"  {each.target}", ""), verdict)
         if whole.reproducer:
             self._console.print()
