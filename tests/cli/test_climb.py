@@ -7,12 +7,15 @@ from pathlib import Path
 import pytest
 
 HELPDESK = Path(__file__).parents[2] / "tasks/examples/helpdesk"
-MAIN = "import cart\nprint(len(cart.unique(cart.dedupe(list(range(2500))))))\n"
+MAIN = "import cart\nfor _ in range(40):\n    print(len(cart.unique(cart.dedupe([*range(300)]))))\n"
+BRIEF = ("--compare-seconds", "8")
 
 
 def test_the_readmes_recording_replays(workdir):
     shutil.copytree(HELPDESK, workdir.root, dirs_exist_ok=True)
-    done = workdir.run("optimize", "--workload", "day.py", "--replay", "climb.jsonl", "--top", "1")
+    done = workdir.run(
+        "optimize", "--workload", "day.py", "--replay", "climb.jsonl", "--top", "1", *BRIEF
+    )
     assert "This is a replay" in done.err
     assert "step 1  100% of the gain" in done.out
     assert "helpdesk/answers.py::excerpt" in done.out
@@ -21,7 +24,7 @@ def test_the_readmes_recording_replays(workdir):
 def test_steps_resume_and_add_up_to_the_patch(cart):
     slow = cart.SLOW + "\n\n" + cart.SLOW.replace("dedupe", "unique")
     cart.write({"cart.py": slow, "main.py": MAIN}).commit()
-    command = ("optimize", "--workload", "main.py", "--model", "none", "--json")
+    command = ("optimize", "--workload", "main.py", "--model", "none", "--json", *BRIEF)
     process = cart.start(*command)
     assert any(": faster" in line for line in process.stderr)
     process.kill()
@@ -48,7 +51,7 @@ def test_salvage_names_the_fault_and_writes_the_rest(cart):
     cart.write({"cart.py": cart.SLOW + last.format(-1)}).commit()
     fast = cart.SLOW.partition("\n")[0] + "\n    return list(dict.fromkeys(items))\n"
     cart.write({"cart.py": fast + last.format(0)})
-    done = cart.run("verify", "--salvage", "--json", "--patch", "sound.patch")
+    done = cart.run("verify", "--salvage", "--json", "--patch", "sound.patch", *BRIEF)
     salvaged = json.loads(done.out)["salvaged"]
     assert (done.status, salvaged["verdict"]) == (1, "faster")
     assert [x["change"] for x in salvaged["faults"]] == ["cart.py::last"]
