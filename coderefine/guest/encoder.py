@@ -129,12 +129,12 @@ class Encoder:
         outer = {key: f"outer:{at}" for at, key in enumerate(self._seen)}
         outer.update(self.known)
         texts: dict[tuple[str, str], list[str]] = {}
-        room = MAX_HIDDEN_NODES
+        rooms: dict[tuple[str, str], int] = {}  # one each, or a new attribute would starve the rest
         for owner, state in self._hidden:
             for name, value in state.items():
-                inner = Encoder(outer, limit=max(room, 50))
+                inner = Encoder(outer, limit=max(rooms.get((owner, name), MAX_HIDDEN_NODES), 50))
                 texts.setdefault((owner, name), []).append(inner.private_text(value))
-                room = min(room, inner.room)
+                rooms[owner, name] = inner.room
         return [Hidden(*place, masks.digest("".join(each))) for place, each in texts.items()]
 
     def private_text(self, value: Any) -> str:

@@ -9,6 +9,7 @@ import os
 import random
 import selectors
 import sys
+import tempfile
 import threading
 import time
 from typing import Any, Callable
@@ -124,5 +125,4 @@ def reset(seed: int) -> None:
     _unsown[:] = [seed + 1]
     if "numpy.random" in sys.modules:
         sys.modules["numpy.random"].seed(seed)
-    if "tempfile" in sys.modules:
-        sys.modules["tempfile"]._get_candidate_names().rng.seed(seed)
+    vars(tempfile)["_get_candidate_names"]().rng.seed(seed)

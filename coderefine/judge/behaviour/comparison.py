@@ -241,15 +241,15 @@ _MAX_DIFFERENCES = 50
 
 
 def _looks_sooner(trial: Trial, difference: Difference, patched: Moment) -> bool:
-    """Our edit may have taken away a key that the patch merely looks up sooner."""
+    """The patch may merely trip sooner over a key that we took away, or a type that we guessed."""
     is_edited = any(
         step.role in EDITS and step.role is not Role.EDIT_RESULT
         for step in trial.steps[: difference.moment]
     )
     raised = patched.raised if difference.quality is Quality.OUTCOME else None
-    return bool(
-        is_edited and raised and raised.name in ("KeyError", "IndexError") and not raised.on_purpose
-    )
+    is_guessed = any(step.role is Role.GUESSED for step in trial.steps[: difference.moment + 1])
+    excused = ("KeyError", "IndexError") * is_edited + ("TypeError", "AttributeError") * is_guessed
+    return bool(raised and raised.name in excused and not raised.on_purpose)
 
 
 def _is_private_data(trial: Trial) -> bool:

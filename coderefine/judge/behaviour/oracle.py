@@ -83,7 +83,7 @@ def is_outside(trial: Trial, at: int, raised: Raised) -> bool:
         return raised.name not in trial.source.expected
     if role is Role.WRITTEN:  # a variation broke the data's shape
         return raised.name not in (*trial.source.expected, *_ARITHMETIC)
-    if role is Role.ADDED:
+    if role in (Role.ADDED, Role.GUESSED):
         return raised.name not in _NOT_FOUND
     return raised.name in _WRONG_TYPE
 

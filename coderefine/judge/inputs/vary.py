@@ -59,6 +59,7 @@ class Varier:
         ways = [self._after_spoiling, self._after_edit, self._after_edit, self._while_lazy]
         ways += [self._while_lazy, self._with_fault, self._with_fault, self._with_closure]
         ways += [self._after_writer] * min(6, 2 * len(self._writers))
+        ways += [self._after_distant_edit] * 6 * bool(seen.observation.reads)
         yield from filter(None, (way(trial, seen, at) for way in ways))
         for text in world:
             yield self._again_after(trial, at, Addition([Step(text, Role.EDIT_WORLD)]))
@@ -115,6 +116,13 @@ class Varier:
         edit = edits.edit_of(self._random.choice(parts), self._mutator) if parts else None
         return edit and self._addition(trial, edit, Role.EDIT_ARGUMENT)
 
+    def _after_distant_edit(self, trial: Trial, seen: Seen, at: int) -> Trial | None:
+        """Data that the step was not given may be what a test's server answers from."""
+        far = [(x, y) for x, y in trial.data.fields.items() if x not in trial.steps[at].names]
+        parts = [x for each in far for x in parts_of(*each) if x.node.tag in edits.EDITABLE]
+        edit = edits.edit_of(self._random.choice(parts), self._mutator) if parts else None
+        return edit and self._again_after(trial, at, self._addition(trial, edit, Role.EDIT_WORLD))
+
     def _after_edit(self, trial: Trial, seen: Seen, at: int) -> Trial | None:
         addition = self._edit(trial, seen, at, near=False)
         return self._again_after(trial, at, addition) if addition else None
@@ -164,7 +172,7 @@ class Varier:
                     (value, self._mutator.mutate(value, shape, 1))
                 )
             text = f"{trial.fresh('answer')} = {place}({', '.join(addition.data)})"
-            addition.steps = [Step(text, Role.ADDED)]
+            addition.steps = [Step(text, Role.GUESSED)]
             return appended(trial, addition)
         return None
 

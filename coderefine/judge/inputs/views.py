@@ -59,7 +59,9 @@ class Seen:
     @property
     def cost(self) -> float:
         """Of a timed pass, which has to build the data anew."""
-        return self.observation.seconds + self.observation.building_seconds + self.observation.waited
+        return (
+            self.observation.seconds + self.observation.building_seconds + self.observation.waited
+        )
 
     def variables(self, steps: int) -> dict[str, Value]:
         """As they were last shown in so many steps."""
