@@ -135,6 +135,7 @@ class _Run:
         try:
             for text in given.steps:
                 moments.append(self._step(text))
+                notes.queries *= any(each.touched for each in moments)  # not those of the set-up
                 self._reads += [f"{len(moments)} {each}" for each in notes.reads]
                 notes.reads.clear()
             survey = self._survey(plain) if given.survey else None

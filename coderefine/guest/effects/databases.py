@@ -43,6 +43,12 @@ _WAYS = {
         "@.connection().exec_driver_sql({})", _COMMIT, "@.in_transaction()"
     ),
     ("sqlalchemy", "Engine"): _way("(_link := @.connect()).exec_driver_sql({})", _CLOSE, ""),
+    ("sqlalchemy", "AsyncEngine"): _way(
+        "await (_link := await @.connect()).exec_driver_sql({})",
+        "; await _link.commit(); await _link.close()",
+        "",
+        "(await (await @.connect()).exec_driver_sql({})).fetchall()",
+    ),
     ("sqlalchemy", "AsyncConnection"): _awaited(
         "@.exec_driver_sql({})", "@.in_transaction()", is_buffered=True
     ),
@@ -82,23 +88,36 @@ class Access(NamedTuple):
         rows = self.rows.format(repr(statement))
         return f"{self.prelude}sorted(map(tuple, {rows}), key=repr)"
 
+    def transaction(self) -> str:
+        return self.in_transaction and self.prelude + self.in_transaction
+
     def edit(self, statement: str) -> str:
         return f"{self.prelude}_ = {self.execute.format(repr(statement))}{self.then}"
 
 
 def access(variables: dict[str, Any], drivers: Sequence[str]) -> Access | None:
     """Through something that the caller holds, or else a global of the project."""
+    found = []
     for prelude, place, value in _holders(variables):
         for cls in type(value).__mro__:
             package = project.package_of(cls)
             is_wanted = package in (*drivers, "sqlalchemy") or (package, *drivers) == _ASYNC_SQLITE
-            if is_wanted and (way := _WAYS.get((package, cls.__name__))):
-                return Access(prelude, *(each.replace("@", place) for each in way))
+            if is_wanted and (way := _WAYS.get((package, cls.__name__))) and _is_open(value):
+                found.append(Access(prelude, *(each.replace("@", place) for each in way)))
+    if found:  # an engine's new connection would not see what is uncommitted
+        return min(found, key=lambda each: not each.in_transaction)
     if "django.db" in sys.modules:
         execute = "(_cursor := connection.cursor(), _cursor.execute({}))[0]"
         prelude = "from django.db import connection; "
         return Access(prelude, execute, execute + _ALL, "", "connection.in_atomic_block")
     return None
+
+
+def _is_open(holder: Any) -> bool:
+    try:
+        return not getattr(holder, "closed", False) and getattr(holder, "total_changes", 0) >= 0
+    except Exception:  # as SQLite's do once they are closed
+        return False
 
 
 def newly_connected(driver: str, arguments: str) -> Access:

@@ -41,7 +41,7 @@ def _state(path: str) -> _State:
         return _State(None, 0)
 
 
-def _found(path: str) -> str:
+def locating(path: str) -> str:
     """Statements that put the path in `file`, outside coderefine too."""
     if project.in_project(path):
         return f"import pathlib; file = pathlib.Path({project.relative(path)!r})"
@@ -124,7 +124,7 @@ class Files(Effect):
             if now == before or path.startswith(tuple(databases)):
                 continue
             name = project.relative(path) if project.in_project(path) else masks.masked(path)
-            found = _found(path)
+            found = locating(path)
             yield Change(
                 name, _shown(now.content), f"{found}; file.is_file() and file.read_bytes()"
             )
@@ -135,7 +135,7 @@ class Files(Effect):
 
     def edits(self) -> Iterable[str]:
         for path in self._read:
-            file = f"{_found(path)}; text = file.read_text(errors='replace')"
+            file = f"{locating(path)}; text = file.read_text(errors='replace')"
             yield f"{file}; file.write_text(''.join(text.splitlines(True)[:-1]))"
             yield f"{file}; file.write_text(text.translate(str.maketrans('123456', '234567')))"
             yield f"{file}; file.write_text(text.translate(str.maketrans('aeio', 'eiou')))"

@@ -5,9 +5,12 @@ from __future__ import annotations
 import contextlib
 import os
 import sys
+import threading
+import weakref
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, Callable, TypeVar
 
+from .. import forks
 from . import databases, files
 from .databases import Column, Table
 from .effect import Change, Effect, notes, when_imported
@@ -16,6 +19,7 @@ _SCHEMA = "SELECT type, name, sql FROM sqlite_master"
 _NOT_QUERIES = ("BEGIN", "COMMIT", "ROLLBACK", "SAVEPOINT", "RELEASE", "PRAGMA", "--")
 
 Content = dict[tuple[str, str], Any]
+T = TypeVar("T")
 
 
 def _rows(connection: Any, query: str) -> list[Any]:
@@ -59,13 +63,22 @@ class _Database:
         return self.connections
 
     def read(self) -> Content:
+        is_gone = not self.live() and not os.path.exists(self.path)
+        return self.content if is_gone else self.inspect(_content)
+
+    def inspect(self, look: Callable[[Any], T]) -> T:
         """As the writer sees it; whether others do too is told by the transaction's state."""
         for connection in sorted(self.live(), key=lambda each: not each.in_transaction):
-            return _content(connection)
-        if not os.path.exists(self.path):
-            return self.content
+            return look(connection)
         with contextlib.closing(sys.modules["sqlite3"].Connection(self.path)) as connection:
-            return _content(connection)
+            return look(connection)
+
+    def access(self) -> databases.Access | None:
+        reach = databases.access(notes.variables(), ["sqlite3"])
+        if reach or not self.path:
+            return reach
+        reach = databases.newly_connected("sqlite3", "file")
+        return reach._replace(prelude=f"{reach.prelude}{files.locating(self.path)}; ")
 
 
 class SQLite(Effect):
@@ -76,6 +89,7 @@ class SQLite(Effect):
 
     def install(self) -> None:
         when_imported("sqlite3.dbapi2", self._watch_connections)
+        when_imported("aiosqlite.core", _revive_in_forks)
 
     def _watch_connections(self, module: Any) -> None:
         connect = module.connect
@@ -132,9 +146,9 @@ class SQLite(Effect):
             if not database.is_stale and not is_open:
                 continue
             label = f" of database {number + 1}" * bool(number)
-            reach = databases.access(notes.variables(), ["sqlite3"])
+            reach = database.access()
             if is_open:
-                place = f"{reach.prelude}{reach.in_transaction}" if reach else ""
+                place = reach.transaction() if reach else ""
                 yield Change(f"whether a transaction is open{label}", True, place)
             if database.is_stale:
                 before, database.content = database.content, self._read(database)
@@ -148,17 +162,38 @@ class SQLite(Effect):
             yield from databases.table_changes(label, {}, self._read(database), None)
 
     def edits(self) -> Iterable[str]:
-        reach = databases.access(notes.variables(), ["sqlite3"]) if notes.queries else None
-        for database in self._databases[::-1] if reach else ():
-            for connection in database.live()[:1]:
-                for table in _described(connection):
-                    assert reach
+        for database in self._databases[::-1] if notes.queries else ():
+            if (reach := database.access()) and (database.live() or os.path.exists(database.path)):
+                for table in database.inspect(lambda connection: list(_described(connection))):
                     yield from map(reach.edit, databases.row_edits(table))
 
     def undo(self) -> bool:
         return len(self._databases) == self._count and not any(
             x.is_written for x in self._databases
         )
+
+
+def _revive_in_forks(module: Any) -> None:
+    """Each of aiosqlite's connections works in a thread, which a fork does not inherit."""
+    made: weakref.WeakSet[Any] = weakref.WeakSet()
+    initialise = module.Connection.__init__
+
+    def initialised(self: Any, *args: Any, **kwargs: Any) -> None:
+        initialise(self, *args, **kwargs)
+        made.add(self)
+
+    def revive() -> None:
+        for each in (x for x in made if x._connection is not None):
+            each._tx = type(each._tx)()  # the old queue still counts the lost thread as waiting
+            if isinstance(each, threading.Thread):  # before version 0.22
+                threading.Thread(target=each.run, daemon=True).start()
+            else:
+                work = module._connection_worker_thread
+                each._thread = threading.Thread(target=work, args=(each._tx,), daemon=True)
+                each._thread.start()
+
+    module.Connection.__init__ = initialised
+    forks.in_fork.append(revive)
 
 
 def _described(connection: Any) -> Iterator[Table]:

@@ -13,6 +13,7 @@ from . import (
     iterators,
     objects,
     records,
+    responses,
     texts,
 )
 from .kind import Kind, per_class
@@ -31,6 +32,7 @@ KINDS: tuple[Kind, ...] = (
     arrays.Arrays(),
     frames.Frames(),
     records.Records(),
+    responses.Responses(),
     handles.Files(),
     iterators.Iterators(),
     handles.Handles(),

@@ -101,8 +101,7 @@ class PostgreSQL(Effect):
         states = [_state(each) for each in sessions.live()] + [_ENDED] * bool(said)
         if state := max(filter(None, states), key=_STATES.index, default=None):
             reach = _access()
-            place = reach.prelude + reach.in_transaction if reach and reach.in_transaction else ""
-            yield Change("the transaction", state, place)
+            yield Change("the transaction", state, reach.transaction() if reach else "")
 
     def _rows(self, said: list[str]) -> Iterator[Change]:
         was_committed, was_seen = self._committed, self._seen

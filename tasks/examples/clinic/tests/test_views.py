@@ -1,5 +1,4 @@
 import pytest
-
 from visits.models import Owner, Pet, Visit
 
 
