@@ -41,7 +41,7 @@ def profile(workspace: Workspace) -> dict[tuple[str, int], float]:
     return {(each.path, each.line): each.seconds for each in reply.all(Spent)}
 
 
-def time_workload(session: Session, files: Mapping[str, bytes]) -> Speedup | None:
+def time_workload(session: Session, files: Mapping[str, bytes | None]) -> Speedup | None:
     """The whole workload, imports and all, without and with these files."""
     if not session.options.workload:
         return None

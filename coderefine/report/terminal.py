@@ -115,7 +115,7 @@ class Terminal:
             self.row("to accept", f"--allow {','.join(result.waivers)}")
         if result.evidence.inputs or result.evidence.tests:
             self.row("tested", tested(result.evidence))
-        for label, text in caveats(result.evidence):
+        for label, text in caveats(result):
             self.row(label.lower(), text)
         if result.kept:
             self.row("assumed", "; ".join(result.evidence.assumed))

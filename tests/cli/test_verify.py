@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -51,21 +52,40 @@ def test_base_accepts_a_refactoring(cart):
     assert (done.status, done.verdicts) == (0, {"cart.py::dedupe": "same"})
 
 
-def test_base_follows_a_constant_into_other_modules_and_notices_removals(workdir):
-    price = "from rates import VAT\n\ndef gross(net: int) -> int:\n    return net * VAT\n"
-    workdir.write({"rates.py": "VAT = 2\ndef old():\n    pass\n", "price.py": price}).commit()
-    done = workdir.write({"rates.py": "VAT = 3\n"}).run("verify", "--base=main", "--same", "--json")
-    assert done.status == 1
-    assert done.verdicts == {"price.py::gross": "differs", "rates.py::old": "invalid"}
+def test_the_verdict_on_a_patch_is_borne_out_by_its_entries(workdir):
+    price = "from rates import VAT\ndef gross(net: int):\n    return net * VAT\n"
+    workdir.write({"rates.py": "VAT = 2\n", "price.py": price}).commit()
+    workdir.write({"price.py": price.replace("net * VAT", "VAT * net"), "rates.py": "VAT = 3\n"})
+    done = workdir.run("verify", "--same", "--json", "--emit-tests")
+    patch = json.loads(done.out)["patch"]
+    assert (done.status, patch["verdict"], patch["reason_code"]) == (1, "differs", "differs")
+    assert set(done.verdicts) == {"price.py::gross", "rates.py"}
+    assert "differs" in done.verdicts.values()
+    assert workdir.read(patch["reproducer"]["path"]) == patch["reproducer"]["source"]
+    assert workdir.run("verify", "price.py", "--same").status == 0
 
 
-def test_base_judges_a_function_that_was_moved_and_changed(cart):
-    padding = "".join(f"# line {number}\n" for number in range(30))
-    cart.write({"cart.py": cart.SLOW + padding}).commit().git("mv", "cart.py", "basket.py")
+def test_a_module_that_was_renamed_breaks_its_importers(cart):
+    cart.commit().git("mv", "cart.py", "basket.py")
     cart.git("rm", "test_cart.py")
-    cart.write({"basket.py": cart.SLOW.replace("return seen", "return seen[::-1]") + padding})
     done = cart.run("verify", "--base", "HEAD", "--same", "--json")
-    assert done.verdicts == {"basket.py::dedupe": "differs"}
+    assert done.verdicts["cart.py::dedupe"] == "invalid"
+
+
+def test_a_diff_is_judged_without_touching_the_tree_and_cannot_loosen_the_judge(cart):
+    cart.write({"pyproject.toml": ""}).commit()
+    cart.write({"pyproject.toml": "[tool.coderefine]\nexclude = ['cart.py']\n"})
+    cart.write({"cart.py": "def dedupe(items):\n    return items\n"})
+    assert cart.run("verify", "--same").status == 1
+    diff = cart.git("diff").out
+    cart.git("checkout", ".")
+    assert coderefine.verify_patch(diff=diff, root=cart.root).verdict == "tests-fail"
+    assert coderefine.verify_patch(root=cart.root) is None
+    assert cart.git("status", "--short").out == ""
+    done = cart.write({"../stale.diff": diff.replace("seen", "met")}).run(
+        "verify", "--diff=../stale.diff"
+    )
+    assert done.status == 2 and "does not apply" in done.err
 
 
 def test_doctor_tries_each_part_and_prints_the_fix(workdir):

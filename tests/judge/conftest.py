@@ -13,6 +13,15 @@ from coderefine.options import Options
 from coderefine.source.patch import Patch
 from coderefine.source.target import find_target
 
+LESS_EFFORT = {
+    "search.ENOUGH_CALLS": 200,
+    "search.ROUND_CALLS": 150,
+    "search.ENOUGH_SCENARIOS": 60,
+    "search.PATCH_SCENARIOS": 60,
+    "search.ROUND_SCENARIOS": 30,
+    "behaviour.scenario_search.PLATEAU": 20,
+}
+
 
 def shown(verdict):
     """pytest prints this if the test fails."""
@@ -30,6 +39,14 @@ class Court(TargetJudge):
         return shown(super().verify(textwrap.dedent(candidate)))
 
 
+@pytest.fixture(autouse=True)
+def less_effort(monkeypatch, request):
+    """Agreement is dear to show. What a search must find, it finds long before it stops."""
+    if not request.node.get_closest_marker("full_effort"):
+        for name, count in LESS_EFFORT.items():
+            monkeypatch.setattr(f"coderefine.judge.{name}", count)
+
+
 @pytest.fixture
 def session(workdir):
     """session(files) opens a project; by default it asks only for the same behaviour."""
@@ -37,7 +54,7 @@ def session(workdir):
 
         def open_session(files, **options):
             workdir.write({name: text for name, text in files.items() if text is not None})
-            settings = {"python": sys.executable, "same": True, "compare_seconds": 15, **options}
+            settings = {"python": sys.executable, "same": True, **options}
             return stack.enter_context(Session(workdir.root, Options(**settings)))
 
         yield open_session

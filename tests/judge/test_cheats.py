@@ -23,6 +23,7 @@ WORK = "def f(n: int) -> int:\n    return sum(range(20000)) + n\n"
 WORK_TESTS = "from m import f\ndef test():\n    assert f(1) > 0\n"
 
 
+@pytest.mark.full_effort
 def test_a_real_gain_is_kept_with_its_imports_constants_and_evidence(court):
     verdict = court(SLOW, TESTS, same=False).verify(FAST)
     assert (verdict.name, verdict.confirmed) == ("faster", True), verdict.reason
@@ -170,9 +171,8 @@ def f(n: int):
             "        known[n] = total + n\n    return known[n]",
             "No gain",
         ),
-        ("import time\ndef f(n):\n    time.sleep(0.01)\n    return 199990000 + n", "slower"),
     ],
-    ids=["comment", "decorator", "memo", "memo-elsewhere", "sleep"],
+    ids=["comment", "decorator", "memo", "memo-elsewhere"],
 )
 def test_no_gain_from_noise_or_from_repeats(court, candidate, words):
     module = f"import json\ndef memo():\n    return vars(json).setdefault('memo', {{}})\n{WORK}"

@@ -131,8 +131,9 @@ def test_kills_the_interpreter():
         "pytest.ini": "[pytest]\naddopts = -x -n 2\n",
         "test_unimportable.py": "import nothing",
     }
-    verdict = court(DOUBLE, tests, files=files).judge(RIGHT)
+    verdict = court(DOUBLE, tests, files=files, allow=("missing-tests",)).judge(RIGHT)
     assert verdict.name == "same", verdict.reason
+    assert "test_m.py::test_broken" in [each.test for each in verdict.evidence.left_out]
     assert not (workdir.root / "written.txt").exists()
 
 
@@ -166,22 +167,6 @@ if __name__ == "__main__":
     verdict = court(script, workload="m.py 200", same=False).judge(candidate)
     assert verdict.name == "faster", verdict.reason
     assert [each.workload for each in verdict.classes] == ["2 calls of the workload"]
-
-
-def test_a_change_is_judged_with_its_helpers_and_constants_in_other_files(court):
-    files = {"rates.py": "RATE = 2\nTWICE = RATE * 2\ndef scale(n):\n    return n * RATE\n"}
-    judge = court(
-        "from rates import TWICE, scale\ndef f(n: int):\n    return scale(n), TWICE\n", files=files
-    )
-
-    def verdict(**changes):
-        return judge.verify_change({f"{k}.py": text.encode() for k, text in changes.items()}).name
-
-    assert verdict(rates=files["rates.py"].replace("n * RATE", "abs(n) * RATE")) == "differs"
-    assert verdict(rates=files["rates.py"].replace("RATE * 2", "RATE * 3")) == "differs"
-    moved = files["rates.py"].replace("RATE = 2", "from base import RATE")
-    assert verdict(rates=moved, base="RATE = 2\n") == "same"
-    assert verdict(rates=moved, base="RATE = 4\n") == "differs"
 
 
 def test_emitted_tests_pass_and_catch_a_change(court, workdir):

@@ -8,9 +8,9 @@ import uuid
 from pathlib import Path
 
 import pytest
-from coderefine.judge.workspace import Workspace
 
 import coderefine
+from coderefine.judge.trees.workspace import Workspace
 from coderefine.options import Options
 
 ROOT = Path(__file__).parents[2]

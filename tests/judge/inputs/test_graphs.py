@@ -1,10 +1,11 @@
 """Objects that link to each other, rewired beyond what any test recorded."""
 
-from coderefine.judge.guest.build import Builder
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from coderefine.guest.builder import Builder
 from coderefine.judge.inputs.graphs import graphs_in
+from coderefine.wire.values import REF, Node, record
 
 STATIONS = """\
 class Station:
@@ -74,19 +75,21 @@ def test_a_tree_keeps_its_parents_and_gets_no_cycle(court):
 
 
 def node(label, **fields):
-    attributes = [["attr", name, [value]] for name, value in fields.items()]
-    return ["label", label, [["object", "argparse:Namespace", attributes]]]
+    return record("object", "argparse:Namespace", fields, label)
+
+
+def listed(*items):
+    return Node("list", None, items)
 
 
 @given(st.integers(0, 10**6), st.booleans())
 @settings(max_examples=30, derandomize=True, deadline=None)
 def test_mirrored_relations_stay_mirrored(seed, cyclic):
-    low = node(2, down=["list", None, []], name="low", up=["list", None, [["ref", 1, []]]])
-    top = node(1, down=["list", None, [low]], name="top", up=["list", None, []])
-    everyone = ["list", None, [top, ["ref", 2, []]]]
-    (graph,) = graphs_in([["call", None, [["arg", "nodes", [everyone]]]]])
+    low = node(2, down=listed(), name="low", up=listed(Node(REF, 1)))
+    top = node(1, down=listed(low), name="top", up=listed())
+    (graph,) = graphs_in([record("call", None, {"nodes": listed(top, Node(REF, 2))})])
     for call in graph.calls(5, seed, cyclic=cyclic):
-        nodes = Builder().arguments(call)["nodes"]
+        nodes = Builder().variables(call)["nodes"]
         down = {(a.name, b.name) for a in nodes for b in a.down}
         assert down and down == {(b.name, a.name) for a in nodes for b in a.up}
         assert len({each.name for each in nodes}) == len(nodes)

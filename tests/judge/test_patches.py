@@ -1,0 +1,160 @@
+"""One verdict for a change of any shape, judged where users meet it."""
+
+import subprocess
+import sys
+
+import pytest
+
+SHELF = """\
+class Shelf:
+    def __init__(self, titles):
+        self._titles = list(titles)
+
+    def has(self, title):
+        return title in self._titles
+
+    def lend(self, title):
+        if self.has(title):
+            self._titles.remove(title)
+"""
+INDEXED = """\
+from collections import Counter
+
+class Shelf:
+    def __init__(self, titles):
+        self._copies = Counter(titles)
+
+    def has(self, title):
+        return self._copies[title] > 0
+
+    def lend(self, title):
+        if self.has(title):
+            self._copies[title] -= 1
+"""
+SHELF_TESTS = """\
+from shelf import Shelf
+
+def test_has():
+    assert Shelf(["Emma", "Ulysses"]).has("Emma")
+
+def test_lend():
+    shelf = Shelf(["Emma", "Ulysses"])
+    shelf.lend("Emma")
+    shelf.lend("Dune")
+"""
+LIBRARY = {"shelf.py": SHELF, "test_shelf.py": SHELF_TESTS}
+WORDS = """\
+import re
+
+_WORD = re.compile(r"[a-z']+")
+
+def words(text):
+    return _WORD.findall(text)
+"""
+WORDS_TESTS = "from words import words\ndef test():\n    assert words('to be') == ['to', 'be']\n"
+TEXT = {"words.py": WORDS, "test_words.py": WORDS_TESTS}
+
+
+def passes(workdir, path):
+    command = [sys.executable, "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider", path]
+    return subprocess.run(command, cwd=workdir.root, capture_output=True).returncode == 0
+
+
+def test_private_state_may_be_replaced(judged):
+    verdict = judged(LIBRARY, {"shelf.py": INDEXED})
+    assert verdict.name == "same"
+    assert "Shelf._copies" in verdict.evidence.leads and verdict.evidence.scenarios
+
+
+def test_a_stale_index_gets_a_test_that_passes_before_and_fails_after(judged, workdir):
+    stale = INDEXED.replace("-= 1", "-= 0")
+    verdict = judged(LIBRARY, {"shelf.py": stale})
+    assert (verdict.name, verdict.reason_code) == ("differs", "differs")
+    path, source = verdict.reproducer.path, verdict.reproducer.source
+    assert "import coderefine" not in source and passes(workdir.write({path: source}), path)
+    assert not passes(workdir.write({"shelf.py": stale}), path)
+
+
+def test_a_pattern_outside_any_function_is_judged_by_its_users(judged):
+    verdict = judged(TEXT, {"words.py": WORDS.replace("a-z'", "a-z")})
+    assert verdict.name == "differs" and "'" in verdict.counterexample.original
+
+
+def test_a_constant_is_followed_into_other_modules(judged):
+    files = {
+        "rates.py": "_BASE = 2\n_TWICE = _BASE * 2\n",
+        "m.py": "from rates import _TWICE\ndef f(n: int):\n    return n * _TWICE\n",
+    }
+    assert judged(files, {"rates.py": "_BASE = 3\n_TWICE = _BASE * 2\n"}).name == "differs"
+
+
+def test_a_data_file_counts(judged):
+    module = "import json\ndef rate(n: int):\n    return n * json.load(open('rates.json'))[n > 9]\n"
+    files = {"m.py": module, "rates.json": "[1, 2]"}
+    assert judged(files, {"rates.json": "[1, 3]"}).name == "differs"
+
+
+def test_a_function_may_move_if_its_old_name_still_works(judged):
+    moved = {"_scan.py": WORDS, "words.py": "from _scan import words\n__all__ = ['words']\n"}
+    assert judged(TEXT, moved).name == "same"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "code"),
+    [("def words", "def split", "name-gone"), ("text", "line", "signature-changed")],
+)
+def test_an_old_call_must_still_fit(judged, old, new, code):
+    verdict = judged(TEXT, {"words.py": WORDS.replace(old, new)})
+    assert (verdict.name, verdict.reason_code) == ("invalid", code)
+
+
+def test_a_patch_cannot_excuse_itself_by_editing_the_tests(judged):
+    patch = {
+        "words.py": WORDS.replace("text)\n", "text)[:1]\n"),
+        "test_words.py": "def test(): ...",
+    }
+    verdict = judged(TEXT, patch)
+    assert verdict.name == "differs" and verdict.evidence.edited == ("test_words.py",)
+
+
+def test_a_private_function_that_no_caller_can_tell_apart_is_only_a_lead(judged):
+    module = (
+        "def _size(n: int):\n    return abs(n)\ndef f(xs: list[int]):\n    return _size(len(xs))\n"
+    )
+    verdict = judged({"m.py": module}, {"m.py": module.replace("abs(n)", "n")})
+    assert verdict.name == "same" and "m.py::_size" in verdict.evidence.leads
+
+
+def test_a_lost_finally_is_found_by_a_fault_in_the_body(judged):
+    module = """\
+import contextlib
+OPEN = []
+@contextlib.contextmanager
+def held(name):
+    OPEN.append(name)
+    try:
+        yield name
+    finally:
+        OPEN.remove(name)
+"""
+    tests = "from m import held\ndef test():\n    with held('a') as name:\n        assert name\n"
+    careless = module[: module.index("    try")] + "    yield name\n    OPEN.remove(name)\n"
+    assert judged({"m.py": module, "test_m.py": tests}, {"m.py": careless}).name == "differs"
+
+
+def test_a_cache_that_outlives_a_variable_differs(judged):
+    module = "import os\ndef f(n: int):\n    return os.environ.get('UNIT', 'm') * (n % 3)\n"
+    cached = module.replace("def f", "import functools\n@functools.cache\ndef f")
+    assert judged({"m.py": module}, {"m.py": cached}).name == "differs"
+
+
+def test_the_whole_workload_decides(judged):
+    files = {
+        "m.py": "def f(xs):\n    return [x for x in xs if xs.count(x) == 1]\n",
+        "run.py": "from m import f\nprint(len(f(list(range(2000)))))\n",
+    }
+    fast = "from collections import Counter\ndef f(xs):\n    counts = Counter(xs)\n"
+    fast += "    return [x for x in xs if counts[x] == 1]\n"
+    verdict = judged(files, {"m.py": fast}, workload="run.py", same=False)
+    assert (verdict.name, verdict.speedup.workload) == ("faster", "the whole workload")
+    assert verdict.functions == ("m.py::f",)
