@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
     if (args.mcp or args.pre_commit) and not shutil.which("coderefine"):
         say("These entries run `coderefine`, which is not on PATH; add its folder.")
     if args.mcp and not importlib.util.find_spec("mcp"):
-        say("The server needs the `mcp` extra; install coderefine[mcp].")
+        say("The server needs the `mcp` extra; run pip install '.[mcp]' in coderefine's clone.")
     return 0
 
 

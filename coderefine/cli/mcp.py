@@ -31,7 +31,7 @@ def run(args: argparse.Namespace) -> int:
         if (error.name or "").partition(".")[0] not in ("mcp", "anyio", "pydantic"):
             raise
         raise CoderefineError(
-            "The server needs the `mcp` extra; install coderefine[mcp]."
+            "The server needs the `mcp` extra; run pip install '.[mcp]' in coderefine's clone."
         ) from None
     serve(float(args.wait), within)
     return 0

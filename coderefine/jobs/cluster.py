@@ -36,7 +36,7 @@ def optimize_on_cluster(
         import distributed
     except ImportError:
         raise CoderefineError(
-            "--scheduler needs Dask; run `pip install 'coderefine[cluster]'`."
+            "--scheduler needs Dask; run `pip install '.[cluster]'` in coderefine's clone."
         ) from None
     dask: Any = distributed
     if options.record or options.replay or options.start:

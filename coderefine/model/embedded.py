@@ -23,7 +23,7 @@ from coderefine.model.retry import Passing
 from coderefine.options import Options
 from coderefine.progress import Event, Progress
 
-INSTALL = "pip install 'coderefine[local]'"
+INSTALL = "pip install '.[local]' in coderefine's clone"
 CONTEXT_TOKENS = 4096
 TIMEOUT = 900.0
 _PACKAGES = ("xllamacpp", "huggingface_hub", "gguf", "safetensors", "ml_dtypes", "platformdirs")

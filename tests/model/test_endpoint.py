@@ -282,7 +282,7 @@ def test_no_code_leaves_unless_a_model_is_named(monkeypatch):
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
         with choice.open_models(Options(), events.append) as models:
             assert models is None
-        assert "coderefine[local]" in events[0].note
+        assert "pip install '.[local]'" in events[0].note
         assert not server.requests
         assert choice.check(Options(model="test"), silent) == "test answered"
 
