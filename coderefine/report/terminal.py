@@ -115,7 +115,7 @@ class Terminal:
             self.row("to accept", f"--allow {','.join(result.waivers)}")
         if result.evidence.inputs or result.evidence.tests:
             self.row("tested", tested(result.evidence))
-        for label, text in caveats(result):
+        for label, text in caveats(result.evidence):
             self.row(label.lower(), text)
         if result.kept:
             self.row("assumed", "; ".join(result.evidence.assumed))
@@ -165,4 +165,5 @@ def _colour(verdict: str) -> str:
 def _per_call(timing: Speedup) -> str:
     if not timing.original_seconds:
         return ""
-    return f"{duration(timing.original_seconds)} → {duration(timing.candidate_seconds)} a call"
+    unit = "call" if timing.size or "call" in timing.workload else "run"
+    return f"{duration(timing.original_seconds)} → {duration(timing.candidate_seconds)} a {unit}"

@@ -34,16 +34,14 @@ def tested(evidence: Evidence) -> str:
     return "; ".join([*parts, f"seed {evidence.seed}"])
 
 
-def caveats(result: Result) -> list[tuple[str, str]]:
+def caveats(evidence: Evidence) -> list[tuple[str, str]]:
     """What a reader should know beside the verdict, each with its label."""
-    evidence = result.evidence
-    leads = evidence.leads if result.kept else ()
     left_out = [f"{each.test} ({each.cause})" for each in evidence.left_out]
     queries = evidence.queries if evidence.queries and any(evidence.queries) else None
     lines = {
         "Left out": _some(left_out),
         "Also edits": _some(evidence.edited),
-        "Private": _some(leads) + " changed, unseen by callers" * bool(leads),
+        "Private": _some(evidence.leads) + " changed, below the surface" * bool(evidence.leads),
         "Queries": "{:,} → {:,}".format(*queries) if queries else "",
         "Search": "ended by --compare-seconds" * evidence.out_of_time,
     }
@@ -92,7 +90,7 @@ def facts(result: Result) -> list[tuple[str, str]]:
         "Peak memory": memory and " → ".join(f"{size / 1e6:,.0f} MB" for size in memory),
         "Complexity": result.complexity and "{} → {}".format(*result.complexity),
         "Tested": tested(evidence) if evidence.inputs or evidence.tests else None,
-        **dict(caveats(result)),
+        **dict(caveats(evidence)),
         **dict(concessions(evidence)),
         "To accept": result.waivers and f"`--allow {','.join(result.waivers)}`",
         "Written by": author(result.author),
