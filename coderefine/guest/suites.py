@@ -14,7 +14,7 @@ from typing import Any, Callable
 
 from ..wire import messages
 from ..wire.messages import Module, NotCollected, RunTests, TestEnded, TestStarted
-from . import forks, pins, probes, profiler, project, surroundings
+from . import forks, pins, probes, profiler, project, surroundings, with_django
 from .recorder import Recorder
 from .with_pytest import Pytest
 from .with_unittest import Unittest
@@ -35,11 +35,9 @@ def prepare(request: RunTests) -> None:
 
 
 def runner_for(paths: tuple[str, ...], temporary: str) -> Pytest | Unittest:
-    if os.path.exists("manage.py") and not importlib.util.find_spec("pytest_django"):
-        with contextlib.suppress(Exception):
-            project.set_up_django()
+    more_files = with_django.set_up()
     if importlib.util.find_spec("pytest"):
-        return Pytest(paths, os.path.join(project.setup.scratch, "tmp", temporary))
+        return Pytest(paths, os.path.join(project.setup.scratch, "tmp", temporary), more_files)
     return Unittest(paths)
 
 

@@ -60,8 +60,8 @@ def _last_line(text: object) -> str:
 
 
 class Pytest:
-    def __init__(self, paths: tuple[str, ...], temporary: str) -> None:
-        self._paths, self._temporary = paths, temporary
+    def __init__(self, paths: tuple[str, ...], temporary: str, more_files: tuple[str, ...]) -> None:
+        self._paths, self._temporary, self._more_files = paths, temporary, more_files
         self._items: dict[str, Any] = {}
         self._names: dict[str, str] = {}
         self._reporter: Reporter | None = None
@@ -140,6 +140,10 @@ class Pytest:
     def pytest_cmdline_main(self, config: Any) -> None:
         # Other processes could not tell us what ran, and every test's outcome is wanted.
         vars(config.option).update(numprocesses=0, dist="no", tx=[], maxfail=0)
+
+    def pytest_configure(self, config: Any) -> None:
+        for pattern in self._more_files:
+            config.addinivalue_line("python_files", pattern)
 
     def pytest_internalerror(self, excrepr: Any) -> None:
         self._crash = str(excrepr)
