@@ -80,7 +80,14 @@ def _patch(args: argparse.Namespace) -> int:
     check_outputs(args)
     root = find_root(args.paths)
     diff = None if args.diff is None else read_diff(args.diff)
-    proposal = Proposal.of(root, args.base, diff, [relative(root, path) for path in args.paths])
+    try:
+        proposal = Proposal.of(root, args.base, diff, [relative(root, x) for x in args.paths])
+    except CoderefineError as error:
+        if len(args.paths) != 2 or args.base or args.diff:
+            raise
+        raise CoderefineError(
+            f"{str(error).rstrip('.')}; or, to judge a candidate, write FILE.py::NAME CANDIDATE.py."
+        ) from None
     with show_progress(steps=True) as progress:
         options = options_from(args, root, progress, pyproject=proposal.pyproject)
         emit_tests = bool(args.emit_tests)
