@@ -62,6 +62,8 @@ class Project:
             "XDG_CONFIG_HOME": str(home),
             "TMPDIR": str(self.scratch),
             "COLUMNS": "80",
+            # Loading our own plug-ins would double the cost of each run of a project's tests.
+            "CODEREFINE_ENV": "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1",
             "NO_COLOR": "1",
             "GIT_CONFIG_GLOBAL": os.devnull,
             "GIT_AUTHOR_NAME": "test",

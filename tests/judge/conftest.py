@@ -55,6 +55,8 @@ def session(workdir):
         def open_session(files, **options):
             workdir.write({name: text for name, text in files.items() if text is not None})
             settings = {"python": sys.executable, "same": True, **options}
+            if "pytest.ini" not in files:  # loading our own plug-ins would double each run's cost
+                settings["env"] = (*settings.get("env", ()), "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1")
             return stack.enter_context(Session(workdir.root, Options(**settings)))
 
         yield open_session
