@@ -1,0 +1,83 @@
+"""Patches to code that uses SQLite: writes must match, reads may shrink."""
+
+import pytest
+
+STOCK = """\
+def restock(db, names):
+    for name in names:
+        db.execute("INSERT INTO parts VALUES (?)", [name])
+    db.execute("INSERT INTO log VALUES ('restocked')")
+    db.commit()
+"""
+TESTS = """\
+import sqlite3
+import stock
+
+def test_restock():
+    db = sqlite3.connect(":memory:")
+    db.executescript("CREATE TABLE parts (name TEXT); CREATE TABLE log (entry TEXT)")
+    stock.restock(db, ["nut", "bolt"])
+    assert db.execute("SELECT count(*) FROM parts").fetchone() == (2,)
+"""
+LOOP = """for name in names:
+        db.execute("INSERT INTO parts VALUES (?)", [name])"""
+BATCH = """db.executemany("INSERT INTO parts VALUES (?)", ([name] for name in names))"""
+LOG = """    db.execute("INSERT INTO log VALUES ('restocked')")\n"""
+FILES = {"stock.py": STOCK, "test_stock.py": TESTS}
+
+
+def test_a_batch_that_leaves_the_same_rows_is_kept(judged):
+    assert judged(FILES, {"stock.py": STOCK.replace(LOOP, BATCH)}).name == "same"
+
+
+@pytest.mark.parametrize(("line", "named"), [("    db.commit()\n", "transaction"), (LOG, "log")])
+def test_a_lost_commit_or_write_is_refused(judged, line, named):
+    verdict = judged(FILES, {"stock.py": STOCK.replace(line, "")})
+    assert verdict.name == "differs"
+    assert named in verdict.reason
+
+
+def test_the_rows_that_a_workload_leaves_must_match(judged):
+    program = """\
+        import sqlite3, stock
+        db = sqlite3.connect("stock.db")
+        db.executescript("CREATE TABLE parts (name TEXT); CREATE TABLE log (entry TEXT)")
+        stock.restock(db, ["nut"])
+        """
+    files = {"stock.py": STOCK, "main.py": program}
+    verdict = judged(files, {"stock.py": STOCK.replace(LOG, "")}, workload="main.py")
+    assert verdict.name == "differs"
+    assert "log" in verdict.reason
+
+
+def test_a_row_is_varied_through_an_async_session(judged):
+    counts = """\
+        from sqlalchemy import text
+
+        async def counts(session):
+            query = "SELECT count(s.band) FROM bands b LEFT JOIN songs s ON s.band = b.id"
+            return list(await session.scalars(text(query + " GROUP BY b.id")))
+        """
+    tests = """\
+        import asyncio, pytest
+        from sqlalchemy import text
+        from sqlalchemy.ext.asyncio import AsyncSession, create_async_engine
+        import music
+
+        async def filled():
+            session = AsyncSession(create_async_engine("sqlite+aiosqlite://"))
+            await session.execute(text("CREATE TABLE bands (id INTEGER PRIMARY KEY)"))
+            await session.execute(text("CREATE TABLE songs AS SELECT 1 AS band"))
+            await session.execute(text("INSERT INTO bands VALUES (1)"))
+            await session.commit()
+            return session
+
+        @pytest.fixture(scope="module")
+        def session():
+            return asyncio.run(filled())
+
+        def test_counts(session):
+            assert asyncio.run(music.counts(session)) == [1]
+        """
+    files = {"music.py": counts, "test_music.py": tests}
+    assert judged(files, {"music.py": counts.replace("LEFT JOIN", "JOIN")}).name == "differs"
