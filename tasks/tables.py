@@ -5,10 +5,22 @@ A benchmark's table goes between the lines `<!-- NAME -->` and `<!-- /NAME -->`.
 
 import argparse
 import os
+import re
 from pathlib import Path
 
 from tasks import runner
 from tasks.bench import BENCHMARKS
+
+_FOLDED = re.compile(r"<details><summary>(.*?)</summary>\n\n(.*?)\n\n</details>", re.DOTALL)
+
+
+def _without_cases(text: str, page: Path, cases: Path) -> str:
+    """Moves each folded list of cases to that file, and links to it."""
+    if lists := [f"## {title}\n\n{body}\n" for title, body in _FOLDED.findall(text)]:
+        back = f"[Benchmarks]({os.path.relpath(page, cases.parent)})"
+        opening = f"{back} has the method, and says which judge was measured.\n"
+        cases.write_text("\n".join([f"# Cases of `{cases.stem}`\n", opening, *lists]), "utf-8")
+    return _FOLDED.sub(lambda x: f"[{x[1]}]({os.path.relpath(cases, page.parent)}).", text)
 
 
 def remake(page: Path, results: Path) -> None:
@@ -17,7 +29,7 @@ def remake(page: Path, results: Path) -> None:
         rows, machine = runner.load(results / f"{name}.json")
         if not rows:
             continue
-        parts = [benchmark.table(rows)]
+        parts = [_without_cases(benchmark.table(rows), page, results / f"{name}.md")]
         if benchmark.chart:
             chart = results / f"{name}.svg"
             chart.write_text(benchmark.chart(rows), "utf-8")

@@ -48,7 +48,7 @@ def jobs(args: argparse.Namespace, stack: ExitStack) -> Iterator[Job]:
 def table(rows: Rows) -> str:
     origins = dict.fromkeys(key.partition("/")[0] for key in rows)
     groups = {o: {k: r for k, r in rows.items() if k.startswith(f"{o}/")} for o in origins}
-    kept = (
+    kept = [
         [
             key if key.endswith(row["function"]) else f"{key} {row['function']}",
             f"`{row['author'].removeprefix('rule:')}`",
@@ -57,12 +57,13 @@ def table(rows: Rows) -> str:
         ]
         for key, row in rows.items()
         if row["verdict"] == "faster"
-    )
+    ]
+    gains = figures.table(["function", "rule", "speed-up (99% interval)", "on"], kept)
     refused = {key: row for key, row in rows.items() if row["verdict"] != "faster"}
     return "\n\n".join(
         [
             figures.verdicts(groups),
-            figures.table(["function", "rule", "speed-up (99% interval)", "on"], kept),
+            f"<details><summary>Kept: {len(kept)}</summary>\n\n{gains}\n\n</details>",
             figures.explained("Not kept", refused),
         ]
     )
