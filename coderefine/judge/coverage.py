@@ -202,7 +202,8 @@ class Requirements:
     def _is_cut(self, place: Place) -> bool:
         assert place.parent
         if place.kind != messages.STATEMENT:
-            return False
+            is_choice = isinstance(place.parent, ast.IfExp)
+            return is_choice and _heading(place.parent) not in self._new_shapes
         is_handler = isinstance(place.parent, ast.ExceptHandler) and place.is_branch
         if is_handler and _heading(place.parent) not in self._new_shapes:
             return True
@@ -210,7 +211,9 @@ class Requirements:
         stays = (
             isinstance(place.parent, names.Function) or _heading(place.parent) in self._new_shapes
         )
-        return is_gone and stays
+        # A guard that was dropped may be all that some caller relies on.
+        is_guard = isinstance(place.parent, ast.If) and place.is_branch
+        return is_gone and (stays or is_guard)
 
     def unreached(self, old: Collection[int], new: Collection[int]) -> list[Unreached]:
         found = [self._new.places[at].unreached for at in sorted(self.new.difference(new))]

@@ -40,7 +40,7 @@ from coderefine.wire.messages import (
 )
 
 MAX_CALLERS, MAX_SCRIPTS = 16, 40
-MAX_INSPECTED, MAX_NEIGHBOURS = 12, 6
+MAX_INSPECTED, MAX_NEIGHBOURS = 12, 6  # modules, besides those that change
 SLOW_TEST = 2.0  # seconds
 _CONSTRUCTORS = ("__init__", "__new__", "__post_init__")
 
@@ -63,14 +63,16 @@ class Original:
         self.counterexamples: list[Trial] = []
         self.catalogue = cache(self._catalogue)
         self._existing = [path for path in scope.paths if path in self._modules.paths]
-        self.inspections = self.inspect(self.tree, self._existing)
+        self.inspections = self.inspect(
+            self.tree, self._existing[: len(scope.changes) + MAX_INSPECTED]
+        )
 
     def close(self) -> None:
         self.tree.close()
 
     @staticmethod
     def inspect(tree: Tree, paths: Sequence[str]) -> dict[str, Pending]:
-        requests = {path: Inspect(tree.module(path)) for path in paths[:MAX_INSPECTED]}
+        requests = {path: Inspect(tree.module(path)) for path in paths}
         return {x: tree.inspector().start(each, START_PATIENCE) for x, each in requests.items()}
 
     def inspect_again(self, path: str) -> list[Inspected]:

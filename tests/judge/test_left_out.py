@@ -6,7 +6,8 @@ TESTS = "import os, pytest\nfrom m import f\ndef test_plain():\n    assert f(1) 
 NEEDY = TESTS + "def test_needy():\n    assert f(int(os.environ['SHOP_SIZE'])) == 6\n"
 
 
-def test_one_that_lacked_a_variable_blocks_and_names_the_remedy(court):
+def test_one_that_lacked_a_variable_blocks_and_names_the_remedy(court, monkeypatch):
+    monkeypatch.setenv("SHOP_SIZE", "3")
     verdict = court(MODULE, NEEDY).judge(RIGHT)
     assert (verdict.name, verdict.reason_code) == ("unproven", "test-left-out")
     assert "test_needy" in verdict.reason and "--env SHOP_SIZE" in verdict.reason

@@ -104,7 +104,7 @@ def test_a_function_may_move_if_its_old_name_still_works(judged):
     [("def words", "def split", "name-gone"), ("text", "line", "signature-changed")],
 )
 def test_an_old_call_must_still_fit(judged, old, new, code):
-    verdict = judged(TEXT, {"words.py": WORDS.replace(old, new)})
+    verdict = judged({"words.py": WORDS}, {"words.py": WORDS.replace(old, new)})
     assert (verdict.name, verdict.reason_code) == ("invalid", code)
 
 
@@ -146,6 +146,20 @@ def test_a_cache_that_outlives_a_variable_differs(judged):
     module = "import os\ndef f(n: int):\n    return os.environ.get('UNIT', 'm') * (n % 3)\n"
     cached = module.replace("def f", "import functools\n@functools.cache\ndef f")
     assert judged({"m.py": module}, {"m.py": cached}).name == "differs"
+
+
+def test_a_dropped_guard_that_no_input_met_is_unproven(judged):
+    module = "def f(style):\n    if style is ...:\n        return 0\n    return len(style)\n"
+    files = {"m.py": module, "test_m.py": "from m import f\ndef test():\n    assert f('bold')\n"}
+    verdict = judged(files, {"m.py": "def f(style):\n    return len(style)\n"})
+    assert verdict.reason_code == "unreached-line" and "`return 0`" in verdict.reason
+
+
+def test_every_changed_module_is_checked_for_lost_names(judged):
+    files = {f"m{n:02}.py": "def f(n: int):\n    return n\nLIMIT = 1\n" for n in range(14)}
+    patch = {path: text.replace("return n", "return +n") for path, text in files.items()}
+    patch["m13.py"] = patch["m13.py"].replace("LIMIT", "_LIMIT")
+    assert judged(files, patch).reason_code == "name-gone"
 
 
 def test_the_whole_workload_decides(judged):

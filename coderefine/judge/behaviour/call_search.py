@@ -195,6 +195,17 @@ class CallSearch:
             ahead = ahead or (take(max(20, goal - done + 10)) if done < goal else [])
         if self._has_bounds:
             self._meet_bounds(self._oracle.surveyed(self._corpus[-caller.afford(10) :]))
+        self._in_other_worlds()
+
+    def _in_other_worlds(self) -> None:
+        """The first calls are small, and their results may not depend on what they read."""
+        pick = self._mutator.random.choice
+        calls = [x for x in self.caller.pool if len(x.steps) == 1 + len(self.caller.uses)]
+        count = self.caller.afford(WORLD_EDITS) if calls and self._world else 0
+        edited = (
+            self._varier.again_after_edit(pick(calls), pick(self._world)) for _ in range(count)
+        )
+        self.check(list(edited))
 
     def draws(self, drawing: "Future[list[Node]]") -> None:
         self.check(self._trials(drawing.result()))

@@ -203,6 +203,7 @@ def code_of(trial: Trial, home: str, steps: int | None = None, keep: tuple[str, 
         later = "\n".join([*lines[at + 1 :], *keep])
         if is_named and target.isidentifier() and not re.search(rf"\b{target}\b", later):
             lines[at] = rest
+    lines = [re.sub(r"(, )?\*(\(\)|\*\{\})(?=\)$)", "", each) for each in lines]
     origin = [f"# in {trial.source.id}"] * (trial.source.site is not None)
     return "\n".join([*origin, *speller.imports, *data, *lines])
 

@@ -62,9 +62,12 @@ class Varier:
         ways += [self._after_distant_edit] * 6 * bool(seen.observation.reads)
         yield from filter(None, (way(trial, seen, at) for way in ways))
         for text in world:
-            yield self._again_after(trial, at, Addition([Step(text, Role.EDIT_WORLD)]))
+            yield self.again_after_edit(trial, text, at)
             if trial.source.is_scenario:
                 yield inserted(trial, at, Addition([Step(text, Role.EDIT_WORLD)]))
+
+    def again_after_edit(self, trial: Trial, edit: str, at: int = 0) -> Trial:
+        return self._again_after(trial, at, Addition([Step(edit, Role.EDIT_WORLD)]))
 
     def vary(self, trial: Trial, seen: Seen, world: Sequence[str]) -> Trial | None:
         if not seen.is_whole:
