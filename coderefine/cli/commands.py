@@ -9,7 +9,7 @@ from coderefine.errors import CoderefineError
 
 COMMANDS = {
     "optimize": "make functions faster, and show the evidence",
-    "verify": "judge a candidate, or every function changed since a commit",
+    "verify": "judge a patch, or a candidate for one function",
     "scan": "rank the functions most worth optimising, with no model",
     "report": "show stored results, or merge the JSON of several runs",
     "hook": "check the staged functions, as a pre-commit hook",

@@ -72,7 +72,7 @@ RUNNING = (
     Setting("readable", "PATH", "let that code read a link's goal or a .env; repeatable", tuple),
     Setting("service", "postgres|'COMMAND'", "a server that the tests need; repeatable", tuple),
     Setting("tests", "PATH", "run only these tests; repeatable", tuple),
-    Setting("workload", "'SCRIPT ARGS'", "a program whose calls decide what is faster"),
+    Setting("workload", "'SCRIPT ARGS'", "a program whose whole run decides what is faster"),
 )
 JUDGING = (
     Setting("call", "'f(...)'", "an example call; repeatable", tuple),
