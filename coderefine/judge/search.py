@@ -34,6 +34,8 @@ from coderefine.wire import observation
 ROUND_CALLS, ROUND_SCENARIOS = 350, 120  # in a round of a search, whose winner is judged again
 PRIVATE_CALLS, FEWEST_CALLS = 100, 120  # of one function
 PATCH_SCENARIOS = 1200  # where calls cannot speak for the patch, and time allows
+# Shares of the time that scenarios leave: for sizes and calls; and once there have been enough.
+RESERVE, SPARE = 0.15, 0.6
 DRAWS, MATCHES = 60, 25
 
 # Hypothesis is slow to import and to draw, so it works while the sandbox does.
@@ -113,6 +115,9 @@ class Search:
         _hypothesis.submit(importlib.import_module, _DRAWS)
         self._call(searches, ROUND_CALLS, is_first=True)
         self.leads.follow(varier)
+        for each in searches:  # what no small call reaches may lie past a threshold
+            if each.caller.is_public and self._is_open():
+                self._at_sizes(each)
         if self._needs_scenarios() and self._has_time():
             self._vary_scenarios(seed, final=final)
         self._call(searches, ENOUGH_CALLS * final, is_first=False)
@@ -194,14 +199,15 @@ class Search:
         search = ScenarioSearch(trials, self._comparison, mutator, varier)
         search.known(self._deadline)
         self.leads.follow(varier)
+        if self._is_open():
+            search.sizes()
         goal = (
             ENOUGH_SCENARIOS
             if self._scope.patch.target or self.may_calls_suffice
             else PATCH_SCENARIOS
         )
         for count in (ENOUGH_SCENARIOS, goal) if final else (ROUND_SCENARIOS,):
-            # More than enough are tried only in the first half of the time.
-            spare = self._options.compare_seconds / 2 * (count > ENOUGH_SCENARIOS)
+            spare = self._options.compare_seconds * (SPARE if count > ENOUGH_SCENARIOS else RESERVE)
             search.explore(count, self._is_open, self._deadline - spare)
             if self._has_time():
                 self.leads.follow(varier)
