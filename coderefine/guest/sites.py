@@ -10,6 +10,7 @@ from typing import Any, Callable
 from ..wire.messages import Collect
 from ..wire.observation import Site
 from . import forks, loop, project
+from .effects import databases
 from .steps import Scope
 
 _runner: list[Any] = []  # once the tests are collected
@@ -28,6 +29,7 @@ def collect(request: Collect, send: forks.Send, stay: Callable[[], None]) -> Non
 
     def collected(runner: Any) -> None:
         _runner.append(runner)
+        databases.preload()
         for test in request.tests:
             with contextlib.suppress(Exception):
                 send(runner.describe(test))

@@ -1,11 +1,15 @@
 """Patches to code that uses a real PostgreSQL: writes must match, reads may shrink."""
 
-import json
+import sys
 
 import pytest
 
 from coderefine.errors import CoderefineError
+from coderefine.judge.judge import Judge
+from coderefine.judge.session import Session
 from coderefine.judge.trees import postgres
+from coderefine.options import Options
+from coderefine.source.patch import Patch
 
 SCHEMA = """
 CREATE TABLE shelves (id serial PRIMARY KEY, label text NOT NULL);
@@ -67,50 +71,38 @@ JOINED = """\
 LOG = """    db.execute("INSERT INTO log VALUES (%s, 'shelved')", [shelf])\n"""
 
 
-@pytest.fixture
-def judged(workdir):
-    """judged(files, path, old, new) is the verdict on that edit."""
+def serving(root):
     try:
         postgres.installed()
     except CoderefineError as error:
         pytest.skip(str(error))
-
-    def judge(files, path, old, new):
-        workdir.write(files).commit()
-        assert old in workdir.read(path)
-        workdir.write({path: workdir.read(path).replace(old, new).encode()})
-        done = workdir.run("verify", "--same", "--service", "postgres", "--json")
-        if "needs a private network" in done.err:
-            pytest.skip("no network namespace here")
-        assert done.out, done.err
-        return json.loads(done.out)["patch"]
-
-    return judge
+    return Session(root, Options(python=sys.executable, same=True, service=("postgres",)))
 
 
-@pytest.fixture
-def library(judged):
+def edited(session, path, old, new):
+    """One round of a search, which tries fewer inputs than a final verdict does."""
+    text = session.workspace.read(path).text
+    assert old in text
+    return Judge(session).judge(Patch({path: text.replace(old, new).encode()}), final=False)
+
+
+@pytest.fixture(scope="module")
+def library(tmp_path_factory):
+    root = tmp_path_factory.mktemp("library")
     files = {"library.py": LIBRARY, "schema.sql": SCHEMA, "test_library.py": TESTS}
-    return lambda old, new: judged(files, "library.py", old, new)
+    for name, text in files.items():
+        (root / name).write_text(text)
+    with serving(root) as session:
+        yield lambda old, new: edited(session, "library.py", old, new)
 
 
-def test_a_join_that_keeps_every_parent_is_kept(library):
-    verdict = library(LOOP, JOINED.format("LEFT JOIN"))
-    assert verdict["verdict"] == "same", verdict
+def test_a_join_is_kept_only_if_it_keeps_childless_parents(library):
+    assert library(LOOP, JOINED.format("LEFT JOIN")).name == "same"
+    assert library(LOOP, JOINED.format("JOIN")).name == "differs"
 
 
-def test_a_join_that_drops_childless_parents_is_refused(library):
-    verdict = library(LOOP, JOINED.format("JOIN"))
-    assert verdict["verdict"] == "differs", verdict
-
-
-def test_a_lost_commit_is_refused(library):
-    verdict = library("    db.commit()\n", "")
-    assert verdict["verdict"] == "differs", verdict
-    assert "transaction" in verdict["reason"]
-
-
-def test_a_dropped_write_is_refused(library):
-    verdict = library(LOG, "")
-    assert verdict["verdict"] == "differs", verdict
-    assert "log" in verdict["reason"]
+def test_a_lost_commit_and_a_dropped_write_are_refused(library):
+    uncommitted, unlogged = library("    db.commit()\n", ""), library(LOG, "")
+    assert (uncommitted.name, unlogged.name) == ("differs", "differs")
+    assert "the transaction" in uncommitted.reason
+    assert "the database: log" in unlogged.reason

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import datetime
+import importlib
 import re
 import sys
 import time
@@ -93,6 +95,16 @@ class Access(NamedTuple):
 
     def edit(self, statement: str) -> str:
         return f"{self.prelude}_ = {self.execute.format(repr(statement))}{self.then}"
+
+
+def preload() -> None:
+    """SQLAlchemy imports these when an engine is made, which each input's fork would pay for."""
+    wanted = ["sqlalchemy.dialects.sqlite"]
+    if project.setup.postgres_port:
+        wanted += ["sqlalchemy.dialects.postgresql", "psycopg", "psycopg2.extras"]
+    for name in wanted if "sqlalchemy" in sys.modules else ():
+        with contextlib.suppress(Exception):
+            importlib.import_module(name)
 
 
 def access(variables: dict[str, Any], drivers: Sequence[str]) -> Access | None:
