@@ -25,9 +25,10 @@ db.execute("SET TimeZone = 'Asia/Tokyo'")
 db.commit()
 other.execute("CREATE TEMP TABLE mine AS SELECT 1 AS n")
 other.execute("UPDATE mine SET n = 2")
+db.execute("CREATE TABLE unborn (n int)")
 db.execute("INSERT INTO t (word) VALUES (%s)", ["it's\\\\"])
 db.execute("SAVEPOINT middle")
-db.execute("CREATE TABLE unborn (n int)")
+db.execute("CREATE INDEX ON unborn (n)")
 db.execute("INSERT INTO t (word) VALUES (NULL)")
 
 def rows(connection, query="SELECT * FROM t"):

@@ -90,6 +90,7 @@ class PostgreSQL(Effect):
             return []
         for trouble in checkpoint.troubles[:1]:
             notes.unwatched(trouble)
+            notes.denied.append(f"needs {trouble}")  # or a dead connection shows as a difference
         self._has_written |= not all(x.lstrip()[:6].upper() == "SELECT" for x in said)
         try:
             return [*self._transaction(said), *self._rows(said), *_leaving_no_rows(said)]

@@ -36,6 +36,7 @@ class Session:
         # What rows alone cannot bring back: the open transaction's definitions and savepoints.
         self.journal: list[str] = []
         self.temporary: list[str] = []  # committed definitions that only this session sees
+        self._awaits_begin = False
 
     @property
     def connection(self) -> Any:
@@ -80,7 +81,11 @@ class Session:
             self.journal = []
 
     def note(self, statement: str) -> None:
-        self.settle()
+        # The driver's own BEGIN is heard after the statement that it is sent for.
+        if not (self._awaits_begin and statement.startswith("BEGIN")):
+            self.settle()
+        self._awaits_begin = bool(statement) and self.status == IDLE
+        self._awaits_begin = self._awaits_begin and not self.connection.autocommit
         if _WHOLE_DATABASE.match(statement):
             link.leave()
         elif found := _SAVEPOINT.match(statement):
