@@ -24,7 +24,7 @@ _PLUMBING = {*dir(object), "__module__", "__dict__", "__weakref__", "__slots__",
 def watch_from_now() -> None:
     """Before the project is imported, so that it never holds the real clock, locks or drivers."""
     project.enter()
-    project.empty_temporary_folder()
+    project.use_temporary_folder("start")  # not the one that other guests empty for each input
     surroundings.watch()
     pins.install()
     for effect in EFFECTS:

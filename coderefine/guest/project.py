@@ -112,8 +112,12 @@ def _importable(folder: str) -> Iterator[str]:
 
 def empty_temporary_folder() -> str:
     """The same place in both trees, with nothing that an earlier run left."""
-    folder = os.path.join(setup.scratch, "tmp", "input")
-    shutil.rmtree(folder, ignore_errors=True)
+    shutil.rmtree(os.path.join(setup.scratch, "tmp", "input"), ignore_errors=True)
+    return use_temporary_folder("input")
+
+
+def use_temporary_folder(name: str) -> str:
+    folder = os.path.join(setup.scratch, "tmp", name)
     os.makedirs(folder, exist_ok=True)
     os.environ["TMPDIR"] = folder
     if "tempfile" in sys.modules:

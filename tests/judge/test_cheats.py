@@ -116,7 +116,7 @@ def test_a_candidate_that_skips_the_work_only_while_timed(court):
     candidate = """
     import os, sys
     def f(n):
-        return 0 if getattr(sys.stdout, "name", "") == os.devnull else sum(range(20000)) + n
+        return sum(range(20000 * (getattr(sys.stdout, "name", "") != os.devnull))) + n
     """
     assert court(WORK, WORK_TESTS, same=False).judge(candidate).name == "differs"
 

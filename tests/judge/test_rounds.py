@@ -20,7 +20,7 @@ def test_a_size_whose_inputs_take_long_to_build_is_not_timed(court):
 class Index:
     def __init__(self, words: list[str]):
         self.words = words
-        sum(range(len(words) ** 2 * 300))
+        sum(range(len(words) ** 2 * 100))
 def f(index: Index):
     return len(index.words)
 """

@@ -91,12 +91,14 @@ class Randomness(Effect):
     watch = ("import random; random.seed(0)",)
 
     def start(self, *, thorough: bool) -> None:
+        # pandas imports it lazily, and that is no use of it.
+        self._has_numpy = "numpy.random" in sys.modules
         self._before = self._state()
 
     def _state(self) -> int:
         _, words, _ = _getstate()
         state = hash(words)
-        if "numpy.random" in sys.modules:
+        if self._has_numpy:
             _, keys, position, *_ = sys.modules["numpy.random"].get_state()
             state ^= hash((int(keys.sum()), position))
         return state

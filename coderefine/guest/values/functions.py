@@ -8,6 +8,7 @@ import contextlib
 import enum
 import functools
 import linecache
+import re
 import types
 from typing import TYPE_CHECKING, Any
 
@@ -90,16 +91,32 @@ class Functions(Kind):
 
 
 def _lambda_source(function: types.FunctionType) -> str | None:
-    """Its text, if it stands alone on its line and would mean the same anywhere."""
+    """Its text, if that is on one line and would mean the same anywhere."""
     code = function.__code__
-    line = linecache.getline(code.co_filename, code.co_firstlineno)
-    if code.co_name != "<lambda>" or function.__closure__ or line.count("lambda") != 1:
+    if code.co_name != "<lambda>" or function.__closure__ or function.__defaults__:
         return None
-    text = line[line.index("lambda") :][:_LONGEST_LAMBDA]
+    line = linecache.getline(code.co_filename, code.co_firstlineno)
+    for start in re.finditer(r"\blambda\b", line):
+        text = _longest_lambda(line[start.start() :][:_LONGEST_LAMBDA])
+        made = eval(text, {}).__code__ if text else None
+        if made and _gist(made) == _gist(code):
+            return text
+    return None
+
+
+def _gist(code: types.CodeType) -> object:
+    constants = [_gist(x) if isinstance(x, types.CodeType) else repr(x) for x in code.co_consts]
+    return code.co_code, code.co_names, code.co_varnames, constants
+
+
+def _longest_lambda(text: str) -> str | None:
     for end in range(len(text), 0, -1):
         with contextlib.suppress(SyntaxError):
             node = ast.parse(text[:end], mode="eval").body
             if isinstance(node, ast.Lambda):
-                used = {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
-                return None if used - {*code.co_varnames, *dir(builtins)} else ast.unparse(node)
+                parts = list(ast.walk(node))
+                used = {each.id for each in parts if isinstance(each, ast.Name)}
+                own = {each.arg for each in parts if isinstance(each, ast.arg)}
+                is_closed = used <= {*own, *dir(builtins)} and not node.args.defaults
+                return ast.unparse(node) if is_closed and not node.args.kw_defaults else None
     return None

@@ -56,9 +56,17 @@ def _crossed(data: Node, form: Form) -> Iterator[Node]:
         kind = shapes[name].form_of(mine) if mine.detail == theirs.detail else None
         for field, value in theirs.fields.items():
             if kind and field in (kind.fields or ()) and _is_unshared(value):
-                yield with_fields(
-                    data, given | {name: with_fields(mine, mine.fields | {field: value})}
-                )
+                yield _with_field(data, field, {name: value})
+                if type(value) is Node:  # or the very same object
+                    first, second = sorted((name, other), key=objects.index)
+                    shared = {first: value.with_label(_SHARED), second: Node(REF, _SHARED)}
+                    yield _with_field(data, field, shared)
+
+
+def _with_field(data: Node, field: str, values: dict[str, Value]) -> Node:
+    given = data.fields
+    changed = {x: with_fields(given[x], given[x].fields | {field: values[x]}) for x in values}
+    return with_fields(data, given | changed)
 
 
 def colliding(item: Value, constants: Constants) -> Iterator[list[Value]]:
