@@ -10,6 +10,10 @@ from pathlib import Path
 
 import pytest
 
+from tests import less_effort
+
+JUDGING = [("verify",), ("optimize",), ("review",)]
+
 # Slow by so wide a margin that a noisy machine cannot change a verdict.
 CART = """\
 def dedupe(items: list[int]) -> list[int]:
@@ -51,6 +55,7 @@ class Finished:
 
 class Project:
     SLOW, FAST = CART, FAST
+    is_hasty = True
 
     def __init__(self, root: Path, home: Path):
         self.root, self.scratch = root, home / "tmp"
@@ -84,7 +89,12 @@ class Project:
         return (self.root / name).read_text("utf-8")
 
     def start(self, *args, **more):
-        command = [sys.executable, "-P", "-m", "coderefine", *map(str, args)]
+        program = (
+            [less_effort.__file__]
+            if self.is_hasty and args[:1] in JUDGING
+            else ["-m", "coderefine"]
+        )
+        command = [sys.executable, "-P", *program, *map(str, args)]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "stdin": subprocess.DEVNULL}
         return subprocess.Popen(command, cwd=self.root, env=self.env, text=True, **pipes | more)
 
@@ -109,6 +119,14 @@ class Project:
         self.git("add", "-A")
         self.git("commit", "-q", "--no-verify", "--allow-empty", "-m", "work")
         return self
+
+
+@pytest.fixture(autouse=True)
+def effort(monkeypatch, request):
+    if request.node.get_closest_marker("full_effort"):
+        monkeypatch.setattr(Project, "is_hasty", False)
+    else:
+        less_effort.lessen(monkeypatch.setattr)
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+from coderefine import disk
 from coderefine.errors import CoderefineError
 from coderefine.jobs.outcome import OnResult, Outcome, ignore
 from coderefine.jobs.store import Store
@@ -39,6 +40,7 @@ def verify_candidate(
         tidy = find_formatter(root, target, session.workspace.run_python, progress)
         judge = TargetJudge(session, target, progress=progress, tidy=tidy, whole_workload=True)
         result = result_of(target, Search(judge.verify(unfenced(target, candidate))))
+        disk.check_room()
         on_result(result)
         Store(root, progress).put(result)
         if emit_tests and result.verdict != "skipped":

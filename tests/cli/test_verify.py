@@ -2,9 +2,12 @@ import json
 import subprocess
 import sys
 
+import pytest
+
 import coderefine
 
 
+@pytest.mark.full_effort
 def test_a_kept_candidate_is_formatted_applied_and_pinned(cart):
     source = cart.SLOW.replace("\n", "\r\n") + "\r\n\r\nodd   = 'spacing'\r\n"
     cart.write({"cart.py": source.encode(), "ruff.toml": ""})

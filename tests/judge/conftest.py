@@ -13,15 +13,6 @@ from coderefine.options import Options
 from coderefine.source.patch import Patch
 from coderefine.source.target import find_target
 
-LESS_EFFORT = {
-    "search.ENOUGH_CALLS": 200,
-    "search.ROUND_CALLS": 150,
-    "search.ENOUGH_SCENARIOS": 60,
-    "search.PATCH_SCENARIOS": 60,
-    "search.ROUND_SCENARIOS": 30,
-    "behaviour.scenario_search.PLATEAU": 20,
-}
-
 
 def shown(verdict):
     """pytest prints this if the test fails."""
@@ -37,14 +28,6 @@ class Court(TargetJudge):
 
     def verify(self, candidate):
         return shown(super().verify(textwrap.dedent(candidate)))
-
-
-@pytest.fixture(autouse=True)
-def less_effort(monkeypatch, request):
-    """Agreement is dear to show. What a search must find, it finds long before it stops."""
-    if not request.node.get_closest_marker("full_effort"):
-        for name, count in LESS_EFFORT.items():
-            monkeypatch.setattr(f"coderefine.judge.{name}", count)
 
 
 @pytest.fixture
