@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
+import importlib
+import sys
 from collections.abc import Iterable
 from typing import Any
 
@@ -34,3 +37,11 @@ class Builder:
         if recipe.label:
             self.labelled[recipe.label] = made
         return made
+
+
+def preload(inputs: tuple[str, ...]) -> None:
+    """Import in the server what each of its forks would need to build these."""
+    for kind in (x for x in values.KINDS if x.library and x.library not in sys.modules):
+        if any(f'"t":"{tag}"' in text for text in inputs for tag in kind.tags):
+            with contextlib.suppress(ImportError):
+                importlib.import_module(kind.library)

@@ -16,7 +16,7 @@ from ..wire.messages import Observe
 from ..wire.observation import BlindSpot, Fact, Input, Moment, Observation, Raised, Survey
 from ..wire.values import Node, record
 from . import assumptions, forks, masks, names, pins, probes, project, sites, steps
-from .builder import Builder
+from .builder import Builder, preload
 from .effects import variables
 from .effects.effect import notes
 from .effects.kinds import BY_KIND, EFFECTS
@@ -305,5 +305,6 @@ class _Run:
 
 
 def prepare(request: Observe) -> None:
+    preload(request.inputs)
     if any("await " in text for text in request.inputs) and "asyncio" not in sys.modules:
         import asyncio  # noqa: F401 - or it would use up the first step's time

@@ -15,7 +15,7 @@ from ..wire import codec
 from ..wire.messages import Heat, LookForState, Sample, State, Time, Trace
 from ..wire.observation import Input
 from . import forks, masks, pins, project, sites, steps
-from .builder import Builder
+from .builder import Builder, preload
 from .effects.effect import notes
 from .effects.kinds import BY_KIND, DATABASES
 from .encoder import Encoder, TooLarge
@@ -36,6 +36,7 @@ _watches: list[Watch] = []
 
 def prepare(request: Time | LookForState | Trace) -> None:
     timing = request if isinstance(request, Time) else request.timing
+    preload(timing.inputs)
     if not _watches and timing.site is None:
         _watches.append(_new_watch())
     if any("await " in text for text in timing.inputs):

@@ -141,7 +141,7 @@ def test_users_of_another_modules_names():
             from shop.rates import VAT
             return VAT
         """)
-    assert [x.name for x in users(file(source), {"rates": {"VAT"}})] == ["a", "b", "d"]
+    assert [x.name for x in users(file(source), "rates", {"VAT"})] == ["a", "b", "d"]
 
 
 NEWER = """\

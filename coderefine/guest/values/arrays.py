@@ -31,6 +31,7 @@ class Arrays(Kind):
     """The detail is the dtype; an array's goes on with the lengths of a row's dimensions."""
 
     tags = ("array", "scalar")
+    library = "numpy"
     collections = ("array",)
 
     def handles(self, cls: type) -> bool:

@@ -31,6 +31,7 @@ class Frames(Kind):
     """The detail of a `frame` or `series` is each column's label and dtype."""
 
     tags = ("frame", "series", "table")
+    library = "pandas"
     collections = ("frame", "series")
 
     def handles(self, cls: type) -> bool:

@@ -46,6 +46,7 @@ class Cell(NamedTuple):
 
 class Kind:
     tags: tuple[str, ...] = ()
+    library = ""  # what building one imports, if that is slow
     # Tags whose children may be dropped, repeated and reordered, as a list's may.
     collections: tuple[str, ...] = ()
     # Tags whose values are drawn whole, by `vary`.
