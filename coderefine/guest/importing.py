@@ -12,6 +12,7 @@ from typing import Any, Callable
 from ..wire import messages
 from ..wire.messages import Cost, Global, Imported, Inspect, Inspected, Load, Loaded, Offer
 from . import forks, masks, names, pins, project, surroundings
+from .effects import databases
 from .effects.effect import notes
 from .effects.kinds import EFFECTS
 from .encoder import Encoder, TooLarge
@@ -45,6 +46,7 @@ def load(request: Load, send: forks.Send, stay: Callable[[], None]) -> None:
         except BaseException as error:
             send(surroundings.failure(error))
     send(Loaded(tuple(loaded), tuple(Cost(*each) for each in costs.items())))
+    databases.preload()
 
 
 def _time_bodies() -> dict[str, float]:

@@ -98,11 +98,12 @@ class Access(NamedTuple):
 
 
 def preload() -> None:
-    """SQLAlchemy imports these when an engine is made, which each input's fork would pay for."""
-    wanted = ["sqlalchemy.dialects.sqlite"]
-    if project.setup.postgres_port:
-        wanted += ["sqlalchemy.dialects.postgresql", "psycopg", "psycopg2.extras"]
-    for name in wanted if "sqlalchemy" in sys.modules else ():
+    """What is often imported only on connecting, which each input's fork would pay for."""
+    has_server = bool(project.setup.postgres_port)
+    wanted = ["psycopg", "psycopg2.extras"] * has_server
+    if "sqlalchemy" in sys.modules:
+        wanted += ["sqlalchemy.dialects.sqlite", *["sqlalchemy.dialects.postgresql"] * has_server]
+    for name in wanted:
         with contextlib.suppress(Exception):
             importlib.import_module(name)
 
