@@ -27,7 +27,7 @@ def add_outputs(parser: argparse.ArgumentParser, *, judging: bool = True) -> Non
             nargs="?",
             const=".",
             metavar="PATH",
-            help="write tests that pin the original, or a patch's reproducer, to a file or a folder",
+            help="write tests of the original, or a patch's reproducer, to a file or folder",
         )
     else:
         parser.set_defaults(emit_tests=None)

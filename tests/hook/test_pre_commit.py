@@ -38,7 +38,9 @@ def test_both_hooks_through_git_commit(cart, tmp_path):
     # Only the project's interpreter, found on PATH behind the hook's own, has this module.
     python = tmp_path / "env/bin/python"
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "env"], check=True)
-    (next(tmp_path.glob("env/lib/*/site-packages")) / "only_here.py").write_text("")
+    (own,) = tmp_path.glob("env/lib/*/site-packages")
+    (own / "only_here.py").write_text("")
+    (own / "for_pytest.pth").write_text(sysconfig.get_path("purelib"))
     slow = "import only_here\n\n\n" + cart.SLOW
     cart.write({".pre-commit-config.yaml": config, "cart.py": slow}).git("init", "-q")
     cart.env["PATH"] = f"{python.parent}{os.pathsep}{cart.env['PATH']}"

@@ -1,6 +1,7 @@
 """Runs the patched tree on inputs that the original accepts, refusing at the first difference."""
 
 import math
+import re
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -55,7 +56,9 @@ class Comparison:
         trials = [x for x in self.oracle.admit(trials) if not self.tally.shares[x.source].disagrees]
         agreed, suspects = [], []
         for at, (trial, patched) in enumerate(zip(trials, self.run(trials), strict=True)):
-            if patched is NOT_RUN or self._has_crashed(trial, patched):
+            if patched is NOT_RUN or _lacks_schema(trial, patched):
+                continue
+            if self._has_crashed(trial, patched):
                 continue
             found, leads = self._compared(trial, self.oracle[trial], patched)
             if found.differences:
@@ -222,7 +225,8 @@ class Comparison:
                 trials, self.run(trials, alone=self._keeps_state), strict=True
             ):
                 again, _ = self._compared(each, self.oracle[each], patched)
-                if again.differences and again.first.waiver == found.first.waiver:
+                is_alike = again.differences and again.first.waiver == found.first.waiver
+                if is_alike and not _lacks_schema(each, patched):
                     return (
                         each.varied(each.steps[: again.original.steps])
                         if not again.original.is_whole
@@ -238,6 +242,7 @@ class Comparison:
 
 
 _MAX_DIFFERENCES = 50
+_NO_TABLE = re.compile(r"no such (table|column)|has no column|(relation|column) .* does not exist")
 
 
 def _looks_sooner(trial: Trial, difference: Difference, patched: Moment) -> bool:
@@ -250,6 +255,13 @@ def _looks_sooner(trial: Trial, difference: Difference, patched: Moment) -> bool
     is_guessed = any(step.role is Role.GUESSED for step in trial.steps[: difference.moment + 1])
     excused = ("KeyError", "IndexError") * is_edited + ("TypeError", "AttributeError") * is_guessed
     return bool(raised and raised.name in excused and not raised.on_purpose)
+
+
+def _lacks_schema(trial: Trial, patched: Observation) -> bool:
+    """A variation may have spoilt the step that makes a table. It then counts for nothing."""
+    errors = (each.raised for each in patched.moments if each.raised)
+    is_varied = trial.source.is_scenario and trial.origin is not Origin.REAL
+    return is_varied and any(_NO_TABLE.search(each.message) for each in errors)
 
 
 def _is_private_data(trial: Trial) -> bool:

@@ -121,10 +121,8 @@ def _assertion(expression: str, was: str, now: str | None) -> str:
     with suppress(ValueError, SyntaxError, TypeError):
         if now is None or ast.literal_eval(was) != ast.literal_eval(now):
             expected = ast.literal_eval(was)
-            if type(expected) is bool and isinstance(
-                ast.parse(expression, mode="eval").body, ast.Compare
-            ):
-                return f"assert {expression if expected else expression.replace(' is ', ' is not ', 1)}"
+            if type(expected) is bool and " is " in expression:
+                return "assert " + expression.replace(" is ", " is " if expected else " is not ", 1)
             is_single = expected is None or type(expected) is bool
             return f"assert ({expression}) {'is' if is_single else '=='} {was}"
     return f"assert repr({expression}) == {was!r}"
