@@ -240,6 +240,8 @@ class _Run:
                 return of.whole(value)
             except TooLarge:
                 of.blind(observation.TOO_LARGE, name)
+            except Exception:  # it fails when looked into
+                return of.opaque(value)
             finally:
                 blind_spots.extend(
                     each._replace(fact=name) for each in dict.fromkeys(of.blind_spots)

@@ -11,6 +11,7 @@ import resource
 import runpy
 import sys
 import types
+from collections.abc import Iterator
 
 from ..wire.messages import RunCode, RunWorkload, WorkloadEnded
 from . import forks, loop, masks, pins, probes, profiler, project, steps, surroundings, timer
@@ -20,7 +21,7 @@ from .recorder import Recorder
 
 # What a whole program leaves behind. Its globals and callbacks end with it.
 _LASTING = ("stdout", "stderr", "files")
-_SHOWN = 2000  # characters of its output, beside a digest of the whole
+_WIDTH, _SHOWN, _LISTED = 300, 200, 50_000  # of its output: a line, lines in words, lines in all
 
 
 def run_code(request: RunCode, send: forks.Send) -> None:
@@ -78,11 +79,19 @@ def run_workload(request: RunWorkload, send: forks.Send) -> None:
     memory = steps.peak_memory() - floor
     lasting = (each for kind in _LASTING for each in BY_KIND[kind].changes())
     text = masks.masked("\n".join(f"{x.name} {x.value}".strip() for x in lasting))
-    output = text if len(text) <= _SHOWN else f"{text[:_SHOWN]}… {masks.digest(text)}"
+    output = "\n".join(_abridged(text))
     tables = [each for effect in effects for each in effect.stored()]
     stored = tuple((x.name, masks.digest(masks.masked(repr(x.value)))) for x in tables)
     BY_KIND["files"].undo()
     send(WorkloadEnded(seconds, memory, output, notes.queries, tuple(probes.reached), stored))
+
+
+def _abridged(text: str) -> Iterator[str]:
+    """Line by line, so that one which varies by itself hides no other."""
+    for at, line in enumerate(text.split("\n", _LISTED)):
+        width = _WIDTH if at < _SHOWN else 30
+        start, *_ = line[:width].split("\n")
+        yield line if line == start else f"{start}… {masks.digest(line)}"
 
 
 def _run(argv: list[str]) -> None:

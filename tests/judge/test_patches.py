@@ -162,6 +162,13 @@ def test_every_changed_module_is_checked_for_lost_names(judged):
     assert judged(files, patch).reason_code == "name-gone"
 
 
+def test_a_line_that_varies_hides_no_other_line_of_the_workload(judged):
+    script = "import m, os\nprint('row\\n' * 900, os.getpid())\nprint(m.f(os.sep))\n"
+    files = {"m.py": "def f(sep):\n    return 1\n", "run.py": script}
+    patch = {"m.py": "import sys\ndef f(sep):\n    return 1 + (sys.argv[0] == 'run.py')\n"}
+    assert judged(files, patch, workload="run.py").reason_code == "workload-differs"
+
+
 def test_the_whole_workload_decides(judged):
     files = {
         "m.py": "def f(xs):\n    return [x for x in xs if xs.count(x) == 1]\n",
