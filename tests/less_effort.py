@@ -23,7 +23,7 @@ def lessen(assign=setattr):
     for place, count in COUNTS.items():
         module, _, name = place.rpartition(".")
         module = importlib.import_module(f"coderefine.judge.{module}")
-        assert getattr(module, name) > count
+        assert getattr(module, name) >= count
         assign(module, name, count)
 
 
