@@ -50,7 +50,7 @@ def test_everything_dies_with_the_host(request, tmp_path, running, kind, ending)
     argv = [sys.executable, "-c", HOST, kind, tmp_path, image, marker[::-1]]
     with subprocess.Popen(argv, stdout=subprocess.PIPE, start_new_session=True) as host:
         assert host.stdout.readline() == b"started\n"
-        assert len(running(marker)) == 2
+        eventually(lambda: len(running(marker)) == 2)  # a third has it until it becomes `sleep`
         if image:
             assert containers(request.getfixturevalue("docker"), host.pid)
         os.killpg(host.pid, ending)

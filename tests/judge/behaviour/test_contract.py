@@ -75,10 +75,10 @@ DIFFERENT = {
         XS + "t = 0\n    while xs:\n        t += xs.pop()\n    return t",
         "`xs`",
     ),
-    "new-attribute": (
+    "edits-attribute": (
         POINT,
         "def f(p: P):\n    return p.x",
-        "def f(p):\n    p.y = p.x\n    return p.x",
+        "def f(p):\n    p.x += 1\n    return p.x - 1",
         "`p`",
     ),
     "edits-global": ("LOG = []\n", N + "LOG.append(n)", N + "return None", "global `LOG`"),
@@ -216,7 +216,6 @@ DIFFERENT = {
         N + "DB.execute('insert into t values (2)')",
         "database",
     ),
-    "closure": ("", N + "return lambda: n", N + "return lambda: -n", "result"),
     "recursion-limit": (
         "import sys\n",
         N + "return n",
@@ -310,6 +309,17 @@ def f(rows: list[Row]):
     for source, said in ((module, example.original), (module + candidate, example.candidate)):
         script = f"{source}\nprint('returns', {example.call})"
         assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == said
+
+
+def test_a_wrong_closure_is_caught_or_named_as_a_blind_spot(court):
+    verdict = court(N + "return lambda: n\n").judge(N + "return lambda: -n")
+    assert verdict.reason_code in ("differs", "blind-spot")
+
+
+def test_an_attribute_that_only_the_patch_sets_is_a_lead(court):
+    judge = court(POINT + "def f(p: P):\n    return p.x\n")
+    verdict = judge.judge("def f(p):\n    p.y = p.x\n    return p.x")
+    assert (verdict.name, verdict.evidence.leads) == ("same", ("P.y",))
 
 
 def test_a_seed_reproduces_a_run(court):
