@@ -61,7 +61,6 @@ class Race:
         self._trees, self._bar, self._on_mismatch = trees, bar, on_mismatch
         self._random = Random(seed)
         self.measured: list[Measured] = []
-        self.peaks: list[tuple[int, int]] = []
 
     def run(self, watches: Sequence[Stopwatch]) -> None:
         # Eight pairs on each first: a clear answer on one class spares many samples on another.
