@@ -71,7 +71,9 @@ def _complete(schema, value=...):
         return None if value in (..., None) else _complete(schema["anyOf"][0], value)
     if schema.get("type") == "object":
         value = dict.fromkeys(schema.get("required", ()), ...) | ({} if value is ... else value)
-        return {key: _complete(schema["properties"][key], item) for key, item in value.items()}
+        # The description requires a label's `archived_at`, and does not describe it.
+        fields = {key: {} for key in schema.get("required", ())} | schema["properties"]
+        return {key: _complete(fields[key], item) for key, item in value.items()}
     if isinstance(value, list):
         return [_complete(schema["items"], item) for item in value]
     return schema.get("enum", [_BLANKS.get(schema.get("type"))])[0] if value is ... else value
