@@ -33,8 +33,8 @@ def run(args: argparse.Namespace) -> int:
     import json
 
     from coderefine.project.paths import find_root
+    from coderefine.report.document import SCHEMA
     from coderefine.report.live import show_progress
-    from coderefine.report.result import SCHEMA
     from coderefine.report.terminal import Terminal
     from coderefine.sandbox import SandboxError
 

@@ -12,9 +12,9 @@ from coderefine.jobs.outcome import Outcome
 from coderefine.jobs.store import Store
 from coderefine.project.staged import Edits
 from coderefine.project.write import apply, write
+from coderefine.report.document import dump_results
 from coderefine.report.live import show_progress
 from coderefine.report.patch import patch
-from coderefine.report.result import dump_results
 from coderefine.sandbox import SandboxError
 
 

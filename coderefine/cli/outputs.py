@@ -110,7 +110,7 @@ def deliver(
 def _show(
     args: argparse.Namespace, outcome: "Outcome", *, diff: bool = True, brief: bool = False
 ) -> None:
-    from coderefine.report.result import dump_results
+    from coderefine.report.document import dump_results
 
     if args.json:
         document = dump_results(

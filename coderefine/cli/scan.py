@@ -28,8 +28,8 @@ def run(args: argparse.Namespace) -> int:
 
     from coderefine.jobs.ranking import rank, survey
     from coderefine.project.paths import find_root, source_path
+    from coderefine.report.document import SCHEMA
     from coderefine.report.live import show_progress
-    from coderefine.report.result import SCHEMA
 
     if any("::" in path for path in args.paths):
         raise CoderefineError("scan takes files and folders; leave out the ::NAME.")

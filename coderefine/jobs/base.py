@@ -19,7 +19,7 @@ from coderefine.options import Options
 from coderefine.progress import Event, Progress
 from coderefine.project import git
 from coderefine.project.paths import is_excluded
-from coderefine.report.result import result_of_patch
+from coderefine.report.entries import result_of_patch
 from coderefine.source.patch import Patch
 
 

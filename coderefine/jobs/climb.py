@@ -18,9 +18,10 @@ from coderefine.judge.session import Session
 from coderefine.model.protocol import Models
 from coderefine.progress import Event
 from coderefine.refine.climb import Climb
+from coderefine.report.entries import result_of_patch
 from coderefine.report.patch import patch
 from coderefine.report.plain import rebuild
-from coderefine.report.result import Result, result_of_patch
+from coderefine.report.result import Result
 from coderefine.report.steps import StepResult, with_shares
 from coderefine.report.text import count
 from coderefine.source.parts import Files, Parts

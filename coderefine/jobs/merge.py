@@ -12,7 +12,8 @@ from coderefine.progress import Event, Progress
 from coderefine.project import diffs
 from coderefine.project.paths import relative
 from coderefine.reading import read_limited
-from coderefine.report.result import WHOLE, Result, load_results
+from coderefine.report.document import load_results
+from coderefine.report.result import WHOLE, Result
 from coderefine.source import files
 
 _MAX_BYTES = 256 << 20

@@ -4,6 +4,7 @@ import queue
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 
 from coderefine import disk
 from coderefine.errors import CoderefineError
@@ -73,7 +74,7 @@ def optimize_targets(
 
 
 def skipped(target: Target, reason: str) -> Result:
-    return result_of(target, Search(Verdict("skipped", reason), stopped=FAILED))
+    return replace(result_of(target, Verdict("skipped", reason)), stopped=FAILED)
 
 
 def optimize_in_threads(

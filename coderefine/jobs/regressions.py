@@ -14,7 +14,6 @@ from coderefine.options import Options
 from coderefine.progress import Event, Progress
 from coderefine.project.paths import is_excluded, is_source, walk
 from coderefine.report.result import Result, result_of
-from coderefine.result import Search
 from coderefine.source import changes, files, names
 from coderefine.source.files import SourceFile
 from coderefine.source.modules import stem_of
@@ -43,7 +42,7 @@ def time_change(
                 except CoderefineError as error:
                     verdict = Verdict("skipped", str(error))
                 disk.check_room()
-                yield result_of(target, Search(verdict))
+                yield result_of(target, verdict)
 
 
 def touched(root: Path, change: Change, options: Options) -> list[Target]:

@@ -10,7 +10,7 @@ from coderefine.judge.session import Session
 from coderefine.judge.verdict import Verdict
 from coderefine.progress import Event, Progress
 from coderefine.refine.salvage import salvage
-from coderefine.report.result import result_of_patch
+from coderefine.report.entries import result_of_patch
 from coderefine.report.steps import FaultResult, Salvaged
 from coderefine.source.parts import Files, Parts
 from coderefine.source.patch import Patch

@@ -16,7 +16,6 @@ from coderefine.project.formatter import find_formatter
 from coderefine.project.paths import source_path
 from coderefine.refine.extract import unfenced
 from coderefine.report.result import result_of
-from coderefine.result import Search
 from coderefine.source import files
 from coderefine.source.target import Target, find_target
 
@@ -39,7 +38,7 @@ def verify_candidate(
     with Session(root, replace(options, goal="speed"), progress=progress) as session:
         tidy = find_formatter(root, target, session.workspace.run_python, progress)
         judge = TargetJudge(session, target, progress=progress, tidy=tidy, whole_workload=True)
-        result = result_of(target, Search(judge.verify(unfenced(target, candidate))))
+        result = result_of(target, judge.verify(unfenced(target, candidate)))
         disk.check_room()
         on_result(result)
         Store(root, progress).put(result)
