@@ -25,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--salvage", action="store_true", help="find the part of a refused patch that is kept")
     add_outputs(parser)
     add_settings(parser, "judging", (settings.SAME, *settings.JUDGING, settings.EXCLUDE))
+    add_settings(parser, "a model that writes scenarios for a patch", settings.SCENARIO_MODEL)
     add_settings(parser, "running the project", settings.RUNNING)
 
 
@@ -44,6 +45,8 @@ def _candidate(args: argparse.Namespace) -> int:
         raise CoderefineError("--base and --diff judge a whole patch; give no target, only paths.")
     if args.salvage:
         raise CoderefineError("--salvage takes a patch apart; give it --base or --diff, no target.")
+    if args.model not in (None, "none") or args.model_command or args.replay:
+        raise CoderefineError("A model writes scenarios for a patch; give --base or --diff.")
     if len(args.paths) != 2:
         raise CoderefineError("Give a function and its replacement, PATH::NAME CANDIDATE.py.")
     target, candidate = args.paths
@@ -65,7 +68,7 @@ def _candidate(args: argparse.Namespace) -> int:
 
 
 def _patch(args: argparse.Namespace) -> int:
-    from coderefine.jobs.base import Proposal, verify_change
+    from coderefine.jobs.base import Proposal, names_model, verify_change
     from coderefine.project.diffs import read_diff
     from coderefine.project.paths import find_root, relative
     from coderefine.report.live import show_progress
@@ -92,7 +95,13 @@ def _patch(args: argparse.Namespace) -> int:
         options = options_from(args, root, progress, pyproject=proposal.pyproject)
         emit_tests = bool(args.emit_tests)
         outcome = verify_change(
-            root, proposal.change, options, progress, emit_tests=emit_tests, salvage=args.salvage
+            root,
+            proposal.change,
+            options,
+            progress,
+            emit_tests=emit_tests,
+            salvage=args.salvage,
+            ask_model=names_model(vars(args)),
         )
     deliver(args, root, outcome, diff=False)
     return 0 if all(result.kept for result in outcome.results) else 1

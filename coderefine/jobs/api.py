@@ -84,11 +84,12 @@ def verify_patch(
     **options: object,
 ) -> Result | None:
     """Judge the working tree against the commit `base` (by default HEAD), or else a unified
-    `diff`, given as its text or its file's path. `paths` narrow the patch.
+    `diff`, given as its text or its file's path. `paths` narrow the patch. A `model` or
+    `model_command` that is given here adds scenarios.
 
     Returns the result for the whole, or None if nothing that runs has changed.
     """
-    from coderefine.jobs.base import Proposal, verify_change
+    from coderefine.jobs.base import Proposal, names_model, verify_change
 
     if base is not None and diff is not None:
         raise CoderefineError("Give `base` or `diff`, not both.")
@@ -101,7 +102,8 @@ def verify_patch(
     proposal = Proposal.of(project, base, diff, [relative(project, x, start) for x in names])
     settings = load_options(project, options, progress, pyproject=proposal.pyproject)
     try:
-        return verify_change(project, proposal.change, settings, progress).patch
+        asks = names_model(options)
+        return verify_change(project, proposal.change, settings, progress, ask_model=asks).patch
     except SandboxError as error:
         raise CoderefineError(str(error)) from None
 

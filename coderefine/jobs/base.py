@@ -1,6 +1,6 @@
 """Judges a change that someone else made, as one patch."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +14,6 @@ from coderefine.judge.criteria import Code, Refusal
 from coderefine.judge.explain.verdicts import refused
 from coderefine.judge.judge import Judge
 from coderefine.judge.session import Session
-from coderefine.judge.verdict import Verdict
 from coderefine.options import Options
 from coderefine.progress import Event, Progress
 from coderefine.project import git
@@ -60,6 +59,7 @@ def verify_change(
     *,
     emit_tests: bool = False,
     salvage: bool = False,
+    ask_model: bool = False,
 ) -> Outcome:
     """The outcome has no patch if nothing that runs has changed."""
     # Both trees have what is excluded as it is now, since the rest may need it.
@@ -75,7 +75,11 @@ def verify_change(
         with Session(
             root, replace(options, goal="speed"), files=before, progress=progress
         ) as session:
-            verdict = _judged(session, patch, progress)
+            judge = Judge(session, progress)
+            if judge.is_needed(patch):
+                if ask_model:
+                    patch = replace(patch, scenarios=_scenarios(session, patch, progress))
+                verdict = judge.judge(patch)
             if salvage and verdict:
                 outcome = salvaged(session, patch, verdict, progress)
     if opaque and (verdict is None or verdict.kept):
@@ -96,6 +100,19 @@ def verify_change(
     return outcome
 
 
-def _judged(session: Session, patch: Patch, progress: Progress) -> Verdict | None:
-    judge = Judge(session, progress)
-    return judge.judge(patch) if judge.is_needed(patch) else None
+def names_model(given: Mapping[str, object]) -> bool:
+    """Of flags or arguments. A configured model is there for `optimize`, and is not asked."""
+    is_named = any(given.get(name) for name in ("model", "model_command", "replay"))
+    return is_named and given.get("model") != "none"
+
+
+def _scenarios(session: Session, patch: Patch, progress: Progress) -> tuple[str, ...]:
+    from coderefine.model.choice import open_models
+    from coderefine.refine import scenarios
+    from coderefine.refine.tree import Tree
+
+    modules, options = frozenset(session.modules.paths), session.options
+    tree = Tree(session.workspace.copy.pristine, modules, lambda _: True, lambda _: True)
+    # Closed before the judge starts, so that a local model takes nothing from the timing.
+    with open_models(options, progress) as models:
+        return scenarios.ask(models.writer, tree, patch.files, options, progress) if models else ()

@@ -28,7 +28,8 @@ def salvaged(session: Session, patch: Patch, verdict: Verdict, progress: Progres
     read, outcome = session.workspace.copy.pristine, Outcome()
     files = patch.files
     if not verdict.kept:
-        rescue = salvage_patch(Judge(session, progress), read, files, verdict, progress)
+        judge = Judge(session, progress)
+        rescue = salvage_patch(judge, read, files, verdict, progress, patch.scenarios)
         files = rescue.files
         nothing = Verdict(verdict.name, "No part of it is kept.", reason_code=verdict.reason_code)
         verdict = rescue.verdict or nothing
@@ -46,12 +47,13 @@ def salvage_patch(
     files: Files,
     refusal: Verdict,
     progress: Progress,
+    scenarios: tuple[str, ...] = (),
 ) -> Rescue:
     def judged(part: Files, *, final: bool) -> Verdict:
         progress(Event(step="salvaging"))
         if not judge.is_needed(Patch(part)):  # comments, say: no gain, and no harm
             return Verdict("not-faster", "Nothing that runs is changed.", reason_code="no-gain")
-        return judge.judge(Patch(part), final=final)
+        return judge.judge(Patch(part, scenarios=scenarios), final=final)
 
     parts = Parts(read, files)
     found = salvage(parts, refusal, partial(judged, final=False))

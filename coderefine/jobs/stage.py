@@ -41,15 +41,21 @@ class Stage:
         tidy = find_formatter(workspace.root, target, workspace.run_python, self._progress)
         return tidy(file) if tidy else file
 
-    def judge(self, files: Files, target: str | None) -> Verdict:
+    def judge(self, files: Files, target: str | None, scenarios: tuple[str, ...]) -> Verdict:
         """Kept for any real gain on the whole workload, or a clear one on its own part."""
         bar = _ANY_GAIN if self._options.workload else None
         verdict = Judge(self._session, self._progress).judge(
-            Patch(files, target), final=False, bar=bar
+            Patch(files, target, scenarios=scenarios), final=False, bar=bar
         )
         if verdict.reason_code == "no-gain" and self._options.workload:
             return self._on_its_own_part(files, verdict)
         return verdict
+
+    def refute(
+        self, files: Files, target: str | None, scenarios: tuple[str, ...]
+    ) -> Verdict | None:
+        judge = Judge(self._session, self._progress, whole_workload=False)
+        return judge.refute(Patch(files, target, scenarios=scenarios))
 
     def _on_its_own_part(self, files: Files, verdict: Verdict) -> Verdict:
         self._progress(Event(step="timing its own part"))

@@ -81,6 +81,16 @@ class Judge:
 
         return self._decided(patch, run, None, final=True)
 
+    def refute(self, patch: Patch) -> Verdict | None:
+        """One more round's search on a patch that was kept, with the scenarios that it now has."""
+
+        def run(stages: Stages) -> None:
+            stages.compare(final=False)
+            stages.comparison.finish()
+
+        verdict = self._decided(patch, run, None, final=False)
+        return None if verdict.kept else verdict
+
     def time_regardless(self, patch: Patch) -> Verdict:
         """A change that someone else made, timed whatever the verdict, so that `slower` can be
         trusted. The gate is for proposers, so it is left out."""

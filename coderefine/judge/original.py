@@ -8,6 +8,7 @@ from functools import cache, cached_property
 
 from coderefine.errors import CoderefineError
 from coderefine.judge.behaviour import seeds
+from coderefine.judge.behaviour.given import given_scenarios
 from coderefine.judge.behaviour.oracle import Oracle
 from coderefine.judge.behaviour.stability import Stability
 from coderefine.judge.coverage import Probes
@@ -259,6 +260,10 @@ class Original:
             ways.append(list({each.source.site: each for each in both}.values()))
         ways += [[each] for each in {x.source.id: x for x in self._other_scripts(writer)}.values()]
         return seeds.written(self.oracle, ways)
+
+    def given(self, sources: Sequence[str]) -> list[Trial]:
+        """These belong to one patch, so they are not kept."""
+        return given_scenarios(sources, self.oracle, self._modules, self._is_usable)
 
     def _other_scripts(self, writer: Writer) -> Iterator[Trial]:
         subjects = [each for each in self.scope.subjects if each.file.path in self.homes]

@@ -102,6 +102,7 @@ class Search:
         if not self.may_calls_suffice:
             self._start_scenarios()
         self._comparison.check(self._original.counterexamples[:30])
+        self._comparison.check(self._given)
         for pattern in self._constants.patterns:
             self._constants.texts += _drawn(
                 "draw_matches", pattern, MATCHES, self._options.seed
@@ -122,6 +123,15 @@ class Search:
             self._vary_scenarios(seed, final=final)
         self._call(searches, ENOUGH_CALLS * final, is_first=False)
         self._has_time()
+
+    @cached_property
+    def _given(self) -> list[Trial]:
+        sources = set(self._scope.patch.scenarios)
+        trials = self._original.given(self._scope.patch.scenarios)
+        if lost := len(sources) - len(trials):
+            why = "they look below the surface, fail on the original, or do not reach the patch"
+            self._progress(Event(note=f"Left out {lost} of {len(sources)} scenarios: {why}."))
+        return trials
 
     def _call(self, searches: Sequence[CallSearch], goal: int, *, is_first: bool) -> None:
         public = [each for each in searches if each.caller.is_public]
@@ -175,6 +185,7 @@ class Search:
         return (
             not self.may_calls_suffice
             or is_unusual
+            or bool(self._given)
             or self._tally.inputs() < FEWEST_CALLS
             or self._is_wanting()
         )
@@ -189,7 +200,7 @@ class Search:
         self._constants.texts += [each for each in self._comparison.clues if type(each) is str]
         self._constants.ints += [each for each in self._comparison.clues if type(each) is int]
         self.scenarios = trials = seeds.with_shapes(
-            self._original.scenarios, self._constants, self._comparison.clues
+            [*self._given, *self._original.scenarios], self._constants, self._comparison.clues
         )
         self._examples += [
             x for each in trials for x in examples_in(each, self._comparison.oracle[each])

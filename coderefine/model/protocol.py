@@ -54,7 +54,7 @@ class Request:
     messages: tuple[Message, ...]
     # Its place in the run, which is how a recording finds the reply again.
     target: str = ""
-    purpose: str = "propose"  # or "refine", "critique", "inputs"
+    purpose: str = "propose"  # or "refine", "critique", "inputs", "scenarios"
     round: int = 1
     sample: int = 0
 

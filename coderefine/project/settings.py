@@ -103,6 +103,8 @@ MODEL = (
     Setting("record", "FILE", "save the model's replies"),
     Setting("replay", "FILE", "repeat a run from saved replies, with no model"),
 )
+_FOR_PROPOSING = ("agent_command", "critic_model", "prompt_style")
+SCENARIO_MODEL = tuple(setting for setting in MODEL if setting.name not in _FOR_PROPOSING)
 SEARCH = (
     Setting("goal", "", "what to improve", choices=("speed", "readability")),
     Setting("rules", "", "try the built-in rules' rewrites first", bool),

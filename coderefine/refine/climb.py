@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Protocol
 
 from coderefine import rules
-from coderefine.judge.verdict import Verdict
 from coderefine.model.protocol import Models
 from coderefine.options import Options
 from coderefine.profiling.findings import Located
@@ -25,7 +24,7 @@ from coderefine.refine.proposers.protocol import Proposer, Task
 from coderefine.refine.proposers.rules import MOST, RulesProposer
 from coderefine.refine.proposers.small_model import SmallModelProposer
 from coderefine.refine.tree import Tree
-from coderefine.refine.visit import Visit, Visitor
+from coderefine.refine.visit import Judging, Visit, Visitor
 from coderefine.source.files import SourceFile
 from coderefine.source.parts import Files, Parts
 from coderefine.source.target import Target
@@ -37,13 +36,11 @@ _LOST_PLACES = 3  # in a row with no reply, before the model is given up
 _LONGEST_NOTE = 300
 
 
-class Stage(Protocol):
+class Stage(Judging, Protocol):
     """The project with the steps kept so far, ready to be measured."""
 
     @property
     def profile(self) -> Profile: ...
-
-    def judge(self, files: Files, target: str | None) -> Verdict: ...
 
     def tidy(self, target: Target, file: SourceFile) -> SourceFile: ...
 
@@ -161,7 +158,7 @@ class Climb:
             # A verdict is dear, and an author that edits freely will better a rule's variants.
             openers.append(RulesProposer(stage.tidy, 1 if self._writes_patches else MOST))
         author = None if self.failure else self._author(stage, task, budget)
-        return Visitor(task, stage.judge, budget, options, progress).visit(openers, author)
+        return Visitor(task, stage, budget, options, progress).visit(openers, author)
 
     def _author(self, stage: Stage, task: Task, budget: Budget) -> Proposer | None:
         if self.options.agent_command:

@@ -15,10 +15,11 @@ _LONGEST_ADVICE = 400
 _BULLET = re.compile(r"^[ \t]*(?:[-*•]|\d+[.)])[ \t]+(.+)|^[ \t]*(line \d+.+)", re.M | re.I)
 
 
-def schema(small: bool, refused: bool) -> dict[str, Any]:
+def schema(small: bool, refused: bool, scripts: int = 0) -> dict[str, Any]:
     """For a small model the grammar also caps the length, since each word takes time.
 
     `refused` says that the critic is shown a verdict that does not keep the candidate.
+    `scripts` is how many scenarios a large model may add.
     """
 
     def record(**properties: Any) -> dict[str, Any]:
@@ -41,7 +42,9 @@ def schema(small: bool, refused: bool) -> dict[str, Any]:
     scores = {aspect: {"type": "integer", "minimum": 1, "maximum": 10} for aspect in ASPECTS}
     findings = {"type": "array", "items": finding, "maxItems": 1 if small else MOST_FINDINGS}
     if not small:
-        return record(**scores, stop={"type": "boolean"}, findings=findings)
+        scenarios = {"type": "array", "items": {"type": "string"}, "maxItems": scripts}
+        more = {"scenarios": scenarios} if scripts else {}
+        return record(**scores, stop={"type": "boolean"}, findings=findings, **more)
     # Left free, a small model calls failing code finished, and invents a finding for good code.
     unfinished = record(**scores, stop={"const": False}, findings=findings)
     return (
@@ -72,6 +75,12 @@ def read(reply: str, code: str, version: Target | None) -> Critique | None:
     stop = (_after("stop", "true|yes|false|no", text) or "").lower() in ("true", "yes")
     correctness, efficiency, readability = scores
     return Critique(correctness, efficiency, readability, tuple(found[:MOST_FINDINGS]), stop)
+
+
+def scenarios_in(reply: str) -> list[object]:
+    objects = _objects(without_reasoning(reply)[:_LONGEST])
+    listed = next((x["scenarios"] for x in reversed(objects) if "scenarios" in x), None)
+    return listed if isinstance(listed, list) else [listed]
 
 
 def satisfied(critique: Critique, threshold: int, goal: str) -> bool:

@@ -1,9 +1,10 @@
 """Propose, judge, critique, refine: the search for one step of a climb."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from random import Random
+from typing import Protocol
 
 from coderefine.errors import InvalidCandidate
 from coderefine.judge.verdict import Verdict
@@ -20,8 +21,16 @@ from coderefine.source.parts import Files, Parts
 _LOST_ROUNDS = 2  # in a row, before the place is given up
 _SALVAGE_VERDICTS = 6  # enough for one fault among eight changes, or any that the verdict names
 
-# The patch, and the target if it is a candidate for one.
-Judging = Callable[[Files, str | None], Verdict]
+
+class Judging(Protocol):
+    """A patch comes with the target, if it is a candidate for one."""
+
+    def judge(self, files: Files, target: str | None, scenarios: tuple[str, ...]) -> Verdict: ...
+
+    def refute(
+        self, files: Files, target: str | None, scenarios: tuple[str, ...]
+    ) -> Verdict | None:
+        """None if a patch that was kept still behaves the same, on these too."""
 
 
 @dataclass(frozen=True)
@@ -39,11 +48,12 @@ class Visit:
 
 class Visitor:
     def __init__(
-        self, task: Task, judge: Judging, budget: Budget, options: Options, progress: Progress
+        self, task: Task, judging: Judging, budget: Budget, options: Options, progress: Progress
     ) -> None:
-        self._task, self._judge, self._budget = task, judge, budget
+        self._task, self._judging, self._budget = task, judging, budget
         self._options, self._progress = options, progress
         self._attempts: list[Tried] = []
+        self._scenarios: tuple[str, ...] = ()  # a doubt about one attempt is put to all
         self._decline: Decline | None = None
         self._trouble: str | None = None
         self._seen = {self._shape({}): "the code as it stands"}
@@ -53,7 +63,9 @@ class Visitor:
         opened = [tried for opener in openers for tried in self._hear(opener, self._task)]
         brought = next((x for x in opened if x.proposal.author.startswith("file:")), None)
         stopped = self._search(author, brought or self._best()) if author else "no model"
-        if not self._best():
+        while (best := self._best()) and best.scenarios < len(self._scenarios):
+            self._put_doubts(best)
+        if not best:
             self._salvage()
         return Visit(
             self._task,
@@ -68,7 +80,10 @@ class Visitor:
     def _search(self, author: Proposer, current: Tried | None) -> str:
         """Returns why it stopped."""
         try:
-            return self._rounds(author, current)
+            stopped = self._rounds(author, current)
+            if isinstance(author, Critic) and author.writes_scenarios:
+                self._review_winner(author)
+            return stopped
         except OutOfTime:
             return "time limit"
         except NotRecorded:
@@ -108,11 +123,30 @@ class Visitor:
                     return "no progress"
         return "round limit" if lost < _LOST_ROUNDS else "replies lost"
 
+    def _review_winner(self, author: Proposer) -> None:
+        """No prompt will read this critique, but its doubts must be run before a patch is kept."""
+        while (best := self._best()) and best.round and not best.is_reviewed:
+            self._review(author, self._task, best)
+
     def _review(self, author: Proposer, task: Task, tried: Tried) -> None:
+        tried.is_reviewed = True
         wanted = self._options.feedback in ("both", "self") and tried.was_run
         if wanted and isinstance(author, Critic) and not self._budget.spent():
             self._progress(Event(step="critiquing"))
-            tried.critique = author.critique(task, tried)
+            review = author.review(task, tried)
+            tried.critique = review.critique
+            self._scenarios = tuple(dict.fromkeys([*self._scenarios, *review.scenarios]))
+            self._put_doubts(tried)
+
+    def _put_doubts(self, tried: Tried) -> None:
+        """Runs a kept patch on the scenarios that were written since its verdict."""
+        new, tried.scenarios = self._scenarios[tried.scenarios :], len(self._scenarios)
+        if new and tried.verdict.kept:
+            refusal = self._judging.refute(tried.proposal.files, self._target(tried.proposal), new)
+            tried.verdict = refusal or tried.verdict
+
+    def _target(self, proposal: Proposal) -> str | None:
+        return self._task.place.id if proposal.candidate else None
 
     def _hear(self, proposer: Proposer, task: Task) -> list[Tried]:
         before = len(self._attempts)
@@ -134,8 +168,8 @@ class Visitor:
         except InvalidCandidate as error:
             return Tried(number, round, proposal, Verdict("invalid", str(error)), was_run=False)
         self._seen[shape] = f"attempt {number}"
-        target = self._task.place.id if proposal.candidate else None
-        return Tried(number, round, proposal, self._judge(proposal.files, target))
+        verdict = self._judging.judge(proposal.files, self._target(proposal), self._scenarios)
+        return Tried(number, round, proposal, verdict, scenarios=len(self._scenarios))
 
     def _shape(self, files: Files) -> object:
         """Equal for patches that differ only in comments and layout."""
@@ -171,7 +205,7 @@ class Visitor:
         found = salvage(
             parts,
             last.verdict,
-            lambda files: self._judge(files, None),
+            lambda files: self._judging.judge(files, None, self._scenarios),
             lambda: next(turns, None) is not None,
         )
         if found.verdict and found.verdict.kept:

@@ -19,6 +19,7 @@ class Patch:
     files: Mapping[str, bytes | None]  # the new content of each file that changes; None deletes it
     target: str | None = None  # PATH::NAME, if it came from a candidate
     named: tuple[str, ...] = ()  # the targets of several candidates that it joins
+    scenarios: tuple[str, ...] = ()  # scripts, as source, that may tell it from the original
 
 
 class Edit(NamedTuple):

@@ -28,10 +28,10 @@ def block(code, prose=""):
     return f"{prose}\n\n```python\n{code.strip()}\n```\n"
 
 
-def critique(score=5, advice=None, stop=False, line=1):
+def critique(score=5, advice=None, stop=False, line=1, **more):
     finding = {"line": line, "kind": "review", "severity": "minor", "advice": advice}
     scores = dict.fromkeys(("correctness", "efficiency", "readability"), score)
-    return json.dumps({**scores, "findings": [finding] if advice else [], "stop": stop})
+    return json.dumps({**scores, "findings": [finding] if advice else [], "stop": stop, **more})
 
 
 def completion(content, finish_reason="stop", **message):

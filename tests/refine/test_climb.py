@@ -44,7 +44,16 @@ class FakeStage:
         stacks = tuple(Stack((wrapper, x), cost, cost) for x, cost in frames.items() if cost)
         self.profile = Profile(stacks, counts=Counts({x.function: 1234 for x in frames}))
 
-    def judge(self, files, target):
+    def refute(self, files, target, scenarios):
+        """A scenario shows a fault that is marked with a word of its own."""
+        marks = re.findall(r"# (\w+)", "".join(data.decode() for data in files.values()))
+        if any(mark in script for mark in marks for script in scenarios):
+            return Verdict("differs", "A scenario tells them apart.")
+        return None
+
+    def judge(self, files, target, scenarios):
+        if refusal := self.refute(files, target, scenarios):
+            return refusal
         if any(b"WRONG" in data for data in files.values()):
             example = Counterexample("wrapper()", "1", "2", "the result")
             return Verdict("differs", "They differ.", counterexample=example)
@@ -129,6 +138,27 @@ def test_what_is_not_mended_is_salvaged(climb):
     assert not re.search("They differ|call tree", server.prompts()[1])
 
 
+@pytest.mark.parametrize(
+    ("rounds", "verdicts", "cost"),
+    [(1, ["differs"], 60), (3, ["differs", "differs", "faster"], 7)],
+)
+def test_a_critiques_doubts_are_run_before_a_patch_is_kept(climb, rounds, verdicts, cost):
+    replies = [edit("b.py", "hot", x) for x in ("5  # stale", "6  # stale", 7)]
+    critiques = [critique(9, scenarios=["import b\nstale = b.hot()", "None.", 3]), critique(9)]
+    with Server(replies, critiques) as server:
+        done = climb(server, top=1, rounds=rounds)
+    assert [x.verdict.name for x in done.visits[0].attempts] == verdicts
+    assert done.costs["hot"] == cost
+    assert "from a import warm, wrapper" in server.prompts("critique")[0]
+
+
+def test_a_late_doubt_is_put_to_an_earlier_attempt(climb):
+    replies = [edit("b.py", "hot", x) for x in ("9  # stale", "5  # stale")]
+    with Server(replies, [critique(5), critique(5, scenarios=["import b, stale"])]) as server:
+        done = climb(server, top=1, rounds=2)
+    assert [x.verdict.name for x in done.visits[0].attempts] == ["differs", "differs"]
+
+
 def test_an_edit_out_of_reach_is_sent_back_at_once(climb):
     with Server(["test_a.py\n```\nSECRET_CASE = 2\n```", edit("b.py", "hot", 5)]) as server:
         done = climb(server, top=1, rounds=1)
@@ -156,7 +186,7 @@ def test_a_replay_goes_where_the_recording_went(climb, tmp_path):
 def test_a_model_that_fails_is_not_asked_again(climb):
     with Server([edit("b.py", "hot", 5), error(401, "no")]) as server:
         done = climb(server, rounds=1)
-    assert (done.costs["hot"], len(server.requests), "key" in done.failure) == (5, 2, True)
+    assert (done.costs["hot"], len(server.prompts()), "key" in done.failure) == (5, 2, True)
 
 
 def test_a_diff_opens_the_climb(climb, tmp_path):

@@ -20,13 +20,12 @@ from coderefine.model.protocol import (
     in_background,
 )
 from coderefine.options import Options
-from coderefine.refine import answers, critique, edits, places, templates
+from coderefine.refine import answers, critique, edits, places, scenarios, templates
 from coderefine.refine.answers import Answer
 from coderefine.refine.budget import Budget
 from coderefine.refine.listing import Listing
 from coderefine.refine.proposers.briefing import Briefing
-from coderefine.refine.proposers.protocol import Decline, Proposal, Task, Tried
-from coderefine.result import Critique
+from coderefine.refine.proposers.protocol import Decline, Proposal, Review, Task, Tried
 from coderefine.source.parts import Files
 
 _TURNS = 6  # requests for one proposal: reading, and mending edits that do not apply
@@ -38,6 +37,8 @@ _NO_EDIT = "The reply held no edit; put a file's path on a line, and its code in
 
 
 class ModelProposer:
+    writes_scenarios = True
+
     def __init__(self, models: Models, options: Options, budget: Budget) -> None:
         self._models, self._options, self._budget = models, options, budget
         self._author = f"model:{models.writer.traits.name}"
@@ -56,15 +57,19 @@ class ModelProposer:
             ):
                 raise error
 
-    def critique(self, task: Task, tried: Tried) -> Critique | None:
+    def review(self, task: Task, tried: Tried) -> Review:
         briefing = Briefing(replace(task, current=tried), self._options)
         values = briefing.values() | ({} if briefing.measures else {"feedback": ""})
-        schema = critique.schema(small=False, refused=not tried.verdict.kept)
+        values["context"] = scenarios.surface_near(task.tree, tried.proposal.files, self._options)
+        schema = critique.schema(
+            small=False, refused=not tried.verdict.kept, scripts=scenarios.MOST
+        )
         request = Request((), task.place.id, "critique", tried.round, tried.proposal.sample, schema)
         with suppress(NotRecorded, OutOfTime, PromptTooLong, RequestFailed):
             reply = self._ask(self._models.critic, "patch-critique", task, values, request)
-            return critique.read(reply.text, "", None)
-        return None
+            scripts = scenarios.scripts(critique.scenarios_in(reply.text))
+            return Review(critique.read(reply.text, "", None), scripts)
+        return Review()
 
     def _converse(self, task: Task, sample: int) -> Proposal | Decline | None:
         readings = self._readings.setdefault(sample, {})

@@ -41,7 +41,15 @@ class Tried:
     verdict: Verdict
     was_run: bool = True
     critique: Critique | None = None
+    is_reviewed: bool = False  # whether a critique was asked for
+    scenarios: int = 0  # how many of the visit's it has been run on
     left_out: tuple[str, ...] = ()  # if it was salvaged: each change at fault, and why
+
+
+@dataclass(frozen=True)
+class Review:
+    critique: Critique | None = None  # None if it had nothing readable to say
+    scenarios: tuple[str, ...] = ()  # its doubts about correctness, as scripts
 
 
 @dataclass(frozen=True)
@@ -63,5 +71,6 @@ class Proposer(Protocol):
 
 @runtime_checkable
 class Critic(Protocol):
-    def critique(self, task: Task, tried: Tried) -> Critique | None:
-        """None if it had nothing readable to say."""
+    writes_scenarios: bool
+
+    def review(self, task: Task, tried: Tried) -> Review: ...

@@ -9,13 +9,14 @@ from coderefine.progress import Progress
 from coderefine.refine import feedback
 from coderefine.refine.dialogue import Dialogue
 from coderefine.refine.proposers.candidates import Tidy, proposal_of
-from coderefine.refine.proposers.protocol import Proposal, Task, Tried
+from coderefine.refine.proposers.protocol import Proposal, Review, Task, Tried
 from coderefine.refine.step import Offer, Step
-from coderefine.result import Critique
 from coderefine.source.target import Target
 
 
 class SmallModelProposer:
+    writes_scenarios = False
+
     def __init__(
         self, place: Target, models: Models, options: Options, progress: Progress, tidy: Tidy
     ) -> None:
@@ -31,9 +32,9 @@ class SmallModelProposer:
         for offer in self._dialogue.write(task.round, findings, current, list(steps.values())):
             yield proposal_of(place, offer, self._tidy)
 
-    def critique(self, task: Task, tried: Tried) -> Critique | None:
+    def review(self, task: Task, tried: Tried) -> Review:
         step = self._step(task, tried)
-        return self._dialogue.critique(step) if step.version else None
+        return Review(self._dialogue.critique(step) if step.version else None)
 
     def _step(self, task: Task, tried: Tried) -> Step:
         proposal, place = tried.proposal, task.place
