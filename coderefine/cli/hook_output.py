@@ -12,7 +12,7 @@ from coderefine.jobs.outcome import Outcome
 from coderefine.jobs.store import Store
 from coderefine.project.staged import Edits
 from coderefine.project.write import apply, write
-from coderefine.report.document import dump_results
+from coderefine.report.document import Document
 from coderefine.report.live import show_progress
 from coderefine.report.patch import patch
 from coderefine.sandbox import SandboxError
@@ -34,7 +34,7 @@ def check_edits(args: argparse.Namespace, edits: Edits) -> int:
     outcome = checked.outcome
     notable = [x for x in outcome.results if (x.slower if args.regressions else x.kept)]
     if args.json:
-        print(dump_results(outcome.results))
+        print(Document(outcome.results).dump())
     elif notable:
         from coderefine.report.terminal import Terminal
 

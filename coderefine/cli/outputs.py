@@ -84,18 +84,17 @@ def deliver(
     from coderefine.report.patch import patch
 
     _show(args, outcome, diff=diff, brief=brief)
-    results = outcome.results
     files = {}
     if args.patch:
         files[Path(args.patch)] = patch(outcome.before, outcome.after)
     if args.html:
         from coderefine.report.html import render_html
 
-        files[Path(args.html)] = render_html(results).encode(errors="backslashreplace")
+        files[Path(args.html)] = render_html(outcome).encode(errors="backslashreplace")
     if args.markdown:
         from coderefine.report.markdown import render_markdown
 
-        files[Path(args.markdown)] = render_markdown(results).encode(errors="backslashreplace")
+        files[Path(args.markdown)] = render_markdown(outcome).encode(errors="backslashreplace")
     for path, data in files.items():
         write(path, data)
         say(f"Wrote {path}{'' if data else ', which is empty: nothing was kept'}.")
@@ -110,17 +109,8 @@ def deliver(
 def _show(
     args: argparse.Namespace, outcome: "Outcome", *, diff: bool = True, brief: bool = False
 ) -> None:
-    from coderefine.report.document import dump_results
-
     if args.json:
-        document = dump_results(
-            outcome.results,
-            outcome.program,
-            outcome.patch,
-            steps=[step.to_json() for step in outcome.steps],
-            salvaged=outcome.salvaged and outcome.salvaged.to_json(),
-        )
-        print(document, flush=True)
+        print(outcome.dump(), flush=True)
         return
     from coderefine.report.terminal import Terminal
 

@@ -92,7 +92,7 @@ def verify_change(
     store = Store(root, progress)
     for entry in entries:
         store.put(entry)
-    outcome.results, outcome.patch = entries, whole
+    outcome.results, outcome.patch, outcome.judged = entries, whole, (before, patch.files)
     if emit_tests and whole.reproducer:
         outcome.tests[whole.reproducer.path] = whole.reproducer.source
     elif emit_tests:

@@ -1,12 +1,13 @@
 """`optimize` for a whole program: climb, store each step, and judge the sum afresh."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import PurePosixPath
 
 from coderefine.errors import CoderefineError
+from coderefine.jobs.merge import store_steps
 from coderefine.jobs.outcome import OnResult, Outcome
 from coderefine.jobs.reach import tree_of
 from coderefine.jobs.run import Run
@@ -16,11 +17,13 @@ from coderefine.jobs.trail import Kept, Trail
 from coderefine.judge.judge import Judge
 from coderefine.judge.session import Session
 from coderefine.model.protocol import Models
+from coderefine.profiling.profile import Profile
 from coderefine.progress import Event
 from coderefine.refine.climb import Climb
 from coderefine.report.entries import result_of_patch
 from coderefine.report.patch import patch
 from coderefine.report.plain import rebuild
+from coderefine.report.profile import ProfileResult, profile_result
 from coderefine.report.result import Result
 from coderefine.report.steps import StepResult, with_shares
 from coderefine.report.text import count
@@ -40,6 +43,7 @@ class ClimbJob:
         self._options, self._progress = run.options, run.progress
         self._tree = tree_of(run.snapshot, run.options)
         self._key = ascii((run.key, scope, self._options.exclude))
+        self._profiles: list[tuple[Files, Profile]] = []  # of the first stage and the latest
 
     def has_ground(self) -> bool:
         """Whether there is source to change, and something that runs it."""
@@ -98,6 +102,7 @@ class ClimbJob:
             self._run.store.put(entry)
         if outcome.after and outcome.patch:
             self._run.store.put(replace(outcome.patch, data=patch(outcome.before, outcome.after)))
+            store_steps(self._run.store, outcome)
         return outcome
 
     @cached_property
@@ -122,14 +127,31 @@ class ClimbJob:
 
     @contextmanager
     def _open_stage(self, files: Files) -> Iterator[Stage]:
-        if not files:
-            yield self._first_stage
-            return
         run = self._run
-        with Session(
-            run.root, run.options, files=files, snapshot=run.snapshot, progress=run.progress
-        ) as session:
-            yield Stage(session, self._tree.with_files(files), self._progress)
+        with ExitStack() as stack:
+            if files:
+                session = Session(
+                    run.root, run.options, files=files, snapshot=run.snapshot, progress=run.progress
+                )
+                tree = self._tree.with_files(files)
+                stage = Stage(stack.enter_context(session), tree, self._progress)
+            else:
+                stage = self._first_stage
+            yield stage
+            if profile := stage.known_profile:
+                self._profiles[1:] = [(files, profile)]
+
+    def _profile(self, files: Files) -> ProfileResult | None:
+        """Before and after. The climb has measured both, unless it was resumed or hit a limit."""
+
+        def profile_with(wanted: Files) -> Profile:
+            known = (profile for laid, profile in self._profiles if laid == wanted)
+            return next(known, None) or self._first_stage.sample(wanted)
+
+        with suppress(CoderefineError):  # it only explains, so it must not cost the patch
+            of = "workload" if self._options.workload else "tests"
+            return profile_result(of, profile_with({}), profile_with(files))
+        return None
 
     def _concluded(self, trail: Trail, stopped: str) -> Trail:
         """Judge the sum. If it is refused, keep what can be kept of it."""
@@ -154,7 +176,12 @@ class ClimbJob:
             completion_tokens=sum(x.completion_tokens for x in trail.results),
         )
         own_timings = whole.kept and not self._options.workload
-        return replace(trail, whole=whole, entries=_entries(trail, entries, own_timings))
+        return replace(
+            trail,
+            whole=whole,
+            entries=_entries(trail, entries, own_timings),
+            profile=self._profile(files) if whole.kept else None,
+        )
 
     def _trimmed(self, steps: Sequence[Kept], files: Files, faults: dict[str, str]) -> list[Kept]:
         """The steps without the changes at fault, so that they still add up to `files`."""
@@ -176,12 +203,12 @@ class ClimbJob:
         return trimmed
 
     def _outcome(self, trail: Trail) -> Outcome:
-        outcome = Outcome(list(trail.entries), patch=trail.whole)
+        before = {path: self._tree.read(path) for path in trail.files}
+        outcome = Outcome(list(trail.entries), patch=trail.whole, judged=(before, trail.files))
         if trail.whole and self._options.workload:
             outcome.program = trail.whole.timing
         if trail.whole and trail.whole.kept:
-            outcome.before = {path: self._tree.read(path) for path in trail.files}
-            outcome.after = trail.files
+            outcome.before, outcome.after, outcome.profile = before, trail.files, trail.profile
             outcome.steps = with_shares(list(self._steps(trail.kept)))
         return outcome
 

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from coderefine.errors import CoderefineError, InvalidCandidate
@@ -12,33 +13,51 @@ from coderefine.progress import Event, Progress
 from coderefine.project import diffs
 from coderefine.project.paths import relative
 from coderefine.reading import read_limited
-from coderefine.report.document import load_results
+from coderefine.report.document import Document, load_document
 from coderefine.report.result import WHOLE, Result
 from coderefine.source import files
 
 _MAX_BYTES = 256 << 20
+_STEPS = "steps"  # in the store: the last climb's patch, steps and profile
 
 
 def gather(root: Path, paths: Sequence[str], progress: Progress) -> Outcome:
     """One result for each target: a kept one if there is any, and else the last."""
     if not paths:
-        if stored := Store(root, progress).latest():
-            return _outcome(stored)
+        store = Store(root, progress)
+        if stored := store.latest():
+            return _outcome(stored, _stored_steps(store))
         raise CoderefineError("No results are stored here; run `coderefine optimize` first.")
     merged: dict[str, Result] = {}
-    for path in paths:
-        for result in load_results(read_limited(path, path, _MAX_BYTES, "use more shards"), path):
+    documents = [load_document(read_limited(x, x, _MAX_BYTES, "use more shards"), x) for x in paths]
+    for document in documents:
+        for result in filter(None, [*document.results, document.patch]):
             if result.kept or not merged.get(result.target, result).kept:
                 merged[result.target] = result
-    return _outcome(list(merged.values()))
+    return _outcome(list(merged.values()), documents)
 
 
-def _outcome(results: list[Result]) -> Outcome:
+def store_steps(store: Store, climb: Document) -> None:
+    """So that a report from the store can show them."""
+    document = Document(patch=climb.patch, steps=climb.steps, profile=climb.profile)
+    store.put_data(_STEPS, "", document.dump())
+
+
+def _stored_steps(store: Store) -> list[Document]:
+    with suppress(CoderefineError):  # there are none, or they are damaged
+        return [load_document(str(store.get_data(_STEPS, "")).encode(), _STEPS)]
+    return []
+
+
+def _outcome(results: list[Result], documents: Sequence[Document]) -> Outcome:
     """With a climb's patch, unless something has been kept since that it does not hold."""
     entries = sorted((x for x in results if x.target != WHOLE), key=_order)
     whole = next((x for x in results if x.target == WHOLE), None)
     kept = [x for x in entries if x.kept]
-    return Outcome(entries, patch=whole if kept and all(x.in_climb for x in kept) else None)
+    if not (whole and kept and all(x.in_climb for x in kept)):
+        return Outcome(entries)
+    climb = next((x for x in documents if x.patch == whole), Document())
+    return Outcome(entries, patch=whole, steps=climb.steps, profile=climb.profile)
 
 
 def with_changes(root: Path, outcome: Outcome, progress: Progress, *, strict: bool) -> None:

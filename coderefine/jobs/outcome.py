@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from coderefine.judge.verdict import Speedup
+from coderefine.report.document import Document
 from coderefine.report.result import Result
-from coderefine.report.steps import Salvaged, StepResult
 
 # Told of each result as soon as it is known, so that a run which is cut short loses none.
 OnResult = Callable[[Result], None]
@@ -16,16 +15,11 @@ def ignore(result: Result) -> None:
 
 
 @dataclass
-class Outcome:
-    results: list[Result] = field(default_factory=list)
+class Outcome(Document):
     # Each file that the kept results change, as it was read and as it was judged.
     # None stands for a file that is not there.
     before: dict[str, bytes | None] = field(default_factory=dict)
     after: dict[str, bytes | None] = field(default_factory=dict)
-    patch: Result | None = None  # the verdict on the whole, where a patch was judged
-    steps: list[StepResult] = field(default_factory=list)  # of a climb whose patch is kept
-    salvaged: Salvaged | None = None
-    program: Speedup | None = None  # the whole workload's gain
     tests: dict[str, str] = field(default_factory=dict)  # a pytest file for each target
 
     def model_failure(self) -> str | None:

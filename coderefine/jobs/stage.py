@@ -36,6 +36,16 @@ class Stage:
         self._progress(Event(step="profiling"))
         return self._profiler.profile()
 
+    def sample(self, files: Files) -> Profile:
+        """Times alone, with these files laid over the stage."""
+        self._progress(Event(step="profiling"))
+        return self._profiler.sample(files)
+
+    @property
+    def known_profile(self) -> Profile | None:
+        """`profile`, if it has been measured."""
+        return vars(self).get("profile")
+
     def tidy(self, target: Target, file: SourceFile) -> SourceFile:
         workspace = self._workspace
         tidy = find_formatter(workspace.root, target, workspace.run_python, self._progress)

@@ -9,6 +9,7 @@ from coderefine.refine import search
 from coderefine.refine.climb import Visited
 from coderefine.refine.explain import authors_words
 from coderefine.refine.visit import Visit
+from coderefine.report.profile import ProfileResult
 from coderefine.report.result import Result, result_of
 from coderefine.report.steps import StepResult
 from coderefine.result import Attempt, Search
@@ -49,6 +50,7 @@ class Trail:
     # Once the sum has been judged:
     whole: Result | None = None
     entries: tuple[Result, ...] = ()
+    profile: ProfileResult | None = None
 
     @property
     def files(self) -> dict[str, bytes | None]:

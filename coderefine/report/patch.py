@@ -11,6 +11,11 @@ def patch(before: Mapping[str, bytes | None], after: Mapping[str, bytes | None])
     return b"".join(_diff(path, before.get(path), after[path]) for path in sorted(after))
 
 
+def is_diff(code: str) -> bool:
+    """An attempt's code is a candidate or, where it edits freely, a diff."""
+    return code.startswith("--- ")
+
+
 def _diff(path: str, old: bytes | None, new: bytes | None) -> bytes:
     # With a `diff --git` line, Git would silently skip the patch in a monorepo's subfolder.
     name = os.fsencode(path) + (b"\t" if " " in path else b"")

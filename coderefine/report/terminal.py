@@ -10,7 +10,7 @@ from coderefine.judge.verdict import KEPT, Speedup
 from coderefine.report.result import AttemptResult, Result
 from coderefine.report.steps import Salvaged, StepResult
 from coderefine.report.text import printable
-from coderefine.report.words import author, caveats, duration, tally, tested
+from coderefine.report.words import author, caveats, per_call, share, tally, tested
 from coderefine.result import Finding
 
 _DIFF_STYLES = {"+++": "bold", "---": "bold", "+": "green", "-": "red", "@@": "cyan"}
@@ -34,7 +34,7 @@ class Terminal:
         for test in result.failed_tests[:3]:
             self._code(f"{test.name}\n" + textwrap.indent(test.message.strip()[:400], "  "))
         if result.timing and (result.kept or timing not in result.reason):
-            self.row("speed-up", f"{timing}\n{_per_call(result.timing)}")
+            self.row("speed-up", f"{timing}\n{per_call(result.timing)}")
         for other in result.classes:
             if other != result.timing and result.kept:
                 self.row("", str(other))
@@ -64,9 +64,8 @@ class Terminal:
 
     def steps(self, steps: Sequence[StepResult]) -> None:
         for number, step in enumerate(steps, 1):
-            share = "" if step.share is None else f"  {step.share:.0%} of the gain"
             self._console.print()
-            self._line((f"step {number}", "bold"), (share, ""))
+            self._line((f"step {number}", "bold"), (f"  {share(step)}".rstrip(), ""))
             self.row("changes", ", ".join(step.changed))
             self.row("speed-up", str(step.timing or ""))
             self.row("written by", author(step.author))
@@ -94,7 +93,7 @@ class Terminal:
     def regression(self, result: Result, base: str = "HEAD") -> None:
         self._line((result.target, "bold"), (f"  slower than at {base}", "bold red"))
         if result.timing:
-            self.row("speed", f"{result.timing}\n{_per_call(result.timing)}")
+            self.row("speed", f"{result.timing}\n{per_call(result.timing)}")
         self._details(result)
         self._console.print()
 
@@ -160,10 +159,3 @@ def _colour(verdict: str) -> str:
     if verdict in KEPT:
         return "bold green"
     return "bold yellow" if verdict in ("not-faster", "unproven", "skipped") else "bold red"
-
-
-def _per_call(timing: Speedup) -> str:
-    if not timing.original_seconds:
-        return ""
-    unit = "call" if timing.size or "call" in timing.workload else "run"
-    return f"{duration(timing.original_seconds)} → {duration(timing.candidate_seconds)} a {unit}"

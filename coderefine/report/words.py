@@ -1,11 +1,21 @@
 """A result's facts in words, the same in every format."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
-from coderefine.judge.verdict import Evidence
+from coderefine.judge.verdict import Evidence, Reproducer, Speedup
+from coderefine.report.profile import ProfileResult
 from coderefine.report.result import AttemptResult, Result
 from coderefine.report.text import count
 from coderefine.result import Critique, Finding
+
+if TYPE_CHECKING:
+    from coderefine.report.steps import StepResult
+
+LEFT_OUT = "Left out"
+ABOUT_STEPS = "Each step is timed against the steps before it."
+PROFILE_HEADS = ("Function", "Before", "After")
+_LEAST_SAMPLED = 1e-6  # seconds; less is what rounding left
 
 
 def duration(seconds: float) -> str:
@@ -13,6 +23,31 @@ def duration(seconds: float) -> str:
         if seconds >= size * 0.9995:
             return f"{seconds / size:.3g} {unit}"
     return f"{seconds * 1e9:.0f} ns"
+
+
+def _unit(timing: Speedup) -> str:
+    return "call" if timing.size or "call" in timing.workload else "run"
+
+
+def per_call(timing: Speedup) -> str:
+    if not timing.original_seconds:
+        return ""
+    before, after = duration(timing.original_seconds), duration(timing.candidate_seconds)
+    return f"{before} → {after} a {_unit(timing)}"
+
+
+def timings(
+    classes: Sequence[Speedup], show: Callable[[Speedup], str]
+) -> tuple[list[str], list[list[str]]]:
+    """The heads and rows of a table of size classes."""
+    unit = " or ".join(dict.fromkeys(map(_unit, classes)))
+    rows = [[show(x), duration(x.original_seconds), duration(x.candidate_seconds)] for x in classes]
+    return ["Speed-up", f"Before, a {unit}", f"After, a {unit}"], rows
+
+
+def is_only_timing(result: Result) -> bool:
+    """Whether its reason says no more than its speed-up does."""
+    return result.kept and result.reason.endswith(f": {result.timing}.")
 
 
 def tested(evidence: Evidence) -> str:
@@ -39,7 +74,7 @@ def caveats(evidence: Evidence) -> list[tuple[str, str]]:
     left_out = [f"{each.test} ({each.cause})" for each in evidence.left_out]
     queries = evidence.queries if evidence.queries and any(evidence.queries) else None
     lines = {
-        "Left out": _some(left_out),
+        LEFT_OUT: _some(left_out),
         "Also edits": _some(evidence.edited),
         "Private": _some(evidence.leads) + " changed, below the surface" * bool(evidence.leads),
         "Queries": "{:,} → {:,}".format(*queries) if queries else "",
@@ -98,6 +133,67 @@ def facts(result: Result) -> list[tuple[str, str]]:
         "Model error": result.model_error,
     }
     return [(label, words) for label, words in lines.items() if isinstance(words, str) and words]
+
+
+def aside(whole: Result, entry: Result) -> str:
+    """In place of a verdict, for an entry that had no part in the verdict on the whole."""
+    if whole.kept and not entry.kept:
+        return f"tried, and left as it was ({entry.verdict})"
+    return "not at fault" * (entry.reason_code == "part-of-refused")
+
+
+def by_search(entries: Sequence[Result]) -> list[list[Result]]:
+    """The functions that one step changed share its candidates, which are shown once."""
+    groups: dict[object, list[Result]] = {}
+    for entry in entries:
+        groups.setdefault((entry.kept and entry.attempts) or entry.target, []).append(entry)
+    return list(groups.values())
+
+
+def about_reproducer(reproducer: Reproducer) -> str:
+    return (
+        "This test passes on the original and fails on the patch. "
+        f"`--emit-tests` writes it to `{reproducer.path}`."
+    )
+
+
+def share(step: "StepResult") -> str:
+    if step.share is None:
+        return ""
+    return f"{step.share:.0%} of the gain" if round(step.share, 2) else "under 1% of the gain"
+
+
+def step_facts(step: "StepResult") -> list[tuple[str, str]]:
+    lines = [
+        ("Speed-up", str(step.timing or "")),
+        ("Changes", ", ".join(f"`{name}`" for name in step.changed)),
+        ("Written by", author(step.author)),
+        *((LEFT_OUT, fault) for fault in step.left_out),
+    ]
+    return [(label, text) for label, text in lines if text]
+
+
+def about_profile(profile: ProfileResult) -> str:
+    before, after = map(sampled, profile.seconds)
+    return (
+        f"Each function's own time, with the libraries that it calls, in one run of the "
+        f"{profile.of}: {before} in all before, {after} after. These are samples of the "
+        "wall clock, which only explain; the speed-up is timed apart."
+    )
+
+
+def profile_rows(profile: ProfileResult) -> list[tuple[str, tuple[float, float]]]:
+    """With one more for the time that no row holds."""
+    rows = [(f"`{row.function}`", row.seconds) for row in profile.rows]
+    before, after = (
+        total - sum(row.seconds[side] for row in profile.rows)
+        for side, total in enumerate(profile.seconds)
+    )
+    return rows + [("all others", (before, after))] * (max(before, after) >= _LEAST_SAMPLED)
+
+
+def sampled(seconds: float) -> str:
+    return duration(seconds) if seconds >= _LEAST_SAMPLED else "–"
 
 
 def origin(attempt: AttemptResult) -> str:

@@ -38,7 +38,13 @@ def test_steps_resume_and_add_up_to_the_patch(cart):
     assert sum(step["share"] for step in found["steps"]) == pytest.approx(1)
     assert [x["cached"] for x in cart.run(*command).results] == [True, True]
 
-    cart.run("report", "--patch", "whole.patch")
+    slowest, *_ = found["profile"]["rows"]
+    before, after = slowest["seconds"]
+    assert slowest["function"] in done.verdicts
+    assert before > after
+
+    cart.run("report", "--patch", "whole.patch", "--markdown", "report.md")
+    assert "### Step 2" in cart.read("report.md")
     assert cart.read("whole.patch") == found["patch"]["diff"]
     cart.git("am", *sorted((cart.root / "steps").iterdir()))
     assert cart.git("log", "--format=%s").out.count("Speed up") == 2

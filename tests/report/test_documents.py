@@ -9,6 +9,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from coderefine.judge.verdict import Evidence, FailedTest, HotLine, Speedup
+from coderefine.report.document import Document
 from coderefine.report.html import render_html
 from coderefine.report.markdown import render_markdown
 from coderefine.report.result import AttemptResult, Result
@@ -101,7 +102,7 @@ def in_browser(folder, page, *, dark, width):
 
 @pytest.mark.parametrize(("dark", "width"), [(False, 1200), (True, 380)])
 def test_a_browser_shows_code_as_text(tmp_path, dark, width):
-    seen = in_browser(tmp_path, render_html([REFUSED, KEPT]), dark=dark, width=width)
+    seen = in_browser(tmp_path, render_html(Document([REFUSED, KEPT])), dark=dark, width=width)
     assert seen["strays"] == 0
     assert seen["headings"] == ["my shop/__init__.py::f faster", "a|b<i>.py::g tests-fail"]
     assert seen["original"] == ORIGINAL.splitlines()
@@ -115,7 +116,7 @@ def test_a_browser_shows_code_as_text(tmp_path, dark, width):
 
 
 def test_the_page_needs_nothing_else():
-    page = render_html([KEPT, REFUSED])
+    page = render_html(Document([KEPT, REFUSED]))
     assert not re.search(r"<script|<img|<link|url\(|@import|https?://|\x1b", page)
     assert re.findall('href="(.*?)"', page) == ["#target-1", "#target-2"]
 
@@ -123,11 +124,11 @@ def test_the_page_needs_nothing_else():
 @pytest.mark.parametrize("seconds", [0.0, float("nan"), float("inf")])
 def test_times_that_cannot_be_plotted_are_left_out(seconds):
     classes = (CLASSES[0], replace(CLASSES[1], candidate_seconds=seconds))
-    assert "<svg" not in render_html([replace(KEPT, classes=classes)])
+    assert "<svg" not in render_html(Document([replace(KEPT, classes=classes)]))
 
 
 def test_markdown_keeps_text_as_text():
-    document = render_markdown([REFUSED, KEPT])
+    document = render_markdown(Document([REFUSED, KEPT]))
     page = MarkdownIt("commonmark").enable("table").render(document)
     assert not re.search(r"<script|</script|<img|<i>|<a |\x1b", page)
     assert page.count("<h2>") == 2
@@ -137,7 +138,7 @@ def test_markdown_keeps_text_as_text():
 
 @pytest.mark.parametrize("render", [render_html, render_markdown])
 def test_a_speed_up_comes_with_its_interval_and_what_was_assumed(render):
-    document = render([KEPT])
+    document = render(Document([KEPT]))
     assert "(99% interval 167–250) on 1000 items" in document
     assert "a | b" in document
-    assert "There are no results." in render([])
+    assert "There are no results." in render(Document())
