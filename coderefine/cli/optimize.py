@@ -32,6 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from coderefine.cli.emitted import check_pinning
     from coderefine.jobs.project import optimize_project
     from coderefine.project.paths import find_root
     from coderefine.report.live import show_progress
@@ -52,6 +53,7 @@ def run(args: argparse.Namespace) -> int:
             scheduler=args.scheduler,
             emit_tests=bool(args.emit_tests),
             fresh=args.fresh,
+            on_targets=lambda targets: check_pinning(root, args.emit_tests, targets),
             on_result=found,
             outputs=[x for x in (args.patch, args.html, args.markdown, options.record) if x],
         )

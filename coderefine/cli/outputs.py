@@ -34,6 +34,7 @@ def add_outputs(parser: argparse.ArgumentParser, *, judging: bool = True) -> Non
 
 
 def check_outputs(args: argparse.Namespace) -> None:
+    from coderefine.cli.emitted import check_place
     from coderefine.project import outputs
 
     outputs.check_paths(
@@ -46,10 +47,8 @@ def check_outputs(args: argparse.Namespace) -> None:
     )
     if folder := getattr(args, "steps", None):
         _earlier_steps(Path(folder))
-    if args.emit_tests and args.emit_tests.endswith(".py"):
-        outputs.check_replaceable(outputs.TESTS, Path(args.emit_tests))
-    elif args.emit_tests and ("::" in args.emit_tests or Path(args.emit_tests).is_file()):
-        raise CoderefineError(f"--emit-tests takes a .py file or a folder, not {args.emit_tests}.")
+    if args.emit_tests:
+        check_place(args.emit_tests)
 
 
 @contextmanager
@@ -80,6 +79,7 @@ def deliver(
     brief: bool = False,
 ) -> None:
     """Print first: a file that cannot be written should not cost the user the results."""
+    from coderefine.cli.emitted import write_tests
     from coderefine.project.write import apply, write
     from coderefine.report.patch import patch
 
@@ -103,7 +103,8 @@ def deliver(
     if args.apply and outcome.after:
         apply(root, outcome.before, outcome.after)
         say(f"Changed {', '.join(outcome.after)}.")
-    _write_tests(root, args.emit_tests, outcome.tests)
+    for path in write_tests(root, args.emit_tests, outcome.tests):
+        say(f"Wrote {path}.")
 
 
 def _show(
@@ -162,36 +163,6 @@ def _write_steps(folder: Path, outcome: "Outcome") -> None:
     for name, data in step_files(outcome.steps).items():
         write(folder / name, data)
     say(f"Wrote {count(len(outcome.steps), 'step')} to {folder}.")
-
-
-def _write_tests(root: Path, place: str, tests: dict[str, str]) -> None:
-    """These names depend on the targets, so a clash can show only now. It costs nothing else."""
-    from coderefine.project import outputs
-    from coderefine.project.write import write
-
-    for target, text in tests.items():
-        path = _test_file(root, place, target, several=len(tests) > 1)
-        outputs.check_replaceable(outputs.TESTS, path)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write(path, text.encode())
-        say(f"Wrote {path}.")
-
-
-def _test_file(root: Path, place: str, target: str, several: bool) -> Path:
-    import os
-    import re
-
-    path, _, name = target.rpartition("::")
-    if not path:  # a reproducer, which names its own file
-        if place.endswith(".py"):
-            return Path(place)
-        return Path(os.path.relpath(root / name)) if place == "." else Path(place, Path(name).name)
-    words = re.sub(r"\W+", "_", f"{path.removeprefix('src/').removesuffix('.py')}_{name}").lower()
-    if place.endswith(".py"):
-        return Path(f"{place.removesuffix('.py')}_{words}.py" if several else place)
-    if place == ".":
-        place = os.path.relpath(root / "tests" if (root / "tests").is_dir() else root)
-    return Path(place, f"test_pinned_{words}.py")
 
 
 def say(text: str) -> None:

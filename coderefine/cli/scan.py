@@ -73,6 +73,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _profile(root: Path, options: Options, progress: Progress) -> dict[tuple[str, int], float]:
+    from coderefine.jobs.workload import check_module
     from coderefine.judge import program
     from coderefine.judge.trees.workspace import Workspace
     from coderefine.sandbox import SandboxError
@@ -83,6 +84,7 @@ def _profile(root: Path, options: Options, progress: Progress) -> dict[tuple[str
     progress(Event(step="profiling"))
     try:
         with Workspace(root, options, progress=progress) as workspace:
+            check_module(workspace)
             return program.profile(workspace)
     except (CoderefineError, SandboxError) as error:
         if options.workload or options.python:

@@ -37,7 +37,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _candidate(args: argparse.Namespace) -> int:
-    from coderefine.jobs.verify import read_candidate_file, verify_candidate
+    from coderefine.cli.emitted import check_pinning
+    from coderefine.jobs.verify import named_target, read_candidate_file, verify_candidate
     from coderefine.project.paths import find_root
     from coderefine.report.live import show_progress
 
@@ -52,6 +53,8 @@ def _candidate(args: argparse.Namespace) -> int:
     target, candidate = args.paths
     check_outputs(args)
     root = find_root([target])
+    if args.emit_tests:
+        check_pinning(root, args.emit_tests, [named_target(root, target).id])
     with printing_if_cut_short(args) as found, show_progress(steps=False) as progress:
         options = options_from(args, root, progress)
         outcome = verify_candidate(
@@ -68,6 +71,7 @@ def _candidate(args: argparse.Namespace) -> int:
 
 
 def _patch(args: argparse.Namespace) -> int:
+    from coderefine.cli.emitted import check_reproducer
     from coderefine.jobs.base import Proposal, names_model, verify_change
     from coderefine.project.diffs import read_diff
     from coderefine.project.paths import find_root, relative
@@ -82,6 +86,7 @@ def _patch(args: argparse.Namespace) -> int:
         )
     check_outputs(args)
     root = find_root(args.paths)
+    check_reproducer(root, args.emit_tests)
     diff = None if args.diff is None else read_diff(args.diff)
     try:
         proposal = Proposal.of(root, args.base, diff, [relative(root, x) for x in args.paths])

@@ -10,6 +10,7 @@ from coderefine.jobs.change import Change, from_diff, since
 from coderefine.jobs.outcome import Outcome
 from coderefine.jobs.salvage import salvaged
 from coderefine.jobs.store import Store
+from coderefine.jobs.workload import check_module
 from coderefine.judge.criteria import Code, Refusal
 from coderefine.judge.explain.verdicts import refused
 from coderefine.judge.judge import Judge
@@ -75,6 +76,7 @@ def verify_change(
         with Session(
             root, replace(options, goal="speed"), files=before, progress=progress
         ) as session:
+            check_module(session.workspace)
             judge = Judge(session, progress)
             if judge.is_needed(patch):
                 if ask_model:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import zlib
-from collections.abc import Collection, Generator, Sequence
+from collections.abc import Callable, Collection, Generator, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -37,9 +37,13 @@ def optimize_project(
     emit_tests: bool = False,
     fresh: bool = False,
     outputs: Collection[str] = (),
+    on_targets: Callable[[list[str]], None] | None = None,
     on_result: OnResult = ignore,
 ) -> Outcome:
-    """`names` are targets, files and folders, from `base` or the current folder."""
+    """`names` are targets, files and folders, from `base` or the current folder.
+
+    `on_targets` may object to the functions chosen, before any is worked on. A climb chooses none.
+    """
     # A configured `same` is meant for `verify`; here it would keep a candidate that is slower.
     options = dataclasses.replace(options, same=False)
     named = [named_target(root, name, base) for name in names if "::" in name]
@@ -68,6 +72,8 @@ def optimize_project(
             )
         chosen = {x.id: x for x in [*named, *_ranked(run, paths, rules_alone=models is None)]}
         targets = [x for x in chosen.values() if in_shard(x.id, shard)]
+        if on_targets:
+            on_targets([target.id for target in targets])
         results = {x.id: found for x in targets if (found := run.recall(x))}
         for result in results.values():
             on_result(result)

@@ -4,6 +4,7 @@ import posixpath
 from functools import cache
 
 from coderefine.jobs.ranking import wanted
+from coderefine.jobs.workload import module_endings
 from coderefine.options import Options
 from coderefine.project import git
 from coderefine.project.paths import is_foreign, is_source
@@ -50,5 +51,4 @@ def _workload_files(snapshot: Snapshot, options: Options) -> list[str]:
     script, *arguments = workload_argv(snapshot.source, options.workload)
     if script != "-m":
         return [script]
-    module = arguments[0].replace(".", "/")
-    return [f"/{module}.py", f"/{module}/__main__.py"]
+    return list(module_endings(arguments[0]))

@@ -58,15 +58,20 @@ class Run(ExitStack):
         return self.enter_context(self.new_session())
 
     def new_session(self) -> "Session":
+        from coderefine.jobs.workload import check_module
         from coderefine.judge.session import Session
 
-        return Session(
+        session = Session(
             self.root,
             self.options,
             files=self.files,
             snapshot=self.snapshot,
             progress=self.progress,
         )
+        with ExitStack() as stack:
+            check_module(stack.enter_context(session).workspace)
+            stack.pop_all()
+        return session
 
     def read(self, path: str) -> SourceFile:
         """A file as it was when the run began."""

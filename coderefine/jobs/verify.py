@@ -8,6 +8,7 @@ from coderefine import disk
 from coderefine.errors import CoderefineError
 from coderefine.jobs.outcome import OnResult, Outcome, ignore
 from coderefine.jobs.store import Store
+from coderefine.jobs.workload import check_module
 from coderefine.judge.candidates import TargetJudge
 from coderefine.judge.session import Session
 from coderefine.options import Options
@@ -36,6 +37,7 @@ def verify_candidate(
     progress(Event(target=target.id))
     # Only a critique can find code clearer, and there is none here.
     with Session(root, replace(options, goal="speed"), progress=progress) as session:
+        check_module(session.workspace)
         tidy = find_formatter(root, target, session.workspace.run_python, progress)
         judge = TargetJudge(session, target, progress=progress, tidy=tidy, whole_workload=True)
         result = result_of(target, judge.verify(unfenced(target, candidate)))

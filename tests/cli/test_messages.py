@@ -43,6 +43,14 @@ def test_a_missing_workload_is_exit_2(cart, command):
     assert "--workload names gone.py" in done.err
 
 
+def test_a_missing_workload_module_is_exit_2_and_skips_nothing(cart):
+    cart.write({"other.py": cart.SLOW})
+    targets = (TARGET, "other.py::dedupe")
+    done = cart.run("optimize", *targets, "--model", "none", "--workload", "-m missing.module")
+    assert (done.status, done.out) == (2, "")
+    assert "--workload names -m missing.module, which is not a module" in done.err
+
+
 def test_a_fenced_candidate_is_read(cart):
     cart.write({"reply.md": f"Try this:\n\n```python\n{cart.FAST}```\n\nIt's linear.\n"})
     assert cart.run("verify", TARGET, "reply.md", "--same", "--json").results[0]["kept"]

@@ -62,6 +62,21 @@ def test_each_flag_is_checked_before_any_work(cart, command):
     assert cart.read("cart.py") == cart.SLOW
 
 
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        (("optimize", TARGET, "--model", "none", "--emit-tests"), "test_pinned_cart_dedupe.py"),
+        (("verify", TARGET, "cart.py", "--emit-tests", "pins"), "pins/test_pinned_cart_dedupe.py"),
+        (("verify", "--emit-tests", "../pins"), "../pins/test_difference.py"),
+    ],
+)
+def test_a_name_that_emit_tests_makes_up_is_checked_before_any_work(cart, command, name):
+    cart.write({name: "mine = 1\n"})
+    done = cart.run(*command)
+    assert (done.status, done.out, len(done.err.splitlines())) == (2, "", 1)
+    assert f"would replace {name}" in done.err
+
+
 def test_earlier_outputs_are_replaced_but_only_by_their_own_kind(cart):
     files = {"--patch": "p", "--html": "h", "--markdown": "m", "--emit-tests": "t.py"}
     flags = [word for pair in files.items() for word in pair]
