@@ -6,7 +6,7 @@ import gc
 import importlib
 import os
 import sys
-from typing import Any
+from typing import Any, NoReturn
 
 from ..wire import codec, messages
 from . import forks, probes, project
@@ -39,37 +39,45 @@ def main() -> None:
     probes.install()
     if project.setup.postgres_port:
         checkpoint.install()
-    _serve(requests)
+    _serve()
 
 
-def _serve(requests: Any) -> None:
-    for line in requests:
-        token, patience, body = line.split(b" ", 2)
-        request = codec.decode(body.decode(), trusted=True)
+def _serve() -> NoReturn:
+    staying: dict[object, forks.Answerer] = {}  # at most one, by the requests that it can answer
+    while order := forks.read_order():
+        request = order.request
         name, function = _OPERATIONS[type(request)]
         module = importlib.import_module(f"{__package__}.{name}")
         getattr(module, "prepare", _nothing)(request)
         gc.freeze()  # or each fork's first collection would copy every page
         gc.enable()
         if isinstance(request, _IN_SERVER):
-            _answer_here(getattr(module, function), request, token, requests)
+            _answer_here(getattr(module, function), order)
+        kind = getattr(module, "kind_of", _nothing)(request)
+        if answerer := staying.pop(kind, None):
+            answerer.fork.pass_on()
         else:
-            forks.answer(getattr(module, function), request, token, float(patience))
+            answerer = forks.Answerer(getattr(module, function))
+        if answerer.finish():
+            for other in staying.values():
+                other.dismiss()
+            staying = {kind: answerer}
     os._exit(0)
 
 
 def _nothing(request: Any) -> None:
-    """A module may have a `prepare`, for work that its forks should not each do again."""
+    """A module may have a `prepare`, for work that its forks should not each do again; and if
+    they stay, a `kind_of`, which is equal for the requests that one fork can answer."""
 
 
-def _answer_here(operation: Any, request: Any, token: bytes, requests: Any) -> None:
+def _answer_here(operation: Any, order: forks.Order) -> NoReturn:
     def send(message: Any) -> None:
-        forks.tell_host(b"=" + token + codec.encode(message).encode() + b"\n")
+        forks.tell_host(b"=" + order.token + codec.encode(message).encode() + b"\n")
 
-    def stay() -> None:
+    def stay() -> NoReturn:
         forks.tell_host(b"!done\n")
-        _serve(requests)
+        _serve()
 
     checkpoint.forget()
-    operation(request, send, stay)
+    operation(order.request, send, stay)
     stay()

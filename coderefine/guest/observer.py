@@ -9,7 +9,8 @@ import os
 import sys
 import types
 from collections.abc import Iterable
-from typing import Any, Callable
+from functools import partial
+from typing import Any
 
 from ..wire import codec, observation
 from ..wire.messages import Observe
@@ -27,47 +28,94 @@ from .values.kind import Unbuildable
 
 FEW_VARIABLES = 8  # with more, a moment shows only those that its step names
 OWN_SECONDS = 10  # of processor time, for our own work around a step
+MAX_GROWTH = 10 << 20
 MAX_EDITS, MAX_GIVEN_NODES = 300, 3000
 _RAISE = dis.opmap["RAISE_VARARGS"]
 _NOT_DATA = (types.ModuleType, type)
 
 
 def observe(request: Observe, send: forks.Send) -> None:
-    inputs: list[Input] = [codec.decode(text, trusted=True) for text in request.inputs]
-    sites.at(request.site, request.home, lambda scope: _observe_all(scope, inputs, request, send))
+    sites.at(request.site, request.home, lambda scope: _Observer(scope, request, send).serve())
 
 
-def _observe_all(scope: Scope, inputs: list[Input], request: Observe, send: forks.Send) -> None:
-    gc.set_threshold(50_000)  # views are many small objects, and never garbage
-    for effect in EFFECTS:
-        effect.open()
-    # A scenario may change its fixtures, and then it cannot share a process.
-    is_alone = request.alone or any(map(_holds_state, scope.held.values()))
-    for text in {text for each in inputs[:200] for text in each.steps} if is_alone else ():
-        with contextlib.suppress(SyntaxError):
-            steps.compiled(text)
-    if is_alone and any(each.thorough for each in inputs):
-        BY_KIND[variables.Globals.kind].start(thorough=True)  # once, for all the forks
-    gc.freeze()
+def prepare(request: Observe) -> None:
+    preload(request.inputs)
+    if any("await " in text for text in request.inputs) and "asyncio" not in sys.modules:
+        import asyncio  # noqa: F401 - or it would use up the first step's time
 
-    def some(done: Callable[[], None]) -> None:
-        steps.limit_resources()
-        for each in inputs:
-            run = _Run(scope, each)
-            seen = run.observe()
-            is_fit = run.undo() and not _may_linger(each)
-            send(seen)
-            done()
-            if is_alone or not is_fit:
+
+def kind_of(request: Observe) -> object:
+    return request.home, request.site, len(sys.modules)
+
+
+class _Observer:
+    """Stays as it began, and runs the inputs in further forks."""
+
+    def __init__(self, scope: Scope, request: Observe, send: forks.Send) -> None:
+        self._scope, self._request, self._send = scope, request, send
+        # A scenario may change its fixtures, and then it cannot share a process.
+        self._is_held = any(map(_holds_state, scope.held.values()))
+        # Fixtures must be torn down, and a database's server put back.
+        self._may_stay = request.site is None and not forks.before_fork
+        self._globals: Any = BY_KIND[variables.Globals.kind]
+        self._idle: forks.Fork | None = None
+
+    def serve(self) -> None:
+        gc.set_threshold(50_000)  # views are many small objects, and never garbage
+        for effect in EFFECTS:
+            effect.open()
+        self._answer(self._request)
+        while self._may_stay and (request := forks.next_request()):
+            project.empty_temporary_folder()
+            self._answer(request)
+
+    def _answer(self, request: Observe) -> None:
+        inputs, is_alone = request.inputs, request.alone or self._is_held
+        if is_alone:
+            self._warm_up(inputs)
+        gc.freeze()
+        while inputs:
+            if self._idle and not is_alone:
+                fork, self._idle = self._idle, None
+                fork.pass_on()
+            else:
+                fork = forks.Fork(partial(self._work, inputs, is_alone=is_alone))
+            status = fork.wait(5 + 10 * request.seconds)
+            if status == forks.STAYING:
+                self._idle = fork
                 return
+            if status != forks.DONE or not fork.pieces:
+                is_hung = status == forks.HUNG
+                self._send(Observation(stopped=observation.HUNG if is_hung else observation.DIED))
+                return
+            inputs = inputs[fork.pieces :]
 
-    while inputs:
-        patience = 5 + 10 * max(each.seconds for each in inputs)
-        count, status = forks.aside(some, send, patience)
-        if status != "done" or not count:
-            send(Observation(stopped=observation.HUNG if status == "hung" else observation.DIED))
-            return
-        del inputs[:count]
+    def _warm_up(self, texts: tuple[str, ...]) -> None:
+        """Once here, instead of in each fork."""
+        inputs: list[Input] = [codec.decode(text, trusted=True) for text in texts[:200]]
+        for text in {text for each in inputs for text in each.steps}:
+            with contextlib.suppress(SyntaxError):
+                steps.compiled(text)
+        if any(each.thorough for each in inputs):
+            self._globals.start(thorough=True)
+
+    def _work(self, inputs: tuple[str, ...], *, is_alone: bool) -> None:
+        steps.limit_resources()
+        floor = steps.peak_memory()
+        while inputs:
+            for text in inputs:
+                given: Input = codec.decode(text, trusted=True)
+                run = _Run(self._scope, given)
+                seen = run.observe()
+                is_fit = run.undo() and not _may_linger(given)
+                self._send(seen)
+                forks.count_piece()
+                if is_alone or not is_fit:
+                    return
+            # What is not watched is not undone, and a high peak of memory would hide the next.
+            is_fresh = self._globals.is_all_watched and steps.peak_memory() < floor + MAX_GROWTH
+            request = forks.next_request() if self._may_stay and is_fresh else None
+            inputs = request.inputs if request else ()
 
 
 def _holds_state(fixture: Any) -> bool:
@@ -304,9 +352,3 @@ class _Run:
         probes.note_comparisons(False)
         step = len(edits) // MAX_EDITS + 1
         return Survey(plain, tuple(edits[::step]), tuple(compared))
-
-
-def prepare(request: Observe) -> None:
-    preload(request.inputs)
-    if any("await " in text for text in request.inputs) and "asyncio" not in sys.modules:
-        import asyncio  # noqa: F401 - or it would use up the first step's time

@@ -10,7 +10,7 @@ import importlib.util
 import os
 import random
 from functools import partial
-from typing import Any, Callable
+from typing import Any
 
 from ..wire import messages
 from ..wire.messages import Module, NotCollected, RunTests, TestEnded, TestStarted
@@ -87,20 +87,20 @@ def run_tests(request: RunTests, send: forks.Send) -> None:
     with profiler.profiling(send) if request.profile else contextlib.nullcontext():
         runner = runner_for(request.paths, "tests") if request.has_tests else None
         if runner and request.repeats:
-            runner.collect(lambda _: _repeat(runner, request, reporter, send))
+            runner.collect(lambda _: _repeat(runner, request, reporter))
         elif runner:
             runner.run(reporter)
         for module in request.doctests:
             _run_doctests(reporter, module, request)
 
 
-def _repeat(runner: Pytest | Unittest, request: RunTests, reporter: Reporter, send: Any) -> None:
+def _repeat(runner: Pytest | Unittest, request: RunTests, reporter: Reporter) -> None:
     """Each time in a new fork, so that no run leaves anything for the next."""
 
-    def once(test: str, done: Callable[[], None]) -> None:
+    def once(test: str) -> None:
         runner.run_one(test, reporter)
         if reporter.outcome == messages.PASSED:
-            done()
+            forks.count_piece()
 
     for test in request.only or ():
         passes: set[int] = set()
@@ -108,8 +108,9 @@ def _repeat(runner: Pytest | Unittest, request: RunTests, reporter: Reporter, se
         for turn in range(request.repeats):
             if len(passes) > 1 or (turn > 1 and pins.wall() > deadline):
                 break
-            count, _ = forks.aside(partial(once, test), send, 120)
-            passes.add(count)
+            fork = forks.Fork(partial(once, test))
+            fork.wait(120)
+            passes.add(fork.pieces)
 
 
 def _run_doctests(reporter: Reporter, module: Module, request: RunTests) -> None:

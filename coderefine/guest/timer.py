@@ -29,6 +29,7 @@ REPEAT_FOR = 0.003
 SHORTEST_PASS, MAX_COPIES = 150e-6, 16
 IDLE_WAITS = 3  # a whole program yields the processor so often without waiting for anything
 TRACED_EVENTS = 150_000
+LONG_PASS_EVENTS = 400_000  # lines, which take about as long as WARM_UP
 LESS_WORK = 0.9
 _getrusage = resource.getrusage
 _watches: list[Watch] = []
@@ -171,19 +172,28 @@ def look_for_state(request: LookForState, send: forks.Send) -> None:
     def events_of_a_pass(passes: Passes) -> int:
         count = 0
 
-        def trace(frame: types.FrameType, event: str, arg: Any) -> Any:
+        def line(frame: types.FrameType, event: str, arg: Any) -> Any:
             nonlocal count
-            count += project.in_project(frame.f_code.co_filename)
-            return trace if project.in_project(frame.f_code.co_filename) else None
+            count += 1
+            if count > LONG_PASS_EVENTS:
+                sys.settrace(None)
+            return line
+
+        def call(frame: types.FrameType, event: str, arg: Any) -> Any:
+            return line(frame, event, arg) if project.in_project(frame.f_code.co_filename) else None
 
         passes.prepare()
-        sys.settrace(trace)
+        sys.settrace(call)
         passes.run()
         sys.settrace(None)
         return count
 
     def look(passes: Passes) -> None:
-        first, second = events_of_a_pass(passes), events_of_a_pass(passes)
+        first = events_of_a_pass(passes)
+        if first > LONG_PASS_EVENTS:
+            send(State(is_left=False, survives=False, is_long=True))
+            return
+        second = events_of_a_pass(passes)
         is_left = bool(passes.watch.changed()) or first != second
         send(State(is_left, survives=second < LESS_WORK * first or not passes.watch.restore()))
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
+from itertools import zip_longest
 from typing import Any
 
 from coderefine.judge import criteria
@@ -113,15 +114,34 @@ class Search:
         for each in searches:
             if self._has_time():
                 each.known()
-        _hypothesis.submit(importlib.import_module, _DRAWS)
-        self._call(searches, ROUND_CALLS, is_first=True)
+        for each in searches:
+            if self._has_time() and not self._tally.shares[each.caller].disagrees:
+                wave = FEWEST_CALLS if each.caller.is_public else PRIVATE_CALLS
+                each.mutations(wave, self._is_wanting, self._deadline)
+        # Most faults have shown by now, so it is worth starting on what only a keep needs.
+        if final and searches:
+            _hypothesis.submit(importlib.import_module, _DRAWS)
+        searches = [each for each in searches if each.caller.is_public]
+        for each in searches:
+            if self._has_time():
+                each.sizes.foresee()
+        self._call(searches, ROUND_CALLS)
         self.leads.follow(varier)
         for each in searches:  # what no small call reaches may lie past a threshold
-            if each.caller.is_public and self._is_open():
+            if self._is_open():
                 self._at_sizes(each)
         if self._needs_scenarios() and self._has_time():
             self._vary_scenarios(seed, final=final)
-        self._call(searches, ENOUGH_CALLS * final, is_first=False)
+        draws = [x.caller.afford(DRAWS // len(searches) + 1) for x in searches if final]
+        drawings = [
+            _drawn("draw_calls", each.form, count, self._options.seed)
+            for each, count in zip(searches, draws, strict=False)
+        ]
+        self._call(searches, ENOUGH_CALLS * final)
+        for each, drawing in zip_longest(searches, drawings):
+            if self._has_time():
+                each.finish(drawing.result() if drawing else [])
+                self._at_sizes(each)
         self._has_time()
 
     @cached_property
@@ -133,25 +153,12 @@ class Search:
             self._progress(Event(note=f"Left out {lost} of {len(sources)} scenarios: {why}."))
         return trials
 
-    def _call(self, searches: Sequence[CallSearch], goal: int, *, is_first: bool) -> None:
-        public = [each for each in searches if each.caller.is_public]
-        for each in searches if is_first else public:
-            caller = each.caller
-            if not self._has_time() or self._tally.shares[caller].disagrees:
-                continue
-            if is_first and caller.is_public:
-                each.sizes.foresee()
-            share = max(FEWEST_CALLS, goal // len(public)) if caller.is_public else PRIVATE_CALLS
-            short = share - len(self._tally.shares[caller].inputs)
-            drawing = not is_first and _drawn(
-                "draw_calls", each.form, caller.afford(DRAWS // len(public) + 1), self._options.seed
-            )
-            each.mutations(
-                max(short, FEWEST_CALLS * is_first, 20), self._is_wanting, self._deadline
-            )
-            if drawing:
-                each.draws(drawing)
-                self._at_sizes(each)
+    def _call(self, searches: Sequence[CallSearch], goal: int) -> None:
+        for each in searches:
+            short = goal // len(searches) - len(self._tally.shares[each.caller].inputs)
+            count = max(short, FEWEST_CALLS * self._is_wanting())
+            if count > 0 and self._has_time():
+                each.mutations(count, self._is_wanting, self._deadline)
 
     def _at_sizes(self, search: CallSearch) -> None:
         search.sizes.compare(self._is_wanting)

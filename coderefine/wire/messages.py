@@ -291,6 +291,7 @@ class Observe(NamedTuple):
     inputs: tuple[str, ...]
     home: str  # the path of the module whose names the steps see, if there is no site
     site: Optional[Site]
+    seconds: float  # the most that any of them allows a step
     alone: bool = False  # each in a process of its own
 
 
@@ -317,6 +318,7 @@ class LookForState(NamedTuple):
 class State(NamedTuple):
     is_left: bool  # by a pass, though it can be put back
     survives: bool  # so that a second pass does less work
+    is_long: bool = False  # so long that one pass is a sample, and no second was tried
 
 
 class Trace(NamedTuple):

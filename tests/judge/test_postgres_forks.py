@@ -35,7 +35,7 @@ def rows(connection, query="SELECT * FROM t"):
     return connection.execute(query).fetchall()
 
 def spoil(statement):
-    def work(done):
+    def work():
         seen = [rows(db), rows(db, "TABLE unborn"), rows(other), rows(other, "TABLE mine")]
         db.execute("ROLLBACK TO middle")
         seen += [rows(db), rows(db, "SHOW TimeZone"), rows(db, "SELECT nextval('t_id_seq')")]
@@ -43,7 +43,7 @@ def spoil(statement):
         print(seen, checkpoint.troubles, flush=True)
         db.commit()
         other.execute(statement)
-    forks.aside(work, print, 60)
+    forks.Fork(work).wait(60)
 
 for each in ("DELETE FROM t", "ALTER TABLE t ADD n int", "CREATE DATABASE more", "SELECT 1"):
     spoil(each)

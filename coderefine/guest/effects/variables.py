@@ -49,6 +49,7 @@ class Globals(Effect):
         is_small = sum(len(vars(each)) for each in modules) < SMALL_PROJECT // 4
         self._near = self.watch_now = Watch(modules if is_small else changed)
         self._whole = self._near if is_small else None
+        self.is_all_watched = is_small
 
     def start(self, *, thorough: bool) -> None:
         if thorough and not self._whole:

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
 from dataclasses import replace
 from itertools import chain, islice, product
 from random import Random
@@ -193,8 +192,12 @@ class CallSearch:
             offered, done = offered + len(trials), done + self.check(trials)
             caller.pool += self._oracle.admit(trials)[: max(0, MAX_POOL - len(caller.pool))]
             ahead = ahead or (take(max(20, goal - done + 10)) if done < goal else [])
+
+    def finish(self, drawn: Sequence[Node]) -> None:
+        """With what the corpus has gained since the first calls."""
+        self.check(self._trials(drawn))
         if self._has_bounds:
-            self._meet_bounds(self._oracle.surveyed(self._corpus[-caller.afford(10) :]))
+            self._meet_bounds(self._oracle.surveyed(self._corpus[-self.caller.afford(10) :]))
         self._in_other_worlds()
 
     def _in_other_worlds(self) -> None:
@@ -206,9 +209,6 @@ class CallSearch:
             self._varier.again_after_edit(pick(calls), pick(self._world)) for _ in range(count)
         )
         self.check(list(edited))
-
-    def draws(self, drawing: "Future[list[Node]]") -> None:
-        self.check(self._trials(drawing.result()))
 
     def nests(self) -> None:
         deep = (each for trial in self._representatives() for each in related.nested(trial.data))

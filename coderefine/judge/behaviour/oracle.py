@@ -47,11 +47,10 @@ class Running:
             groups.setdefault((trial.source.home, trial.source.site), []).append(at)
         for (home, site), members in groups.items():
             inputs = tuple(trials[at].encoded(*limits[at]) for at in members)
-            patience = 60 + 20 * max(limits[at].seconds for at in members)
+            seconds = max(limits[at].seconds for at in members)
             guest = tree.server(role._replace(has_tests=site is not None))
-            self._pending.append(
-                (members, guest.start(Observe(inputs, home, site, alone), patience))
-            )
+            request = Observe(inputs, home, site, seconds, alone)
+            self._pending.append((members, guest.start(request, 60 + 30 * seconds)))
 
     def results(self) -> list[Observation]:
         """After one that hangs or dies, the rest at its site are NOT_RUN."""

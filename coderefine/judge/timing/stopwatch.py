@@ -49,6 +49,7 @@ class InputWatch:
             oracle[x].cost * y.calls for x, y in zip(size_class.trials, passes, strict=True)
         )
         inputs = tuple(replace(each.trial, seconds=self._budget).encoded() for each in passes)
+        self._long: list[Tree] = []
         source = size_class.source
         self._request = Time(
             inputs, tuple(x.untimed for x in passes), source.home, source.site, core
@@ -60,7 +61,7 @@ class InputWatch:
         return Role.at(self._request.site, turn % pairs, is_probed=False)
 
     def sample(self, tree: Tree, turn: int, *, once: bool = False) -> Sample:
-        request = self._request._replace(once=once or self._request.once)
+        request = self._request._replace(once=once or self._request.once or tree in self._long)
         reply = tree.server(self.role(turn)).ask(request, 3 * self._budget + 30)
         sample = reply.first(Sample)
         if not sample or reply.trouble or not 0 < sample.seconds < math.inf:
@@ -74,6 +75,7 @@ class InputWatch:
             for x in trees
         ]
         states = [each.result().first(State) or State(True, True) for each in pending]
+        self._long = [tree for tree, each in zip(trees, states, strict=True) if each.is_long]
         is_stateless = not any(each.is_left for each in states) and not self._request.site
         self._request = self._request._replace(
             once=any(x.survives for x in states), stateless=is_stateless
