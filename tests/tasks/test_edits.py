@@ -91,7 +91,10 @@ def test_an_edit_changes_the_code_and_not_its_answers(kind, shown, tmp_path, mon
         ("inline", "@cache\ndef _h(a):\n    return a\ndef f():\n    return _h(1)"),
         ("inline", "def _h():\n    return N\ndef f(N):\n    return _h()"),
         ("inline", "def _h(a=[]):\n    return a\ndef f():\n    return _h()"),
-        ("inline", "def _h(a):\n    if a:\n        return 1\n    return 2\ndef f():\n    b = _h(1)"),
+        (
+            "inline",
+            "def _h(a):\n    if a:\n        return 1\n    return 2\ndef f():\n    b = _h(1)",
+        ),
         ("inline", "def _h():\n    return 1\ndef f():\n    return _h()\n_h = int"),
         ("move", "N = 1\ndef f():\n    return N"),
         ("move", "from edited import other\ndef f():\n    return other"),
