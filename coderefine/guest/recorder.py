@@ -19,14 +19,18 @@ from .encoder import MAX_NODES, Encoder
 
 KEEP = 400  # calls of one function; past that, a thinning sample
 NODE_BUDGET = 1_000_000  # for all calls; past that, only small ones are kept
+BRIEF_BUDGET, BRIEF_CALL = 60_000, 5000
 SMALL_CALL, MAX_HISTORY, MAX_HISTORIES = 300, 300, 5000
 MAX_FAILURES = 50  # of one function; past that, its arguments are taken to have no recipe
 _LAZY = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
 
 class Recorder:
-    def __init__(self, send: forks.Send) -> None:
+    def __init__(self, send: forks.Send, *, is_brief: bool = False) -> None:
+        """With `is_brief`, large calls count as ones that cannot be rebuilt."""
         self._send, self._is_busy = send, False
+        self._budget = BRIEF_BUDGET if is_brief else NODE_BUDGET
+        self._largest = BRIEF_CALL if is_brief else MAX_NODES
         self._counts: collections.Counter[int] = collections.Counter()
         self._failures: collections.Counter[int] = collections.Counter()
         self._entered: set[int] = set()  # since the current test began
@@ -69,7 +73,7 @@ class Recorder:
         for each in names.parameters_of(self._functions[number]):
             if each.name in values and values[each.name] is not each.default:
                 given[each.name] = values[each.name]
-        arguments = self._recipe("call", None, given, MAX_NODES)
+        arguments = self._recipe("call", None, given, self._largest)
         self._failures[number] += arguments is None
         _, history = self._histories.get(id(next(iter(given.values()), None)), (None, None))
         calls = Node("calls", None, history) if history else None
@@ -78,7 +82,7 @@ class Recorder:
     def _recipe(self, tag: str, detail: Any, given: dict[str, Any], limit: int) -> Node | None:
         if self._modules != len(sys.modules):
             self._modules, self._known = len(sys.modules), names.singletons()
-        limit = limit if self._nodes < NODE_BUDGET else SMALL_CALL
+        limit = limit if self._nodes < self._budget else SMALL_CALL
         encoder = Encoder(self._known, recipe=True, limit=limit)
         try:
             recipe = record(tag, detail, dict(zip(given, encoder.all(given.values()))))
@@ -121,7 +125,7 @@ class Recorder:
         def logged(*args: Any, **kwargs: Any) -> Any:
             me = next(iter(args), None)
             is_known = name == "__init__" or id(me) in self._histories
-            is_full = len(self._histories) > MAX_HISTORIES or self._nodes > NODE_BUDGET
+            is_full = len(self._histories) > MAX_HISTORIES or self._nodes > self._budget
             if self._is_busy or not is_known or id(me) in self._inside or not isinstance(me, cls):
                 return method(*args, **kwargs)
             call = None if is_full else self._method_call(name, signature, args, kwargs)
@@ -142,7 +146,7 @@ class Recorder:
         self._is_busy = True
         try:
             _, *given = signature.bind(*args, **kwargs).arguments.items()
-            return self._recipe("method", name, dict(given), 20_000)
+            return self._recipe("method", name, dict(given), min(self._largest, 20_000))
         except (TypeError, ValueError):
             return None
         finally:

@@ -55,7 +55,7 @@ def run_workload(request: RunWorkload, send: forks.Send) -> None:
     surroundings.watch()
     timer.pin_to_core(request.core)
     if request.record:
-        Recorder(send)
+        Recorder(send, is_brief=request.is_brief)
     effects = [BY_KIND[kind] for kind in (*_LASTING, *DATABASES * request.counts_queries)]
     for effect in effects:
         effect.install()

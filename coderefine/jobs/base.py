@@ -9,6 +9,7 @@ from coderefine.errors import CoderefineError
 from coderefine.jobs.change import Change, from_diff, since
 from coderefine.jobs.outcome import Outcome
 from coderefine.jobs.salvage import salvaged
+from coderefine.jobs.shelf import warm
 from coderefine.jobs.store import Store
 from coderefine.jobs.workload import check_module
 from coderefine.judge.criteria import Code, Refusal
@@ -76,7 +77,7 @@ def verify_change(
         with Session(
             root, replace(options, goal="speed"), files=before, progress=progress
         ) as session:
-            check_module(session.workspace)
+            check_module(warm(session).workspace)
             judge = Judge(session, progress)
             if judge.is_needed(patch):
                 if ask_model:

@@ -12,6 +12,7 @@ from coderefine.options import Options
 from coderefine.project import variables
 from coderefine.project.interpreter import find_interpreter
 from coderefine.project.paths import walk
+from coderefine.project.snapshot import File, Link, Snapshot
 
 # These choose targets, or how a run is carried out and shown, but not what it finds.
 _INCIDENTAL = ("top", "exclude", "jobs", "budget", "record", "show_prompts", "model_timeout")
@@ -19,6 +20,7 @@ _READ = (".py", ".pyi", ".toml", ".cfg", ".ini")
 _SMALL = 1 << 16
 _MANY = 10_000  # files; in a larger project no data is read
 _OUTPUTS = (".patch", ".diff", ".sarif", ".pyc", ".coverage", ".DS_Store", ".swp")
+_RESULTS = b'{"schema": 1, "results"'
 
 
 def fingerprint(
@@ -33,12 +35,39 @@ def fingerprint(
     A function can depend on any file through its tests, so none is presumed irrelevant.
     `files` replaces files as in a Workspace; `outputs` are files that this run will write.
     """
+    return _digest(root, options, extra, _project(root, files or {}, outputs))
+
+
+def of_original(snapshot: Snapshot, files: Mapping[str, bytes | None], options: Options) -> str:
+    """Likewise, of the snapshot with `files` in place of its own. No patch changes it."""
+
+    def parts() -> Iterator[object]:
+        for path in sorted({*snapshot.entries, *files}):
+            entry = snapshot.entries.get(path)
+            if path in files or isinstance(entry, File):
+                data = files[path] if path in files else snapshot.read(path)
+                if data is not None and not _is_output(path, data):
+                    yield path, hashlib.sha256(data).digest()
+            elif isinstance(entry, Link):
+                goal = snapshot.source / entry.goal
+                inside = walk(goal) if entry.goal.is_absolute() and goal.is_dir() else ()
+                yield path, _stamp(goal), [_stamp(goal / each) for each in inside]
+
+    return _digest(snapshot.source, options, (), parts())
+
+
+def _is_output(path: str, data: bytes) -> bool:
+    is_results = path.endswith(".json") and (not data or data.startswith(_RESULTS))
+    return is_results or path.endswith(_OUTPUTS)
+
+
+def _digest(root: Path, options: Options, extra: object, project: Iterator[object]) -> str:
     settings = {k: v for k, v in dataclasses.asdict(options).items() if k not in _INCIDENTAL}
     settings["env"] = sorted(variables.given(options.env).items())
     digest = hashlib.sha256(ascii((str(root), settings, extra)).encode())
     ours = Path(coderefine.__file__).parent
     parts = [
-        _project(root, files or {}, outputs),
+        project,
         (_stamp(ours / x) for x in walk(ours)),
         _packages(root, options),
         (_content(Path(options.prompts, x)) for x in walk(Path(options.prompts)))
@@ -70,7 +99,7 @@ def _content(path: Path, small: int = _SMALL) -> list[object]:
     with contextlib.suppress(OSError):
         if path.suffix == ".json" and path.is_file():
             with open(path, "rb") as stream:
-                if stream.read(24).startswith(b'{"schema": 1, "results"'):
+                if stream.read(len(_RESULTS)) == _RESULTS:
                     return []  # an earlier run's results
         if path.is_file() and (path.suffix in _READ or path.stat().st_size < small):
             return [(str(path), hashlib.sha256(path.read_bytes()).digest())]

@@ -7,6 +7,7 @@ from pathlib import Path
 from coderefine import disk
 from coderefine.errors import CoderefineError
 from coderefine.jobs.change import Change
+from coderefine.jobs.shelf import warm
 from coderefine.judge.candidates import TargetJudge
 from coderefine.judge.session import Session
 from coderefine.judge.verdict import Verdict
@@ -33,7 +34,7 @@ def time_change(
         old = {**change.new, moved: group[0].file.data} if moved else change.old
         new = {path: data for path, data in change.new.items() if data != old.get(path)}
         with Session(root, options, files=old, progress=progress) as session:
-            session.expect(group)
+            warm(session).expect(group)
             for target in group:
                 progress(Event(target=target.id, done=targets.index(target), total=len(targets)))
                 try:

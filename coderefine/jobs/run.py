@@ -55,7 +55,10 @@ class Run(ExitStack):
 
     @cached_property
     def session(self) -> "Session":
-        return self.enter_context(self.new_session())
+        from coderefine.jobs.shelf import warm
+
+        session = self.enter_context(self.new_session())
+        return session if self._fresh else warm(session)
 
     def new_session(self) -> "Session":
         from coderefine.jobs.workload import check_module

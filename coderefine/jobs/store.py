@@ -56,6 +56,12 @@ class Store:
     def put_data(self, purpose: str, key: str, data: object) -> None:
         self._put(purpose, key, [data], None)  # in a list, as an object would pass for a result
 
+    def get_bytes(self, purpose: str, key: str) -> bytes | None:
+        return next((data for _, data in self._entry(purpose, key)), None)
+
+    def put_bytes(self, purpose: str, key: str, data: bytes) -> None:
+        self._put(purpose, key, [], data)
+
     def place(self, name: str) -> Path:
         """Where to write a file that Git will not see. Raises OSError."""
         path, ignore = self._folder / name, self._folder / ".gitignore"

@@ -7,6 +7,7 @@ from pathlib import Path
 from coderefine import disk
 from coderefine.errors import CoderefineError
 from coderefine.jobs.outcome import OnResult, Outcome, ignore
+from coderefine.jobs.shelf import warm
 from coderefine.jobs.store import Store
 from coderefine.jobs.workload import check_module
 from coderefine.judge.candidates import TargetJudge
@@ -37,7 +38,7 @@ def verify_candidate(
     progress(Event(target=target.id))
     # Only a critique can find code clearer, and there is none here.
     with Session(root, replace(options, goal="speed"), progress=progress) as session:
-        check_module(session.workspace)
+        check_module(warm(session).workspace)
         tidy = find_formatter(root, target, session.workspace.run_python, progress)
         judge = TargetJudge(session, target, progress=progress, tidy=tidy, whole_workload=True)
         result = result_of(target, judge.verify(unfenced(target, candidate)))

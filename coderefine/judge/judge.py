@@ -9,6 +9,7 @@ from coderefine.errors import CoderefineError
 from coderefine.judge import gate
 from coderefine.judge.coverage import assumptions_for
 from coderefine.judge.criteria import Code, Refusal
+from coderefine.judge.explain.refutation import still_standing
 from coderefine.judge.explain.verdicts import kept, refused
 from coderefine.judge.scope import Scope
 from coderefine.judge.session import Session
@@ -19,6 +20,11 @@ from coderefine.judge.verdict import Verdict
 from coderefine.progress import Progress, silent
 from coderefine.source.modules import Modules
 from coderefine.source.patch import Patch
+
+_UNSOUND = {
+    each.text
+    for each in (Code.ENDS_SANDBOX, Code.TEST_LEFT_OUT, Code.NOT_REPEATED, Code.ORIGINAL_VARIES)
+}
 
 
 class Judge:
@@ -124,6 +130,8 @@ class Judge:
         except Refusal as refusal:
             return refused(refusal, patch)
         try:
+            if final and not patch.target and (known := still_standing(self._session, scope)):
+                return known
             with Stages(
                 self._session,
                 scope,
@@ -141,6 +149,8 @@ class Judge:
             self._session.forget()
             verdict = refused(Refusal(Code.ENDS_SANDBOX, text=str(error)), patch)
         disk.check_room()  # in the sandbox, a full disk shows only as odd failures
+        if final or not is_gated:  # a search's rounds have the session itself
+            self._session.settle(is_sound=verdict.reason_code not in _UNSOUND)
         return verdict
 
     def _scope(self, patch: Patch, *, is_gated: bool) -> Scope:

@@ -74,7 +74,7 @@ class Original:
     @staticmethod
     def inspect(tree: Tree, paths: Sequence[str]) -> dict[str, Pending]:
         requests = {path: Inspect(tree.module(path)) for path in paths}
-        return {x: tree.inspector().start(each, START_PATIENCE) for x, each in requests.items()}
+        return {x: tree.once(tree.inspector, each, START_PATIENCE) for x, each in requests.items()}
 
     def inspect_again(self, path: str) -> list[Inspected]:
         """Under other hash seeds, to learn what changes by itself."""
@@ -142,7 +142,7 @@ class Original:
     def callers(self) -> list[Caller]:
         subjects = [x for x in self.scope.subjects if x.file.path in self.homes][:MAX_CALLERS]
         requests = [Describe(x.file.path, x.name, x.first_line) for x in subjects]
-        pending = [self.tree.server().start(each, 60) for each in requests]
+        pending = [self.tree.once(self.tree.server, each, 60) for each in requests]
         members = [each.result().first(Member) for each in pending]
         found = [
             self._caller(x, member) for x, member in zip(subjects, members, strict=True) if member
@@ -198,7 +198,7 @@ class Original:
         return {at for each in trials for at in self.oracle[each].reached}
 
     def _catalogue(self, owner: str) -> list[Member]:
-        return self.tree.server().ask(ListMembers(owner), 60).all(Member)
+        return self.tree.once(self.tree.server, ListMembers(owner), 60).result().all(Member)
 
     @cached_property
     def writers(self) -> list[tuple[str, str]]:

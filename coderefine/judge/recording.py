@@ -50,8 +50,15 @@ def key_of(function: Target) -> str:
 
 class Recording:
     def __init__(
-        self, workspace: Workspace, functions: Sequence[Target], paths: Sequence[str]
+        self,
+        workspace: Workspace,
+        functions: Sequence[Target],
+        paths: Sequence[str],
+        *,
+        is_brief: bool = False,
     ) -> None:
+        """`is_brief` leaves out the workload's large calls, which only a candidate is timed on."""
+        self.is_brief = is_brief
         self.functions, self._probes = functions, Probes((), functions)
         probes = self._probes.for_guest(functions, functions, ())
         self._tree = Tree(workspace, Watched(tuple(paths), probes))
@@ -75,8 +82,8 @@ class Recording:
         workspace = self._tree.workspace
         if not workspace.options.workload:
             return Reply()
-        request = workload_request(workspace)._replace(record=True)
-        reply = self._tree.runner().ask(request, WORKLOAD_PATIENCE)
+        request = workload_request(workspace)._replace(record=True, is_brief=self.is_brief)
+        reply = self._tree.once(self._tree.runner, request, WORKLOAD_PATIENCE).result()
         check_workload(reply)
         return reply
 

@@ -9,7 +9,7 @@ from itertools import zip_longest
 from typing import Any
 
 from coderefine.judge import criteria
-from coderefine.judge.behaviour import seeds
+from coderefine.judge.behaviour import old_inputs, seeds
 from coderefine.judge.behaviour.call_search import CallSearch
 from coderefine.judge.behaviour.comparison import Comparison
 from coderefine.judge.behaviour.leads import Leads
@@ -20,9 +20,10 @@ from coderefine.judge.criteria import ENOUGH_CALLS, ENOUGH_SCENARIOS, Unreached
 from coderefine.judge.explain.counterexamples import aspect_of
 from coderefine.judge.inputs.constants import changed_conversions, constants_of
 from coderefine.judge.inputs.mutate import Mutator
-from coderefine.judge.inputs.trials import Trial
+from coderefine.judge.inputs.trials import Source, Trial
 from coderefine.judge.inputs.vary import Varier
 from coderefine.judge.inputs.walk import Example, Walker, examples_in
+from coderefine.judge.memory import Memory
 from coderefine.judge.original import Original
 from coderefine.judge.scope import Scope
 from coderefine.judge.trees.tree import Role
@@ -97,12 +98,13 @@ class Search:
         self._progress(Event(step=f"comparing behaviour: {self._tally.inputs():,} inputs agree"))
         return not self.is_out_of_time
 
-    def run(self, ranked_tests: Sequence[str], *, final: bool) -> None:
+    def run(self, ranked_tests: Sequence[str], refutations: Memory, *, final: bool) -> None:
         self._deadline = time.monotonic() + self._options.compare_seconds
         self._ranked_tests, seed = ranked_tests, (self._options.seed, final)
         if not self.may_calls_suffice:
             self._start_scenarios()
-        self._comparison.check(self._original.counterexamples[:30])
+        self._comparison.check(self._original.counterexamples[: old_inputs.MAX_KEPT])
+        self._comparison.check(list(old_inputs.recalled(refutations, self._sources)))
         self._comparison.check(self._given)
         for pattern in self._constants.patterns:
             self._constants.texts += _drawn(
@@ -143,6 +145,12 @@ class Search:
                 each.finish(drawing.result() if drawing else [])
                 self._at_sizes(each)
         self._has_time()
+
+    def _sources(self, of_scenarios: bool) -> Sequence[Source]:
+        if not of_scenarios:
+            return self._original.callers
+        self._start_scenarios()
+        return [each.source for each in self._original.scenarios]
 
     @cached_property
     def _given(self) -> list[Trial]:

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
+from coderefine.judge.memory import Memory, Shelf
 from coderefine.judge.original import Original
 from coderefine.judge.recording import Recording
 from coderefine.judge.scope import Scope
@@ -44,6 +45,7 @@ class Session:
         self._expected: list[Target] = []
         self._recording: Recording | None = None
         self._original: tuple[object, Original] | None = None
+        self.refutations = Memory()  # apart from the rest, which takes long to read
         self._stack.callback(self.forget)
 
     def __enter__(self) -> Self:
@@ -51,6 +53,16 @@ class Session:
 
     def __exit__(self, *_: object) -> None:
         self._stack.close()
+
+    def remember_on(self, shelf: Shelf) -> None:
+        """Use what earlier runs left there, and add to it."""
+        self.workspace.memory = Memory("original", shelf, self.workspace.conceal)
+        self.refutations = Memory("refutations", shelf, self.workspace.conceal)
+
+    def settle(self, *, is_sound: bool) -> None:
+        """After a verdict. If the surroundings may have caused it, the next run starts afresh."""
+        for memory in (self.workspace.memory, self.refutations):
+            memory.save() if is_sound else memory.wipe()
 
     def forget(self) -> None:
         """End the original's guests. What is needed again is found out again."""
@@ -86,12 +98,16 @@ class Session:
             return original
         self._drop_original()
         functions = list(dict.fromkeys([*scope.watched, *scope.subjects]))
-        if not self._recording or not set(functions) <= set(self._recording.functions):
+        known, is_brief = self._recording, not scope.patch.target
+        if not known or not set(functions) <= set(known.functions) or known.is_brief > is_brief:
             self.forget()
             wanted = list(dict.fromkeys([*functions, *self._expected]))
             paths = dict.fromkeys([*scope.paths, *(each.file.path for each in wanted)])
-            self._recording = Recording(self.workspace, wanted, list(paths))
-        original = Original(self.workspace, scope, self.surface, self._recording)
+            is_brief = is_brief and bool(self.options.workload)
+            known = self._recording = Recording(
+                self.workspace, wanted, list(paths), is_brief=is_brief
+            )
+        original = Original(self.workspace, scope, self.surface, known)
         self._original = key, original
         return original
 

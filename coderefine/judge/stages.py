@@ -4,7 +4,7 @@ from contextlib import ExitStack
 from typing import Self
 
 from coderefine.judge import cores, criteria
-from coderefine.judge.behaviour import interface
+from coderefine.judge.behaviour import interface, old_inputs
 from coderefine.judge.behaviour.comparison import Comparison
 from coderefine.judge.behaviour.stability import Found
 from coderefine.judge.behaviour.tally import ORIGINAL, PATCHED
@@ -78,6 +78,8 @@ class Stages:
     def _leave(self) -> None:
         self.original.oracle.recall()
         self.original.counterexamples[:0] = self.comparison.counterexamples
+        if self.comparison.counterexamples:
+            old_inputs.remember(self.session.refutations, self.original.counterexamples)
 
     def _new_probes(self) -> Probes:
         changed = [edit.new for edit in self.scope.edits if edit.new]
@@ -178,7 +180,7 @@ class Stages:
             }
             with self.tree.workspace.changed(old_tests) if old_tests else ExitStack():
                 try:
-                    self.search.run(self._ranked_tests(), final=final)
+                    self.search.run(self._ranked_tests(), self.session.refutations, final=final)
                 finally:
                     self.original.oracle.recall()
             if self._has_workload:

@@ -107,7 +107,7 @@ class Suite:
         likely = likely_files(tree.workspace, functions)
         self.request = self.whole._replace(paths=likely) if likely else self.whole
         self.stops: dict[str, str] = {}  # tests that hang or kill the interpreter, and which
-        self._pending = tree.runner().start(self.request._replace(record=True), PATIENCE)
+        self._pending = tree.once(tree.runner, self.request._replace(record=True), PATIENCE)
         self._runs: dict[RunTests, Run] = {}
 
     @property
@@ -123,14 +123,14 @@ class Suite:
         return self._runs[self.request]
 
     def _finished(self, request: RunTests, pending: Pending | None = None) -> Run:
-        runner = self._tree.runner()
-        run = Run.of((pending or runner.start(self.without_stops(request), PATIENCE)).result())
+        runner = self._tree.runner
+        run = Run.of((pending or runner().start(self.without_stops(request), PATIENCE)).result())
         while run.stopped and len(self.stops) < MAX_STOPS:
             test, how = run.stopped
             if test == COLLECTION:
                 break
             self.stops[test] = how
-            run = Run.of(runner.ask(self.without_stops(request), PATIENCE))
+            run = Run.of(runner().ask(self.without_stops(request), PATIENCE))
         return run
 
     def without_stops(self, request: RunTests) -> RunTests:

@@ -111,6 +111,7 @@ class RunWorkload(NamedTuple):
     profile: bool = False
     counts_queries: bool = False
     core: Optional[int] = None
+    is_brief: bool = False  # large calls are not recorded
 
 
 class WorkloadEnded(NamedTuple):

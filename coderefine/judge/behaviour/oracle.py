@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from coderefine.errors import CoderefineError
@@ -11,7 +12,7 @@ from coderefine.judge.inputs.views import Seen
 from coderefine.judge.trees import tree as trees
 from coderefine.judge.trees.guests import DONE, Pending
 from coderefine.judge.trees.tree import Tree
-from coderefine.wire import observation
+from coderefine.wire import codec, observation
 from coderefine.wire.messages import Observe
 from coderefine.wire.observation import Observation, Raised, Site
 
@@ -99,7 +100,7 @@ def in_domain(trial: Trial, seen: Observation) -> Seen | None:
 
 class Oracle:
     def __init__(self, tree: Tree) -> None:
-        self.tree = tree
+        self.tree, self._memory = tree, tree.workspace.memory
         self.obstacle = ""  # why a real input could not be used
         self._seen: dict[str, Seen | None] = {}
         self._hung: set[str] = set()
@@ -111,6 +112,9 @@ class Oracle:
 
     def foresee(self, trials: Sequence[Trial], *, aside: bool = False) -> None:
         """Start on these, which `admit` will soon be given; `aside`, in a guest of their own."""
+        for trial in self._new(trials):
+            if line := self._memory.get(self.tree.key, trial.name):
+                self._note(trial, codec.decode(line))
         if new := self._new(trials):
             running = Running(self.tree, new, role=trees.Role(is_spare=aside))
             self._ahead.update({each.key: (running, new) for each in new})
@@ -136,6 +140,8 @@ class Oracle:
             del self._ahead[trial.key]
             if seen is not NOT_RUN:
                 self._note(trial, seen)
+            if not seen.stopped:
+                self._memory.put(partial(codec.encode, seen), self.tree.key, trial.name)
 
     def _note(self, trial: Trial, seen: Observation) -> None:
         if seen.stopped == observation.BAD_ASSUMPTION:

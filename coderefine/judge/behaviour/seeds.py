@@ -35,7 +35,8 @@ def adopted(oracle: Oracle, recorded: Sequence[Recorded]) -> list[Node | None]:
         at for at, x in enumerate(found) if x and any(y.tag in _NEEDS_CHECKING for y in nodes_in(x))
     ]
     if doubtful:
-        reply = oracle.tree.server().ask(Adopt(tuple(recorded[at] for at in doubtful)), 60)
+        request = Adopt(tuple(recorded[at] for at in doubtful))
+        reply = oracle.tree.once(oracle.tree.server, request, 60).result()
         answers = [each.arguments for each in reply.all(Recorded)] + [None] * len(doubtful)
         for at, arguments in zip(doubtful, answers, strict=False):
             found[at] = arguments

@@ -6,7 +6,7 @@ from typing import Any
 from coderefine.judge.behaviour.stability import Found
 from coderefine.judge.criteria import Code, Refusal
 from coderefine.judge.explain.counterexamples import aspect_of
-from coderefine.judge.verdict import FailedTest, LeftOut, Speedup
+from coderefine.judge.verdict import Counterexample, FailedTest, LeftOut, Speedup
 from coderefine.wire import observation
 from coderefine.wire.observation import BlindSpot
 
@@ -23,6 +23,10 @@ def _differs(it: str, found: Found, is_made_up: bool = False) -> str:
     is_call = len(found.trial.steps) == 1 and not found.trial.source.is_scenario
     advice = " If no caller passes such input, say so with --assume 'CONDITION'."
     return f"The two differ in {aspect_of(found)}." + advice * (is_made_up and is_call)
+
+
+def differs_as_before(example: Counterexample) -> str:
+    return f"The two differ in {example.aspect}, just as with an earlier patch; no test was run."
 
 
 def _needs_waiver(it: str, found: Found, waivers: Sequence[str]) -> str:

@@ -4,6 +4,7 @@ import ast
 import textwrap
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
+from typing import NamedTuple
 
 from coderefine.guest.effects.kinds import BY_KIND
 from coderefine.judge.behaviour.compare import RAISED, Quality
@@ -48,10 +49,18 @@ def {test}():
 """
 
 
+class Symptom(NamedTuple):
+    """A test that tells the values which a reproducer is about, and what it told of the patch."""
+
+    draft: str
+    failures: list[str]
+
+
 class Reproducers:
     def __init__(self, trees: tuple[Tree, Tree], modules: Modules, taken: Sequence[str]) -> None:
         """`taken` are the paths of both trees' files."""
         self._trees, self._modules, self._taken = trees, modules, taken
+        self.symptom: Symptom | None = None  # of the last one made
 
     def of_difference(self, found: Found, home: str) -> Reproducer | None:
         source, speller = found.trial.source, Speller(home)
@@ -84,12 +93,14 @@ class Reproducers:
         self, path: str, text: Callable[[str], str], shown: Sequence[str]
     ) -> Reproducer | None:
         draft = text(_DRAFT.format(", ".join(f"lambda: {each}" for each in shown)))
-        old, new = (_told(each, len(shown)) for each in self._run(path, draft))
+        _, patched = runs = self._run(path, draft)
+        old, new = (_told(each, len(shown)) for each in runs)
         for expression, was, now in zip(shown, old, new, strict=True):
             if was and was != now and len(was) <= MAX_SHOWN and "object at 0x" not in was:
                 source = text(_assertion(expression, was, now))
                 before, after = self._run(path, source)
-                if before.passed and not _failures(before) and _failures(after):
+                if before.passed and not failures(before) and failures(after):
+                    self.symptom = Symptom(draft, failures(patched)) if now else None
                     return Reproducer(path, source)
         return None
 
@@ -102,12 +113,13 @@ class Reproducers:
             return [Run.of(each.result()) for each in pending]
 
 
-def _failures(run: Run) -> list[str]:
-    return [each.message for each in run.tests.values() if each.outcome == messages.FAILED]
+def failures(run: Run, path: str = "") -> list[str]:
+    tests = (each for name, each in run.tests.items() if name.startswith(path))
+    return [each.message for each in tests if each.outcome == messages.FAILED]
 
 
 def _told(run: Run, count: int) -> list[str | None]:
-    for message in _failures(run):
+    for message in failures(run):
         _, is_marked, rest = message.partition(_MARK)
         with suppress(ValueError, SyntaxError):
             shown = ast.literal_eval(rest.partition("\n")[0]) if is_marked else None

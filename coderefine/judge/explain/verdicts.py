@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from coderefine.judge import cores
 from coderefine.judge.behaviour.stability import Found
 from coderefine.judge.criteria import Code, Refusal
-from coderefine.judge.explain import counterexamples, reasons
+from coderefine.judge.explain import counterexamples, reasons, refutation
 from coderefine.judge.explain.reproducers import Reproducers
 from coderefine.judge.recording import workload_request
 from coderefine.judge.timing.stopwatch import InputWatch
@@ -65,9 +65,14 @@ def refused(refusal: Refusal, patch: Patch, stages: "Stages | None" = None) -> V
         functions=_culprits(stages, refusal),
         hot_lines=_hot_lines(stages) if code.verdict == "not-faster" else (),
     )
+    session = stages.session
+    paths = [*session.workspace.paths, *patch.files]
+    writer = Reproducers((stages.original.tree, stages.tree), session.modules, paths)
     with cores.working():
-        verdict = replace(verdict, **_shown(stages, refusal, patch))
-    return _concealed(verdict, stages.session.workspace.conceal)
+        verdict = replace(verdict, **_shown(stages, refusal, patch, writer))
+    if writer.symptom and code is not Code.NEEDS_WAIVER and not stages.scope.tests:
+        refutation.remember(session, verdict, writer.symptom)
+    return _concealed(verdict, session.workspace.conceal)
 
 
 def _measured(stages: "Stages", code: Code) -> Verdict:
@@ -82,11 +87,9 @@ def _measured(stages: "Stages", code: Code) -> Verdict:
     )
 
 
-def _shown(stages: "Stages", refusal: Refusal, patch: Patch) -> dict[str, Any]:
+def _shown(stages: "Stages", refusal: Refusal, patch: Patch, writer: Reproducers) -> dict[str, Any]:
     """The counterexample; and for a patch, the reproducer. A candidate's is a call to paste."""
     details, session = refusal.details, stages.session
-    paths = [*session.workspace.paths, *patch.files]
-    writer = Reproducers((stages.original.tree, stages.tree), session.modules, paths)
     if refusal.code is Code.WORKLOAD_DIFFERS:
         argv = workload_request(session.workspace).argv
         example = Counterexample(

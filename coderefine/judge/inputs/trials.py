@@ -91,6 +91,11 @@ class Trial:
         steps = (step.text for step in self.steps)
         return "\n".join([self.source.id, self.data_key, *steps, "?" * self.is_surveyed])
 
+    @property
+    def name(self) -> object:
+        """All that its observation depends on, alike in every run."""
+        return self.key, self.source.site, self.origin.name, self.items, self.salt
+
     @cached_property
     def size(self) -> int:
         return recipes.size_of(self.data)

@@ -47,14 +47,15 @@ class Reply:
 class Pending:
     """A request under way, so that two guests can work at once."""
 
-    def __init__(self, guest: "Guest", patience: float) -> None:
+    def __init__(self, guest: "Guest | None", patience: float, reply: Reply | None = None) -> None:
         # Judged code can write to its fork's pipe, but is not told the word that starts a message.
         self.token, self.patience = secrets.token_hex(8), patience
         self._guest = guest
-        self.reply: Reply | None = None
+        self.reply = reply
 
     def result(self) -> Reply:
         while self.reply is None:
+            assert self._guest
             self._guest.collect_next()
         return self.reply
 

@@ -1,11 +1,13 @@
 """One version of the project, with the guests that run it."""
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from coderefine.judge.trees import access, services
-from coderefine.judge.trees.guests import Guest, Pending, Reply
+from coderefine.judge.trees.guests import DONE, Guest, Pending, Reply
 from coderefine.judge.trees.workspace import Workspace
+from coderefine.wire import codec, messages
 from coderefine.wire.messages import Collect, Load, Module, Probe, Setup
 from coderefine.wire.observation import Site
 
@@ -55,6 +57,7 @@ class Tree:
             withheld=tuple(sorted(workspace.withheld)),
             postgres_port=services.postgres_port(workspace.options.service),
         )
+        self.key = hashlib.sha256(ascii(watched).encode()).hexdigest()  # in the memory
         self.load, self.collect = Load(()), Collect((), ())  # how its guests get ready
         self._runners: dict[Role, Guest] = {}
         self._servers: dict[Role, tuple[Guest, Pending]] = {}
@@ -87,6 +90,15 @@ class Tree:
         guest, _ = self._servers[role]
         return guest
 
+    def once(self, guest: Callable[[], Guest], request: object, patience: float) -> Pending:
+        """Asks that guest, unless an earlier run has the answer."""
+        memory, key = self.workspace.memory, (self.key, codec.encode(request))
+        if (lines := memory.get(*key)) is not None:
+            return Pending(None, patience, Reply(list(map(codec.decode, lines))))
+        pending = guest().start(request, patience)
+        memory.put(lambda: _lasting(pending.reply), *key)
+        return pending
+
     def readiness(self, role: Role = Role()) -> Reply:
         self.server(role)
         _, pending = self._servers[role]
@@ -103,6 +115,16 @@ class Tree:
     def close(self) -> None:
         _close([*self._runners.values(), *(guest for guest, _ in self._servers.values())])
         self._runners, self._servers = {}, {}
+
+
+def _lasting(reply: Reply | None) -> list[str] | None:
+    """Whatever failed may have failed by chance, or for want of something, so it is not kept."""
+    if not reply or reply.status != DONE:
+        return None
+    has_failed = any(each.outcome == messages.FAILED for each in reply.all(messages.TestEnded))
+    if has_failed or reply.first(messages.Failure) or reply.first(messages.NotCollected):
+        return None
+    return list(map(codec.encode, reply.messages))
 
 
 def _close(guests: Sequence[Guest]) -> None:

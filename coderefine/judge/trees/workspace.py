@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Self
 
 from coderefine.errors import CoderefineError
+from coderefine.judge.memory import Memory
 from coderefine.judge.trees import access
 from coderefine.judge.trees.services import (
     Served,
@@ -47,7 +48,8 @@ class Workspace:
     ) -> None:
         """Workspaces of one run share a `snapshot`; `files` replaces (None: removes) its files."""
         self.root, self.options = root.resolve(), options
-        self._files = dict(files or {})
+        self.files = dict(files or {})
+        self.memory = Memory()  # a twin's stays empty
         with ExitStack() as stack:
             try:
                 self._open(stack, snapshot, files or {}, progress)
@@ -107,16 +109,14 @@ class Workspace:
 
     def twin(self) -> "Workspace":
         """Another, that starts as this one did."""
-        return Workspace(self.root, self.options, files=self._files, snapshot=self.snapshot)
+        return Workspace(self.root, self.options, files=self.files, snapshot=self.snapshot)
 
     @property
     def paths(self) -> list[str]:
         """Of the files that it started with."""
         entries = self.snapshot.entries.items()
         known = {path for path, entry in entries if isinstance(entry, File | Link)}
-        return [
-            x for x in sorted(known | self._files.keys()) if self._files.get(x, b"") is not None
-        ]
+        return [x for x in sorted(known | self.files.keys()) if self.files.get(x, b"") is not None]
 
     def __enter__(self) -> Self:
         return self

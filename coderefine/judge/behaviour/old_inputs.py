@@ -1,0 +1,50 @@
+"""The inputs that refuted earlier patches, as plain data and back."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from coderefine.judge.inputs.trials import Origin, Role, Source, Step, Trial
+from coderefine.judge.memory import Memory
+from coderefine.wire.values import dumps, loads
+
+MAX_KEPT = 30
+_KEY = "counterexamples"
+
+
+def remember(memory: Memory, trials: Sequence[Trial]) -> None:
+    if trials:
+        every = [*map(_plain, trials), *(memory.get(_KEY) or ())]
+        memory.put(lambda: list({str(x): x for x in every}.values())[:MAX_KEPT], _KEY)
+
+
+def recalled(memory: Memory, sources: Callable[[bool], Sequence[Source]]) -> Iterator[Trial]:
+    """`sources` gives the scenarios' (if asked with True) or the calls' that this patch has."""
+    for known in memory.get(_KEY) or ():
+        for source in (x for x in sources(known["is_scenario"]) if _name(x) == known["source"]):
+            yield Trial(
+                source,
+                loads(known["data"]),
+                tuple(Step(text, Role[role]) for text, role in known["steps"]),
+                Origin[known["origin"]],
+                known["seconds"],
+                is_surveyed=True,  # so that all of the project's globals are watched
+                least_items=known["least_items"],
+                salt=known["salt"],
+            )
+
+
+def _name(source: Source) -> str:
+    return dumps([source.id, source.site])
+
+
+def _plain(trial: Trial) -> dict[str, Any]:
+    return {
+        "source": _name(trial.source),
+        "is_scenario": trial.source.is_scenario,
+        "data": trial.data_key,
+        "steps": [[step.text, step.role.name] for step in trial.steps],
+        "origin": trial.origin.name,
+        "seconds": trial.seconds,
+        "least_items": trial.least_items,
+        "salt": trial.salt,
+    }
