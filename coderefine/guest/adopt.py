@@ -22,9 +22,14 @@ MAX_OBJECTS = 3000
 # A try may walk a whole web of objects, so a class that keeps failing is left alone.
 MAX_FAILURES = 8
 _credit: collections.Counter[str] = collections.Counter()
+# Characters of objects that all tries may look at. Past that, objects stay as they were copied.
+BUDGET, BUDGET_PER_CHARACTER = 3_000_000, 8
+_room = 0
 
 
 def adopt(request: Adopt, send: forks.Send) -> None:
+    global _room
+    _room = BUDGET + BUDGET_PER_CHARACTER * len(masks.text_of(request.calls))
     for call in request.calls:
         forks.limit_cpu(5)
         notes.is_active = True
@@ -44,7 +49,8 @@ def _adopted(call: Recorded) -> Node | None:
     # Objects that share parts can be checked only among their neighbours; but where they refer to
     # each other, no order of constructor calls can make them.
     arguments: Node = _Adopter(whole.labelled).rewritten(given)
-    if whole.labelled and _looks(_as_tuple(arguments)) != _looks(_as_tuple(given)):
+    is_rewritten = any(each.tag == "new" for each in nodes_in(arguments))
+    if whole.labelled and is_rewritten and _looks(_as_tuple(arguments)) != _looks(_as_tuple(given)):
         arguments = _Adopter({}).rewritten(given)
     if call.history and arguments.children:
         me, *rest = arguments.children
@@ -57,17 +63,21 @@ def _as_tuple(arguments: Node) -> Node:
 
 
 def _looks(recipe: Value, labelled: dict[int, Any] | None = None) -> str | None:
+    global _room
+    _room -= 100 + len(masks.text_of(recipe))
     try:
         builder = Builder()
         builder.labelled.update(labelled or {})
         made = builder.build(recipe)
-        return masks.text_of(Encoder(builder.named, recipe=True).whole(made))
+        text = masks.text_of(Encoder(builder.named, recipe=True).whole(made))
     except Exception:
         return None
+    _room -= len(text)
+    return text
 
 
 def _by_history(recipe: Value, history: Node) -> Value:
-    if type(recipe) is not Node or recipe.tag != "object":
+    if type(recipe) is not Node or recipe.tag != "object" or _room < 0:
         return recipe
     start, *calls = history.children
     wanted = _looks(recipe)
@@ -93,7 +103,7 @@ class _Adopter:
             return recipe
         recipe = recipe.with_children([self.rewritten(child) for child in recipe.children])
         is_hopeless = self._tried >= MAX_OBJECTS or _credit[str(recipe.detail)] <= -MAX_FAILURES
-        if recipe.tag != "object" or is_hopeless:
+        if recipe.tag != "object" or is_hopeless or _room < 0:
             return recipe
         self._tried += 1
         made = _by_constructor(recipe)

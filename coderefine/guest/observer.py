@@ -14,7 +14,7 @@ from typing import Any
 
 from ..wire import codec, observation
 from ..wire.messages import Observe
-from ..wire.observation import BlindSpot, Fact, Input, Moment, Observation, Raised, Survey
+from ..wire.observation import BlindSpot, Fact, Input, Moment, Observation, Raised, Read, Survey
 from ..wire.values import Node, record
 from . import assumptions, forks, masks, names, pins, probes, project, sites, steps
 from .builder import Builder, preload
@@ -24,13 +24,16 @@ from .effects.kinds import BY_KIND, EFFECTS
 from .encoder import Encoder, TooLarge
 from .steps import Scope
 from .values import arrays
+from .values import kind_of as kind_of_value
 from .values.kind import Unbuildable
+from .watch import Watch
 
 FEW_VARIABLES = 8  # with more, a moment shows only those that its step names
 OWN_SECONDS = 10  # of processor time, for our own work around a step
 MAX_GROWTH = 10 << 20
 MAX_EDITS, MAX_GIVEN_NODES = 300, 3000
 _RAISE = dis.opmap["RAISE_VARARGS"]
+_CLASS_SET_UPS = ("setUpClass", "setup_class", "__call__", "run", "pytestmark")
 _NOT_DATA = (types.ModuleType, type)
 
 
@@ -42,6 +45,10 @@ def prepare(request: Observe) -> None:
     preload(request.inputs)
     if any("await " in text for text in request.inputs) and "asyncio" not in sys.modules:
         import asyncio  # noqa: F401 - or it would use up the first step's time
+    watcher: Any = BY_KIND[variables.Globals.kind]
+    for cls in watcher.prepare():
+        with contextlib.suppress(Exception):
+            kind_of_value(cls)
 
 
 def kind_of(request: Observe) -> object:
@@ -54,7 +61,11 @@ class _Observer:
     def __init__(self, scope: Scope, request: Observe, send: forks.Send) -> None:
         self._scope, self._request, self._send = scope, request, send
         # A scenario may change its fixtures, and then it cannot share a process.
-        self._is_held = any(map(_holds_state, scope.held.values()))
+        named = [x for x in scope.held if x != "request" or any(x in y for y in request.inputs)]
+        self._is_held = any(_holds_state(scope.held[name]) for name in named)
+        # A test's own module is not compared, but it must be put back.
+        home = sys.modules.get(scope.names.get("__name__", "")) if request.site else None
+        self._test_state = Watch([home] if home and len(request.inputs) > 1 else [])
         # Fixtures must be torn down, and a database's server put back.
         self._may_stay = request.site is None and not forks.before_fork
         self._globals: Any = BY_KIND[variables.Globals.kind]
@@ -107,7 +118,7 @@ class _Observer:
                 given: Input = codec.decode(text, trusted=True)
                 run = _Run(self._scope, given)
                 seen = run.observe()
-                is_fit = run.undo() and not _may_linger(given)
+                is_fit = run.undo() and self._test_state.restore() and not _may_linger(given)
                 self._send(seen)
                 forks.count_piece()
                 if is_alone or not is_fit:
@@ -119,12 +130,17 @@ class _Observer:
 
 
 def _holds_state(fixture: Any) -> bool:
+    if isinstance(fixture, (str, bytes, int, float, type(None), os.PathLike)):
+        return False
+    own = [
+        x for x in type(fixture).__mro__ if not x.__module__.startswith(("unittest", "builtins"))
+    ]
     if isinstance(fixture, getattr(sys.modules.get("unittest"), "TestCase", ())):
-        is_plain = all(
-            x.__module__.startswith(("unittest", "builtins")) for x in type(fixture).__mro__[1:]
-        )
-        return not is_plain or any(not name.startswith(("_", "test")) for name in vars(fixture))
-    return not isinstance(fixture, (str, bytes, int, float, type(None), os.PathLike))
+        has_data = any(not name.startswith(("_", "test")) for name in vars(fixture))
+    else:
+        is_test = any(name.startswith("test") for cls in own for name in vars(cls))
+        has_data = not is_test or bool(names.attributes(fixture))
+    return has_data or any(name in vars(cls) for cls in own for name in _CLASS_SET_UPS)
 
 
 def _may_linger(given: Input) -> bool:
@@ -165,7 +181,7 @@ class _Run:
         self._names: dict[str, None] = dict.fromkeys(given.data.names)
         self._known: dict[int, str] = {}
         self._reached: set[int] = set()
-        self._reads: list[str] = []
+        self._reads: list[Read] = []
         self._seconds = self._waited = 0.0
         self._encoder, self._shown = Encoder({}), 0
 
@@ -184,7 +200,7 @@ class _Run:
             for text in given.steps:
                 moments.append(self._step(text))
                 notes.queries *= any(each.touched for each in moments)  # not those of the set-up
-                self._reads += [f"{len(moments)} {each}" for each in notes.reads]
+                self._reads += [Read(len(moments), each) for each in notes.reads]
                 notes.reads.clear()
             survey = self._survey(plain) if given.survey else None
             hidden = self._end(ending)

@@ -20,6 +20,7 @@ from .encoder import MAX_NODES, Encoder
 KEEP = 400  # calls of one function; past that, a thinning sample
 NODE_BUDGET = 1_000_000  # for all calls; past that, only small ones are kept
 BRIEF_BUDGET, BRIEF_CALL = 60_000, 5000
+NODE_CHARACTERS = 30  # so many of a text count as one node
 SMALL_CALL, MAX_HISTORY, MAX_HISTORIES = 300, 300, 5000
 MAX_FAILURES = 50  # of one function; past that, its arguments are taken to have no recipe
 _LAZY = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
@@ -86,8 +87,10 @@ class Recorder:
         encoder = Encoder(self._known, recipe=True, limit=limit)
         try:
             recipe = record(tag, detail, dict(zip(given, encoder.all(given.values()))))
+            text = masks.text_of(recipe)
+            encoder.room = min(encoder.room, limit - len(text) // NODE_CHARACTERS)
             # A file that its test made will be gone.
-            return None if masks.SCRATCH in masks.text_of(recipe) else recipe
+            return None if encoder.room < 0 or masks.SCRATCH in text else recipe
         except Exception:  # no recipe, or too large a one
             return None
         finally:

@@ -192,6 +192,14 @@ class Watch:
             self._slotted.append((root, is_public, value, held))
             self._pending[is_public] += [(root, x) for x in held if not isinstance(x, type)]
 
+    @property
+    def classes(self) -> Iterable[type]:
+        return self._classes.values()
+
+    def is_current(self) -> bool:
+        """Whether a new one would be just the same."""
+        return self._is_quiet() and not self.changed()
+
     def _is_quiet(self) -> bool:
         now = gc.get_referents(*self._containers)
         return len(now) == len(self._held) and all(map(operator.is_, now, self._held))

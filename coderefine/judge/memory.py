@@ -4,14 +4,14 @@ Only the original's answers are kept. Every difference is still confirmed on bot
 """
 
 import hashlib
-import json
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Protocol
 
 MAX_CHARACTERS = 30 << 20  # past this, the largest entries are left out
+_BETWEEN_ENTRIES = "\n\n"
 
 
 class Shelf(Protocol):
@@ -23,27 +23,29 @@ class Shelf(Protocol):
 
 
 class Memory:
-    """Plain data by key. With no shelf, it holds nothing."""
+    """Lines of JSON, by key. With no shelf, it holds nothing."""
 
     def __init__(
         self, name: str = "", shelf: Shelf | None = None, conceal: Callable[[str], str] = str
     ) -> None:
         """Nothing is kept that `conceal` would change."""
         self._name, self._shelf, self._conceal = name, shelf, conceal
-        self._new: dict[str, Callable[[], object]] = {}
+        self._new: dict[str, Callable[[], Iterable[str]]] = {}
 
     @cached_property
     def _known(self) -> dict[str, str]:
         data = self._shelf.read(self._name) if self._shelf else None
         with suppress(ValueError, zlib.error):
-            return dict(json.loads(zlib.decompress(data or b"")))
+            entries = zlib.decompress(data or b"").decode().split(_BETWEEN_ENTRIES)
+            return dict(each.split("\n", 1) for each in entries)
         return {}
 
-    def get(self, *key: object) -> Any:
-        return json.loads(self._known.get(_digest(key), "null")) if self._known else None
+    def get(self, *key: object) -> list[str]:
+        text = self._known.get(_digest(key)) if self._known else None
+        return text.split("\n") if text else []
 
-    def put(self, make: Callable[[], object], *key: object) -> None:
-        """`make` is called only by `save`, and may then give None."""
+    def put(self, make: Callable[[], Iterable[str]], *key: object) -> None:
+        """`make` is called only by `save`."""
         if self._shelf:
             self._new[_digest(key)] = make
 
@@ -54,16 +56,16 @@ class Memory:
             self._shelf.write(self._name, b"")
 
     def save(self) -> None:
-        made = ((key, make()) for key, make in self._new.items())
-        texts = ((key, json.dumps(value)) for key, value in made if value is not None)
-        new = {key: text for key, text in texts if self._conceal(text) == text}
+        texts = ((key, "\n".join(make())) for key, make in self._new.items())
+        new = {key: text for key, text in texts if text and self._conceal(text) == text}
         self._new.clear()
         if self._shelf and new:
             self._known.update(new)
             size = sum(map(len, self._known.values()))
             for key in sorted(self._known, key=lambda each: -len(self._known[each])):
                 size -= len(self._known.pop(key)) if size > MAX_CHARACTERS else 0
-            self._shelf.write(self._name, zlib.compress(json.dumps(self._known).encode(), 1))
+            text = _BETWEEN_ENTRIES.join(map("\n".join, self._known.items()))
+            self._shelf.write(self._name, zlib.compress(text.encode(), 1))
 
 
 def _digest(key: object) -> str:

@@ -107,7 +107,28 @@ class Scope:
         for other in self.modules.mentioning({word.lstrip(".") for word in words}):
             if other.path != file.path and is_source(other.path):
                 found += changes.users(other, stem_of(file.path), words)
-        return list(dict.fromkeys(found))
+        found = list(dict.fromkeys(found))
+        return [each for each in found if not self._has_its_own(each, words)] or found
+
+    def _has_its_own(self, function: Target, words: set[str]) -> bool:
+        """Whether all that it reads by those names are unchanged constants of its own class."""
+        nodes = [x for change in self.changes for x in ast.walk(change.new.tree)]
+        inherited = names.used(*(y for x in nodes if isinstance(x, ast.ClassDef) for y in x.bases))
+        removed = {getattr(x, "lineno", 0) for change in self.changes for x in change.removed}
+        own = {
+            f"self.{name}"
+            for owner in function.classes[-1:]
+            if owner.name not in inherited | words
+            for node in owner.body
+            if isinstance(node, ast.Assign) and node.lineno not in removed
+            for name in names.bound(node)
+            if not changes.uses(node) & words
+        }
+        read = (x for x in ast.walk(function.node) if isinstance(x, ast.Name | ast.Attribute))
+        used = {
+            ast.unparse(x) for x in read if getattr(x, "id", f".{getattr(x, 'attr', '')}") in words
+        }
+        return bool(used) and used <= own and not words & _LAYOUT
 
     def _readers_of(self, file: SourceFile, path: str) -> Iterator[Target]:
         def names_it(node: ast.AST) -> bool:

@@ -38,6 +38,8 @@ PRIVATE_CALLS, FEWEST_CALLS = 100, 120  # of one function
 PATCH_SCENARIOS = 1200  # where calls cannot speak for the patch, and time allows
 # Shares of the time that scenarios leave: for sizes and calls; and once there have been enough.
 RESERVE, SPARE = 0.15, 0.6
+# Shares of the time that is left: for calls, before scenarios; for each kind of planned variation.
+CALLS_FIRST, OPENINGS = 0.2, 0.3
 DRAWS, MATCHES = 60, 25
 
 # Hypothesis is slow to import and to draw, so it works while the sandbox does.
@@ -93,6 +95,11 @@ class Search:
     def _is_wanting(self) -> bool:
         return bool(self.unreached())
 
+    def _share(self, share: float) -> float:
+        """The moment when that much of the remaining time will be gone."""
+        now = time.monotonic()
+        return now + share * (self._deadline - now)
+
     def _has_time(self) -> bool:
         self.is_out_of_time = time.monotonic() > self._deadline
         self._progress(Event(step=f"comparing behaviour: {self._tally.inputs():,} inputs agree"))
@@ -113,21 +120,16 @@ class Search:
         varier = self._varier(Mutator(self._constants, seed))
         callers = [each for each in self._original.callers if each.seeds or not each.is_guessed]
         searches = [CallSearch(x, self._comparison, self._constants, varier, seed) for x in callers]
-        for each in searches:
-            if self._has_time():
-                each.known()
-        for each in searches:
-            if self._has_time() and not self._tally.shares[each.caller].disagrees:
-                wave = FEWEST_CALLS if each.caller.is_public else PRIVATE_CALLS
-                each.mutations(wave, self._is_wanting, self._deadline)
+        until = self._share(1 if self.may_calls_suffice else CALLS_FIRST)
+        self._begin_calls(searches, until)
         # Most faults have shown by now, so it is worth starting on what only a keep needs.
         if final and searches:
             _hypothesis.submit(importlib.import_module, _DRAWS)
         searches = [each for each in searches if each.caller.is_public]
         for each in searches:
-            if self._has_time():
+            if time.monotonic() < until:
                 each.sizes.foresee()
-        self._call(searches, ROUND_CALLS)
+        self._call(searches, ROUND_CALLS, until)
         self.leads.follow(varier)
         for each in searches:  # what no small call reaches may lie past a threshold
             if self._is_open():
@@ -139,7 +141,7 @@ class Search:
             _drawn("draw_calls", each.form, count, self._options.seed)
             for each, count in zip(searches, draws, strict=False)
         ]
-        self._call(searches, ENOUGH_CALLS * final)
+        self._call(searches, ENOUGH_CALLS * final, self._deadline)
         for each, drawing in zip_longest(searches, drawings):
             if self._has_time():
                 each.finish(drawing.result() if drawing else [])
@@ -161,12 +163,21 @@ class Search:
             self._progress(Event(note=f"Left out {lost} of {len(sources)} scenarios: {why}."))
         return trials
 
-    def _call(self, searches: Sequence[CallSearch], goal: int) -> None:
+    def _begin_calls(self, searches: Sequence[CallSearch], until: float) -> None:
         for each in searches:
+            if self._has_time():
+                each.known(is_brief=time.monotonic() > until)
+        for at, each in enumerate(searches):
+            if time.monotonic() < until and not self._tally.shares[each.caller].disagrees:
+                wave = FEWEST_CALLS if each.caller.is_public else PRIVATE_CALLS
+                each.mutations(wave, self._is_wanting, _turn_ends(until, len(searches) - at))
+
+    def _call(self, searches: Sequence[CallSearch], goal: int, until: float) -> None:
+        for at, each in enumerate(searches):
             short = goal // len(searches) - len(self._tally.shares[each.caller].inputs)
             count = max(short, FEWEST_CALLS * self._is_wanting())
-            if count > 0 and self._has_time():
-                each.mutations(count, self._is_wanting, self._deadline)
+            if count > 0 and self._has_time() and time.monotonic() < until:
+                each.mutations(count, self._is_wanting, _turn_ends(until, len(searches) - at))
 
     def _at_sizes(self, search: CallSearch) -> None:
         search.sizes.compare(self._is_wanting)
@@ -223,7 +234,8 @@ class Search:
         mutator = Mutator(self._constants, seed, is_scenario=True)
         varier = self._varier(mutator)
         search = ScenarioSearch(trials, self._comparison, mutator, varier)
-        search.known(self._deadline)
+        search.known(self._share(OPENINGS))
+        search.in_documents(constants_of(self._scope.watched).strings, self._share(OPENINGS))
         self.leads.follow(varier)
         if self._is_open():
             search.sizes()
@@ -262,6 +274,11 @@ class Search:
             unreached=self.unreached(),
             unsettled=list(self.leads.unsettled()),
         )
+
+
+def _turn_ends(until: float, turns: int) -> float:
+    now = time.monotonic()
+    return now + (until - now) / turns
 
 
 def _is_recursive(function: Target) -> bool:

@@ -83,7 +83,7 @@ def _varying(original: Original, caller: Caller) -> str:
     """What the original does differently from one process to the next, if anything."""
     oracle, trials = original.oracle, caller.seeds[:CHECKED_INPUTS]
     suspects = []
-    for trial, again in zip(trials, oracle.again(trials, 1), strict=True):
+    for trial, again in zip(trials, next(oracle.again(trials, [1])), strict=True):
         differences = list(
             compare.differences(oracle[trial].moments, again.moments if again else (), Rules())
         )

@@ -90,6 +90,13 @@ class Survey(NamedTuple):
     comparisons: tuple[Comparison, ...] = ()
 
 
+class Read(NamedTuple):
+    """A request to a server that changes nothing there."""
+
+    step: int
+    target: str
+
+
 # How an observation can end early.
 HUNG, DIED, NOT_RUN, FORGED = "hung", "died", "not run", "forged"
 UNBUILT, ASSUMED_AWAY, BAD_ASSUMPTION, DENIED = "unbuilt", "assumed", "bad assumption", "denied"
@@ -108,7 +115,7 @@ class Observation(NamedTuple):
     builds_changed: bool = False  # whether changed code ran while the data was built
     grew: int = 0  # bytes by which the process's peak memory did
     queries: int = 0
-    reads: tuple[str, ...] = ()  # what was asked of the world outside, step by step
+    reads: tuple[Read, ...] = ()
     stopped: str = ""
     detail: str = ""  # of why it stopped
     survey: Optional[Survey] = None

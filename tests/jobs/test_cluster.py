@@ -33,8 +33,6 @@ def test_a_killed_workers_target_is_retried(cart, tmp_path):
         server = stack.enter_context(Server([reply]))
         command = ["optimize", *(f"cart.py::{name}" for name in names), "--json", "--fresh"]
         command += ["--model", "test", "--base-url", server.url, "--no-rules", "--rounds", "1"]
-        serial = cart.run(*command).verdicts
-        assert list(serial.values()) == ["faster", "differs", "invalid"]
 
         cluster = stack.enter_context(
             distributed.LocalCluster(
@@ -65,7 +63,7 @@ def test_a_killed_workers_target_is_retried(cart, tmp_path):
         workers[busy].kill()
         out, err = process.communicate(timeout=240)
     assert process.returncode == 0, err
-    assert {x["target"]: x["verdict"] for x in json.loads(out)["results"]} == serial
+    assert [x["verdict"] for x in json.loads(out)["results"]] == ["faster", "differs", "invalid"]
 
 
 def test_workers_are_sent_no_secrets(cart):

@@ -64,12 +64,12 @@ class Shelf(dict):
 
 def test_secrets_and_the_largest_entries_are_not_kept(monkeypatch):
     monkeypatch.setattr("coderefine.judge.memory.MAX_CHARACTERS", 100)
-    shelf, entries = Shelf(), {"small": [1], "large": "x" * 200, "secret": "token hunter2"}
+    shelf, entries = Shelf(), {"small": ["1", "2"], "large": ["1" * 200], "secret": ['"hunter2"']}
     memory = Memory("m", shelf, lambda text: text.replace("hunter2", "$TOKEN"))
     for key in entries:
         memory.put(lambda key=key: entries[key], key)
     memory.save()
-    assert [Memory("m", shelf).get(key) for key in entries] == [[1], None, None]
+    assert [Memory("m", shelf).get(key) for key in entries] == [["1", "2"], [], []]
     memory.wipe()
-    assert Memory("m", shelf).get("small") is None
-    assert Memory("m", Shelf(m=b"damaged")).get("small") is None
+    assert Memory("m", shelf).get("small") == []
+    assert Memory("m", Shelf(m=b"damaged")).get("small") == []

@@ -1,8 +1,6 @@
 """The rules alone, through the real command. Each gain is far above the threshold."""
 
-import json
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
@@ -21,16 +19,9 @@ EXAMPLES = Path(__file__).parents[2] / "tasks" / "examples"
         ("legacy", "weblog.py::visitors", "list-membership"),
     ],
 )
-def test_the_rules_alone_speed_up_the_examples(tmp_path, project, target, rule):
-    root = shutil.copytree(EXAMPLES / project, tmp_path / project)
+def test_the_rules_alone_speed_up_the_examples(workdir, project, target, rule):
+    shutil.copytree(EXAMPLES / project, workdir.root, dirs_exist_ok=True)
     flags = ["--model", "none", "--json", "--python", sys.executable]
     flags += ["--workload", "nightly.py 600"] if project == "legacy" else []
-    done = subprocess.run(
-        [sys.executable, "-m", "coderefine", "optimize", target, *flags],
-        cwd=root,
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr
-    (result,) = json.loads(done.stdout)["results"]
+    (result,) = workdir.run("optimize", target, *flags).results
     assert (result["verdict"], result["author"]) == ("faster", f"rule:{rule}"), result["reason"]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import enum
+import sys
 import types
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -40,21 +41,35 @@ _REBINDS: dict[type, str] = {
 class Globals(Effect):
     kind, aspect, verb = "global", "the global `{name}`", "leaves it as"
 
+    def __init__(self) -> None:
+        self._modules = 0
+        self._made: dict[bool, Watch] = {}  # by whether it covers the whole project
+        self._read: list[tuple[str, str, Any]] | None = None
+
+    def prepare(self) -> Iterable[type]:
+        """In a server, once for all its forks. Returns the classes that were newly met."""
+        if self._modules == len(sys.modules):
+            return ()
+        self.open()
+        self.start(thorough=True)
+        self._read = list(_read_by_changed_code())
+        return self.watch_now.classes
+
     def open(self) -> None:
-        self._whole: Watch | None = None
-        modules = project.source_modules()
-        changed = [
-            x for x in modules if project.relative(project.file_of(x)) in project.setup.changed
-        ]
-        is_small = sum(len(vars(each)) for each in modules) < SMALL_PROJECT // 4
-        self._near = self.watch_now = Watch(modules if is_small else changed)
-        self._whole = self._near if is_small else None
-        self.is_all_watched = is_small
+        if self._modules != len(sys.modules):
+            self._modules, self._made, self._read = len(sys.modules), {}, None
+            size = sum(len(vars(each)) for each in project.source_modules())
+            self.is_all_watched = size < SMALL_PROJECT // 4
+        self._checked: set[bool] = set()
+        self.start(thorough=False)
 
     def start(self, *, thorough: bool) -> None:
-        if thorough and not self._whole:
-            self._whole = Watch(project.source_modules())
-        self.watch_now = self._whole if thorough and self._whole else self._near
+        is_whole = thorough or self.is_all_watched
+        if is_whole not in self._checked:  # a test's set-up may have changed something since
+            self._checked.add(is_whole)
+            if is_whole not in self._made or not self._made[is_whole].is_current():
+                self._made[is_whole] = Watch(_modules(is_whole=is_whole))
+        self.watch_now = self._made[is_whole]
 
     def changes(self) -> Iterable[Change]:
         for root, is_public in self.watch_now.changed():
@@ -72,13 +87,18 @@ class Globals(Effect):
 
     def edits(self) -> Iterable[str]:
         samples = list(_scalars(list(notes.variables().values()), 3))[:3]
-        for module, name, value in _read_by_changed_code():
+        for module, name, value in _read_by_changed_code() if self._read is None else self._read:
             may_rebind = name.rpartition(".")[-1] in project.setup.rebound
             for edit in _edits(f"{module}.{name}", value, samples, 2, may_rebind=may_rebind):
                 yield f"import {module}; {edit}"
 
     def undo(self) -> bool:
         return self.watch_now.restore()
+
+
+def _modules(*, is_whole: bool) -> list[types.ModuleType]:
+    every, changed = project.source_modules(), project.setup.changed
+    return [x for x in every if is_whole or project.relative(project.file_of(x)) in changed]
 
 
 def _members(module: types.ModuleType) -> Iterator[tuple[str, Any]]:

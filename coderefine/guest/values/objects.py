@@ -10,7 +10,7 @@ import types
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ...wire.values import ITSELF, Node, dumps
+from ...wire.values import ITSELF, Node, dumps, tag_of
 from .. import names, project
 from . import iterators
 from .kind import Kind, Speller, Unbuildable, per_class, short
@@ -183,8 +183,14 @@ class Instances(Kind):
             shown = fields.get(f"repr({ITSELF})")
             is_told = isinstance(shown, str) and not plain
             return str(shown) if is_told else f"{cls}({_arguments(plain, speller, base)})"
-        start = f"{cls}({', '.join(base)})" if base else f"object.__new__({cls})"
-        made = speller.variable("made", start, node.label)
+        # Past its own constructor, as in `build`.
+        builtin = tag_of(node.fields[BASE]) if base else "object"
+        builtin = speller.name("collections:deque") if builtin == "deque" else builtin
+        fill = {"list": "extend", "collections.deque": "extend", "dict": "update", "set": "update"}
+        given = ", ".join([cls, *base * (builtin not in fill)])
+        made = speller.variable("made", f"{builtin}.__new__({given})", node.label)
+        for content in base * (builtin in fill):
+            speller.statement(f"{builtin}.{fill[builtin]}({made}, {content})")
         for name, value in fields.items():
             speller.statement(f"object.__setattr__({made}, {name!r}, {speller.spell(value)})")
         return made

@@ -69,8 +69,11 @@ class CallSearch:
                 self._corpus.append(trial)
         return len(agreed)
 
-    def known(self) -> None:
+    def known(self, *, is_brief: bool) -> None:
         caller = self.caller
+        if is_brief:
+            self.check(caller.seeds)
+            return
         # An endless result is followed past any size that the code names.
         items = max([FEWEST_ITEMS, *(size + 1 for size in self._constants.sizes)])
         surveyed = [

@@ -1,7 +1,7 @@
 """The rules of "behaves the same", applied to what the two trees did on one input."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from coderefine.guest.effects.kinds import BY_KIND
 from coderefine.guest.effects.variables import Globals
 from coderefine.guest.values import kind_for
 from coderefine.guest.values.kind import short
+from coderefine.judge.behaviour.orders import Place, item_names
 from coderefine.judge.inputs.views import parsed
 from coderefine.wire import observation
 from coderefine.wire.observation import Fact, Moment, Observation, Raised
@@ -71,6 +72,7 @@ class Rules:
     scale: float = 0.0  # the size of the input's floats, for judging rounding
     is_public: Callable[[str], bool] = lambda name: True  # of a global, as "module:name"
     leads: set[Lead] = field(default_factory=set)  # gathered while comparing
+    free: Collection[Place] = ()  # where the original's own order is left to chance
 
 
 def moments_of(seen: Observation, steps: int, *, whole: bool) -> tuple[Moment, ...]:
@@ -193,10 +195,22 @@ class _Views:
             yield from self._of_fields(trail, old, new)
         elif len(old.children) != len(new.children):
             yield _Found(Quality.VALUE)
+        elif aligned := self._aligned(trail, old, new):
+            self._descend(trail, old, aligned)
         elif _is_reordered(old, new):
             yield _Found(Quality.ORDER)
         else:
             self._descend(trail, old, list(new.children))
+
+    def _aligned(self, trail: Trail, old: Node, new: Node) -> list[Value]:
+        """The new items in the old order, if the order means nothing there."""
+        owner = trail.node
+        if not (self._rules.free and owner and owner.names):
+            return []
+        if (owner.detail, owner.names[trail.at]) not in self._rules.free:
+            return []
+        wanted, items = item_names(old), dict(zip(item_names(new), new.children, strict=False))
+        return [items[name] for name in wanted] if items.keys() == set(wanted) else []
 
     def _excuse_for_calls(self, old: Node, new: Node) -> str | None:
         if is_subsequence(new.children, old.children):

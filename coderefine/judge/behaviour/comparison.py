@@ -135,13 +135,15 @@ class Comparison:
             compare.moments_of(x, original.steps, whole=original.is_whole)
             for x in (original.observation, patched)
         )
-        rules = Rules(self._options.float_tolerance, 0.0, self._is_public)
+        rules = Rules(
+            self._options.float_tolerance, 0.0, self._is_public, free=self._stability.free
+        )
         found = Found(trial, original, patched, [])
         if old != new:
             rules.scale = _magnitude(trial)
             found.differences = self._unexcused(trial, new, compare.differences(old, new, rules))
         hidden = compare.hidden_leads(original.observation, patched) if original.is_whole else set()
-        self.is_inexact |= bool(rules.leads)
+        self.is_inexact |= bool(rules.leads or rules.free)
         return found, rules.leads | hidden
 
     def _unexcused(
@@ -162,10 +164,8 @@ class Comparison:
         """Both trees on this input alone."""
         if not self.oracle.admit([trial]):
             return None
-        (original,), (patched,) = (
-            self.oracle.again([trial]),
-            self._run([trial], PATIENT, alone=True),
-        )
+        ((original,),) = self.oracle.again([trial])
+        (patched,) = self._run([trial], PATIENT, alone=True)
         if not original or patched.stopped not in ("", observation.UNBUILT):
             return None
         found, _ = self._compared(trial, original, patched)
@@ -176,11 +176,22 @@ class Comparison:
             self.tally.shares[found.trial.source].disagrees = True
             self.clues += recipes.scalars_in(found.trial.data, 20)
         suspects = [each for each in suspects if each.trial.source.is_public]
+        if not self._stability.free:  # the first may show why they all differ
+            self._settle(suspects[:1], earlier)
+            suspects = suspects[1:]
+            if self._stability.free:
+                self.check([each.trial for each in suspects])
+                return
+        self._settle(suspects, earlier)
+
+    def _settle(self, suspects: Sequence[Found], earlier: Sequence[Trial]) -> None:
         self._stability.settle(suspects)
         for found in suspects:
             self.is_inexact |= found.cause is not Cause.PATCH
             if found.cause is Cause.ORDER:
                 self.tally.add(found.trial, found.original, found.patched, ())
+            elif found.cause is Cause.FREE:
+                self.check([found.trial])
             elif found.cause is Cause.PATCH:
                 self._investigate(found, earlier)
             elif not found.trial.source.is_scenario:  # a scenario that varies counts for nothing
@@ -192,7 +203,8 @@ class Comparison:
         before = [each for each in earlier if each.source is trial.source][-MAX_CHAINED:]
         if not found and before and not trial.source.is_scenario:
             found = self._afresh(chained([*before, trial]))
-        if not found or not self._is_real(found):
+        is_settled = found and found.trial is trial and _places(found) == _places(first)
+        if not found or not (is_settled or self._is_real(found)):
             self.has_vanished |= not found and not trial.source.is_scenario
             return
         smaller = self._afresh(self._shrunk(found))
@@ -243,6 +255,10 @@ class Comparison:
 
 _MAX_DIFFERENCES = 50
 _NO_TABLE = re.compile(r"no such (table|column)|has no column|(relation|column) .* does not exist")
+
+
+def _places(found: Found) -> list[object]:
+    return [(x.moment, x.fact, x.quality) for x in found.differences]
 
 
 def _looks_sooner(trial: Trial, difference: Difference, patched: Moment) -> bool:

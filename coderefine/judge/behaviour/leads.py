@@ -32,8 +32,7 @@ class Leads:
         for lead, trace in list(self._comparison.tally.leads.items()):
             for reader in (each for each in self.readers(lead) if each not in trace.called):
                 yield f"`{lead}` differs, and no input went on to call `{reader}`, which reads it"
-        for read in sorted(self._comparison.tally.unasked):
-            _, _, target = read.partition(" ")
+        for target in sorted(self._comparison.tally.unasked):
             yield f"the original asks a server for {target} where the patch does not"
 
     def follow(self, varier: Varier) -> None:

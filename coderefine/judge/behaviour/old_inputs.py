@@ -1,5 +1,6 @@
 """The inputs that refuted earlier patches, as plain data and back."""
 
+import json
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -12,14 +13,13 @@ _KEY = "counterexamples"
 
 
 def remember(memory: Memory, trials: Sequence[Trial]) -> None:
-    if trials:
-        every = [*map(_plain, trials), *(memory.get(_KEY) or ())]
-        memory.put(lambda: list({str(x): x for x in every}.values())[:MAX_KEPT], _KEY)
+    lines = [*(json.dumps(_plain(each)) for each in trials), *memory.get(_KEY)]
+    memory.put(lambda: list(dict.fromkeys(lines))[:MAX_KEPT], _KEY)
 
 
 def recalled(memory: Memory, sources: Callable[[bool], Sequence[Source]]) -> Iterator[Trial]:
     """`sources` gives the scenarios' (if asked with True) or the calls' that this patch has."""
-    for known in memory.get(_KEY) or ():
+    for known in map(json.loads, memory.get(_KEY)):
         for source in (x for x in sources(known["is_scenario"]) if _name(x) == known["source"]):
             yield Trial(
                 source,

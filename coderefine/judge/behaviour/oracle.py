@@ -1,8 +1,7 @@
 """Runs inputs on a tree. What the original does with one says if it is in the domain."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 from coderefine.errors import CoderefineError
@@ -113,8 +112,8 @@ class Oracle:
     def foresee(self, trials: Sequence[Trial], *, aside: bool = False) -> None:
         """Start on these, which `admit` will soon be given; `aside`, in a guest of their own."""
         for trial in self._new(trials):
-            if line := self._memory.get(self.tree.key, trial.name):
-                self._note(trial, codec.decode(line))
+            if seen := self._recalled(trial):
+                self.note(trial, seen)
         if new := self._new(trials):
             running = Running(self.tree, new, role=trees.Role(is_spare=aside))
             self._ahead.update({each.key: (running, new) for each in new})
@@ -139,11 +138,18 @@ class Oracle:
         for trial, seen in zip(trials, running.results(), strict=True):
             del self._ahead[trial.key]
             if seen is not NOT_RUN:
-                self._note(trial, seen)
-            if not seen.stopped:
-                self._memory.put(partial(codec.encode, seen), self.tree.key, trial.name)
+                self.note(trial, seen)
+            self._remember(trial, seen)
 
-    def _note(self, trial: Trial, seen: Observation) -> None:
+    def _recalled(self, trial: Trial) -> Observation | None:
+        lines = self._memory.get(self.tree.key, trial.name) if _is_lasting(trial) else ()
+        return next(map(codec.decode, lines), None)
+
+    def _remember(self, trial: Trial, seen: Observation) -> None:
+        if _is_lasting(trial) and not seen.stopped:
+            self._memory.put(lambda: [codec.encode(seen)], self.tree.key, trial.name)
+
+    def note(self, trial: Trial, seen: Observation) -> None:
         if seen.stopped == observation.BAD_ASSUMPTION:
             raise CoderefineError(
                 f"--assume failed ({seen.detail}); it may use only a function's parameters and "
@@ -158,16 +164,25 @@ class Oracle:
             raised = "".join(f"it raises {x.raised.name}" for x in seen.moments[:1] if x.raised)
             self.obstacle = self.obstacle or seen.detail or raised or f"it {seen.stopped}"
 
-    def again(self, trials: Sequence[Trial], seed: int = 0) -> list[Seen | None]:
-        """Each in a new process, with time to spare."""
+    def again(
+        self, trials: Sequence[Trial], seeds: Sequence[int] = (0,)
+    ) -> Iterator[list[Seen | None]]:
+        """Under each hash seed, each in a new process, with time to spare."""
         limits = [Limit(1 + 3 * each.seconds) for each in trials]
-        running = Running(self.tree, trials, limits, role=trees.Role(seed=seed), alone=True)
-        return list(map(in_domain, trials, running.results()))
+        for seed in seeds:  # they get ready side by side, but share files, and so take turns
+            self.tree.server(trees.Role(any(each.source.site for each in trials), seed))
+        for seed in seeds:
+            running = Running(self.tree, trials, limits, role=trees.Role(seed=seed), alone=True)
+            yield list(map(in_domain, trials, running.results()))
 
     def raw(self, trials: Sequence[Trial]) -> list[Observation]:
         """In or out of the domain."""
-        running = [Running(self.tree, [each], alone=True) for each in trials]
-        return [seen for each in running for seen in each.results()]
+        found = {each: self._recalled(each) for each in trials}
+        running = {x: Running(self.tree, [x], alone=True) for x in trials if not found[x]}
+        for trial, each in running.items():
+            (found[trial],) = (seen,) = each.results()
+            self._remember(trial, seen)
+        return [found[each] or NOT_RUN for each in trials]
 
     def forget(self, trials: Sequence[Trial]) -> None:
         for key in self._hung.intersection(each.key for each in trials):
@@ -186,6 +201,11 @@ class Oracle:
         seen = self._seen[trial.key]
         assert seen
         return seen
+
+
+def _is_lasting(trial: Trial) -> bool:
+    """Whether other patches will meet it too. Variations follow each patch's own constants."""
+    return trial.origin is not Origin.MADE or trial.is_surveyed
 
 
 def _is_quick(trial: Trial) -> bool:

@@ -1,23 +1,52 @@
 """Where the original's order changes with the hash seed, what a patch must still keep."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import combinations
+from typing import NamedTuple
 
-from coderefine.wire.values import REF, Node, Value, dumps, nodes_in
+from coderefine.wire.values import REF, Node, Value, dumps, nodes_in, tag_of
 
 # With this many seeds, a pair that is free to swap stays put by chance once in 2**31.
 SEEDS = 32
 MAX_PAIRWISE, MAX_SHARED_DEPTH = 60, 3
+FEWEST_FREE = 6  # items
 _ORDERED = ("list", "tuple", "dict", "deque", "iterator", "keys", "values", "items", "mock")
 
 Item = tuple[str, int]  # its content, and which of the equal ones it is
+
+
+class Place(NamedTuple):
+    owner: str  # a class
+    attribute: str
 
 
 def is_explained(patched: Value, originals: Sequence[Value]) -> bool | None:
     """Whether the patch keeps all that holds under every seed. None if the original varies in
     more than order, and so gives nothing to hold it to."""
     return _fits(_unshared(patched), [_unshared(each) for each in originals])
+
+
+def free_places(originals: Sequence[Value]) -> Iterator[Place]:
+    """Attributes whose items come in any order at all, as those of a native hash table do."""
+    seen: dict[tuple[Place, frozenset[str]], list[list[str]]] = {}
+    for node in (x for view in originals for x in nodes_in(view) if x.tag == "object"):
+        for name, value in node.fields.items():
+            names = item_names(value)
+            if FEWEST_FREE <= len(names) <= MAX_PAIRWISE:
+                seen.setdefault((Place(node.detail, name), frozenset(names)), []).append(names)
+    for (place, _), (first, *others) in seen.items():
+        ranks = [{item: at for at, item in enumerate(each)} for each in others]
+        fixed = sum(all(x[one] < x[other] for x in ranks) for one, other in combinations(first, 2))
+        if 4 * fixed < len(first):  # a single item with a place of its own would fix more pairs
+            yield place
+
+
+def item_names(view: Value) -> list[str]:
+    """What tells a collection's items apart; nothing if it is none, or two are alike."""
+    items = view.children if tag_of(view) in _ORDERED else ()
+    names = [dumps(x.children[:1] if tag_of(x) == "pair" else x) for x in items]
+    return names if len(set(names)) == len(names) else []
 
 
 def _unshared(view: Value) -> Value:

@@ -1,16 +1,18 @@
 """Chooses variations of scenarios, steered by what they reach in changed code."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 
 from coderefine.judge.behaviour.comparison import Comparison
 from coderefine.judge.inputs import related
 from coderefine.judge.inputs.calls import MEDIUM, SMALL, budget_at
+from coderefine.judge.inputs.documents import Documents
 from coderefine.judge.inputs.edges import edge_records
 from coderefine.judge.inputs.mutate import Mutator
 from coderefine.judge.inputs.scale import Scaler, miniature
+from coderefine.judge.inputs.scripts import Script
 from coderefine.judge.inputs.trials import Origin, Trial
 from coderefine.judge.inputs.vary import Varier, with_other_data
 from coderefine.wire.observation import Observation
@@ -20,6 +22,7 @@ MAX_CORPUS = 60
 QUICK = 0.015  # seconds
 PLATEAU = 150  # variations without anything new, before coverage counts as having stopped
 OPENERS, WORLD_EDITS = 6, 40  # scripts that get every kind of history at once; edits for each
+DOCUMENT_OPENERS = 3
 
 
 @dataclass(eq=False)
@@ -53,10 +56,40 @@ class ScenarioSearch:
             self._families.append(family)
             self._learn(family, family.seed, patched)
             family.corpus[:] = [family.seed]
-        for family in self._families[:OPENERS]:
-            if time.monotonic() < deadline:
-                trials = list(self._openings(family))
-                self._check(family, trials[:: 1 if self._is_quick(family) else 8])
+        openers = self._families[:OPENERS]
+        self._open([(each, self._openings(each)) for each in openers], deadline)
+
+    def in_documents(self, words: Sequence[str], deadline: float) -> None:
+        """`words` are the strings in the original's code."""
+        files = {
+            x.source.file.path: x.source.file for x in self._seeds if isinstance(x.source, Script)
+        }
+        documents = Documents(files.values())
+        seeds = [(each, each.seed) for each in self._families]
+        ways = [[(x, documents.grafts(seed)) for x, seed in seeds]]
+        if self._comparison.tally.leads:  # only then can anything be stale
+            ways.append([(x, documents.plantings(y, self._oracle[y], words)) for x, y in seeds])
+        for way in ways:
+            found = ((family, list(trials)) for family, trials in way)
+            self._open(list(islice((x for x in found if x[-1]), DOCUMENT_OPENERS)), deadline)
+
+    def _open(self, work: Sequence[tuple[_Family, Iterable[Trial]]], deadline: float) -> None:
+        """A batch of each in turn, so that if time runs out, none has had it all."""
+        queues = [
+            [
+                (family, each)
+                for each in _batches(list(trials)[:: 1 if self._is_quick(family) else 8])
+            ]
+            for family, trials in work
+        ]
+        batches = list(filter(None, chain.from_iterable(zip_longest(*queues))))
+        for at, (family, trials) in enumerate(batches):
+            if time.monotonic() > deadline:
+                return
+            # The original runs the next batch while the patch runs this one.
+            for _, ahead in batches[at : at + 2]:
+                self._oracle.foresee(ahead)
+            self._check(family, trials)
 
     def _is_quick(self, family: _Family) -> bool:
         return self._oracle[family.seed].seconds < 3 * QUICK
@@ -81,14 +114,16 @@ class ScenarioSearch:
         trial, constants = family.seed, self._mutator.constants
         seen = self._oracle[trial]
         world = self._random.sample(list(family.world), min(len(family.world), WORLD_EDITS))
-        yield from self._varier.histories(trial, seen, world)
         compared = seen.observation.survey.comparisons if seen.observation.survey else ()
         edges = list(islice(edge_records(trial.data, trial.form, constants), 400))
         records = chain(
+            islice(related.crowded(trial.data, constants), 8),
             self._random.sample(edges, min(len(edges), 20)),
             islice(related.at_bounds(trial.data, compared), 12),
         )
-        yield from (trial.varied(None, each.fields) for each in records)
+        varied = (trial.varied(None, each.fields) for each in records)
+        pairs = zip_longest(self._varier.histories(trial, seen, world), varied)
+        return filter(None, chain.from_iterable(pairs))
 
     def _learn(self, family: _Family, trial: Trial, patched: Observation) -> None:
         seen = self._oracle[trial]
@@ -154,6 +189,10 @@ class ScenarioSearch:
                     self._oracle[x].seconds > 0.2 for x in self._oracle.admit(trials)
                 ):
                     break
+
+
+def _batches(trials: list[Trial]) -> list[list[Trial]]:
+    return [trials[at : at + 2 * BATCH] for at in range(0, len(trials), 2 * BATCH)]
 
 
 def scaled(trial: Trial, size: int, keep: Sequence[str]) -> list[Trial]:

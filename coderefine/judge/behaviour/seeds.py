@@ -131,7 +131,9 @@ def written(oracle: Oracle, ways: Sequence[Sequence[Trial]]) -> list[Trial]:
         observations = oracle.raw(trials)
         for trial, seen, rest in zip(trials, observations, waiting, strict=True):
             if any(each.touched for each in seen.moments) and not (rest and _trips_early(seen)):
-                found.append(_cleaned(trial, seen))
+                found.append(cleaned := _cleaned(trial, seen))
+                if cleaned.key == trial.key:
+                    oracle.note(cleaned, seen)
                 rest.clear()
         waiting = [each for each in waiting if each]
     return [each for each in oracle.admit(found) if oracle[each].touched]

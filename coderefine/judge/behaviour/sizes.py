@@ -77,7 +77,7 @@ class Sizes:
                 [x for x in trials if x.key not in self._comparison.tally.patched]
             )
             seen = [self._oracle[each] for each in self._oracle.admit(trials)]
-            slowest = max([slowest, *(each.seconds for each in seen)])
+            slowest = max([slowest, *(x.seconds + x.observation.building_seconds for x in seen)])
             if any(map(self._oracle.hung, trials)):
                 return None
             if not trials or any(each.has_returned for each in seen):

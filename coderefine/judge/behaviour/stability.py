@@ -1,6 +1,6 @@
 """Runs the original in other processes, to learn whether a difference is the patch's doing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
@@ -17,6 +17,7 @@ class Cause(Enum):
     PATCH = auto()
     ORDER = auto()  # the original's own order changes with the hash seed, and no rule is broken
     CHANCE = auto()  # the original varies there in more than order
+    FREE = auto()  # it showed a place whose order is left to chance, and must be compared again
 
 
 @dataclass(eq=False)
@@ -52,14 +53,15 @@ class Stability:
     def __init__(self, oracle: Oracle) -> None:
         self._oracle = oracle
         self.depends_on_seed = False
+        self.free: set[orders.Place] = set()
 
     def settle(self, suspects: Sequence[Found]) -> None:
         """Gives each its cause, and keeps only the differences that are the patch's."""
         waiting, used = list(suspects), 1
         # More seeds can only excuse more, so only the inputs still in question go on.
-        for count in (4 if self.depends_on_seed else 2, 10, orders.SEEDS):
-            for seed in range(used, count) if waiting else ():
-                again = self._oracle.again([each.trial for each in waiting], seed)
+        for count in (4 if self.depends_on_seed else 2, 8, 12, orders.SEEDS):
+            seeds = range(used, count) if waiting else ()
+            for again in self._oracle.again([each.trial for each in waiting], seeds):
                 for each, seen in zip(waiting, again, strict=True):
                     each.others += filter(None, [seen])
             used = count
@@ -67,6 +69,9 @@ class Stability:
 
     def _is_open(self, found: Found) -> bool:
         facts = {(x.moment, compare.key_of(x.fact)): x for x in found.differences}
+        if len(found.others) > 1 and self._learn_free(found, facts.values()):
+            found.cause = Cause.FREE
+            return False
         causes = {key: self._cause(found, each) for key, each in facts.items()}
         real = [
             x for x in found.differences if causes[x.moment, compare.key_of(x.fact)] is Cause.PATCH
@@ -76,6 +81,13 @@ class Stability:
             return self.depends_on_seed
         found.cause = Cause.CHANCE if Cause.CHANCE in causes.values() else Cause.ORDER
         return False
+
+    def _learn_free(self, found: Found, differences: Iterable[Difference]) -> bool:
+        known = len(self.free)
+        for each in differences:
+            views = [found.view(x.observation, each) for x in (found.original, *found.others)]
+            self.free.update(orders.free_places(views))
+        return len(self.free) > known
 
     def _cause(self, found: Found, difference: Difference) -> Cause:
         originals = [found.view(x.observation, difference) for x in (found.original, *found.others)]

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from coderefine.judge import criteria
@@ -10,7 +10,7 @@ from coderefine.judge.behaviour.compare import Lead, moments_of
 from coderefine.judge.inputs.trials import Origin, Source, Trial
 from coderefine.judge.inputs.views import Seen
 from coderefine.wire import observation
-from coderefine.wire.observation import BlindSpot, Observation
+from coderefine.wire.observation import BlindSpot, Observation, Read
 
 ORIGINAL, PATCHED = "original", "patched"
 _MAX_LEAD_TRIALS = 30
@@ -61,7 +61,7 @@ class Tally:
         if trial.origin is not Origin.MADE:
             self.patched[trial.key] = patched._replace(moments=(), ending=())
         if original.is_whole:
-            self.unasked.update(set(original.observation.reads).difference(patched.reads))
+            self.unasked.update(_from_memory(original.observation.reads, patched.reads))
         for lead in leads if trial.source.is_public else ():
             self._follow(self.leads[lead], trial)
 
@@ -105,6 +105,14 @@ _OPERATORS = {
     r" == ": "__eq__",
     r"= \w+\(": "__call__",
 }
+
+
+def _from_memory(original: Iterable[Read], patched: Sequence[Read]) -> Iterator[str]:
+    """What the patch may be answering from an earlier reply. It is free to ask in another way."""
+    for read in set(original).difference(patched):
+        is_silent = all(each.step != read.step for each in patched)
+        if is_silent or any(x.target == read.target and x.step < read.step for x in patched):
+            yield read.target
 
 
 def _spots(trial: Trial, original: Seen, seen: Observation) -> Iterable[BlindSpot]:

@@ -53,7 +53,7 @@ def pinning_tests(caller: Caller, oracle: Oracle, module: str) -> str | None:
 def _steady(oracle: Oracle, trials: list[Trial]) -> list[Trial]:
     """Those whose outcome depends on neither the hash seed, the clock nor `random`."""
     for seed in range(1, 4):
-        again = oracle.again([replace(each, salt=seed) for each in trials], seed)
+        (again,) = oracle.again([replace(each, salt=seed) for each in trials], [seed])
         pairs = zip(trials, again, strict=True)
         trials = [
             x

@@ -4,6 +4,7 @@ Its reproducer is known to pass on the original. So if the new patch shows the v
 values, one short run settles the verdict.
 """
 
+import json
 from dataclasses import asdict
 
 from coderefine.judge.criteria import Code
@@ -28,11 +29,11 @@ def remember(session: Session, verdict: Verdict, symptom: Symptom) -> None:
         "symptom": symptom,
         "functions": verdict.functions,
     }
-    session.refutations.put(lambda: known, _LAST)
+    session.refutations.put(lambda: [json.dumps(known)], _LAST)
 
 
 def still_standing(session: Session, scope: Scope) -> Verdict | None:
-    known = session.refutations.get(_LAST)
+    known = next(map(json.loads, session.refutations.get(_LAST)), None)
     # Edited tests could change what the reproducer's fixtures do.
     if not known or scope.tests or known["reproducer"]["path"] in scope.files:
         return None

@@ -11,6 +11,8 @@ from coderefine.judge.inputs.trials import Trial
 from coderefine.wire.values import REF, Node, Value
 
 _LONG_TEXT, _BRIEF_ITEMS, _BRIEF_DEPTH = 40, 60, 8
+_EXPRESSIONS = {"__getitem__": "{0}[{1}]", "__contains__": "{1} in {0}", "__len__": "len({0})"}
+_STATEMENTS = {"__setitem__": "{0}[{1}] = {2}", "__delitem__": "del {0}[{1}]"}
 
 
 class Speller:
@@ -96,7 +98,23 @@ class _Substitute(ast.NodeTransformer):
     def visit_Call(self, node: ast.Call) -> ast.AST:
         self.generic_visit(node)
         is_dropped = ast.unparse(node.func) == "noted" and not self._keeps_noted
-        return next(iter(node.args)) if is_dropped else node
+        return next(iter(node.args)) if is_dropped else _as_operator(node)
+
+    def visit_Expr(self, node: ast.Expr) -> ast.AST:
+        self.generic_visit(node)
+        return _as_operator(node.value, _STATEMENTS) if isinstance(node.value, ast.Call) else node
+
+
+def _as_operator(call: ast.Call, forms: Mapping[str, str] = _EXPRESSIONS) -> ast.AST:
+    """A special method's call, as a person would write it."""
+    given = [*call.args, *(each.value for each in call.keywords)]
+    form = forms.get(call.func.attr, "") if isinstance(call.func, ast.Attribute) else ""
+    is_plain = all(x.arg for x in call.keywords) and ast.Starred not in map(type, given)
+    if not (is_plain and form.count("{") == 1 + len(given)):
+        return ast.Expr(call) if forms is _STATEMENTS else call
+    parts = (f"({ast.unparse(each)})" for each in (getattr(call.func, "value", call), *given))
+    (statement,) = ast.parse(form.format(*parts)).body
+    return statement.value if isinstance(statement, ast.Expr) else statement
 
 
 def statements_of(

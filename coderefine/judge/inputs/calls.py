@@ -20,7 +20,7 @@ from coderefine.wire.values import Node, dumps, nodes_in
 
 MAX_CALLS = 300
 MAX_CHARACTERS = 500_000  # of their recipes together
-HUGE_CALL = 30_000
+USUAL_CALL, HUGE_CALL = 5000, 30_000
 SMALL_BUDGET = 0.04  # seconds that a made-up call may take a quick original
 SMALL, MEDIUM, DEEP, LARGE = 50, 500, 1200, 5000  # items; DEEP is past Python's recursion limit
 LARGE_BUDGET = 4.0
@@ -100,8 +100,9 @@ class Caller(Source):
         return list(filter(None, (self._scaled[scaler, size, mode, exact] for mode in modes)))
 
     def afford(self, count: int) -> int:
-        """So many inputs, or as many fewer as the original is slow."""
-        return max(4, round(count * SMALL_BUDGET / self.budget))
+        """So many inputs, or as many fewer as the original is slow, or its calls are large."""
+        smallest = min((len(each.data_key) for each in self.seeds), default=0)
+        return max(4, round(count / max(self.budget / SMALL_BUDGET, smallest / USUAL_CALL)))
 
 
 def budget_at(size: int) -> float:

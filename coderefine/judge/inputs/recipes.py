@@ -30,6 +30,22 @@ def with_fields(like: Node, fields: Mapping[str, Value]) -> Node:
     return like.with_children(list(fields.values()))
 
 
+def is_sealed(recipe: Node) -> bool:
+    """Whether it was copied with private state, which changes only through the surface."""
+    is_copied = recipe.tag == "object" and any(x.startswith(("_", "<")) for x in recipe.names)
+    return is_copied or recipe.tag == "reduced"
+
+
+def open_parts(recipe: Value) -> Iterator[Value]:
+    """It and all within it that a caller could have made otherwise."""
+    pending = [recipe]
+    while pending:
+        each = pending.pop()
+        yield each
+        if type(each) is Node and not is_sealed(each):
+            pending += each.children
+
+
 def text_of(recipe: Value) -> Any:
     """Of a str or bytes."""
     return recipe if type(recipe) is str else recipe.detail

@@ -2,31 +2,49 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from itertools import combinations, permutations
+from itertools import combinations, islice, permutations, product
+from random import Random
 
 from coderefine.judge.inputs.constants import Constants
-from coderefine.judge.inputs.recipes import fields_of, with_fields
+from coderefine.judge.inputs.recipes import fields_of, is_sealed, open_parts, with_fields
 from coderefine.judge.inputs.shapes import Form
 from coderefine.wire.observation import Comparison
-from coderefine.wire.values import REF, Node, Value, nodes_in, tag_of, walk
+from coderefine.wire.values import REF, Node, Value, nodes_in, tag_of
 
 DEPTH = 1500  # past Python's recursion limit
 _SHARED = -1  # a label that no other part has
-_MAX_SEPARATORS = 4
+_MAX_SEPARATORS, _MAX_CROWDED, _CROWD = 4, 2, 16
 
 
 def related_records(data: Node, form: Form, constants: Constants) -> Iterator[Node]:
     yield from _aliased(data, form)
     yield from _crossed(data, form)
-    for old in (each for each in nodes_in(data) if each.tag == "list" and each.children):
+    for old in (each for each in open_parts(data) if tag_of(each) == "list" and each.children):
         for twins in colliding(next(iter(old.children)), constants):
             yield _replaced(data, old, old.with_children(twins))
+    yield from crowded(data, constants)
+
+
+def crowded(data: Node, constants: Constants) -> Iterator[Node]:
+    """One line or word many times over, with and without a number: names that are made unique
+    then run into names that were given."""
+    random, named = Random(0), "".join(constants.strings)
+    marks = [each for each in "_-." if each in named][:2] or [" "]
+    for name, value in data.fields.items():
+        lines = value.splitlines() if type(value) is str and "\n" in value else []
+        words = value.children if tag_of(value) == "list" else ()
+        items = dict.fromkeys(x for x in (*lines, *words) if type(x) is str and x.strip())
+        for item, mark in product(islice(items, _MAX_CROWDED), marks):
+            kin = [item, item, *(f"{item}{mark}{x}" for x in (1, *random.sample(range(2, 12), 2)))]
+            crowd = random.choices(kin, k=_CROWD)
+            new = "\n".join(["", *crowd, ""]) if lines else value.with_children(crowd)
+            yield with_fields(data, data.fields | {name: new})
 
 
 def _replaced(value: Value, old: Value, new: Value) -> Value:
     if type(value) is type(old) and value == old:
         return new
-    if type(value) is not Node:
+    if type(value) is not Node or is_sealed(value):
         return value
     return value.with_children([_replaced(each, old, new) for each in value.children])
 
@@ -88,7 +106,7 @@ def colliding(item: Value, constants: Constants) -> Iterator[list[Value]]:
 
 def at_bounds(data: Node, comparisons: Iterable[Comparison]) -> Iterator[Node]:
     """Where a number of the input was compared with another, make the two meet."""
-    numbers = [each for each in walk(data) if type(each) in (int, float)]
+    numbers = [each for each in open_parts(data) if type(each) in (int, float)]
     for given, other in (pair for each in comparisons for pair in permutations(each)):
         for old in dict.fromkeys(x for x in numbers if abs(x) == abs(given)):
             for new in _around(other, type(old)):
@@ -113,6 +131,6 @@ def nested(data: Node) -> Iterator[Node]:
 
 def _wrappers(outer: Node) -> Iterator[Node]:
     """It, with a hole in place of an inner one of its own kind."""
-    for inner in nodes_in(outer):
+    for inner in (each for each in open_parts(outer) if type(each) is Node):
         if inner is not outer and (inner.tag, inner.detail) == (outer.tag, outer.detail):
             yield _replaced(outer, inner, Node("hole"))

@@ -17,6 +17,7 @@ from coderefine.wire.messages import Fault, Setup
 MAX_REPLY_BYTES = 256 << 20
 MAX_SECONDS = 3600  # for one request, however talkative
 DONE, FAULT = "done", "fault"
+_SILENT = "it stopped answering"
 
 T = TypeVar("T")
 
@@ -93,7 +94,7 @@ class Guest:
             with sandbox_errors():
                 self._process.send(line.encode() + b"\n", 120)
         except (EOFError, TimeoutError):
-            raise self._lost() from None
+            raise self._lost(_SILENT) from None
 
     def collect_next(self) -> None:
         pending = next(iter(self._pending))
@@ -111,7 +112,8 @@ class Guest:
                 self._pending.popleft().reply = reply
                 return
             self._read(line, f"={pending.token}", reply)
-        raise self._lost()
+        is_flood = size >= MAX_REPLY_BYTES
+        raise self._lost(f"its reply passed {size >> 20} MB" if is_flood else _SILENT)
 
     @staticmethod
     def _read(line: bytes, prefix: str, reply: Reply) -> None:
@@ -125,8 +127,7 @@ class Guest:
         elif reply.status == DONE:
             reply.messages.append(message)
 
-    def _lost(self) -> Exception:
-        how = "it stopped answering"
+    def _lost(self, how: str) -> Exception:
         with suppress(TimeoutError, CoderefineError), sandbox_errors():
             status = self._process.wait(0.2)
             how = f"it ended with status {status}"

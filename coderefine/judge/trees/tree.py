@@ -93,7 +93,7 @@ class Tree:
     def once(self, guest: Callable[[], Guest], request: object, patience: float) -> Pending:
         """Asks that guest, unless an earlier run has the answer."""
         memory, key = self.workspace.memory, (self.key, codec.encode(request))
-        if (lines := memory.get(*key)) is not None:
+        if lines := memory.get(*key):
             return Pending(None, patience, Reply(list(map(codec.decode, lines))))
         pending = guest().start(request, patience)
         memory.put(lambda: _lasting(pending.reply), *key)
@@ -117,13 +117,13 @@ class Tree:
         self._runners, self._servers = {}, {}
 
 
-def _lasting(reply: Reply | None) -> list[str] | None:
+def _lasting(reply: Reply | None) -> list[str]:
     """Whatever failed may have failed by chance, or for want of something, so it is not kept."""
     if not reply or reply.status != DONE:
-        return None
+        return []
     has_failed = any(each.outcome == messages.FAILED for each in reply.all(messages.TestEnded))
-    if has_failed or reply.first(messages.Failure) or reply.first(messages.NotCollected):
-        return None
+    if has_failed or reply.all(messages.Failure) or reply.all(messages.NotCollected):
+        return []
     return list(map(codec.encode, reply.messages))
 
 
