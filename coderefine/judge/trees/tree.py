@@ -122,7 +122,10 @@ def _lasting(reply: Reply | None) -> list[str]:
     if not reply or reply.status != DONE:
         return []
     has_failed = any(each.outcome == messages.FAILED for each in reply.all(messages.TestEnded))
-    if has_failed or reply.all(messages.Failure) or reply.all(messages.NotCollected):
+    has_broken = any(
+        isinstance(x, messages.Failure | messages.NotCollected) for x in reply.messages
+    )
+    if has_failed or has_broken:
         return []
     return list(map(codec.encode, reply.messages))
 
