@@ -200,7 +200,7 @@ class _Run:
             for text in given.steps:
                 moments.append(self._step(text))
                 notes.queries *= any(each.touched for each in moments)  # not those of the set-up
-                self._reads += [Read(len(moments), each) for each in notes.reads]
+                self._reads += [Read(len(moments) - 1, each) for each in notes.reads]
                 notes.reads.clear()
             survey = self._survey(plain) if given.survey else None
             hidden = self._end(ending)

@@ -58,8 +58,9 @@ def test_an_old_counterexample_comes_before_any_new_input(verify, monkeypatch):
     assert verify(SORTED.replace("set(items)", "{*items}"))[0].verdict == "differs"
 
 
-class Shelf(dict):
-    read, write = dict.get, dict.__setitem__
+class Shelf:
+    def __init__(self, **stored):
+        self.read, self.write = stored.get, stored.__setitem__
 
 
 def test_secrets_and_the_largest_entries_are_not_kept(monkeypatch):

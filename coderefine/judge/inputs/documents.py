@@ -6,7 +6,6 @@ The tests that reach a patch hold few of the keys that matter. The others in the
 import ast
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
 
 from coderefine.guest.encoder import Encoder
 from coderefine.judge.inputs import recipes
@@ -19,7 +18,7 @@ from coderefine.wire.values import Node, Value, dumps, tag_of
 
 FEWEST_KEY_SETS = 12  # with fewer kinds of dict, they are records, whose keys must stay
 MAX_DONORS, MAX_NODES = 70, 60
-MAX_KEYS, MAX_PLACES, MAX_TEXTS = 8, 3, 4
+MAX_KEYS, MAX_PLACES, MAX_TEXTS = 8, 3, 8
 
 
 def _keys(value: Value) -> frozenset[str]:
@@ -59,10 +58,15 @@ class Documents:
     def plantings(self, trial: Trial, seen: Seen, words: Sequence[str]) -> Iterator[Trial]:
         """The caller adds a key that the code names, and looks again."""
         keys = [each for each in words if each.lstrip("$@").isidentifier()][:MAX_KEYS]
-        texts = ["", *(x for x in recipes.scalars_in(trial.data) if type(x) is str)][:MAX_TEXTS]
-        places = self._parts(seen.variables(len(trial.steps)).items())
+        given = (each for each in recipes.scalars_in(trial.data) if type(each) is str)
+        texts = list(dict.fromkeys(["", *given]))[:MAX_TEXTS]
+        held = seen.variables(len(trial.steps))
+        places = self._parts((x, held[x]) for x in trial.data.names if x in held)
         for at in seen.touched[-1:]:
-            for place, node in islice(reversed(places), MAX_PLACES):
+            used = {x for step in repeated(trial, at).steps for x in step.names}
+            # Only an object that outlives the step can remember the old document.
+            is_lasting = any(tag_of(held[x]) == "object" for x in used & held.keys() - {"self"})
+            for place, node in places[: MAX_PLACES * is_lasting]:
                 for key in (each for each in keys if each not in _keys(node)):
                     made = trial
                     for text in texts:

@@ -16,6 +16,7 @@ from coderefine.judge.inputs.calls import LEAVE
 from coderefine.source import names
 from coderefine.wire.values import Node, Value
 
+MANAGER = "_manager"  # and a number: what a `with` block enters
 SEEN = "seen"  # a list of what assertions inside loops and helpers looked at
 _COMPARISONS: dict[str, type[ast.cmpop]] = {"assertIn": ast.In, "assertNotIn": ast.In}
 _STANDARD = re.compile(r"assert(Not)?(Almost|Count|Dict|List|Tuple|Set|Sequence|MultiLine)?Equals?$"
@@ -106,7 +107,7 @@ class Flattener:
         for item in reversed(block.items):
             if _EXPECTING.search(_callee(item.context_expr)):
                 continue
-            manager = self._fresh("_manager")
+            manager = self._fresh(MANAGER)
             target = ast.unparse(item.optional_vars or _name(self._fresh("value")))
             opening = [ast.Assign([_name(manager)], item.context_expr)]
             opening += _parsed(f"{target} = {enter.format(manager)}")  # type: ignore[arg-type]

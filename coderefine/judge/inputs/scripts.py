@@ -167,7 +167,7 @@ def _is_helper(node: ast.stmt) -> bool:
 
 def _calls_own_helper(function: Target) -> bool:
     called = re.findall(r"\bself\.(\w+)\(", ast.unparse(function.node))
-    return any(not hasattr(unittest.TestCase, name) for name in called)
+    return bool(function.classes) and any(not hasattr(unittest.TestCase, x) for x in called)
 
 
 def _is_straight(function: Target) -> bool:

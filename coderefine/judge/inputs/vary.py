@@ -9,6 +9,7 @@ from coderefine.guest.values import iterators
 from coderefine.guest.values.callbacks import FAULT
 from coderefine.judge.inputs import edits, recipes
 from coderefine.judge.inputs.edits import Edit
+from coderefine.judge.inputs.flatten import MANAGER
 from coderefine.judge.inputs.mutate import Mutator
 from coderefine.judge.inputs.shapes import Form, Learner, Shape
 from coderefine.judge.inputs.shrink import without_a_keyword
@@ -32,10 +33,24 @@ def appended(trial: Trial, addition: Addition) -> Trial:
 
 def repeated(trial: Trial, at: int) -> Addition:
     """That step once more, keeping its first result."""
-    step = trial.steps[at]
+    if block := _with_block(trial, at):
+        making, entering, leaving = block
+        return Addition([making, _assigning_anew(trial, entering), leaving])
+    return Addition([_assigning_anew(trial, trial.steps[at])])
+
+
+def _assigning_anew(trial: Trial, step: Step) -> Step:
     target, is_assignment, rest = step.text.partition(" = ")
     is_simple = is_assignment and target.isidentifier()
-    return Addition([step._replace(text=f"{trial.fresh('again')} = {rest}") if is_simple else step])
+    return step._replace(text=f"{trial.fresh('again')} = {rest}") if is_simple else step
+
+
+def _with_block(trial: Trial, at: int) -> list[Step]:
+    """The three steps of a `with`, if that is one of them: most managers work only once."""
+    step = trial.steps[at]
+    managers = {x for x in step.names | assigned_by(step.text) if x.startswith(MANAGER)}
+    block = [x for x in trial.steps if managers & (x.names | assigned_by(x.text))][:3]
+    return block if len(block) == 3 and "exit__(" in block[-1].text else []
 
 
 class Varier:
@@ -121,6 +136,9 @@ class Varier:
 
     def _after_distant_edit(self, trial: Trial, seen: Seen, at: int) -> Trial | None:
         """Data that the step was not given may be what a test's server answers from."""
+        at = self._random.choice(
+            [x.step for x in seen.observation.reads if x.step < seen.steps] or [at]
+        )
         far = [(x, y) for x, y in trial.data.fields.items() if x not in trial.steps[at].names]
         parts = [x for each in far for x in parts_of(*each) if x.node.tag in edits.EDITABLE]
         edit = edits.edit_of(self._random.choice(parts), self._mutator) if parts else None

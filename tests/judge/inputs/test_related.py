@@ -1,0 +1,29 @@
+from coderefine.judge.inputs import related
+from coderefine.judge.inputs.constants import Constants
+from coderefine.wire.observation import Comparison
+from coderefine.wire.values import Node, record
+
+
+def test_a_line_is_crowded_with_numbered_copies_of_itself():
+    constants = Constants()
+    constants.strings.append("%s_%d")
+    (data,) = related.crowded(record("data", None, {"text": "Intro\n"}), constants)
+    lines = data.fields["text"].split()
+    assert lines.count("Intro") > 1 and {each.rstrip("0123456789") for each in lines} == {
+        "Intro",
+        "Intro_",
+    }
+
+
+def test_a_bound_is_met_in_public_state_alone():
+    def moved(attribute):
+        data = record("data", None, {"tank": record("object", "m:Tank", {attribute: 3})})
+        found = related.at_bounds(data, [Comparison(3, 10)])
+        return [each.fields["tank"].fields[attribute] for each in found]
+
+    assert 10 in moved("level") and moved("_level") == []
+
+
+def test_a_list_of_numbers_is_no_text_to_crowd():
+    data = record("data", None, {"sizes": Node("list", None, [1, 2])})
+    assert not list(related.crowded(data, Constants()))
