@@ -25,6 +25,8 @@ _STANDARD = re.compile(r"assert(Not)?(Almost|Count|Dict|List|Tuple|Set|Sequence|
 _EXPECTING = re.compile(r"\b(raises|warns|deprecated_call|subTest|assert(Raises|Warns|Logs)\w*)$")
 _GIVING_UP = re.compile(r"(self|pytest)\.(fail|skip|skipTest|xfail)$")
 _NAMING = re.compile(r"\b(patch|object|[gs]etattr|hasattr|delattr|importorskip|import_module)$")
+# How a test starts its own server is not varied: without that server, each request would hang.
+SERVING = re.compile(r"((HTTP|TCP)Server|\bmake_server)\(|\.serve_forever\b")
 _SQL = re.compile(r"\s*(select|insert|update|delete|create|drop|alter|pragma)\s", re.IGNORECASE)
 _MAKERS: dict[str, Any] = {"list": list, "tuple": tuple, "set": set, "range": range, "dict": dict}
 _MAX_LITERAL, _MAX_NODES = 2000, 5000
@@ -301,6 +303,8 @@ class _Data(ast.NodeTransformer):
         )
 
     def _call(self, call: ast.Call) -> ast.expr:
+        if SERVING.search(ast.unparse(call)):
+            return call
         callee = _callee(self._smaller(call))
         fixed = 1 + (callee.endswith(("object", "attr"))) if _NAMING.search(callee) else 0
         if callee.endswith("sleep") and call.args:  # so that some waits can be longer than others

@@ -9,7 +9,7 @@ from coderefine.guest.values import iterators
 from coderefine.guest.values.callbacks import FAULT
 from coderefine.judge.inputs import edits, recipes
 from coderefine.judge.inputs.edits import Edit
-from coderefine.judge.inputs.flatten import MANAGER
+from coderefine.judge.inputs.flatten import MANAGER, SERVING
 from coderefine.judge.inputs.mutate import Mutator
 from coderefine.judge.inputs.shapes import Form, Learner, Shape
 from coderefine.judge.inputs.shrink import without_a_keyword
@@ -247,7 +247,9 @@ class Varier:
 
     def _rearranged(self, trial: Trial, seen: Seen, at: int) -> Trial | None:
         steps = list(trial.steps)
-        one, other = (self._random.randrange(len(steps)) for _ in range(2))
+        serving = [x for x, step in enumerate(steps) if SERVING.search(step.text)]
+        first = min(max(serving, default=-2) + 2, len(steps) - 1)  # past the thread's start too
+        one, other = (self._random.randrange(first, len(steps)) for _ in range(2))
         way = self._random.choice(("drop", "repeat", "move"))
         step = steps[one] if way == "repeat" else steps.pop(one)
         steps[max(one, other) : max(one, other)] = [step] * (way != "drop")
