@@ -27,6 +27,7 @@ _GIVING_UP = re.compile(r"(self|pytest)\.(fail|skip|skipTest|xfail)$")
 _NAMING = re.compile(r"\b(patch|object|[gs]etattr|hasattr|delattr|importorskip|import_module)$")
 # How a test starts its own server is not varied: without that server, each request would hang.
 SERVING = re.compile(r"((HTTP|TCP)Server|\bmake_server)\(|\.serve_forever\b")
+_PLUMBING = re.compile(rf"{SERVING.pattern}|'Content-Length'", re.IGNORECASE)
 _SQL = re.compile(r"\s*(select|insert|update|delete|create|drop|alter|pragma)\s", re.IGNORECASE)
 _MAKERS: dict[str, Any] = {"list": list, "tuple": tuple, "set": set, "range": range, "dict": dict}
 _MAX_LITERAL, _MAX_NODES = 2000, 5000
@@ -303,7 +304,7 @@ class _Data(ast.NodeTransformer):
         )
 
     def _call(self, call: ast.Call) -> ast.expr:
-        if SERVING.search(ast.unparse(call)):
+        if _PLUMBING.search(ast.unparse(call)):
             return call
         callee = _callee(self._smaller(call))
         fixed = 1 + (callee.endswith(("object", "attr"))) if _NAMING.search(callee) else 0
