@@ -64,9 +64,9 @@ class Reporter:
         self, test: str, outcome: str, message: str = "", *, by_assertion: bool = False
     ) -> None:
         self.outcome, seconds = outcome, pins.wall() - self._started
-        ended = TestEnded(
-            test, outcome, message[:4000], seconds, tuple(probes.reached), by_assertion
-        )
+        if len(message) > 4000:  # a traceback's cause is at its end
+            message = f"{message[:3000]} … {message[-1000:]}"
+        ended = TestEnded(test, outcome, message, seconds, tuple(probes.reached), by_assertion)
         if outcome != messages.PASSED:
             variables, denied = tuple(surroundings.variables), tuple(surroundings.denied)
             ended = ended._replace(

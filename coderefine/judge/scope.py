@@ -160,10 +160,23 @@ class Scope:
         callers = [
             x for each in self.watched if not self.is_public(each) for x in self._callers(each)
         ]
-        every = {(x.id, x.def_line): x for x in (*self.watched, *callers) if x.id not in gone}
+        found = (*self.watched, *callers, *self._decorated())
+        every = {(x.id, x.def_line): x for x in found if x.id not in gone}
         wanted = (x for x in every.values() if not is_excluded(x.id, self.options.exclude))
         named = [each for each in every.values() if each.id == self.patch.target]
         return sorted(dict.fromkeys([*named, *wanted]), key=lambda each: not self.is_public(each))
+
+    def _decorated(self) -> list[Target]:
+        """Public functions that a changed decorator wraps: that is where users meet it."""
+        makers = {x.node.name for x in self.watched if _makes_functions(x)}
+        files = (each for each in self.modules.mentioning(makers) if is_source(each.path))
+        found = (
+            each
+            for file in files
+            for each in functions_of(file)
+            if any(makers & (names.used(x) | names.attributes(x)) for x in each.node.decorator_list)
+        )
+        return list(filter(self.is_public, found))[:MAX_CALLERS]
 
     def _callers(self, function: Target) -> list[Target]:
         siblings, words = functions_of(function.file), {function.node.name}
@@ -176,11 +189,15 @@ class Scope:
     @cached_property
     def paths(self) -> tuple[str, ...]:
         """Of the modules that change, or that hold a function which is watched."""
-        others = (each.file.path for each in self.watched)
+        others = (each.file.path for each in (*self.watched, *self._decorated()))
         return tuple(dict.fromkeys([*(change.path for change in self.changes), *others]))
 
 
 _LAYOUT = {".__slots__", ".__hash__", ".__match_args__"}
+
+
+def _makes_functions(function: Target) -> bool:
+    return any(isinstance(x, names.Function) for y in function.node.body for x in ast.walk(y))
 
 
 def _mentions(function: Target, words: set[str]) -> bool:

@@ -64,7 +64,9 @@ def _repeated_calls(profile: Profile) -> Iterator[Located]:
 
 def _patterns(profile: Profile) -> Iterator[Located]:
     for site in profile.counts.library:
-        if site.what.startswith("re.") and site.count >= _MANY_CALLS:
+        # A compiled pattern, too, calls some of the module's private functions.
+        is_lookup = site.what.startswith("re.") and not site.what.startswith("re._")
+        if is_lookup and site.count >= _MANY_CALLS:
             advice = (
                 f"`{site.what}` compiles or looks up its pattern {site.count:,} times; compile it "
                 "once"

@@ -52,12 +52,8 @@ def reverted(tree: Tree, files: Files, unwanted: Sequence[str]) -> Files:
     if not unwanted:
         return files
     parts = Parts(tree.read, files)
-    kept = [
-        change
-        for change in parts.changes
-        if not any(x in ("all", change.id, change.path, change.name) for x in unwanted)
-    ]
-    return parts.files(kept)
+    named = [x for x in parts.all if not {"all", x.id, x.path, x.name}.isdisjoint(unwanted)]
+    return parts.files([x for x in parts.changes if x not in named], without=named)
 
 
 def _path(tree: Tree, edit: Edit, home: str) -> str:

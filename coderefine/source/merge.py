@@ -213,12 +213,14 @@ def _place(piece: Piece, pieces: list[Piece], earlier: list[Piece], later: list[
         return [found for name in named if (found := span(name))]
 
     siblings = [(i, x) for i, x in enumerate(pieces) if x.owner == piece.owner and x.node]
-    end = max((span(x.name) or [i])[-1] + 1 for i, x in siblings) if siblings else 0
+    # What follows the last definition may run the module as a script.
+    defined = [(i, x) for i, x in siblings if isinstance(x.node, names.Definition)] or siblings
+    end = max(((span(x.name) or [i])[-1] + 1 for i, x in defined), default=0)
     if before := spans(earlier):
         index = before[-1][-1] + 1
     elif after := spans(later):
         index = after[0][0]
-    else:  # above the first that uses it, or else at the end
+    else:  # above the first that uses it, or else after the last definition
         own = names.bound(piece.node)
         users = (i for i, x in siblings if x.node and own & names.used(x.node))
         index = next(users, end)

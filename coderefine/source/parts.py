@@ -65,9 +65,11 @@ class Parts:
                 pending += self._needs[change]
         return found
 
-    def files(self, chosen: Collection[Change]) -> dict[str, bytes | None]:
+    def files(
+        self, chosen: Collection[Change], without: Collection[Change] = ()
+    ) -> dict[str, bytes | None]:
         """The patch that makes these changes, and those that they need."""
-        wanted, files = self.with_needs(chosen), {}
+        wanted, files = self.with_needs(chosen).difference(without), {}
         for path, row in self._rows.items():
             taken = [x in wanted for x in row if isinstance(x, Change)]
             if taken and all(taken):

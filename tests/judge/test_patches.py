@@ -142,6 +142,24 @@ def held(name):
     assert judged({"m.py": module, "test_m.py": tests}, {"m.py": careless}).name == "differs"
 
 
+def test_a_changed_decorator_is_judged_by_the_functions_that_it_wraps(judged):
+    money = """\
+        import functools
+
+        def rounded(function):
+            @functools.wraps(function)
+            def wrapper(*args, **kwargs):
+                return round(function(*args, **kwargs), 2)
+            return wrapper
+    """
+    prices = "from money import rounded\n@rounded\ndef net(gross: int, off: int = 0):\n"
+    prices += "    return (gross - off) / 3\n"
+    tests = "from prices import net\ndef test():\n    assert net(9) == 3\n"
+    files = {"money.py": money, "prices.py": prices, "test_prices.py": tests}
+    verdict = judged(files, {"money.py": money.replace("(*args, **kwargs), 2", "(*args[:1]), 2")})
+    assert verdict.name == "differs" and "net(" in verdict.counterexample.call
+
+
 def test_a_cache_that_outlives_a_variable_differs(judged):
     module = "import os\ndef f(n: int):\n    return os.environ.get('UNIT', 'm') * (n % 3)\n"
     cached = module.replace("def f", "import functools\n@functools.cache\ndef f")

@@ -116,6 +116,19 @@ class Cart:
     assert edited(reply) == {"shop/cart.py": wanted}
 
 
+def test_a_new_function_is_defined_before_the_script_runs():
+    script = "def main():\n    return 1\n\n\nif __name__ == '__main__':\n    main()\n"
+    wanted = script.replace("if __", "def _new():\n    return 2\n\n\nif __")
+    assert edited("```\ndef _new():\n    return 2\n```", script) == {"shop/cart.py": wanted}
+
+
+def test_a_new_function_can_be_reverted_though_it_is_used():
+    used = functions("_help()")
+    patch = {"a.py": f"def _help():\n    return 1\n\n\n{used}".encode()}
+    files = edits.reverted(tree_of({"a.py": functions(0)}), patch, ["a.py::_help"])
+    assert files["a.py"].decode().strip() == used.strip()
+
+
 def test_a_closure_a_getter_and_a_new_file():
     reply = (
         "```\ndef inner(x):\n    return x + 2\n@property\ndef name(self):\n    return 0\n```\n"

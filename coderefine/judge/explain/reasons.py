@@ -16,6 +16,7 @@ _MORE_INPUTS = "add a test, type hints, --call or --workload"
 def _failed(it: str, failed: Sequence[FailedTest], count: int) -> str:
     first, *_ = failed
     said, _, _ = first.message.strip().partition("\n")
+    said = said if len(said) <= 300 else f"{said[:140]} … {said[-140:]}"
     return f"{first.name} now fails{f', with {count - 1} more' * (count > 1)}: {said}"
 
 

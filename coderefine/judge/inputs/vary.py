@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from coderefine.guest.values import iterators
 from coderefine.guest.values.callbacks import FAULT
@@ -53,6 +54,14 @@ def _with_block(trial: Trial, at: int) -> list[Step]:
     return block if len(block) == 3 and "exit__(" in block[-1].text else []
 
 
+def _with_defaults(trial: Trial, seen: Seen) -> Iterator[Trial]:
+    """Each keyword left out in turn, where a step runs changed code."""
+    for at in seen.touched:
+        for text in without_a_keyword(trial.steps[at].text):
+            step = trial.steps[at]._replace(text=text)
+            yield trial.varied([*trial.steps[:at], step, *trial.steps[at + 1 :]])
+
+
 class Varier:
     def __init__(
         self,
@@ -76,6 +85,7 @@ class Varier:
         ways += [self._after_writer] * min(6, 2 * len(self._writers))
         ways += [self._after_distant_edit] * 6 * bool(seen.observation.reads)
         yield from filter(None, (way(trial, seen, at) for way in ways))
+        yield from islice(_with_defaults(trial, seen), 4 * trial.source.is_scenario)
         for text in world:
             yield self.again_after_edit(trial, text, at)
             if trial.source.is_scenario:
