@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache, cached_property
+from itertools import product
 
 from coderefine.errors import CoderefineError
 from coderefine.judge.behaviour import seeds
@@ -24,6 +25,7 @@ from coderefine.judge.trees.tree import START_PATIENCE, Role, Tree, Watched
 from coderefine.judge.trees.workspace import Workspace
 from coderefine.project.paths import is_source
 from coderefine.source import names
+from coderefine.source.heirs import Heir
 from coderefine.source.patch import functions_of
 from coderefine.source.surface import Surface
 from coderefine.source.target import Target
@@ -90,7 +92,8 @@ class Original:
 
     def _rebound(self) -> tuple[str, ...]:
         """Globals that the project's code or its tests assign to from inside a function."""
-        files = [self._modules.file(path) for path in self.scope.paths]
+        near = (x for path in self.scope.paths for x in self._modules.imported_by(path))
+        files = [self._modules.file(path) for path in {*self.scope.paths, *near}]
         constants = {
             x
             for file in files
@@ -176,6 +179,22 @@ class Original:
                 seeds.add_calls(caller, self.oracle, recorded, may_copy=self._may_copy),
             )
         return caller
+
+    @cached_property
+    def on_heirs(self) -> list[tuple[Heir, Caller]]:
+        """The changed methods once more, on each subclass that overrides what they used."""
+        found = []
+        for heir, base in product(self.scope.heirs, self.callers):
+            owner, _, _ = base.target.name.partition(".")
+            if owner == heir.base and base.is_public and base.seeds and heir.path in self.homes:
+                caller = Caller(base.id, base.home, target=base.target, member=base.member)
+                caller.constants = constants_of([base.target, *heir.methods])
+                recorded = [x for each in heir.methods for x in self.recording.calls(each)]
+                label = f"{self.homes[heir.path]}:{heir.name}"
+                if trials := seeds.on_subclass(caller, base, label, self.oracle, recorded):
+                    seeds.settle(caller, self.oracle, trials)
+                found.append((heir, caller))
+        return found
 
     def add_generated(self, caller: Caller, code: str) -> int:
         """Keep those of a script's calls that reach something new. Returns how many branches."""

@@ -9,6 +9,7 @@ from coderefine.options import Options
 from coderefine.project.paths import is_excluded, is_source
 from coderefine.source import changes, names
 from coderefine.source.files import SourceFile
+from coderefine.source.heirs import Heir, heirs
 from coderefine.source.modules import Modules, stem_of
 from coderefine.source.patch import Edit, FileChange, Patch, Reader, change_of, functions_of
 from coderefine.source.surface import Surface
@@ -16,6 +17,7 @@ from coderefine.source.target import Target, role_of
 
 MAX_USERS = 40  # of what changed outside any function
 MAX_CALLERS = 4  # public callers of one private function that are called in its place
+MAX_HEIRS = 4
 
 # No running program reads these, unless its code names them.
 _PROSE = (".md", ".rst", ".txt", ".pyi", ".typed", ".lock", ".png", ".svg", ".jpg", ".in")
@@ -166,6 +168,11 @@ class Scope:
         named = [each for each in every.values() if each.id == self.patch.target]
         return sorted(dict.fromkeys([*named, *wanted]), key=lambda each: not self.is_public(each))
 
+    @cached_property
+    def heirs(self) -> list[Heir]:
+        found = (each for each in heirs(self.modules, self.edits) if is_source(each.path))
+        return [each for each in found if self._surface.has(each.path, each.name)][:MAX_HEIRS]
+
     def _decorated(self) -> list[Target]:
         """Public functions that a changed decorator wraps: that is where users meet it."""
         makers = {x.node.name for x in self.watched if _makes_functions(x)}
@@ -189,8 +196,9 @@ class Scope:
     @cached_property
     def paths(self) -> tuple[str, ...]:
         """Of the modules that change, or that hold a function which is watched."""
+        changed = (change.path for change in self.changes)
         others = (each.file.path for each in (*self.watched, *self._decorated()))
-        return tuple(dict.fromkeys([*(change.path for change in self.changes), *others]))
+        return tuple(dict.fromkeys([*changed, *others, *(heir.path for heir in self.heirs)]))
 
 
 _LAYOUT = {".__slots__", ".__hash__", ".__match_args__"}

@@ -2,7 +2,7 @@
 
 import importlib
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 from itertools import zip_longest
@@ -72,7 +72,8 @@ class Search:
             [x for edit in scope.edits if (x := getattr(edit, side))] for side in ("old", "new")
         )
         loose = [node for change in scope.changes for node in (*change.removed, *change.added)]
-        self._constants = constants_of([*old, *new, *scope.subjects[:4]], loose)
+        overriding = [each for heir in scope.heirs for each in heir.methods]
+        self._constants = constants_of([*old, *new, *scope.subjects[:4], *overriding], loose)
         self._constants.converted = changed_conversions(old, new)
         self._is_newly_recursive = any(map(_is_recursive, new)) and not any(map(_is_recursive, old))
         self._changed = {each.node.name for each in scope.watched}
@@ -119,6 +120,7 @@ class Search:
             ).result()
         varier = self._varier(Mutator(self._constants, seed))
         callers = [each for each in self._original.callers if each.seeds or not each.is_guessed]
+        callers += [each for _, each in self._original.on_heirs if each.seeds]
         searches = [CallSearch(x, self._comparison, self._constants, varier, seed) for x in callers]
         until = self._share(1 if self.may_calls_suffice else CALLS_FIRST)
         self._begin_calls(searches, until)
@@ -272,8 +274,14 @@ class Search:
             vanished=comparison.has_vanished,
             blind_spots=self._tally.blind_spots(),
             unreached=self.unreached(),
-            unsettled=list(self.leads.unsettled()),
+            unsettled=[*self.leads.unsettled(), *self._untried_heirs()],
         )
+
+    def _untried_heirs(self) -> Iterator[str]:
+        for heir, caller in self._original.on_heirs:
+            if not caller.seeds:
+                skipped = " and ".join(f"`{each}`" for each in heir.overrides)
+                yield f"the patch passes by {skipped}, which `{heir.name}` overrides"
 
 
 def _turn_ends(until: float, turns: int) -> float:

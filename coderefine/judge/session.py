@@ -91,13 +91,15 @@ class Session:
             frozenset(scope.watched),
             frozenset(scope.subjects),
             scope.paths,
+            tuple(scope.heirs),
             scope.patch.target,
         )
         if self._original and key in self._original:
             _, original = self._original
             return original
         self._drop_original()
-        functions = list(dict.fromkeys([*scope.watched, *scope.subjects]))
+        overriding = (each for heir in scope.heirs for each in heir.methods)
+        functions = list(dict.fromkeys([*scope.watched, *scope.subjects, *overriding]))
         known, is_brief = self._recording, not scope.patch.target
         if not known or not set(functions) <= set(known.functions) or known.is_brief > is_brief:
             self.forget()

@@ -160,6 +160,54 @@ def test_a_changed_decorator_is_judged_by_the_functions_that_it_wraps(judged):
     assert verdict.name == "differs" and "net(" in verdict.counterexample.call
 
 
+TILL = """\
+class Till:
+    step = 1
+
+    def price(self, cents):
+        return cents // self.step * self.step
+
+    def total(self, prices: list[int]):
+        return sum(self.price(each) for each in prices)
+"""
+CLUB = """\
+from till import Till
+
+class ClubTill(Till):
+    def __init__(self, off):
+        self.off = off
+
+    def price(self, cents):
+        return cents - self.off * (cents > 4000)
+"""
+CLUB_TEST = "from club import ClubTill\ndef test():\n    assert ClubTill(5).price(9) == 9\n"
+
+
+@pytest.mark.parametrize(
+    ("club", "test", "code"),
+    [
+        (CLUB, CLUB_TEST, "differs"),
+        (CLUB, None, "unsettled-lead"),
+        ("from till import Till\nclass CashTill(Till):\n    step = 5\n", None, "differs"),
+        ("from till import Till\nclass NamedTill(Till):\n    name = 'A'\n", None, "same"),
+    ],
+    ids=["a method", "a class that nothing builds", "an attribute", "nothing that was used"],
+)
+def test_an_inlined_member_may_be_one_that_a_subclass_overrides(judged, club, test, code):
+    tests = "from till import Till\ndef test():\n    assert Till().total([3, 4]) == 7\n"
+    files = {"till.py": TILL, "test_till.py": tests, "club.py": club, "test_club.py": test}
+    assert judged(files, {"till.py": TILL.replace("self.price(each)", "each")}).reason_code == code
+
+
+def test_a_global_of_another_module_may_be_rebound(judged):
+    units = (
+        "SCALE = 10\ndef use(name):\n    global SCALE\n    SCALE = {'mm': 10, 'um': 1e4}[name]\n"
+    )
+    ruler = "import units\ndef length(cm: int):\n    return cm * units.SCALE\n"
+    patched = ruler.replace("units.SCALE", "_SCALE") + "_SCALE = units.SCALE\n"
+    assert judged({"units.py": units, "ruler.py": ruler}, {"ruler.py": patched}).name == "differs"
+
+
 def test_a_cache_that_outlives_a_variable_differs(judged):
     module = "import os\ndef f(n: int):\n    return os.environ.get('UNIT', 'm') * (n % 3)\n"
     cached = module.replace("def f", "import functools\n@functools.cache\ndef f")

@@ -69,6 +69,24 @@ def add_calls(
     return trials
 
 
+def on_subclass(
+    caller: Caller, base: Caller, label: str, oracle: Oracle, recorded: Sequence[Recorded]
+) -> list[Trial]:
+    """The base's calls, on an object that is made in the same way, or as `recorded` shows."""
+    given = (x.fields.get("self") for x in adopted(oracle, recorded[:40]) if x)
+    real = [x for x in given if type(x) is Node and (x.tag, x.detail) == ("new", label)][:2]
+    found = []
+    for call in (each.data for each in base.seeds[:EXAMPLES]):
+        me = call.fields.get("instance")
+        if type(me) is Node and me.tag in ("new", "object"):
+            alike = Node(me.tag, label, me.children, me.names, me.label)
+            found += (
+                recipes.with_fields(call, call.fields | {"instance": x}) for x in (alike, *real)
+            )
+    trials = oracle.admit([caller.trial(each, seconds=SLOW_BUDGET) for each in found])
+    return [each for each in trials if oracle[each].touched]
+
+
 def _is_on_purpose(oracle: Oracle, trial: Trial) -> bool:
     return any(each.raised and each.raised.on_purpose for each in oracle[trial].moments)
 
