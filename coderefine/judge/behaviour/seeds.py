@@ -75,7 +75,7 @@ def on_subclass(
     """The base's calls, on an object that is made in the same way, or as `recorded` shows."""
     given = (x.fields.get("self") for x in adopted(oracle, recorded[:40]) if x)
     real = [x for x in given if type(x) is Node and (x.tag, x.detail) == ("new", label)][:2]
-    found = []
+    found: list[Node] = []
     for call in (each.data for each in base.seeds[:EXAMPLES]):
         me = call.fields.get("instance")
         if type(me) is Node and me.tag in ("new", "object"):
