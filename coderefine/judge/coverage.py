@@ -30,7 +30,8 @@ class Place:
     def unreached(self) -> Unreached:
         line = Span.of(self.node).line
         file = self.function.file
-        return Unreached(file.path, line, file.lines[line - 1].strip())
+        arm = ast.unparse(self.node) if self.kind == messages.EXPRESSION else ""
+        return Unreached(file.path, line, file.lines[line - 1].strip(), arm)
 
 
 def places_in(function: Target) -> Iterator[Place]:

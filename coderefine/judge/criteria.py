@@ -88,6 +88,7 @@ class Unreached(NamedTuple):
     path: str
     line: int
     text: str
+    arm: str = ""  # the part of that line, if the rest of it may have run
 
 
 @dataclass
@@ -146,7 +147,7 @@ def doubts_of_search(search: Search) -> Iterator[Refusal]:
     if search.inputs < FEWEST_INPUTS and not search.is_fully_branched:
         yield Refusal(Code.TOO_FEW_INPUTS)
     for place in search.unreached:
-        yield Refusal(Code.UNREACHED_LINE, place=place)
+        yield Refusal(Code.UNREACHED_LINE, place=place, others=search.unreached)
     # Private state may differ, but only if all that reads it has been seen to agree.
     for lead in search.unsettled:
         yield Refusal(Code.UNSETTLED_LEAD, lead=lead)

@@ -221,6 +221,13 @@ def test_a_dropped_guard_that_no_input_met_is_unproven(judged):
     assert verdict.reason_code == "unreached-line" and "`return 0`" in verdict.reason
 
 
+def test_an_unreached_arm_is_named_beside_its_line(judged):
+    plain = "def fee(cents: int):\n    return cents // 50\n"
+    patched = plain.replace("// 50", "// 50 if cents == cents else -1")
+    reason = judged({"fees.py": plain}, {"fees.py": patched}).reason
+    assert "line 2 of fees.py (`-1` in `return cents // 50 if" in reason
+
+
 def test_every_changed_module_is_checked_for_lost_names(judged):
     files = {f"m{n:02}.py": "def f(n: int):\n    return n\nLIMIT = 1\n" for n in range(14)}
     patch = {path: text.replace("return n", "return +n") for path, text in files.items()}

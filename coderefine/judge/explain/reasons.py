@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from coderefine.judge.behaviour.stability import Found
-from coderefine.judge.criteria import Code, Refusal
+from coderefine.judge.criteria import Code, Refusal, Unreached
 from coderefine.judge.explain.counterexamples import aspect_of
 from coderefine.judge.verdict import Counterexample, FailedTest, LeftOut, Speedup
 from coderefine.wire import observation
@@ -43,6 +43,22 @@ def _left_out(it: str, left_out: Sequence[LeftOut]) -> str:
     return (
         f"{first.test} may reach the change, but does not run here{others} ({first.cause}); "
         f"{first.remedy}. To judge without, give --allow missing-tests."
+    )
+
+
+def _unreached(it: str, place: Unreached, others: Sequence[Unreached]) -> str:
+    def shown(each: Unreached) -> str:
+        is_part = each.arm and each.arm != each.text
+        return (
+            f"line {each.line} of {each.path} ({f'`{each.arm}` in ' * bool(is_part)}`{each.text}`)"
+        )
+
+    # The lines that follow an unreached one say nothing new.
+    lines = {(each.path, each.line) for each in others}
+    more = [x for x in others if x != place and (x.path, x.line - 1) not in lines]
+    return (
+        f"No input reached the change at {', nor at '.join(map(shown, [place, *more[:2]]))}; "
+        "leave it out, or add a test that reaches it."
     )
 
 
@@ -111,8 +127,7 @@ _SENTENCES: dict[Code, str | Callable[..., str]] = {
     Code.TOO_FEW_INPUTS: "Its inputs could not be varied, and leave branches unreached; add tests "
     "that reach the rest.",
     Code.OUT_OF_TIME: "Only {inputs} inputs were compared in the time; raise --compare-seconds.",
-    Code.UNREACHED_LINE: "No input reached the change at line {place.line} of {place.path} "
-    "(`{place.text}`); leave it out, or add a test that reaches it.",
+    Code.UNREACHED_LINE: _unreached,
     Code.UNSETTLED_LEAD: "Below the surface, {lead}; add a test that shows it to be harmless.",
     Code.UNJUDGED_FILE: "{path} may change what runs, in a way that cannot be followed; leave it "
     "out of the patch, or give --exclude.",
