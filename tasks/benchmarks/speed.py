@@ -1,6 +1,8 @@
 """How long coderefine itself takes, beside a bare pytest run (P) on the same project."""
 
 import argparse
+import json
+import subprocess
 import sys
 import time
 from collections.abc import Iterator
@@ -18,6 +20,7 @@ from coderefine.judge.session import Session
 from coderefine.judge.verdict import Verdict
 from coderefine.options import Options
 from coderefine.source.files import SourceFile
+from coderefine.source.splice import splice
 from coderefine.source.target import Target, find_target
 from tasks import datasets, figures
 from tasks.case import Case, Row, environment, from_folder, measured
@@ -48,6 +51,14 @@ from shop.cart import dedupe
 def test_dedupe(n):
     assert dedupe([str(n), "tea", str(n)]) == [str(n), "tea"]
 """
+_PART = "def scaled(number):\n    return number * {}\n"
+_PART_TEST = """\
+def test_{1}():
+    from parts.part_{0} import scaled
+    assert scaled({1}) == {1} * {0}
+"""
+_NO_CHANGE = "_ = None; return "  # makes another patch that does the same
+_COMMAND = (sys.executable, "-m", "coderefine")
 
 
 def _shop(target: str, python: str) -> tuple[Case, Target]:
@@ -88,10 +99,63 @@ def _function(name: str, python: str) -> Row:
     }
 
 
+def _committed(root: Path) -> None:
+    who = ["-c", "user.name=bench", "-c", "user.email=bench@example.com"]
+    for step in (["init", "-q"], ["add", "-A"], [*who, "commit", "-qm", "Before"]):
+        subprocess.run(["git", *step], cwd=root, check=True)
+
+
+def _patched(case: Case, target: Target, root: Path, code: str) -> tuple[str, float]:
+    """The verdict on the working tree with that code in the target's place, and its seconds."""
+    (root / target.file.path).write_bytes(splice(target, code).data)
+    done = measured([*_COMMAND, "verify", "--json", "--python", case.python], root)
+    return json.loads(done.output)["patch"]["verdict"], done.seconds
+
+
+def _warm(name: str, python: str) -> Row:
+    """As an agent would: two wrong patches with one fault; and, from cold, two right ones."""
+    case, target = _shop(name, python)
+    (fault, _), ((_, right), *_) = _FAULTS[name], rules.candidates(target)
+    verdicts, seconds = {}, {}
+    for kind, code in (("wrong", target.code.replace(*fault)), ("right", right)):
+        with case.written() as root:
+            bare = _seconds(root, python, "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider")
+            _committed(root)
+            for turn, text in (("first", code), ("second", code.replace("return ", _NO_CHANGE))):
+                key = f"{turn} {kind}"
+                verdicts[key], seconds[key] = _patched(case, target, root, text)
+    return {
+        "verdicts": list(verdicts.values()),
+        "wrong": round(seconds["second wrong"] / bare, 2),
+        "right": round(seconds["second right"] / seconds["first right"], 2),
+    }
+
+
+def _large(python: str) -> Row:
+    case, target = _shop("shop/cart.py::dedupe", python)
+    modules = {f"parts/part_{x}.py": _PART.format(x) for x in range(2000)}
+    tests = {
+        f"tests/test_part_{x}.py": "".join(_PART_TEST.format(4 * x + y % 4, y) for y in range(10))
+        for x in range(500)
+    }
+    case = replace(case, files=case.files | modules | tests | {"parts/__init__.py": ""})
+    ((_, right), *_) = rules.candidates(target)
+    with case.written() as root:
+        _committed(root)
+        bare = _seconds(root, python, "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider", runs=1)
+        scan = _seconds(root, *_COMMAND, "scan", "--python", python, runs=1)
+        verdict, seconds = _patched(case, target, root, right)
+    return {
+        "verdicts": [verdict],
+        "verify": round(seconds / bare, 2),
+        "scan": round(scan / bare, 2),
+    }
+
+
 def _help(python: str) -> Row:
     with Case({}, "").written() as root:
         bare = _seconds(root, python, "-c", "pass", runs=21)
-        ours = _seconds(root, sys.executable, "-m", "coderefine", "--help", runs=21)
+        ours = _seconds(root, *_COMMAND, "--help", runs=21)
         return {"ratio": round(ours / bare, 2)}
 
 
@@ -113,8 +177,10 @@ def jobs(args: argparse.Namespace, stack: ExitStack) -> Iterator[Job]:
     python = environment(Path(stack.enter_context(TemporaryDirectory())))
     yield Job("help", "", partial(_help, python))
     yield Job("tenfold", "", partial(_tenfold, python))
+    yield Job("large", "", partial(_large, python))
     for name in _FAULTS:
         yield Job(name.rpartition("::")[2], "function", partial(_function, name, python))
+        yield Job(name.rpartition("::")[2], "warm", partial(_warm, name, python))
 
 
 def table(rows: Rows) -> str:
@@ -131,6 +197,17 @@ def table(rows: Rows) -> str:
             ["memory of the largest process", f"{max(row['megabytes'] for row in own)} MB"],
             ["functions behind these medians", f"{len(own)}; verdicts as expected on {sound}"],
         ]
+    if warm := list(variant(rows, "warm").values()):
+        wrong, right = (median(row[key] for row in warm) for key in ("wrong", "right"))
+        sound = sum(row["verdicts"] == ["differs"] * 2 + ["faster"] * 2 for row in warm)
+        lines += [
+            ["a second wrong patch to one base, with the same fault", f"{wrong:.1f} P"],
+            ["a second right patch, over the first", f"{right:.2f}×"],
+            ["functions behind these two", f"{len(warm)}; verdicts as expected on {sound}"],
+        ]
+    if row := rows.get("large"):
+        costs = f"{row['verify']:.1f} P ({row['verdicts'][0]}); {row['scan']:.1f} P"
+        lines.append(["2,000 modules and 5,000 tests: `verify`; `scan`", costs])
     if "help" in rows:
         lines.append(["`--help`, over `python -c pass`", f"{rows['help']['ratio']:.1f}×"])
     if row := rows.get("tenfold"):
