@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict
 
 from coderefine.agents.children import Job
 from coderefine.errors import CoderefineError
+from coderefine.judge.explain.reasons import ASSUME_ADVICE
 from coderefine.report import words
 from coderefine.report.result import Result
 
@@ -132,7 +133,7 @@ def _judgement(document: dict[str, Any], arguments: Sequence[str]) -> Judgement:
         next=_advice(patch),
         verdict=patch.verdict,
         kept=patch.kept,
-        reason=_short(patch.reason),
+        reason=_reason(patch),
         reason_code=patch.reason_code,
         summary=_summary(patch, arguments),
         speedup=patch.speedup and round(patch.speedup, 2),
@@ -160,6 +161,11 @@ def _add_salvaged(answer: Judgement, part: dict[str, Any] | None) -> None:
     )
 
 
+def _reason(patch: Result) -> str:
+    """Less the offer to assume a difference away, which is the user's to take up."""
+    return _short(patch.reason.replace(ASSUME_ADVICE, ""))
+
+
 def _advice(patch: Result) -> str:
     if patch.kept:
         return "Report `summary` to the user as it stands. After any further edit, verify again."
@@ -177,8 +183,10 @@ def _summary(patch: Result, arguments: Sequence[str]) -> str:
         # The reason for a gain has its interval and inputs, and any loss that was excused.
         speed = patch.reason if patch.verdict == "faster" else "Its speed was not judged."
         sentences = [f"Kept. {speed} No difference found: {words.tested(patch.evidence)}."]
+        if patch.timing and not any(each.startswith("--workload") for each in arguments):
+            sentences.append("Only the changed code was timed, not a whole program.")
     else:
-        sentences = [f"Not kept: {patch.verdict}."]
+        sentences = [f"Not kept: {patch.verdict}. {_reason(patch)}"]
     if tests := [x.removeprefix("--tests=") for x in arguments if x.startswith("--tests=")]:
         sentences.append(f"Only these tests were selected: {', '.join(tests)}.")
     notes = [*words.concessions(patch.evidence), *words.caveats(patch.evidence)]

@@ -84,8 +84,9 @@ def _member(name: str, attribute: Any, function: Any, owner: Any, used: dict[str
 
 
 def _mentions(function: Any, used: dict[str, Any]) -> Iterator[str]:
+    """A public member that it calls answers for itself, so only private ones are followed."""
     pending = sorted(names.used_by(function))
     for name in pending:
-        if len(pending) < _MAX_MENTIONS:
+        if len(pending) < _MAX_MENTIONS and name.startswith("_"):
             pending += sorted(used.get(name, set()).difference(pending))
         yield name

@@ -19,6 +19,7 @@ from coderefine.judge.coverage import Requirements
 from coderefine.judge.criteria import ENOUGH_CALLS, ENOUGH_SCENARIOS, Unreached
 from coderefine.judge.explain.counterexamples import aspect_of
 from coderefine.judge.inputs.constants import changed_conversions, constants_of
+from coderefine.judge.inputs.keywords import keywords_near
 from coderefine.judge.inputs.mutate import Mutator
 from coderefine.judge.inputs.trials import Source, Trial
 from coderefine.judge.inputs.vary import Varier
@@ -237,6 +238,7 @@ class Search:
         varier = self._varier(mutator)
         search = ScenarioSearch(trials, self._comparison, mutator, varier)
         search.known(self._share(OPENINGS))
+        search.with_keywords(keywords_near(self._scope.watched), self._share(OPENINGS))
         search.in_documents(constants_of(self._scope.watched).strings, self._share(OPENINGS))
         self.leads.follow(varier)
         if self._is_open():

@@ -187,7 +187,8 @@ class Climb:
 def _visited(visit: Visit) -> Visited:
     place, decline = visit.task.place.id, visit.decline
     if kept := visit.kept:
-        note = f"kept, and in the code above. {_brief(kept.proposal.why)}"
+        gain = f" at {kept.verdict.speedup.ratio:.2f}x" if kept.verdict.speedup else ""
+        note = f"kept{gain}, and in the code above. {_brief(kept.proposal.why)}"
         note += "".join(f" Left out: {_brief(fault)}" for fault in kept.left_out)
     elif visit.attempts:
         last = visit.attempts[-1]

@@ -76,7 +76,7 @@ def caveats(evidence: Evidence) -> list[tuple[str, str]]:
     lines = {
         LEFT_OUT: _some(left_out),
         "Also edits": _some(evidence.edited),
-        "Private": _some(evidence.leads) + " changed, below the surface" * bool(evidence.leads),
+        "Private": _some(evidence.leads) + " changed, as it may" * bool(evidence.leads),
         "Queries": "{:,} → {:,}".format(*queries) if queries else "",
         "Search": "ended by --compare-seconds" * evidence.out_of_time,
     }

@@ -264,7 +264,7 @@ class Member(NamedTuple):
     parameters: tuple[Parameter, ...]
     hint: Hint
     is_async: bool
-    mentions: tuple[str, ...]  # the names that it, and its like that it calls, use
+    mentions: tuple[str, ...]  # the names that it, and the private members that it calls, use
 
 
 class Describe(NamedTuple):

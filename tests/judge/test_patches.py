@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import textwrap
 
 import pytest
 
@@ -226,6 +227,45 @@ def test_an_unreached_arm_is_named_beside_its_line(judged):
     patched = plain.replace("// 50", "// 50 if cents == cents else -1")
     reason = judged({"fees.py": plain}, {"fees.py": patched}).reason
     assert "line 2 of fees.py (`-1` in `return cents // 50 if" in reason
+
+
+def test_a_counterexample_goes_on_past_a_step_that_raises(judged):
+    gate = """\
+        class Gate:
+            def __init__(self):
+                self._tries = 0
+
+            def enter(self, code: int):
+                self._tries += 1
+                if code != 7:
+                    raise ValueError(code)
+
+            def tries(self):
+                return self._tries
+    """
+    tests = "from gate import Gate\ndef test():\n    gate = Gate()\n    gate.enter(7)\n"
+    files = {"gate.py": gate, "test_gate.py": tests + "    assert gate.tries() == 1\n"}
+    example = judged(files, {"gate.py": gate.replace("+= 1", "+= code == 7")}).counterexample
+    *steps, last = example.call.splitlines()
+    names = {}
+    exec("\n".join([textwrap.dedent(gate), *steps]), names)
+    assert "suppress" in example.call and example.original == f"returns {eval(last, names)}"
+
+
+def test_an_option_that_no_test_gives_is_set_against_its_default(judged):
+    lines = """\
+        def _kept(lines, invert):
+            return [each for each in lines if ("error" in each) != invert]
+
+        def grep(open_log, *, invert=False):
+            with open_log() as stream:
+                return _kept(stream, invert)
+    """
+    tests = "import io\nfrom logs import grep\n"
+    tests += "def test():\n    assert grep(lambda: io.StringIO('ok\\nerror')) == ['error']\n"
+    patched = lines.replace(" != invert", "")
+    verdict = judged({"logs.py": lines, "test_logs.py": tests}, {"logs.py": patched})
+    assert verdict.name == "differs" and "invert=True" in verdict.counterexample.call
 
 
 def test_every_changed_module_is_checked_for_lost_names(judged):

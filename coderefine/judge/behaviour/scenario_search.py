@@ -10,6 +10,7 @@ from coderefine.judge.inputs import related
 from coderefine.judge.inputs.calls import MEDIUM, SMALL, budget_at
 from coderefine.judge.inputs.documents import Documents
 from coderefine.judge.inputs.edges import edge_records
+from coderefine.judge.inputs.keywords import Keywords, with_keywords
 from coderefine.judge.inputs.mutate import Mutator
 from coderefine.judge.inputs.scale import Scaler, miniature
 from coderefine.judge.inputs.scripts import Script
@@ -22,7 +23,7 @@ MAX_CORPUS = 60
 QUICK = 0.015  # seconds
 PLATEAU = 150  # variations without anything new, before coverage counts as having stopped
 OPENERS, WORLD_EDITS = 6, 40  # scripts that get every kind of history at once; edits for each
-DOCUMENT_OPENERS = 3
+DOCUMENT_OPENERS, MAX_KEYWORDS = 3, 24
 
 
 @dataclass(eq=False)
@@ -58,6 +59,16 @@ class ScenarioSearch:
             family.corpus[:] = [family.seed]
         openers = self._families[:OPENERS]
         self._open([(each, self._openings(each)) for each in openers], deadline)
+
+    def with_keywords(self, offered: Keywords, deadline: float) -> None:
+        """Each once, in the first script that can take it."""
+        work, tried = list[tuple[_Family, list[Trial]]](), set[str]()
+        for family in self._families:
+            steps = 1 + max(self._oracle[family.seed].touched, default=-1)
+            found = {x: y for x, y in with_keywords(family.seed, steps, offered) if x not in tried}
+            tried.update(found)
+            work += [(family, list(found.values())[:MAX_KEYWORDS])] * bool(found)
+        self._open(work, deadline)
 
     def in_documents(self, words: Sequence[str], deadline: float) -> None:
         """`words` are the strings in the original's code."""

@@ -1,6 +1,8 @@
 """Puts a difference into words, and into the code that shows it."""
 
 import re
+import textwrap
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from coderefine.guest.effects.kinds import BY_KIND
@@ -193,8 +195,19 @@ def _around(texts: list[str]) -> list[str]:
     return [_cut("…" * bool(cut) + each[cut:]) for each in texts]
 
 
-def code_of(trial: Trial, home: str, steps: int | None = None, keep: tuple[str, ...] = ()) -> str:
-    """To paste into the module `home`, or into the test that it came from."""
+def suppressed(statement: str) -> str:
+    return f"with contextlib.suppress(Exception):\n{textwrap.indent(statement, '    ')}"
+
+
+def code_of(
+    trial: Trial,
+    home: str,
+    steps: int | None = None,
+    keep: tuple[str, ...] = (),
+    moments: Sequence[Moment] = (),
+) -> str:
+    """To paste into the module `home`, or into the test that it came from. Steps that raise in
+    `moments` do not stop the rest."""
     speller = Speller(home)
     count = len(trial.steps) if steps is None else steps
     data, lines = statements_of(trial, speller, steps=count, keep=keep)
@@ -204,6 +217,8 @@ def code_of(trial: Trial, home: str, steps: int | None = None, keep: tuple[str, 
         if is_named and target.isidentifier() and not re.search(rf"\b{target}\b", later):
             lines[at] = rest
     lines = [re.sub(r"(, )?\*(\(\)|\*\{\})(?=\)$)", "", each) for each in lines]
+    for at in (at for at, each in enumerate(moments[: len(lines) - 1]) if each.raised):
+        lines[at], speller.imports["import contextlib"] = suppressed(lines[at]), None
     origin = [f"# in {trial.source.id}"] * (trial.source.site is not None)
     return "\n".join([*origin, *speller.imports, *data, *lines])
 
@@ -216,7 +231,8 @@ def describe(found: Found, home: str) -> Counterexample:
     names = (difference.fact.name, *([difference.twin.fact.name] if difference.twin else ()))
     steps = min(difference.moment + 1, found.original.steps)
     is_last = steps == 1 and not difference.twin and original.startswith(("returns", "leaves"))
-    code = code_of(found.trial, home, steps, names * (is_named and not is_last))
+    keep = names * (is_named and not is_last)
+    code = code_of(found.trial, home, steps, keep, found.original.moments)
     return Counterexample(code, original, patched, aspect_of(found))
 
 

@@ -10,6 +10,7 @@ from coderefine.judge.verdict import Counterexample, FailedTest, LeftOut, Speedu
 from coderefine.wire import observation
 from coderefine.wire.observation import BlindSpot
 
+ASSUME_ADVICE = " If no caller passes such input, say so with --assume 'CONDITION'."
 _MORE_INPUTS = "add a test, type hints, --call or --workload"
 
 
@@ -22,8 +23,7 @@ def _failed(it: str, failed: Sequence[FailedTest], count: int) -> str:
 
 def _differs(it: str, found: Found, is_made_up: bool = False) -> str:
     is_call = len(found.trial.steps) == 1 and not found.trial.source.is_scenario
-    advice = " If no caller passes such input, say so with --assume 'CONDITION'."
-    return f"The two differ in {aspect_of(found)}." + advice * (is_made_up and is_call)
+    return f"The two differ in {aspect_of(found)}." + ASSUME_ADVICE * (is_made_up and is_call)
 
 
 def differs_as_before(example: Counterexample) -> str:

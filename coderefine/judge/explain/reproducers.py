@@ -10,7 +10,7 @@ from coderefine.guest.effects.kinds import BY_KIND
 from coderefine.judge.behaviour.compare import RAISED, Quality
 from coderefine.judge.behaviour.interface import IMPORT_OUTPUT
 from coderefine.judge.behaviour.stability import Found
-from coderefine.judge.explain.counterexamples import expressions
+from coderefine.judge.explain.counterexamples import expressions, suppressed
 from coderefine.judge.explain.files import HEADING, TEST, new_path, pytest_file
 from coderefine.judge.explain.spelling import Speller, statements_of
 from coderefine.judge.inputs.scripts import Script
@@ -73,7 +73,7 @@ class Reproducers:
         def text(last: str) -> str:
             lines = [*speller.imports, *body]
             if ending:  # such as stopping a server, without which the test run would never end
-                ends = textwrap.indent("\n".join(map(_suppressed, ending)), "    ")
+                ends = textwrap.indent("\n".join(map(suppressed, ending)), "    ")
                 last = f"try:\n{textwrap.indent(last, '    ')}\nfinally:\n{ends}"
             return pytest_file(source, [*lines, last], self._modules, home)
 
@@ -166,10 +166,6 @@ def _candidates(found: Found, speller: Speller) -> list[str]:
     ]
 
 
-def _suppressed(statement: str) -> str:
-    return f"with contextlib.suppress(Exception):\n{textwrap.indent(statement, '    ')}"
-
-
 def _body(found: Found, speller: Speller) -> list[str]:
     """The steps up to the difference, with what its kind of effect needs to be seen."""
     difference, fact = found.first, found.first.fact
@@ -184,7 +180,7 @@ def _body(found: Found, speller: Speller) -> list[str]:
     )
     is_raising = [bool(each.raised) for each in found.original.moments[:count]]
     *earlier, last = (
-        _suppressed(x) if raises else x for x, raises in zip(steps, is_raising, strict=True)
+        suppressed(x) if raises else x for x, raises in zip(steps, is_raising, strict=True)
     )
     if fact.kind in (RAISED, observation.ERROR):
         attempt = textwrap.indent(next(reversed(steps)), "    ")

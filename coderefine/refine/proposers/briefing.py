@@ -49,6 +49,8 @@ class Briefing:
             lines.append(f"Verdict: {verdict.name}. {verdict.reason[:_LONGEST_REASON]}")
             if verdict.counterexample or verdict.failed_tests:
                 lines.append(feedback.fault(verdict))
+            if verdict.name == "unproven":
+                lines.append("You cannot add tests, so keep the original's own code there.")
             lines += [f"Left out: {fault}" for fault in tried.left_out]
         if review := tried.critique:
             scores = ((x, getattr(review, x)) for x in critique.ASPECTS)

@@ -169,8 +169,12 @@ def _attempt(task: Task) -> Files:
 def _read(task: Task, answer: Answer) -> dict[str, str]:
     listing = Listing(task.tree.with_files(_attempt(task)))
     tools = {"read": listing.read, "search": listing.search}
-    wanted = [x for x in answer.actions if x.name in tools][:_MOST_ACTIONS]
-    return {f"{x.name}: {x.argument}": tools[x.name](x.argument) for x in wanted}
+    wanted = [x for x in answer.actions if x.name in tools]
+    too_many = f"Not answered: a reply may ask for {_MOST_ACTIONS} things."
+    return {
+        f"{x.name}: {x.argument}": tools[x.name](x.argument) if at < _MOST_ACTIONS else too_many
+        for at, x in enumerate(wanted[: 2 * _MOST_ACTIONS])
+    }
 
 
 def _patch(task: Task, answer: Answer) -> Files:
