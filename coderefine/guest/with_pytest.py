@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Callable
 
 from ..wire import messages
 from ..wire.messages import Collected, Definition, Fixture
-from . import names, project
+from . import masks, names, project
 
 if TYPE_CHECKING:
     from .suites import Reporter
@@ -46,7 +46,8 @@ def skip_set_ups(cls: Any, inlined: tuple[str, ...]) -> None:
 
 
 def _name_of(item: Any) -> str:
-    _, _, name = item.nodeid.partition("::")
+    """The same in both trees, though a parameter may be a file's full path."""
+    _, _, name = masks.masked(item.nodeid).partition("::")
     return f"{project.relative(str(getattr(item, 'path', None) or item.fspath))}::{name}"
 
 

@@ -268,6 +268,14 @@ def test_an_option_that_no_test_gives_is_set_against_its_default(judged):
     assert verdict.name == "differs" and "invert=True" in verdict.counterexample.call
 
 
+def test_a_test_may_be_named_after_a_files_full_path(judged):
+    tests = "import pytest\nfrom words import words\n@pytest.mark.parametrize('path', [__file__])\n"
+    tests += "def test(path):\n    assert words('to be') == ['to', 'be']\n"
+    patched = WORDS.replace("a-z'", "'a-z")
+    verdict = judged({"words.py": WORDS, "test_words.py": tests}, {"words.py": patched})
+    assert (verdict.name, verdict.evidence.tests) == ("same", 1)
+
+
 def test_every_changed_module_is_checked_for_lost_names(judged):
     files = {f"m{n:02}.py": "def f(n: int):\n    return n\nLIMIT = 1\n" for n in range(14)}
     patch = {path: text.replace("return n", "return +n") for path, text in files.items()}
