@@ -194,8 +194,9 @@ class Comparison:
                 self.check([found.trial])
             elif found.cause is Cause.PATCH:
                 self._investigate(found, earlier)
-            elif not found.trial.source.is_scenario:  # a scenario that varies counts for nothing
-                self.varying = self.varying or found
+            # A scenario that varies counts for nothing, nor does what an earlier input left behind.
+            elif not (found.trial.source.is_scenario or self.varying) and self._afresh(found.trial):
+                self.varying = found
 
     def _investigate(self, first: Found, earlier: Sequence[Trial]) -> None:
         trial = first.trial

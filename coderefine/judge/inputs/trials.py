@@ -113,13 +113,15 @@ class Trial:
     def encoded(self, seconds: float | None = None, steps: int | None = None) -> str:
         # Shrinking must not move the clock, so a scenario's seed is its script's.
         basis = self.source.id if self.source.is_scenario else self.data_key
+        # Only a global that is watched is put back, so an edit to one must not go unwatched.
+        is_watched = self.is_surveyed or any(x.role is Role.EDIT_WORLD for x in self.steps)
         given = Input(
             data=self.data,
             steps=tuple(step.text for step in self.steps[:steps]),
             seed=zlib.crc32(basis.encode(), self.salt) >> 1,
             items=self.items,
             seconds=seconds or self.seconds,
-            thorough=self.origin is Origin.REAL or self.is_surveyed or len(self.key) % 16 == 0,
+            thorough=self.origin is Origin.REAL or is_watched or len(self.key) % 16 == 0,
             survey=self.is_surveyed,
         )
         return codec.encode(given)
