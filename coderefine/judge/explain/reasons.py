@@ -55,7 +55,9 @@ def _unreached(it: str, place: Unreached, others: Sequence[Unreached]) -> str:
 
     # The lines that follow an unreached one say nothing new.
     lines = {(each.path, each.line) for each in others}
-    more = [x for x in others if x != place and (x.path, x.line - 1) not in lines]
+    firsts = {(each.path, each.line): each for each in reversed(others)}
+    more = [x for x in reversed(firsts.values()) if (x.path, x.line - 1) not in lines]
+    more = [x for x in more if (x.path, x.line) != (place.path, place.line)]
     return (
         f"No input reached the change at {', nor at '.join(map(shown, [place, *more[:2]]))}; "
         "leave it out, or add a test that reaches it."

@@ -7,9 +7,10 @@ from coderefine.guest.values.callbacks import FAILS
 from coderefine.judge.inputs.constants import Constants
 from coderefine.judge.inputs.recipes import fields_of, with_fields
 from coderefine.judge.inputs.shapes import Form, Shape
-from coderefine.wire.values import Node, Value
+from coderefine.wire.values import Node, Value, tag_of
 
 _INTS = (0, 1, -1, 2, -7, 257, 2**53 + 1, 2**64 - 1, -(2**64) - 1)
+_SEQUENCES = ("list", "tuple")
 _FLOATS = (0.0, -0.0, 0.1, -1.5, 1e16)
 _TEXTS = ("", " ", "\n", "É", "ß", "İ", "²", "٣", "\u00a0", "0", "_", "A")
 
@@ -31,6 +32,10 @@ def _edges(recipe: Value, shape: Shape, constants: Constants) -> Iterator[Value]
     for other in (each for each in shape.forms if not each.fits(recipe)):
         if other.tag in ("none", "callback", "choice"):
             yield from _plain(None, other, shape, constants)
+        elif other.tag in _SEQUENCES and other.item and recipe is not None:  # one thing, or several
+            given = recipe.children if tag_of(recipe) in _SEQUENCES else [recipe]
+            if all(map(other.item.form_of, given)):
+                yield Node(other.tag, None, given)
     form = shape.form_of(recipe)
     if form is None:
         return

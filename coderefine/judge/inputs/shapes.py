@@ -159,6 +159,9 @@ class Learner:
         if tags and tags <= place.tested:  # the code asks if it is that, so it may not be
             forms += [Form(tag) for tag in ("int", "str") if tag not in place.tested][:1]
         item = next((form.item for form in shape.forms if form.tag in SEQUENCES), None)
+        # Code that asks if one thing is a list takes several of the same.
+        alike = [each for each in shape.seen if each is not None]
+        item = item or (Shape([Form("choice", values=alike)]) if alike else None)
         tested = (_tested_form(tag, item, place) for tag in sorted(place.tested - tags))
         return [*forms, *filter(None, tested)]
 

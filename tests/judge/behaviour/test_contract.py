@@ -441,3 +441,15 @@ def test_too_little_evidence(court, name):
     verdict = court(f"{rest}{original}\n").judge(candidate or original)
     assert verdict.name == "unproven", verdict.reason
     assert words in verdict.reason
+
+
+def test_one_thing_that_may_be_a_list_is_also_given_as_several(court):
+    module = """\
+        def f(text, endings):
+            if isinstance(endings, list):
+                return any(text.endswith(each) for each in endings)
+            return text.endswith(endings)
+    """
+    tests = "from m import f\ndef test():\n    assert f('a.py', '.py') and not f('a.py', '.c')\n"
+    assert court(module, tests).verify(module.replace("any(", "all(")).name == "differs"
+    assert court(module, tests).verify(module.replace("each", "one")).name == "same"
