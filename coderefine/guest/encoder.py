@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -19,6 +20,7 @@ MAX_BITS = 2000  # JSON refuses much longer integers
 
 _AS_IS = frozenset({float, bool, str, type(None)})
 _SMALL = 1 << MAX_BITS
+_BUILTINS = id(vars(builtins))
 
 
 class TooLarge(Exception):
@@ -60,6 +62,8 @@ class Encoder:
         key = id(value)
         if key in self.known:
             return Node("name", self.known[key])
+        if key == _BUILTINS:  # any namespace may lead there, and our own probes live in it
+            return Node("name", "builtins:__dict__")
         if key in self._seen:
             return self._ref(key)
         self._seen[key] = (value, None)

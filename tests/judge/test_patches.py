@@ -276,6 +276,28 @@ def test_a_test_may_be_named_after_a_files_full_path(judged):
     assert (verdict.name, verdict.evidence.tests) == ("same", 1)
 
 
+def test_a_test_serves_though_one_step_varies_and_another_lists_private_names(judged):
+    chain = """\
+        def _twice(function, value):
+            return function(function(value))
+
+        def repeated(function):
+            scope = {"function": function}
+            exec("once = function", scope)
+            return _twice(function, 3), scope
+    """
+    tests = """\
+        import os, chain
+
+        def test():
+            assert chain.repeated(lambda x: x + 1)[0] == 5
+            assert os.urandom(8) and vars(chain)
+    """
+    patched = chain.replace("_twice", "_two_times")
+    verdict = judged({"chain.py": chain, "test_chain.py": tests}, {"chain.py": patched})
+    assert verdict.name == "same" and verdict.evidence.scenarios
+
+
 def test_every_changed_module_is_checked_for_lost_names(judged):
     files = {f"m{n:02}.py": "def f(n: int):\n    return n\nLIMIT = 1\n" for n in range(14)}
     patch = {path: text.replace("return n", "return +n") for path, text in files.items()}

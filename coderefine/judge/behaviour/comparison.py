@@ -44,6 +44,7 @@ class Comparison:
         self.tally = Tally()
         self.counterexamples: list[Trial] = []
         self.clues: list[Value] = []  # data on which private code differs
+        self.steadied: list[Trial] = []  # written scenarios, less the steps that vary by themselves
         self.varying: Found | None = None
         self.has_vanished = False
         self.is_inexact = False  # whether some difference was excused
@@ -194,8 +195,9 @@ class Comparison:
                 self.check([found.trial])
             elif found.cause is Cause.PATCH:
                 self._investigate(found, earlier)
-            # A scenario that varies counts for nothing, nor does what an earlier input left behind.
-            elif not (found.trial.source.is_scenario or self.varying) and self._afresh(found.trial):
+            elif found.trial.source.is_scenario:  # as it stands, it counts for nothing
+                self.steadied += [_steadied(found)] * (found.trial.origin is Origin.REAL)
+            elif not self.varying and self._afresh(found.trial):  # else an earlier input's doing
                 self.varying = found
 
     def _investigate(self, first: Found, earlier: Sequence[Trial]) -> None:
@@ -256,6 +258,12 @@ class Comparison:
 
 _MAX_DIFFERENCES = 50
 _NO_TABLE = re.compile(r"no such (table|column)|has no column|(relation|column) .* does not exist")
+
+
+def _steadied(found: Found) -> Trial:
+    varying = {each.moment for each in found.differences}
+    steps = tuple(x for at, x in enumerate(found.trial.steps) if at not in varying)
+    return replace(found.trial, steps=steps)
 
 
 def _places(found: Found) -> list[object]:

@@ -50,7 +50,9 @@ class ScenarioSearch:
         self._since_growth = 0
 
     def known(self, deadline: float) -> None:
-        for trial, patched in map(self._lighter, self._comparison.check(self._seeds)):
+        agreed = self._comparison.check(self._seeds)
+        agreed += self._comparison.check(list(self._comparison.steadied))
+        for trial, patched in map(self._lighter, agreed):
             survey = self._oracle[trial].observation.survey
             seconds = min(trial.seconds, 0.1 + 5 * self._oracle[trial].seconds)
             family = _Family(replace(trial, seconds=seconds), survey.edits if survey else ())

@@ -141,6 +141,8 @@ class Writer:
 
     def _peeks(self, text: str) -> bool:
         """Private state is not behaviour, and changes only through the surface."""
+        if re.search(r"(?<![\w.])(vars|dir)\(", text):  # these list private names too
+            return True
         nodes = (each for each in ast.walk(ast.parse(text)) if isinstance(each, ast.Attribute))
         foreign = (each for each in nodes if ast.unparse(each.value) not in ("self", "cls"))
         hidden = (x for x in foreign if is_private(x.attr) or x.attr == "__dict__")
