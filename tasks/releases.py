@@ -31,7 +31,7 @@ PACKAGES = {
         Package("toolz", "1.0.0", "toolz", "toolz/tests"),
         Package("sqlparse", "0.5.3", "sqlparse", "tests"),
         Package("tabulate", "0.9.0", "tabulate", "test", ("wcwidth",)),
-        Package("transforms3d", "0.4.2", "transforms3d", "transforms3d/tests", ("numpy",)),
+        Package("transforms3d", "0.4.2", "transforms3d", "transforms3d/tests", ("numpy", "scipy")),
         Package(
             "django-filter",
             "25.1",

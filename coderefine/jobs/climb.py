@@ -88,9 +88,9 @@ class ClimbJob:
             if is_sound:
                 self._store(trail)
             on_result(_unconfirmed(result) if result.kept else result)
-            outcome = "declined" if visit.decline and not visit.attempts else result.verdict
+            ending = "declined" if visit.decline and not visit.attempts else result.verdict
             timing = f", {result.timing}" if result.kept and result.timing else ""
-            self._progress(Event(note=f"{result.target}: {outcome}{timing}"))
+            self._progress(Event(note=f"{result.target}: {ending}{timing}"))
         if not trail.visited:
             note = f"There is no function to work on in {', '.join(self._scope)}."
             self._progress(Event(note=note))

@@ -14,6 +14,7 @@ from coderefine.refine.tree import Tree
 from coderefine.source import layout, names
 from coderefine.source.files import split_lines
 from coderefine.source.merge import OMITTED
+from coderefine.source.modules import Modules
 from coderefine.source.outline import Piece, outline
 
 _DOCSTRING_LINES = 6
@@ -28,6 +29,7 @@ class Listing:
     def __init__(self, tree: Tree, profile: Profile | None = None) -> None:
         """With a profile, which must be of this tree, lines carry their heat."""
         self._tree, self._profile = tree, profile
+        self._modules = Modules(tree.paths, tree.read)
         self._outline = cache(self._read_outline)
         counted = profile.counts.hits.items() if profile else ()
         self._hits = {(x.path, line): n for x, hits in counted for line, n in hits.items()}
@@ -37,11 +39,13 @@ class Listing:
         shown: dict[str, set[Piece]] = {}
         for target in targets:
             path, _, name = target.partition("::")
-            old = shown.get(path, set())
-            new = set(self._with_surroundings(path, name)) - old
-            size = sum(count_tokens(self._text(path, piece)) for piece in new)
-            if new and (size <= tokens or not shown):
-                shown[path], tokens = old | new, tokens - size
+            own = list(self._with_surroundings(path, name))
+            for home, pieces in ((path, own), *self._imported_data(path, own)):
+                old = shown.get(home, set())
+                new = set(pieces) - old
+                size = sum(count_tokens(self._text(home, piece)) for piece in new)
+                if new and (size <= tokens or not shown):
+                    shown[home], tokens = old | new, tokens - size
         return "\n\n".join(f"{path}\n{self._file(path, pieces)}" for path, pieces in shown.items())
 
     def read(self, what: str) -> str:
@@ -103,6 +107,17 @@ class Listing:
                 is_import = isinstance(piece.node, names.Import)
                 if is_import or names.bound(piece.node) & (used | {"__all__"}):
                     yield piece
+
+    def _imported_data(self, path: str, pieces: list[Piece]) -> Iterator[tuple[str, list[Piece]]]:
+        """Other modules' constants, and their classes' fields, that these functions name."""
+        nodes = [each.node for each in pieces if isinstance(each.node, names.Function)]
+        words = names.used(*nodes).union(*map(names.attributes, nodes))
+        for other in sorted(self._modules.imported_by(path)) if nodes else ():
+            every = self._outline(other)
+            data = (x for x in every if isinstance(x.node, ast.Assign | ast.AnnAssign))
+            found = [x for x in data if (x.owner or x.name) in words]
+            owners = {each.owner for each in found if each.owner}
+            yield other, [*found, *(each for each in every if each.name in owners)]
 
     def _file(self, path: str, shown: set[Piece]) -> str:
         return fenced(

@@ -298,6 +298,27 @@ def test_a_test_serves_though_one_step_varies_and_another_lists_private_names(ju
     assert verdict.name == "same" and verdict.evidence.scenarios
 
 
+def test_a_default_may_move_but_not_become_another_function(judged):
+    keys = "def plain(word: str):\n    return word\n\n"
+    order = "def ordered(words: list[str], key=plain):\n    return sorted(words, key=key)\n"
+    moved = {"_keys.py": keys, "order.py": f"from _keys import plain\n{order}"}
+    assert judged({"order.py": keys + order}, moved).name == "same"
+    other = {"order.py": keys + order.replace("=plain", "=str")}
+    assert judged({"order.py": keys + order}, other).reason_code == "signature-changed"
+
+
+def test_a_made_up_path_may_lead_to_the_modules_that_a_patch_adds(judged):
+    listing = """\
+        import os
+
+        def files(folder: str):
+            return sorted(y for x in os.walk(folder or ".") for y in (*x[1], *x[2]))
+    """
+    files = {"listing.py": listing, "docs/a.txt": "", "src/__pycache__/kept.txt": ""}
+    patched = {"_walk.py": listing, "listing.py": "from _walk import files\n"}
+    assert judged(files, patched, call=("files('docs')",)).name == "same"
+
+
 def test_every_changed_module_is_checked_for_lost_names(judged):
     files = {f"m{n:02}.py": "def f(n: int):\n    return n\nLIMIT = 1\n" for n in range(14)}
     patch = {path: text.replace("return n", "return +n") for path, text in files.items()}

@@ -173,6 +173,14 @@ def test_actions_are_read_and_answered():
     assert listing.read("../../etc/passwd").startswith("There is no such Python file")
 
 
+def test_a_listing_has_the_data_that_a_function_takes_from_other_modules():
+    config = "WORD = 'a+'\nOTHER = 1\n\n\nclass Row:\n    cents: int\n"
+    config += "\n    def show(self):\n        pass\n"
+    hot = "import config\nfrom config import Row\n\n\ndef f():\n    return Row(config.WORD)\n"
+    shown = Listing(tree_of({"config.py": config, "hot.py": hot})).of(["hot.py::f"], 1000)
+    assert "config.py\n```python\nWORD = 'a+'\n\n\nclass Row:\n    cents: int\n```" in shown
+
+
 def functions(*bodies, top=""):
     return top + "\n\n".join(f"def f{n}():\n    return {x}\n" for n, x in enumerate(bodies))
 

@@ -8,6 +8,7 @@ from random import Random
 
 from coderefine.judge.behaviour.comparison import Comparison
 from coderefine.judge.behaviour.sizes import Sizes
+from coderefine.judge.criteria import CLOSURE_CALLS
 from coderefine.judge.inputs import related
 from coderefine.judge.inputs.calls import Caller
 from coderefine.judge.inputs.constants import Constants
@@ -15,6 +16,7 @@ from coderefine.judge.inputs.edges import edge_records
 from coderefine.judge.inputs.mutate import CannotDraw, Mutator
 from coderefine.judge.inputs.trials import FEWEST_ITEMS, Origin, Trial
 from coderefine.judge.inputs.vary import Varier, chained
+from coderefine.wire.observation import CLOSURE
 from coderefine.wire.values import Node
 
 WAVE_SECONDS = 3.0  # a slow function gets fewer inputs, and the evidence says how many
@@ -202,6 +204,16 @@ class CallSearch:
         if self._has_bounds:
             self._meet_bounds(self._oracle.surveyed(self._corpus[-self.caller.afford(10) :]))
         self._in_other_worlds()
+        self._closures()
+
+    def _closures(self) -> None:
+        """A function that changed code makes is a blind spot until enough inputs have called it."""
+        if any(each.why == CLOSURE for each in self._comparison.tally.blind_spots()):
+            calls = self._mutator.random.choices(
+                self.corpus, k=4 * CLOSURE_CALLS * bool(self.corpus)
+            )
+            called = (self._varier.closure_called(each, self._oracle[each]) for each in calls)
+            self.check(list(filter(None, called)))
 
     def _in_other_worlds(self) -> None:
         """The first calls are small, and their results may not depend on what they read."""

@@ -21,7 +21,7 @@ from coderefine.judge.trees.tree import Tree
 from coderefine.options import Options
 from coderefine.wire import observation
 from coderefine.wire.observation import Moment, Observation, Raised
-from coderefine.wire.values import Value, nodes_in
+from coderefine.wire.values import Value, dumps, nodes_in
 
 SHRINK_SECONDS = 5.0
 MAX_CHAINED = 40  # earlier calls that a difference may need
@@ -176,7 +176,7 @@ class Comparison:
         for found in (each for each in suspects if not each.trial.source.is_public):
             self.tally.shares[found.trial.source].disagrees = True
             self.clues += recipes.scalars_in(found.trial.data, 20)
-        suspects = [each for each in suspects if each.trial.source.is_public]
+        suspects = [x for x in suspects if x.trial.source.is_public and not _lists_the_tree(x)]
         if not self._stability.free:  # the first may show why they all differ
             self._settle(suspects[:1], earlier)
             suspects = suspects[1:]
@@ -258,6 +258,13 @@ class Comparison:
 
 _MAX_DIFFERENCES = 50
 _NO_TABLE = re.compile(r"no such (table|column)|has no column|(relation|column) .* does not exist")
+
+
+def _lists_the_tree(found: Found) -> bool:
+    """A made-up path may lead to the project's own folders, which any patch is free to change."""
+    sides = (found.original.observation, found.patched)
+    views = (dumps(found.view(each, found.first)) for each in sides)
+    return found.trial.origin is not Origin.REAL and any("__pycache__" in each for each in views)
 
 
 def _steadied(found: Found) -> Trial:

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from inspect import Parameter
 
+from coderefine.guest.values import kind_for
 from coderefine.judge.behaviour import compare
 from coderefine.judge.behaviour.compare import Rules
 from coderefine.judge.behaviour.stability import Found
 from coderefine.judge.criteria import Code, Refusal
 from coderefine.judge.inputs.trials import Origin, Role, Source, Step, Trial
-from coderefine.judge.inputs.views import Seen
+from coderefine.judge.inputs.views import Seen, parsed
 from coderefine.source.surface import Surface
 from coderefine.wire import messages
 from coderefine.wire.messages import Inspected, Offer
@@ -57,11 +58,19 @@ def _misfits(
         now = next(iter(positions[at:]), None) if was.kind in _BY_POSITION else named.get(was.name)
         if now is None or (was.kind in _BY_NAME and named.get(was.name) is not now):
             yield f"its parameter `{was.name}` is gone, renamed or moved"
-        elif was.default is not None and now.default != was.default:
+        elif was.default is not None and _meaning(now.default) != _meaning(was.default):
             yield f"the default of `{was.name}` changed"
         matched.add(now)
     added = (x for x in new if x not in matched and x.kind not in _STARRED and x.default is None)
     yield from (f"it needs a new argument, `{each.name}`" for each in added)
+
+
+def _meaning(default: str | None) -> object:
+    """A function or class is the same default wherever it has moved."""
+    value = parsed(default) if default else None
+    return (
+        kind_for(value).identity(value) if type(value) is Node and value.tag == "name" else default
+    )
 
 
 def import_differences(old: Inspected, new: Inspected, surface: Surface) -> Found | None:

@@ -91,6 +91,9 @@ class Varier:
             if trial.source.is_scenario:
                 yield inserted(trial, at, Addition([Step(text, Role.EDIT_WORLD)]))
 
+    def closure_called(self, trial: Trial, seen: Seen) -> Trial | None:
+        return self._with_closure(trial, seen, 0)
+
     def again_after_edit(self, trial: Trial, edit: str, at: int = 0) -> Trial:
         return self._again_after(trial, at, Addition([Step(edit, Role.EDIT_WORLD)]))
 
