@@ -41,7 +41,8 @@ def optimize_target(
     progress(Event(target=target.id))
     tidy = find_formatter(session.root, target, session.workspace.run_python, progress)
     judge = TargetJudge(session, target, progress=progress, tidy=tidy, whole_suite=whole_suite)
-    search = refine(judge, models, session.options, progress, interrupted)
+    is_hasty = not whole_suite and not models  # as the hook is, with its few seconds
+    search = refine(judge, models, session.options, progress, interrupted, is_hasty=is_hasty)
     disk.check_room()
     return result_of(target, search)
 

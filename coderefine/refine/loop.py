@@ -32,11 +32,16 @@ def refine(
     options: Options,
     progress: Progress,
     on_interrupt: Callable[[Search], None] | None = None,
+    *,
+    is_hasty: bool = False,
 ) -> Search:
-    """Search for a better version of the judge's target. Only a confirmed one is ever kept."""
+    """Search for a better version of the judge's target. Only a confirmed one is ever kept.
+
+    A hasty search takes the first of the rules' candidates that is kept, not the best.
+    """
     loop = _Loop(judge, models, options, progress)
     try:
-        return loop.run()
+        return loop.run(is_hasty=is_hasty)
     except KeyboardInterrupt:
         if on_interrupt and loop.pool.steps:
             on_interrupt(loop.so_far())
@@ -56,13 +61,13 @@ class _Loop:
         self.baseline = Baseline()
         self.obstacle: str | None = None  # why the model could not be asked about this target
 
-    def run(self) -> Search:
+    def run(self, *, is_hasty: bool) -> Search:
         start = file.offer(self.target, self.options.start) if self.options.start else None
         self.baseline = self.judge.baseline()
         self._add_inputs()
         if self.baseline.skipped:
             return self._result(Verdict("skipped", self.baseline.skipped), "skipped")
-        current = self._seed(start)
+        current = self._seed(start, is_hasty=is_hasty)
         stopped = self._search(current)
         self._note_silence()
         if winner := self.pool.winner():
@@ -98,14 +103,15 @@ class _Loop:
                 self.judge.add_generator(script)
                 self.baseline = self.judge.baseline()
 
-    def _seed(self, start: Offer | None) -> Step | None:
+    def _seed(self, start: Offer | None, *, is_hasty: bool) -> Step | None:
         """Judge what needs no model, and return the candidate that the model starts from."""
         first = self.pool.add(start) if start else None
         if self.options.rules and self.options.goal == "speed":
             for offer in rules.offers(self.target):
                 if self.dialogue and self.dialogue.spent() == "time limit":
                     break
-                self.pool.add(offer)
+                if self.pool.add(offer, final=is_hasty).verdict.kept and is_hasty:
+                    break
         return first or self.pool.leader()
 
     def _search(self, current: Step | None) -> str:

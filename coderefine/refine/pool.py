@@ -31,14 +31,17 @@ class Pool:
         self._confirmed: set[Step] = set()
         self.steps: list[Step] = []
 
-    def add(self, offer: Offer) -> Step:
+    def add(self, offer: Offer, *, final: bool = False) -> Step:
+        """A `final` verdict needs no confirming."""
         number = len(self.steps) + 1
         try:
             version = self._screen.admit(offer, number)
         except InvalidCandidate as error:
             self.steps.append(Step(number, offer, Verdict("invalid", str(error), offer.code)))
             return self.steps[-1]
-        step = Step(number, offer, self._judge.judge(offer.code), version)
+        judge = self._judge.verify if final else self._judge.judge
+        step = Step(number, offer, judge(offer.code), version)
+        self._confirmed.update([step] * final)
         self.steps.append(step)
         if self._options.goal == "readability" and step.verdict.kept:
             self._review(step)
