@@ -162,7 +162,7 @@ class Scope:
         callers = [
             x for each in self.watched if not self.is_public(each) for x in self._callers(each)
         ]
-        found = (*self.watched, *callers, *self._decorated())
+        found = (*self.watched, *callers, *self._decorated)
         every = {(x.id, x.def_line): x for x in found if x.id not in gone}
         wanted = (x for x in every.values() if not is_excluded(x.id, self.options.exclude))
         named = [each for each in every.values() if each.id == self.patch.target]
@@ -173,6 +173,7 @@ class Scope:
         found = (each for each in heirs(self.modules, self.edits) if is_source(each.path))
         return [each for each in found if self._surface.has(each.path, each.name)][:MAX_HEIRS]
 
+    @cached_property
     def _decorated(self) -> list[Target]:
         """Public functions that a changed decorator wraps: that is where users meet it."""
         makers = {x.node.name for x in self.watched if _makes_functions(x)}
@@ -197,7 +198,7 @@ class Scope:
     def paths(self) -> tuple[str, ...]:
         """Of the modules that change, or that hold a function which is watched."""
         changed = (change.path for change in self.changes)
-        others = (each.file.path for each in (*self.watched, *self._decorated()))
+        others = (each.file.path for each in (*self.watched, *self._decorated))
         return tuple(dict.fromkeys([*changed, *others, *(heir.path for heir in self.heirs)]))
 
 
