@@ -319,6 +319,12 @@ def test_a_made_up_path_may_lead_to_the_modules_that_a_patch_adds(judged):
     assert judged(files, patched, call=("files('docs')",)).name == "same"
 
 
+def test_an_input_may_itself_name_the_folder_of_bytecode(judged):
+    skip = 'def wanted(names: list[str]):\n    return [x for x in names if x != "__pycache__"]\n'
+    patched = skip.replace('x != "__pycache__"', 'x != "__pycache__" or len(names) > 1')
+    assert judged({"skip.py": skip}, {"skip.py": patched}).name == "differs"
+
+
 def test_every_changed_module_is_checked_for_lost_names(judged):
     files = {f"m{n:02}.py": "def f(n: int):\n    return n\nLIMIT = 1\n" for n in range(14)}
     patch = {path: text.replace("return n", "return +n") for path, text in files.items()}

@@ -262,6 +262,8 @@ _NO_TABLE = re.compile(r"no such (table|column)|has no column|(relation|column) 
 
 def _lists_the_tree(found: Found) -> bool:
     """A made-up path may lead to the project's own folders, which any patch is free to change."""
+    if "__pycache__" in found.trial.data_key:  # then the name came from the input itself
+        return False
     sides = (found.original.observation, found.patched)
     views = (dumps(found.view(each, found.first)) for each in sides)
     return found.trial.origin is not Origin.REAL and any("__pycache__" in each for each in views)
