@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict
 from coderefine.agents.children import Job
 from coderefine.errors import CoderefineError
 from coderefine.judge.explain.reasons import ASSUME_ADVICE
+from coderefine.judge.verdict import WHOLE_WORKLOAD
 from coderefine.report import words
 from coderefine.report.result import Result
 
@@ -183,7 +184,7 @@ def _summary(patch: Result, arguments: Sequence[str]) -> str:
         # The reason for a gain has its interval and inputs, and any loss that was excused.
         speed = patch.reason if patch.verdict == "faster" else "Its speed was not judged."
         sentences = [f"Kept. {speed} No difference found: {words.tested(patch.evidence)}."]
-        if patch.timing and not any(each.startswith("--workload") for each in arguments):
+        if patch.timing and patch.timing.workload != WHOLE_WORKLOAD:
             sentences.append("Only the changed code was timed, not a whole program.")
     else:
         sentences = [f"Not kept: {patch.verdict}. {_reason(patch)}"]

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 KEPT = ("faster", "clearer", "same")
 
+WHOLE_WORKLOAD = "the whole workload"  # what a speed-up was measured on, if not on calls
+
 
 @dataclass(frozen=True)
 class Speedup:

@@ -11,7 +11,7 @@ from coderefine.judge.recording import WORKLOAD_PATIENCE, failure_in, workload_r
 from coderefine.judge.timing.size_classes import SizeClass, pass_of
 from coderefine.judge.trees.guests import Pending, Reply
 from coderefine.judge.trees.tree import Role, Tree
-from coderefine.judge.verdict import HotLine
+from coderefine.judge.verdict import WHOLE_WORKLOAD, HotLine
 from coderefine.source.target import Target
 from coderefine.wire.messages import Heat, LookForState, Sample, State, Time, Trace, WorkloadEnded
 
@@ -96,7 +96,7 @@ class WorkloadWatch:
     """The whole program, imports and all, less the interpreter's start."""
 
     def __init__(self, original: Tree, core: int | None) -> None:
-        self.size_class, self._original = SizeClass("the whole workload", (), 0), original
+        self.size_class, self._original = SizeClass(WHOLE_WORKLOAD, (), 0), original
         self._request = workload_request(original.workspace)._replace(core=core)
 
     def run(self, tree: Tree, turn: int, *, counts_queries: bool = False) -> Pending:
