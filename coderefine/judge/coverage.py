@@ -31,7 +31,7 @@ class Place:
         line = Span.of(self.node).line
         file = self.function.file
         arm = ast.unparse(self.node) if self.kind == messages.EXPRESSION else ""
-        return Unreached(file.path, line, file.lines[line - 1].strip(), arm)
+        return Unreached(file.path, line, file.lines[line - 1].strip(), arm, self.function.id)
 
 
 def places_in(function: Target) -> Iterator[Place]:

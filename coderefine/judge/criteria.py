@@ -89,6 +89,7 @@ class Unreached(NamedTuple):
     line: int
     text: str
     arm: str = ""  # the part of that line, if the rest of it may have run
+    function: str = ""
 
 
 @dataclass

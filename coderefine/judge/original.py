@@ -9,7 +9,7 @@ from itertools import product
 
 from coderefine.errors import CoderefineError
 from coderefine.judge.behaviour import seeds
-from coderefine.judge.behaviour.given import given_scenarios
+from coderefine.judge.behaviour.given import given_scenarios, with_names_in_use
 from coderefine.judge.behaviour.oracle import Oracle
 from coderefine.judge.behaviour.stability import Stability
 from coderefine.judge.coverage import Probes
@@ -23,6 +23,7 @@ from coderefine.judge.suite import DOCTEST
 from coderefine.judge.trees.guests import Pending, Reply
 from coderefine.judge.trees.tree import START_PATIENCE, Role, Tree, Watched
 from coderefine.judge.trees.workspace import Workspace
+from coderefine.judge.verdict import Dropped
 from coderefine.project.paths import is_source
 from coderefine.source import names
 from coderefine.source.heirs import Heir
@@ -280,9 +281,11 @@ class Original:
         ways += [[each] for each in {x.source.id: x for x in self._other_scripts(writer)}.values()]
         return seeds.written(self.oracle, ways)
 
-    def given(self, sources: Sequence[str]) -> list[Trial]:
+    def given(self, sources: Sequence[str]) -> tuple[list[Trial], tuple[Dropped, ...]]:
         """These belong to one patch, so they are not kept."""
-        return given_scenarios(sources, self.oracle, self._modules, self._is_usable)
+        argv = workload_request(self.tree.workspace).argv if self._options.workload else ()
+        is_usable = with_names_in_use(self._is_usable, self._modules, self._surface, argv[:1])
+        return given_scenarios(sources, self.oracle, self._modules, is_usable)
 
     def _other_scripts(self, writer: Writer) -> Iterator[Trial]:
         subjects = [each for each in self.scope.subjects if each.file.path in self.homes]

@@ -28,6 +28,7 @@ from coderefine.judge.memory import Memory
 from coderefine.judge.original import Original
 from coderefine.judge.scope import Scope
 from coderefine.judge.trees.tree import Role
+from coderefine.judge.verdict import Dropped
 from coderefine.options import Options
 from coderefine.progress import Event, Progress
 from coderefine.source import names
@@ -83,6 +84,7 @@ class Search:
         self._deadline = 0.0
         self._ranked_tests: Sequence[str] = ()
         self.scenarios: list[Trial] = []
+        self.dropped: tuple[Dropped, ...] | None = None
         self.is_out_of_time = False
 
     def _varier(self, mutator: Mutator) -> Varier:
@@ -160,8 +162,8 @@ class Search:
     @cached_property
     def _given(self) -> list[Trial]:
         sources = set(self._scope.patch.scenarios)
-        trials = self._original.given(self._scope.patch.scenarios)
-        if lost := len(sources) - len(trials):
+        trials, self.dropped = self._original.given(self._scope.patch.scenarios)
+        if lost := len(self.dropped):
             why = "they look below the surface, fail on the original, or do not reach the patch"
             self._progress(Event(note=f"Left out {lost} of {len(sources)} scenarios: {why}."))
         return trials

@@ -73,6 +73,23 @@ class LeftOut:
 
 
 @dataclass(frozen=True)
+class Missed:
+    """A changed line, or a part of one, that no input reached."""
+
+    function: str
+    text: str
+    arm: str = ""
+
+
+@dataclass(frozen=True)
+class Dropped:
+    """A scenario that came with the patch, and counted for nothing."""
+
+    source: str
+    why: str
+
+
+@dataclass(frozen=True)
 class Evidence:
     """How much was tested. Branches are (reached, all)."""
 
@@ -129,6 +146,8 @@ class Verdict:
     reproducer: Reproducer | None = None
     # The changed functions that the verdict turned on: those that differ, or bring the gain.
     functions: tuple[str, ...] = ()
+    missed: tuple[Missed, ...] = ()  # all of them, if that is why it is refused
+    dropped: tuple[Dropped, ...] | None = None  # None if the patch's scenarios were never tried
 
     @property
     def kept(self) -> bool:

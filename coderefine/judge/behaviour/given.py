@@ -6,16 +6,19 @@ trees apart. So it counts for nothing as a whole, where a test would only lose a
 
 import ast
 import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterator, Sequence
+from functools import cache
 
 from coderefine.judge.behaviour import seeds
 from coderefine.judge.behaviour.oracle import Oracle
 from coderefine.judge.inputs.scripts import IsPublic, Writer
 from coderefine.judge.inputs.trials import Trial
+from coderefine.judge.verdict import Dropped
+from coderefine.project.paths import is_source
 from coderefine.source import names
 from coderefine.source.files import SourceFile
 from coderefine.source.modules import Modules
+from coderefine.source.surface import Surface, is_private, listed
 from coderefine.wire.observation import Observation
 
 _NO_HOME = SourceFile("", b"")  # so that a script sees only the names that it imports
@@ -24,6 +27,7 @@ _TRIPS = {
     *("NameError", "ImportError", "ModuleNotFoundError", "SyntaxError"),
     *("AttributeError", "TypeError"),
 }
+_LONGEST_MESSAGE = 200
 _CATCH_TRIPS = {*_TRIPS, "Exception", "BaseException"}
 _PRYING_BUILTINS = {
     *("getattr", "hasattr", "setattr", "delattr", "vars", "dir", "globals", "locals"),
@@ -42,18 +46,64 @@ _OPEN_ATTRIBUTES = {
 
 def given_scenarios(
     sources: Sequence[str], oracle: Oracle, modules: Modules, is_public: IsPublic
-) -> list[Trial]:
-    """Those that keep to the surface, run on the original, and reach the patch there."""
-    writer, trials = Writer(modules, is_public), []
+) -> tuple[list[Trial], tuple[Dropped, ...]]:
+    """Those that keep to the surface, run on the original, and reach the patch there; the rest."""
+    writer, trials, faults = Writer(modules, is_public), dict[str, Trial](), dict[str, str]()
     for source in dict.fromkeys(sources):
-        with suppress(SyntaxError, ValueError, RecursionError):
+        try:
             script = ast.Module(list(_uncaught(ast.parse(source).body)), [])
-            if not _pries(script, modules, is_public) and not _hides_trips(script):
+            if name := next(_pried(script, modules, is_public), None):
+                faults[source] = f"it uses `{name}`, which looks below the surface"
+            elif _hides_trips(script):
+                faults[source] = "it catches errors that would hide a mistake in it"
+            else:
                 code = ast.unparse(script)
                 name = f"given::{zlib.crc32(code.encode()):08x}"
-                trials.append(writer.of_code(name, code, _NO_HOME))
-    pairs = zip(trials, oracle.raw(trials), strict=True)
-    return seeds.written(oracle, [[trial] for trial, seen in pairs if not _trips(seen)])
+                trials[source] = writer.of_code(name, code, _NO_HOME)
+        except (SyntaxError, ValueError, RecursionError):
+            faults[source] = "it is not valid Python"
+    for source, seen in zip(trials, oracle.raw(list(trials.values())), strict=True):
+        if fault := _fault_in(seen):
+            faults[source] = fault
+    sound = {source: trial for source, trial in trials.items() if source not in faults}
+    found = seeds.written(oracle, [[trial] for trial in sound.values()])
+    admitted = {trial.source.id for trial in found}
+    outside = (source for source, trial in sound.items() if trial.source.id not in admitted)
+    faults |= dict.fromkeys(outside, "on the original, it is too slow or is outside the domain")
+    return found, tuple(Dropped(*each) for each in faults.items())
+
+
+def with_names_in_use(
+    is_public: IsPublic, modules: Modules, surface: Surface, workload: Collection[str]
+) -> IsPublic:
+    """A name that only `__all__` hides is open to a script, if a test or the workload uses it."""
+
+    @cache
+    def is_in_use(path: str, name: str) -> bool:
+        if is_private(name) or listed(modules.file(path)) is None or not surface.has_module(path):
+            return False
+        users = (x for x in modules.mentioning([name]) if x.path in workload or _is_test(x.path))
+        taken = (dotted.split(".") for user in users for dotted in _imported(user.tree))
+        return any(
+            path in modules.find(".".join(parts[:at]))
+            for parts in taken
+            for at, part in enumerate(parts)
+            if part == name
+        )
+
+    def is_open(path: str, name: str) -> bool:
+        if is_public(path, name):
+            return True
+        top, *members = name.split(".")
+        is_hidden = any(surface.is_hidden(f"{path}::{each}") for each in (top, name))
+        is_named = bool(path and top) and not any(map(is_private, members))
+        return is_named and not is_hidden and is_in_use(path, top)
+
+    return is_open
+
+
+def _is_test(path: str) -> bool:
+    return not is_source(path) and "test" in path
 
 
 def _uncaught(body: Sequence[ast.stmt]) -> Iterator[ast.stmt]:
@@ -65,9 +115,14 @@ def _uncaught(body: Sequence[ast.stmt]) -> Iterator[ast.stmt]:
             yield node
 
 
-def _trips(seen: Observation) -> bool:
-    errors = (each.raised for each in seen.moments if each.raised)
-    return any(each.name in _TRIPS and not each.on_purpose for each in errors)
+def _fault_in(seen: Observation) -> str | None:
+    errors = [each.raised for each in seen.moments if each.raised]
+    trips = [each for each in errors if each.name in _TRIPS and not each.on_purpose]
+    if not trips and any(each.touched for each in seen.moments):
+        return None
+    for error in trips or errors:
+        return f"on the original, it raises {error.name}: {error.message[:_LONGEST_MESSAGE]}"
+    return None if seen.stopped else "it runs none of the changed functions"
 
 
 def _hides_trips(script: ast.Module) -> bool:
@@ -77,15 +132,14 @@ def _hides_trips(script: ast.Module) -> bool:
     return any(each is None or names.used(each) & _CATCH_TRIPS for each in caught)
 
 
-def _pries(script: ast.Module, modules: Modules, is_public: IsPublic) -> bool:
+def _pried(script: ast.Module, modules: Modules, is_public: IsPublic) -> Iterator[str]:
+    """Each name by which it looks below the surface."""
     attributes = names.attributes(script) - _OPEN_ATTRIBUTES
     texts = (x.value for x in ast.walk(script) if isinstance(x, ast.Constant))
-    return (
-        bool(names.used(script) & _PRYING_BUILTINS)
-        or any(each.startswith("_") and not is_public("", each) for each in attributes)
-        or any(isinstance(each, str) and each in modules.paths for each in texts)
-        or not all(_is_offered(x, attributes, modules, is_public) for x in _imported(script))
-    )
+    yield from sorted(names.used(script) & _PRYING_BUILTINS)
+    yield from (x for x in sorted(attributes) if x.startswith("_") and not is_public("", x))
+    yield from (each for each in texts if isinstance(each, str) and each in modules.paths)
+    yield from (x for x in _imported(script) if not _is_offered(x, attributes, modules, is_public))
 
 
 def _imported(script: ast.Module) -> Iterator[str]:

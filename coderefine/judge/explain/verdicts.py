@@ -11,7 +11,7 @@ from coderefine.judge.explain import counterexamples, reasons, refutation
 from coderefine.judge.explain.reproducers import Reproducers
 from coderefine.judge.recording import workload_request
 from coderefine.judge.timing.stopwatch import InputWatch
-from coderefine.judge.verdict import Counterexample, HotLine, Verdict
+from coderefine.judge.verdict import Counterexample, HotLine, Missed, Verdict
 from coderefine.source.patch import Patch
 
 if TYPE_CHECKING:
@@ -63,6 +63,7 @@ def refused(refusal: Refusal, patch: Patch, stages: "Stages | None" = None) -> V
         failed_tests=details.get("failed", ()),
         waivers=details.get("waivers", ()),
         functions=_culprits(stages, refusal),
+        missed=tuple(Missed(x.function, x.text, x.arm) for x in details.get("others", ())),
         hot_lines=_hot_lines(stages) if code.verdict == "not-faster" else (),
     )
     session = stages.session
@@ -83,6 +84,7 @@ def _measured(stages: "Stages", code: Code) -> Verdict:
         files=files,
         evidence=stages.evidence(),
         reason_code=code.text,
+        dropped=stages.search.dropped,
         **stages.speed.figures(),
     )
 
