@@ -31,6 +31,10 @@ class Missed(NamedTuple):
     kind: str
     tests: int  # that reach its statement, and pass all the same
 
+    @property
+    def name(self) -> str:
+        return f"{self.file}:{self.position}:{self.kind}"
+
     def applied(self, release: Release) -> dict[str, bytes]:
         file = SourceFile(self.file, release.read(self.file))
         for mutant in (x for each in functions_of(file) for x in mutants(each.node)):

@@ -16,7 +16,7 @@ from coderefine.judge.session import Session
 from coderefine.judge.verdict import Verdict
 from coderefine.options import Options
 from coderefine.source.target import find_target, list_targets
-from tasks import figures, missed
+from tasks import figures, labels, missed
 from tasks.case import Row
 from tasks.patches import apart, judged
 from tasks.releases import PACKAGES, Package, Release, fetched, in_turn
@@ -75,8 +75,8 @@ def _against_themselves(release: Release) -> Iterator[Job]:
         yield Job(name, "", partial(apart, _judge, release.root, options, name))
 
 
-def _mutated(release: Release, name: str, fault: missed.Missed) -> Row:
-    return judged(release, name, fault.applied(release)) | {"is_reached": bool(fault.tests)}
+def _mutated(release: Release, fault: missed.Missed) -> Row:
+    return judged(release, fault.name, fault.applied(release)) | {"is_reached": bool(fault.tests)}
 
 
 def jobs(args: argparse.Namespace, stack: ExitStack) -> Iterator[Job]:
@@ -84,8 +84,7 @@ def jobs(args: argparse.Namespace, stack: ExitStack) -> Iterator[Job]:
         release = fetched(PACKAGES[fault.package], args.data)
         if release.package.version != fault.version:
             raise CoderefineError(f"{missed.LIST} is of another {fault.package}; remake it.")
-        name = f"{fault.file}:{fault.position}:{fault.kind}"
-        yield Job(name, MUTATION, partial(_mutated, release, name, fault))
+        yield Job(fault.name, MUTATION, partial(_mutated, release, fault))
     if MUTATION not in (args.only or "").split(","):  # drawing these profiles five suites
         yield from in_turn(_against_themselves(fetched(each, args.data)) for each in _TIMED)
 
@@ -110,11 +109,33 @@ def _of_mutations(rows: Rows) -> list[str]:
         }
         for name, each in PACKAGES.items()
     }
-    unshown = {name: row for name, row in rows.items() if not row.get("reproducer")}
+    label = labels.load()
+    if unlabelled := sorted(rows.keys() - label.keys()):
+        raise CoderefineError(f"{labels.LABELS} has no label for {unlabelled[0]}; add one.")
+    visible = {name: row for name, row in rows.items() if label[name].witness}
+    invisible = {name: row for name, row in rows.items() if name not in visible}
+    unshown = {name: row for name, row in visible.items() if not row.get("reproducer")}
+    disputed = {name: row for name, row in invisible.items() if row.get("reproducer")}
+    shown = len(visible) - len(unshown)
+    percent = f" ({shown / len(visible):.0%})" if visible else ""
+    totals = {
+        "all that the tests miss": rows,
+        "those that change public behaviour": visible,
+        "those that change nothing visible": invisible,
+    }
     return [
-        figures.verdicts(by_package | {"all that the tests miss": rows}),
-        f"Refused with a reproducer: {len(rows) - len(unshown)} of {len(rows)}.",
-        figures.explained("Mutations with no reproducer", unshown),
+        figures.verdicts(by_package | totals),
+        f"Of the {len(visible)} that change public behaviour, {shown} got a reproducer{percent}. "
+        "Which ones do is model-labelled, each with a script that shows the change.",
+        figures.explained("Change public behaviour, but got no reproducer", unshown),
+        figures.explained(
+            "Change nothing visible",
+            {
+                name: {"verdict": row["verdict"], "reason": label[name].why}
+                for name, row in invisible.items()
+            },
+        ),
+        figures.explained("Labelled as changing nothing visible, but got a reproducer", disputed),
     ]
 
 
