@@ -161,10 +161,10 @@ class ClimbJob:
         self._progress(Event(target="all the steps together"))
         judge, read = Judge(self._run.session, self._progress), self._tree.read
         files: Files = trail.files
-        verdict = judge.judge(Patch(files), again=True)
+        verdict = judge.judge(Patch(files, scenarios=trail.scenarios), again=True)
         # Every step was faster, so no part of them is faster than all.
         if not verdict.kept and verdict.reason_code not in ("no-gain", "gain-did-not-hold"):
-            rescue = salvage_patch(judge, read, files, verdict, self._progress)
+            rescue = salvage_patch(judge, read, files, verdict, self._progress, trail.scenarios)
             if rescue.verdict and rescue.verdict.kept:
                 files, verdict = rescue.files, rescue.verdict
                 faults = {x.change: f"{x.change}, {x.verdict}: {x.reason}" for x in rescue.faults}
@@ -200,7 +200,7 @@ class ClimbJob:
                     changed=tuple(x for x in kept.step.changed if x not in faults),
                     left_out=kept.step.left_out + lost,
                 )
-                trimmed.append(Kept.of(step, rest, kept.result))
+                trimmed.append(Kept.of(step, rest, kept.result, kept.scenarios))
         return trimmed
 
     def _outcome(self, trail: Trail) -> Outcome:

@@ -27,12 +27,15 @@ class Kept:
     step: StepResult
     stored: tuple[_File, ...]
     result: Result  # of its place
+    scenarios: tuple[str, ...] = ()  # some of its lines may be reached by these alone
 
     @classmethod
-    def of(cls, step: StepResult, files: Files, result: Result) -> "Kept":
+    def of(
+        cls, step: StepResult, files: Files, result: Result, scenarios: tuple[str, ...]
+    ) -> "Kept":
         coded = ((x, data and base64.b64encode(data)) for x, data in files.items())
         stored = tuple(_File(x, None if data is None else data.decode()) for x, data in coded)
-        return cls(step, stored, result)
+        return cls(step, stored, result, scenarios)
 
     @property
     def files(self) -> dict[str, bytes | None]:
@@ -56,6 +59,10 @@ class Trail:
     def files(self) -> dict[str, bytes | None]:
         return self.kept[-1].files if self.kept else {}
 
+    @property
+    def scenarios(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(x for kept in self.kept for x in kept.scenarios))
+
     def to_json(self) -> object:
         return dataclasses.asdict(
             self, dict_factory=lambda fields: {k: v for k, v in fields if k != "data"}
@@ -65,7 +72,9 @@ class Trail:
         result, kept = _result(visit, failure), self.kept
         if visit.kept:
             files = visit.task.tree.with_files(visit.kept.proposal.files).files
-            kept = (*kept, Kept.of(_step(visit), files, result))
+            dropped = {each.source for each in visit.kept.verdict.dropped or ()}
+            scenarios = tuple(x for x in visit.kept.scenarios if x not in dropped)
+            kept = (*kept, Kept.of(_step(visit), files, result, scenarios))
         return Trail((*self.visited, visited), (*self.results, result), kept)
 
 

@@ -16,6 +16,7 @@ TOOLS = (
     Tool("done", "Say why there is nothing worth gaining in the whole program.", "reason"),
 )
 _ACTION = re.compile(rf"[-*>`\s]*({'|'.join(x.name for x in TOOLS)})[*`]*:[*\s]*(.*)", re.I)
+_SCENARIO = re.compile(r"[-*>#`\s]*scenarios?(?: \d+)?[*`]*(?::.*|\s*)", re.I)
 _PATH = re.compile(r"(?<![\w./-])([\w./-]+\.py)(?:::([\w.]+))?(?!\w)")
 _FENCE = re.compile(r"[ \t]*(`{3,}|~{3,})[^`]*")
 _SEARCH = re.compile(r"\s*<{4,} ?SEARCH\s*", re.I)
@@ -46,6 +47,7 @@ class Answer:
     prose: str = ""
     edits: list[Edit] = field(default_factory=list)
     actions: list[Action] = field(default_factory=list)
+    scenarios: list[str] = field(default_factory=list)
 
     def arguments(self, action: str) -> list[str]:
         return [x.argument for x in self.actions if x.name == action]
@@ -54,13 +56,20 @@ class Answer:
 def read(reply: str) -> Answer:
     text = HEAT.sub("", replies.without_reasoning(reply))
     answer, prose = Answer(), []
-    path, name = None, ""
+    path, name, is_scenario = None, "", False
     for is_block, part in _parts(text.split("\n")):
-        if not is_block:
+        first, _, rest = part.partition("\n")
+        if is_block and _SCENARIO.fullmatch(first):
+            answer.scenarios.append(rest)
+        elif is_block and is_scenario and "import" in part and not _is_edit(part):
+            answer.scenarios.append(part)
+        elif not is_block and _SCENARIO.fullmatch(part):
+            is_scenario = True
+        elif not is_block:
             if action := _action(part):
                 answer.actions.append(action)
             elif named := _PATH.findall(part):
-                path, name = named[-1]
+                (path, name), is_scenario = named[-1], False
             prose += [] if action or _PATH.fullmatch(part.strip(" `*#:")) else [part]
         elif all(actions := [_action(x) for x in part.split("\n") if x.strip()]):
             answer.actions += filter(None, actions)
@@ -70,6 +79,11 @@ def read(reply: str) -> Answer:
             path, name = edits[-1].path if edits else path, ""
     answer.prose = "\n".join(prose).strip()
     return answer
+
+
+def _is_edit(block: str) -> bool:
+    """Whether its form alone shows it to be one."""
+    return any(x.path or x.old for x in _edits(block, None, ""))
 
 
 def _action(line: str) -> Action | None:

@@ -1,22 +1,27 @@
 """Profile, choose the place where most time can be saved, find a step there, and profile again."""
 
+import math
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol
 
 from coderefine import rules
+from coderefine.errors import CoderefineError
+from coderefine.judge.verdict import WHOLE_WORKLOAD
 from coderefine.model.protocol import Models
 from coderefine.options import Options
 from coderefine.profiling.findings import Located
 from coderefine.profiling.profile import Profile
 from coderefine.progress import Event, Progress
 from coderefine.project.snapshot import Snapshot
+from coderefine.project.workload import workload_argv
 from coderefine.refine import places
 from coderefine.refine.budget import Budget
 from coderefine.refine.dialogue import is_compact
+from coderefine.refine.proposers import outcomes
 from coderefine.refine.proposers.agent import AgentProposer
 from coderefine.refine.proposers.file import FileProposer
 from coderefine.refine.proposers.model import ModelProposer
@@ -31,6 +36,8 @@ from coderefine.source.target import Target
 
 # An author that sees all the hot code at each place has little new to say after so many misses.
 _FRUITLESS = 3
+_WORTH_PRESSING = 0.1  # of the time, in places not yet tried: with as much left, `done` is early
+_MEAGRE = 1.03  # two steps that gain no more than this together do not pay for a third's verdict
 _VISITS_TO_ONE_PLACE = 2
 _LOST_PLACES = 3  # in a row with no reply, before the model is given up
 _LONGEST_NOTE = 300
@@ -55,6 +62,7 @@ class Visited:
     better: str | None = None  # where its author would go instead
     last: bool = False  # its author saw nothing more to gain anywhere
     refuted: tuple[str, ...] = ()  # targets whose findings were acted on, for no gain
+    gain: float | None = None  # on the whole workload, if its author's step was kept
 
 
 @dataclass
@@ -100,16 +108,15 @@ class Climb:
         return not own_prompts and not is_compact(self.models.writer, options)
 
     def _is_over(self) -> bool:
-        recent = self.visited[-_FRUITLESS:]
         if self.stopped:
             pass
-        elif any(x.last for x in recent):
+        elif self.visited and self.visited[-1].last:
             self.stopped = "declined"
         elif 0 < self.options.top <= len(self.visited):
             self.stopped = "place limit"
         elif self._deadline is not None and time.monotonic() >= self._deadline:
             self.stopped = "time limit"
-        elif self._writes_patches and [x.kept for x in recent] == [False] * _FRUITLESS:
+        elif self._writes_patches and (_is_fruitless(self.visited) or _is_level(self.visited)):
             self.stopped = "no progress"
         return bool(self.stopped)
 
@@ -120,7 +127,16 @@ class Climb:
         found = [x for x in found if x.function.target not in refuted]
         place = next(filter(None, map(self.tree.target, self._places(profile, found))), None)
         earlier = [visited.note for visited in self.visited]
-        return Task(place, self.tree, profile, found, earlier) if place else None
+        return Task(place, self.tree, profile, found, earlier, self._script()) if place else None
+
+    def _script(self) -> str | None:
+        """The workload's own file, if it is in the project."""
+        with suppress(CoderefineError):
+            first, *rest = workload_argv(self.snapshot.source, self.options.workload or "")
+            module = "".join(rest[:1]).replace(".", "/")
+            paths = [f"{module}.py", f"{module}/__main__.py"] if first == "-m" else [first]
+            return next(filter(None, map(self.tree.resolve, paths)), None)
+        return None
 
     def _places(self, profile: Profile, found: Sequence[Located]) -> Iterator[str]:
         if self.models and self.models.route:
@@ -154,11 +170,13 @@ class Climb:
         progress(Event(target=task.place.id))
         budget = Budget(len(self.visited) + 1, options, progress, self._deadline)
         openers: list[Proposer] = [self._start] if self._start and self._is_opening else []
-        if options.rules:
-            # A verdict is dear, and an author that edits freely will better a rule's variants.
-            openers.append(RulesProposer(stage.tidy, 1 if self._writes_patches else MOST))
         author = None if self.failure else self._author(stage, task, budget)
-        return Visitor(task, stage, budget, options, progress).visit(openers, author)
+        reserves: list[Proposer] = []
+        if options.rules:
+            # A verdict is dear, and an author that edits freely is shown the rules' findings.
+            turn = reserves if author and self._writes_patches else openers
+            turn.append(RulesProposer(stage.tidy, 1 if self._writes_patches else MOST))
+        return Visitor(task, stage, budget, options, progress).visit(openers, author, reserves)
 
     def _author(self, stage: Stage, task: Task, budget: Budget) -> Proposer | None:
         if self.options.agent_command:
@@ -171,7 +189,7 @@ class Climb:
         return SmallModelProposer(task.place, models, self.options, self.progress, stage.tidy)
 
     def _note(self, visit: Visit) -> None:
-        self.visited.append(_visited(visit))
+        self.visited.append(self._pressed(_visited(visit), visit.task))
         if visit.kept:
             self.tree = self.tree.with_files(visit.kept.proposal.files)
         answered = visit.decline or any(tried.round for tried in visit.attempts)
@@ -183,21 +201,53 @@ class Climb:
         elif visit.trouble:
             self.progress(Event(note=visit.trouble))
 
+    def _pressed(self, visited: Visited, task: Task) -> Visited:
+        """An author's `done` is not taken at its word while much of the time lies untried."""
+        if not visited.last or _is_fruitless([*self.visited, visited]):
+            return visited
+        if self.models and len(self.visited) + 1 == max(self.models.route or [0]):
+            return visited  # the recording ends here
+        tried = {x.place for x in (*self.visited, visited) if not x.kept}
+        left = sum(
+            share
+            for function, share in task.profile.own.items()
+            if (name := function.target) and name not in tried and self.in_scope(name)
+            if self.tree.in_reach(function.path or "")
+        )
+        if left < _WORTH_PRESSING:
+            return visited
+        note = f" But {left:.0%} of the time was in other functions; go through each of them."
+        return replace(visited, last=False, note=visited.note + note)
+
+
+def _is_fruitless(visited: Sequence[Visited]) -> bool:
+    return [x.kept for x in visited[-_FRUITLESS:]] == [False] * _FRUITLESS
+
+
+def _is_level(visited: Sequence[Visited]) -> bool:
+    gains = [x.gain for x in visited if x.gain][-2:]
+    return len(gains) == 2 and math.prod(gains) < _MEAGRE
+
 
 def _visited(visit: Visit) -> Visited:
     place, decline = visit.task.place.id, visit.decline
     if kept := visit.kept:
         gain = f" at {kept.verdict.speedup.ratio:.2f}x" if kept.verdict.speedup else ""
         note = f"kept{gain}, and in the code above. {_brief(kept.proposal.why)}"
-        note += "".join(f" Left out: {_brief(fault)}" for fault in kept.left_out)
+        note += "".join(f" Left out: {_brief(outcomes.for_author(x))}" for x in kept.left_out)
     elif visit.attempts:
         last = visit.attempts[-1]
-        note = f"not kept. {_brief(last.proposal.why)} Verdict: {_brief(last.verdict.reason)}"
+        note = f"not kept. {_brief(last.proposal.why)}"
+        note += f" Verdict: {_brief(outcomes.reason(last.verdict))}"
     else:
         note = f"declined. {_brief(decline.reason)}" if decline else "nothing was offered."
     in_vain = (x for x in visit.attempts if x.verdict.name == "not-faster" and not visit.kept)
     refuted = {y.id for x in in_vain for y in Parts(visit.task.tree.read, x.proposal.files).changes}
     visited = Visited(place, bool(kept), f"- At {place}: {note}", refuted=tuple(sorted(refuted)))
+    if kept and kept.round:
+        timings = filter(None, (kept.verdict.speedup, *kept.verdict.classes))
+        whole = (x.ratio for x in timings if WHOLE_WORKLOAD in x.workload)
+        visited = replace(visited, gain=next(whole, None))
     return replace(visited, better=decline.better, last=decline.everywhere) if decline else visited
 
 

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 
@@ -21,6 +21,8 @@ _DOCSTRING_LINES = 6
 _VALUE_LINES = 25  # of a constant, unless it is asked for
 _WARM = 0.01  # of the time
 _MOST_LINES = 400  # of one reading
+_SCRIPT_LINES = 120
+_FILLER_TOKENS = 4000  # code that is not hot is shown only while the listing is under this
 _MOST_MATCHES = 40
 _WIDEST = 200
 
@@ -34,19 +36,48 @@ class Listing:
         counted = profile.counts.hits.items() if profile else ()
         self._hits = {(x.path, line): n for x, hits in counted for line, n in hits.items()}
 
-    def of(self, targets: Sequence[str], tokens: int) -> str:
-        """As many targets as fit, in order, each with what it uses. The first always does."""
+    def of(
+        self, targets: Sequence[str], tokens: int, *, filler: Sequence[str] = (), known: str = ""
+    ) -> str:
+        """As many targets as fit, in order, each with what it uses. The first always does.
+
+        A function that stands in `known`, another part of the prompt, is not repeated.
+        """
         shown: dict[str, set[Piece]] = {}
-        for target in targets:
-            path, _, name = target.partition("::")
-            own = list(self._with_surroundings(path, name))
-            for home, pieces in ((path, own), *self._imported_data(path, own)):
-                old = shown.get(home, set())
-                new = set(pieces) - old
-                size = sum(count_tokens(self._text(home, piece)) for piece in new)
-                if new and (size <= tokens or not shown):
-                    shown[home], tokens = old | new, tokens - size
+        spent = 0
+
+        def add(path: str, pieces: Collection[Piece], most: int) -> bool:
+            nonlocal spent
+            old = shown.get(path, set())
+            new = {x for x in set(pieces) - old if not self._is_in(known, path, x)}
+            size = sum(count_tokens(self._text(path, piece)) for piece in new)
+            fits = spent + size <= most or not shown
+            if new and fits:
+                shown[path], spent = old | new, spent + size
+            return fits
+
+        rounds = [(targets[:1], tokens), (targets[1:], tokens)]
+        for group, most in (*rounds, (filler, min(tokens, _FILLER_TOKENS))):
+            # Functions come before other modules' data, which could crowd them out.
+            wanted = (target.partition("::") for target in group)
+            own = ((path, list(self._with_surroundings(path, name))) for path, _, name in wanted)
+            for path, pieces in [(path, x) for path, x in own if add(path, x, most)]:
+                for home, data in self._imported_data(path, pieces):
+                    add(home, data, most)
         return "\n\n".join(f"{path}\n{self._file(path, pieces)}" for path, pieces in shown.items())
+
+    def _is_in(self, text: str, path: str, piece: Piece) -> bool:
+        is_function = isinstance(piece.node, names.Function)
+        return bool(text) and is_function and self._text(path, piece).strip("\n") in text
+
+    def script(self, path: str) -> str:
+        """The workload's. A long one keeps its start and its end, where the work is done."""
+        text = "".join(self._text(path, piece) for piece in self._outline(path))
+        lines = [x if len(x) <= _WIDEST else f"{x[:100]} … {x[-60:]}" for x in split_lines(text)]
+        if len(lines) > _SCRIPT_LINES:
+            cut = f"# ... cut short; to see it all, read: {path}\n"
+            lines[_SCRIPT_LINES // 4 : -_SCRIPT_LINES * 3 // 4] = [cut]
+        return fenced("".join(lines))
 
     def read(self, what: str) -> str:
         """The answer to `read:`."""
@@ -105,7 +136,9 @@ class Listing:
         for piece in pieces if own else ():
             if piece.node and not piece.owner and not isinstance(piece.node, names.Definition):
                 is_import = isinstance(piece.node, names.Import)
-                if is_import or names.bound(piece.node) & (used | {"__all__"}):
+                # A table that a loop fills would otherwise seem to be empty.
+                made = names.bound(piece.node) | names.altered(piece.node)
+                if is_import or made & (used | {"__all__"}):
                     yield piece
 
     def _imported_data(self, path: str, pieces: list[Piece]) -> Iterator[tuple[str, list[Piece]]]:
@@ -131,7 +164,9 @@ class Listing:
         ]
         node = piece.node
         docstring = node.body[0] if isinstance(node, names.Function) else node
-        if docstring and names.is_text(docstring):
+        if isinstance(node, names.Import) and not whole:  # above it may stand a licence
+            del lines[: node.lineno - piece.start - 1]
+        elif docstring and names.is_text(docstring):
             first, last = (
                 docstring.lineno - piece.start - 1,
                 names.last_line(docstring) - piece.start,

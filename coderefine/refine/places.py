@@ -16,6 +16,8 @@ from coderefine.source.files import SourceFile
 from coderefine.source.target import list_targets
 
 _LEAST_SHARE = 0.01  # of a workload: below it, no gain could be shown
+_LEAST_TO_SHOW = 0.004
+_BUSIEST = 10  # functions, by calls
 _WEIGHTS = {"major": 1.0, "minor": 0.2}
 _MOST_WASTE = 3
 # Tests use tiny inputs, which hide the waste that findings point at.
@@ -79,7 +81,7 @@ def ranked(
 
 
 def worth_reading(place: str, profile: Profile) -> list[str]:
-    """Targets for a prompt, the most useful first: the place, its neighbours, all that is hot."""
+    """Targets for a prompt, the most useful first: the place, all that is hot, their neighbours."""
     edges: dict[tuple[str, str], float] = defaultdict(float)
     for stack in profile.stacks:
         targets = [frame.function.target for frame in stack.frames if frame.function.target]
@@ -90,7 +92,15 @@ def worth_reading(place: str, profile: Profile) -> list[str]:
         strong = (edge for edge, share in Counter(edges).most_common() if share >= _LEAST_SHARE)
         return [end for edge in strong if target in edge for end in edge]
 
-    hot = [x.target for x, share in profile.own.items() if x.target and share >= _LEAST_SHARE]
-    around = [neighbour for target in hot for neighbour in neighbours(target)]
-    rest = [x.target for x in (*profile.total, *profile.counts.calls) if x.target]
-    return list(dict.fromkeys([place, *neighbours(place), *hot, *around, *rest]))
+    hot = [x.target for x, share in profile.own.items() if x.target and share >= _LEAST_TO_SHOW]
+    hottest = [x.target for x, share in profile.own.items() if x.target and share >= _LEAST_SHARE]
+    around = [neighbour for target in hottest for neighbour in neighbours(target)]
+    # Counts are exact, where samples of a small function are a matter of luck.
+    busiest = [x.target for x, _ in Counter(profile.counts.calls).most_common(_BUSIEST) if x.target]
+    return list(dict.fromkeys([place, *hottest, *busiest, *neighbours(place), *hot, *around]))
+
+
+def all_that_ran(profile: Profile) -> list[str]:
+    return list(
+        dict.fromkeys(x.target for x in (*profile.total, *profile.counts.calls) if x.target)
+    )

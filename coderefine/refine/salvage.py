@@ -1,8 +1,9 @@
 """Finds the largest part of a refused patch that is kept, and the changes that are at fault."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Generic, TypeVar
 
 from coderefine.judge.verdict import Verdict
@@ -29,12 +30,14 @@ def sift(
     refusal: Verdict,
     judge: Callable[[Sequence[T]], Verdict],
     *,
-    suspects: Sequence[T] = (),
+    suspects: Callable[[Verdict], Collection[T]] = lambda verdict: (),
+    culprits: Callable[[Verdict], Collection[T]] = lambda verdict: (),
     may_go_on: Callable[[], bool] = lambda: True,
 ) -> Sifted[T]:
     """Grow a sound set by halves: one fault among N parts costs at most 2·log2(N) verdicts.
 
-    `refusal` is the verdict on all the parts. A right guess at `suspects` makes it one verdict.
+    `refusal` is the verdict on all the parts. A right guess at its `suspects` makes it one verdict;
+    its `culprits`, however many, are left out with no verdict of their own.
     """
     found = Sifted[T]()
 
@@ -54,7 +57,12 @@ def sift(
         if len(group) == 1:
             found.faults.append(Fault(group[0], verdict))
             return False
-        innocent = [x for x in group if x not in suspects]
+        if guilty := [x for x in group if x in culprits(verdict)]:
+            found.faults += [Fault(x, verdict) for x in guilty]
+            if others := [x for x in group if x not in guilty]:
+                add(others, None)
+            return False
+        innocent = [x for x in group if x not in suspects(verdict)]
         first = innocent if 0 < len(innocent) < len(group) else group[: len(group) // 2]
         rest = [x for x in group if x not in first]
         add(rest, verdict if add(first, None) else None)
@@ -81,13 +89,31 @@ def salvage(
             verdicts[whole] = judge(parts.files(chosen))
         return verdicts[whole]
 
-    suspects = [change for change in parts.changes if _is_named(parts, change, refusal)]
-    return sift(parts.changes, refusal, judged, suspects=suspects, may_go_on=may_go_on)
+    def holding(functions: Collection[str]) -> list[Change]:
+        return [x for x in parts.changes if any(y.id in functions for y in parts.with_needs([x]))]
+
+    @cache
+    def suspects(said: str, functions: tuple[str, ...]) -> list[Change]:
+        named, ran = [x for x in parts.changes if _is_named(parts, x, said)], holding(functions)
+        guesses = ([x for x in named if x in ran], named, ran)
+        return next((x for x in guesses if 0 < len(x) < len(parts.changes)), [])
+
+    return sift(
+        parts.changes,
+        refusal,
+        judged,
+        suspects=lambda verdict: suspects(_words(verdict), verdict.functions),
+        culprits=lambda verdict: holding({each.function for each in verdict.missed}),
+        may_go_on=may_go_on,
+    )
 
 
-def _is_named(parts: Parts, change: Change, verdict: Verdict) -> bool:
-    """Whether the verdict speaks of it, or quotes one of its new lines."""
-    said = " ".join([verdict.reason, str(verdict.counterexample), *map(str, verdict.failed_tests)])
+def _words(verdict: Verdict) -> str:
+    return " ".join([verdict.reason, str(verdict.counterexample), *map(str, verdict.failed_tests)])
+
+
+def _is_named(parts: Parts, change: Change, said: str) -> bool:
+    """Whether a verdict's words speak of it, or quote one of its new lines."""
     for each in parts.with_needs([change]):
         name = each.name.rpartition(".")[2] or each.path
         lines = {x.strip() for x in each.new.split("\n")} - {

@@ -68,13 +68,13 @@ def ask(
     return found
 
 
-def scripts(texts: Sequence[object]) -> tuple[str, ...]:
+def scripts(texts: Sequence[object], most: int | None = None) -> tuple[str, ...]:
     """Those that are code, fenced or not. One that imports nothing cannot reach the patch."""
     found = []
     for text in (each for each in texts if isinstance(each, str)):
         with suppress(ValueError, RecursionError):
             found.append(extract.script(text, cut=False))
-    return tuple(dict.fromkeys(each for each in found if "import" in each))[:MOST]
+    return tuple(dict.fromkeys(each for each in found if "import" in each))[: most or MOST]
 
 
 def surface_near(tree: Tree, files: Files, options: Options, tokens: int = _SURFACE_TOKENS) -> str:

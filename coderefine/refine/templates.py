@@ -10,7 +10,17 @@ from coderefine.errors import CoderefineError
 from coderefine.model.protocol import Message
 from coderefine.options import Options
 
-FIELDS = ("name", "goal", "context", "code", "history", "candidate", "feedback", "profile")
+FIELDS = (
+    "name",
+    "goal",
+    "context",
+    "code",
+    "history",
+    "candidate",
+    "feedback",
+    "profile",
+    "workload",
+)
 _OURS = Path(__file__).with_name("prompts")
 _TURN = re.compile(r"^\[(system|user|assistant)\][ \t]*\n", re.M)
 _LARGEST = 1 << 20

@@ -13,7 +13,16 @@ from coderefine.options import Options
 from coderefine.progress import Event, Progress
 from coderefine.refine import critique, feedback, search
 from coderefine.refine.budget import Budget
-from coderefine.refine.proposers.protocol import Critic, Decline, Proposal, Proposer, Task, Tried
+from coderefine.refine.proposers.protocol import (
+    Critic,
+    Decline,
+    Examiner,
+    Proposal,
+    Proposer,
+    Review,
+    Task,
+    Tried,
+)
 from coderefine.refine.salvage import salvage
 from coderefine.source import names
 from coderefine.source.parts import Files, Parts
@@ -56,17 +65,27 @@ class Visitor:
         self._scenarios: tuple[str, ...] = ()  # a doubt about one attempt is put to all
         self._decline: Decline | None = None
         self._trouble: str | None = None
-        self._seen = {self._shape({}): "the code as it stands"}
+        self._seen: dict[object, Tried | None] = {self._shape({}): None}
 
-    def visit(self, openers: Iterable[Proposer], author: Proposer | None) -> Visit:
-        """`openers` are asked once, and `author` in each round, starting from their best."""
+    def visit(
+        self,
+        openers: Iterable[Proposer],
+        author: Proposer | None,
+        reserves: Iterable[Proposer] = (),
+    ) -> Visit:
+        """`openers` are asked once, and `author` in each round, starting from their best.
+
+        `reserves` are asked once if nothing else is kept.
+        """
         opened = [tried for opener in openers for tried in self._hear(opener, self._task)]
         brought = next((x for x in opened if x.proposal.author.startswith("file:")), None)
         stopped = self._search(author, brought or self._best()) if author else "no model"
-        while (best := self._best()) and best.scenarios < len(self._scenarios):
+        while (best := self._best()) and best.scenarios != self._scenarios:
             self._put_doubts(best)
         if not best:
             self._salvage()
+        for reserve in () if self._best() else reserves:
+            self._hear(reserve, self._task)
         return Visit(
             self._task,
             self._attempts,
@@ -80,10 +99,7 @@ class Visitor:
     def _search(self, author: Proposer, current: Tried | None) -> str:
         """Returns why it stopped."""
         try:
-            stopped = self._rounds(author, current)
-            if isinstance(author, Critic) and author.writes_scenarios:
-                self._review_winner(author)
-            return stopped
+            return self._rounds(author, current)
         except OutOfTime:
             return "time limit"
         except NotRecorded:
@@ -119,31 +135,26 @@ class Visitor:
                     return "kept"
                 if critique.satisfied(new.critique, options.score_threshold, options.goal):
                     return "critique satisfied"
+                is_grave = any(x.severity == "major" for x in new.critique.findings)
+                if isinstance(author, Examiner) and not is_grave:  # not worth a verdict of its own
+                    return "kept"
                 if leader and leader is self._best():
                     return "no progress"
         return "round limit" if lost < _LOST_ROUNDS else "replies lost"
 
-    def _review_winner(self, author: Proposer) -> None:
-        """No prompt will read this critique, but its doubts must be run before a patch is kept."""
-        while (best := self._best()) and best.round and not best.is_reviewed:
-            self._review(author, self._task, best)
+    def _wants_critique(self) -> bool:
+        return self._options.feedback in ("both", "self") and not self._budget.spent()
 
     def _review(self, author: Proposer, task: Task, tried: Tried) -> None:
-        tried.is_reviewed = True
-        wanted = self._options.feedback in ("both", "self") and tried.was_run
-        if wanted and isinstance(author, Critic) and not self._budget.spent():
+        if isinstance(author, Critic) and tried.was_run and self._wants_critique():
             self._progress(Event(step="critiquing"))
-            review = author.review(task, tried)
-            tried.critique = review.critique
-            self._scenarios = tuple(dict.fromkeys([*self._scenarios, *review.scenarios]))
-            self._put_doubts(tried)
+            tried.critique = author.review(task, tried).critique
 
     def _put_doubts(self, tried: Tried) -> None:
         """Runs a kept patch on the scenarios that were written since its verdict."""
-        new, tried.scenarios = self._scenarios[tried.scenarios :], len(self._scenarios)
-        if new and tried.verdict.kept:
-            refusal = self._judging.refute(tried.proposal.files, self._target(tried.proposal), new)
-            tried.verdict = refusal or tried.verdict
+        new, tried.scenarios = self._scenarios[len(tried.scenarios) :], self._scenarios
+        refusal = self._judging.refute(tried.proposal.files, self._target(tried.proposal), new)
+        tried.verdict = refusal or tried.verdict
 
     def _target(self, proposal: Proposal) -> str | None:
         return self._task.place.id if proposal.candidate else None
@@ -154,22 +165,47 @@ class Visitor:
             if isinstance(offer, Decline):
                 self._decline = offer
             else:
-                self._attempts.append(self._try(offer, task.round))
+                self._try(offer, proposer, task)
         return self._attempts[before:]
 
-    def _try(self, proposal: Proposal, round: int) -> Tried:
+    def _try(self, proposal: Proposal, proposer: Proposer, task: Task) -> None:
         number = len(self._attempts) + 1
         try:
-            if proposal.problem:
-                raise InvalidCandidate(proposal.problem)
-            self._task.tree.check(proposal.files)
-            if (shape := self._shape(proposal.files)) in self._seen:
-                raise InvalidCandidate(f"It repeats {self._seen[shape]}; try a different approach.")
+            shape = self._new_shape(proposal)
         except InvalidCandidate as error:
-            return Tried(number, round, proposal, Verdict("invalid", str(error)), was_run=False)
-        self._seen[shape] = f"attempt {number}"
-        verdict = self._judging.judge(proposal.files, self._target(proposal), self._scenarios)
-        return Tried(number, round, proposal, verdict, scenarios=len(self._scenarios))
+            verdict = Verdict("invalid", str(error))
+            self._attempts.append(Tried(number, task.round, proposal, verdict, was_run=False))
+            return
+        earlier = self._seen.get(shape)
+        review, failure = Review(earlier.critique if earlier else None), None
+        try:
+            if isinstance(proposer, Examiner) and not earlier and self._wants_critique():
+                self._progress(Event(step="critiquing"))
+                review = proposer.examine(task, proposal)
+        except ModelError as error:  # it must not cost the patch its verdict
+            failure = error
+        scripts = (*self._scenarios, *proposal.scenarios, *review.scenarios)
+        self._scenarios = scripts = tuple(dict.fromkeys(scripts))
+        verdict = self._judging.judge(proposal.files, self._target(proposal), scripts)
+        tried = Tried(number, task.round, proposal, verdict, True, review.critique, scripts)
+        self._seen[shape] = tried
+        self._attempts.append(tried)
+        if failure:
+            raise failure
+
+    def _new_shape(self, proposal: Proposal) -> object:
+        """Raises InvalidCandidate if it is not worth a verdict."""
+        if proposal.problem:
+            raise InvalidCandidate(proposal.problem)
+        self._task.tree.check(proposal.files)
+        if (shape := self._shape(proposal.files)) not in self._seen:
+            return shape
+        earlier = self._seen[shape]
+        has_new_inputs = not set(proposal.scenarios) <= set(self._scenarios)
+        if earlier and earlier.verdict.name == "unproven" and has_new_inputs:
+            return shape
+        what = f"attempt {earlier.number}" if earlier else "the code as it stands"
+        raise InvalidCandidate(f"It repeats {what}; try a different approach.")
 
     def _shape(self, files: Files) -> object:
         """Equal for patches that differ only in comments and layout."""
@@ -215,7 +251,14 @@ class Visitor:
             )
             number = len(self._attempts) + 1
             self._attempts.append(
-                Tried(number, last.round, proposal, found.verdict, left_out=faults)
+                Tried(
+                    number,
+                    last.round,
+                    proposal,
+                    found.verdict,
+                    scenarios=self._scenarios,
+                    left_out=faults,
+                )
             )
 
 

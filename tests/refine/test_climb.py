@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from coderefine.judge.verdict import Counterexample, Speedup, Verdict
+from coderefine.judge.verdict import Counterexample, Dropped, Missed, Speedup, Verdict
 from coderefine.model.choice import open_models
 from coderefine.options import Options
 from coderefine.profiling.profile import Counts, Frame, Function, Profile, Stack
@@ -24,6 +24,7 @@ FILES = {
     "a.py": "import b\n\n\ndef wrapper():\n    return b.hot()\n\n\ndef warm():\n    return 30\n",
     "b.py": 'def hot():\n    """' + "Prose.\n    " * 20 + '"""\n    return 60\n',
     "c.py": "def cold():\n    return 0\n",
+    "main.py": "import a\n\nSET_UP = a.wrapper()\n",
     "test_a.py": "SECRET_CASE = 1\n",
 }
 
@@ -34,8 +35,8 @@ def costs(tree):
 
 
 class FakeStage:
-    def __init__(self, tree):
-        self.tree = tree
+    def __init__(self, tree, asked):
+        self.tree, self.asked = tree, asked
         wrapper = Frame(Function("a.py", "wrapper", 4, 5, "a.py::wrapper"), 5)
         frames = {
             Frame(Function(x.file.path, x.name, x.first_line, x.last_line, x.id), x.last_line): cost
@@ -45,6 +46,10 @@ class FakeStage:
         self.profile = Profile(stacks, counts=Counts({x.function: 1234 for x in frames}))
 
     def refute(self, files, target, scenarios):
+        self.asked.append("refute")
+        return self.doubt(files, scenarios)
+
+    def doubt(self, files, scenarios):
         """A scenario shows a fault that is marked with a word of its own."""
         marks = re.findall(r"# (\w+)", "".join(data.decode() for data in files.values()))
         if any(mark in script for mark in marks for script in scenarios):
@@ -52,8 +57,16 @@ class FakeStage:
         return None
 
     def judge(self, files, target, scenarios):
-        if refusal := self.refute(files, target, scenarios):
+        self.asked.append("judge")
+        if refusal := self.doubt(files, scenarios):
             return refusal
+        dropped = tuple(Dropped(x, "it pries") for x in scenarios if "._" in x)
+        rare = [x.id for x in costs(self.tree.with_files(files)) if "RARE" in x.code]
+        if rare and not any("rare" in script for script in scenarios):
+            missed = tuple(Missed(x, "RARE") for x in rare)
+            reason = "No input reached it; leave it out, or add a test that reaches it."
+            code = "unreached-line"
+            return Verdict("unproven", reason, reason_code=code, missed=missed, dropped=dropped)
         if any(b"WRONG" in data for data in files.values()):
             example = Counterexample("wrapper()", "1", "2", "the result")
             return Verdict("differs", "They differ.", counterexample=example)
@@ -73,15 +86,18 @@ def climb(workdir):
         settings = {"workload": "main.py", "model": "none"} | settings
         options = Options(**settings | ({"model": "m", "base_url": server.url} if server else {}))
 
+        asked = []
+
         @contextmanager
         def stage(kept):
-            yield FakeStage(tree.with_files(kept))
+            yield FakeStage(tree.with_files(kept), asked)
 
         with open_models(options, silent) as models:
             found = Climb(tree, snapshot, stage, lambda x: True, models, options, silent)
             found.visits = list(found.run())
         found.costs = {x.name: cost for x, cost in costs(found.tree).items() if x.name != "cold"}
         found.places = [x.place for x in found.visited]
+        found.asked = asked
         return found
 
     return run
@@ -95,13 +111,13 @@ def test_it_climbs_by_own_time_and_shows_what_an_engineer_would_look_at(climb):
     replies = [edit("b.py", "hot", 5), edit("a.py", "warm", 2), "done: all is lean"]
     with Server(replies, [critique(9)]) as server:
         done = climb(server)
-    assert done.places == ["b.py::hot", "a.py::warm", "b.py::hot"]
+    assert done.places == ["b.py::hot", "a.py::warm", "b.py::hot", "a.py::warm"]
     assert (done.costs, done.stopped) == ({"warm": 2, "hot": 5}, "declined")
     assert done.tree.read("b.py").count(b"Prose.") == 20
-    first, second, _ = server.prompts()
+    first, second, *_ = server.prompts()
     for shown in ("1,234    b.py::hot", "return 60  # [67%]", "return b.hot()  # [100%]"):
         assert shown in first
-    assert "Prose." not in first
+    assert "Prose." not in first and "SET_UP = a.wrapper()" in first
     assert "- At b.py::hot: kept" in second
 
 
@@ -148,15 +164,64 @@ def test_a_critiques_doubts_are_run_before_a_patch_is_kept(climb, rounds, verdic
     with Server(replies, critiques) as server:
         done = climb(server, top=1, rounds=rounds)
     assert [x.verdict.name for x in done.visits[0].attempts] == verdicts
-    assert done.costs["hot"] == cost
+    assert done.costs["hot"] == cost and done.asked == ["judge"] * len(verdicts)
     assert "from a import warm, wrapper" in server.prompts("critique")[0]
 
 
 def test_a_late_doubt_is_put_to_an_earlier_attempt(climb):
     replies = [edit("b.py", "hot", x) for x in ("9  # stale", "5  # stale")]
-    with Server(replies, [critique(5), critique(5, scenarios=["import b, stale"])]) as server:
+    grave = critique(5, findings=[{"severity": "major", "advice": "Do less."}])
+    with Server(replies, [grave, critique(5, scenarios=["import b, stale"])]) as server:
         done = climb(server, top=1, rounds=2)
     assert [x.verdict.name for x in done.visits[0].attempts] == ["differs", "differs"]
+
+
+def scenario(code):
+    return f"\nscenario:\n```python\n{code}\n```\n"
+
+
+def test_done_is_not_believed_while_much_time_is_untried(climb):
+    with Server(["done: all is lean", edit("a.py", "warm", 2), "done: now it is"]) as server:
+        done = climb(server)
+    assert (done.costs["warm"], done.stopped) == (2, "declined")
+    assert "33% of the time was in other functions" in server.prompts()[1]
+
+
+def test_two_meagre_steps_end_the_climb(climb):
+    with Server([edit("b.py", "hot", x) for x in (59, 58, 57)]) as server:
+        done = climb(server)
+    assert (done.costs["hot"], done.stopped) == (58, "no progress")
+
+
+def test_a_model_hears_of_its_scenarios_and_may_answer_with_one_alone(climb):
+    first = edit("b.py", "hot", "5 or RARE") + scenario("import b\nb._x") + scenario("import b")
+    with Server([first, scenario("import b\nrare = b.hot()")]) as server:
+        done = climb(server, top=1)
+    assert [x.verdict.name for x in done.visits[0].attempts] == ["unproven", "faster"]
+    assert "less work" in done.visits[0].kept.proposal.why
+    told = server.prompts()[1]
+    for words in ("b.py::hot: `RARE`", "write a scenario", "as it pries", "none of the lines"):
+        assert words in told
+    assert "add a test" not in told and len(server.prompts("critique")) == 1
+
+
+def test_changes_with_unreached_lines_are_left_out_in_one_verdict(climb):
+    rare = edit("a.py", "warm", "2 or RARE") + edit("c.py", "cold", "0 or RARE")
+    with Server([rare + edit("b.py", "hot", 5)]) as server:
+        done = climb(server, top=1, rounds=1)
+    assert (done.costs, done.asked) == ({"warm": 30, "hot": 5}, ["judge", "judge"])
+
+
+def test_a_critic_that_fails_does_not_cost_the_patch(climb):
+    with Server([edit("b.py", "hot", 5)], [error(401, "no")]) as server:
+        done = climb(server)
+    assert (done.costs["hot"], "key" in done.failure) == (5, True)
+
+
+def test_code_that_was_read_is_not_listed_again(climb):
+    with Server(["read: a.py", "decline: no"]) as server:
+        climb(server, top=1)
+    assert [x.count("def warm") for x in server.prompts()] == [1, 1]
 
 
 def test_an_edit_out_of_reach_is_sent_back_at_once(climb):

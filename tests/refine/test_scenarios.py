@@ -88,6 +88,15 @@ def test_scripts_that_pry_trip_or_miss_the_patch_refuse_nothing(party, monkeypat
     assert any("Left out 9 of 9" in (each.note or "") for each in events)
 
 
+def test_a_name_that_all_omits_may_be_used_if_a_test_uses_it(party):
+    old, new = (x.replace('["Guests"]', "[]") for x in (OLD, NEW))
+    party.write({"party.py": old}).commit().write({"party.py": new})
+    with Server([block(COLLISION) + block(START + "limit = party.limit")]) as server:
+        done = party.run("verify", "--same", "--json", "--model", "m", "--base-url", server.url)
+    assert json.loads(done.out)["patch"]["verdict"] == "differs"
+    assert "Left out 1 of 2 scenarios" in done.err
+
+
 def test_only_a_model_that_is_named_in_the_call_is_asked():
     assert names_model({"model": "local"}) and names_model({"model_command": "llm"})
     assert not names_model({"model": None, "base_url": "x"}) and not names_model({"model": "none"})

@@ -65,7 +65,8 @@ class AgentProposer:
     def _prompt(self, task: Task) -> str:
         briefing = Briefing(task, self._options)
         listing = Listing(task.tree, task.profile if briefing.measures else None)
-        code = listing.of(places.worth_reading(task.place.id, task.profile), _CODE_TOKENS)
+        targets = places.worth_reading(task.place.id, task.profile)
+        code = listing.of(targets, _CODE_TOKENS, filler=places.all_that_ran(task.profile))
         template = templates.load("agent", False, self._options)
         messages = templates.fill(template, briefing.values() | {"code": code})
         prompt = "\n\n".join(message.content for message in messages) + "\n"

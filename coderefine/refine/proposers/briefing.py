@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from coderefine.options import Options
 from coderefine.profiling.findings import Located
 from coderefine.refine import call_tree, critique, feedback
+from coderefine.refine.listing import Listing
+from coderefine.refine.proposers import outcomes
 from coderefine.refine.proposers.protocol import Task, Tried
 from coderefine.refine.templates import fenced
 
@@ -30,15 +32,16 @@ class Briefing:
             "name": task.place.id,
             "goal": f"the workload `{workload}`" if workload else "the code that its tests run",
             "profile": self._profile() if self.measures else "",
+            "workload": self._workload(),
             "history": "\n".join([*task.earlier, *others]),
             "candidate": self.diff(current) if current else "",
-            "feedback": self.feedback(current) if current else "",
+            "feedback": self.feedback(current, in_full=True) if current else "",
         }
 
     def diff(self, tried: Tried) -> str:
         return fenced(self.task.tree.diff(tried.proposal.files), "diff")
 
-    def feedback(self, tried: Tried) -> str:
+    def feedback(self, tried: Tried, *, in_full: bool = False) -> str:
         verdict = tried.verdict
         if not tried.was_run:  # no run found this out, so it is told in every mode
             return f"Refused unrun: {verdict.reason}"
@@ -46,11 +49,12 @@ class Briefing:
             return "It could be faster. Improve its efficiency."
         lines = []
         if self.measures:
-            lines.append(f"Verdict: {verdict.name}. {verdict.reason[:_LONGEST_REASON]}")
+            lines.append(f"Verdict: {verdict.name}. {outcomes.reason(verdict)}")
             if verdict.counterexample or verdict.failed_tests:
                 lines.append(feedback.fault(verdict))
-            if verdict.name == "unproven":
-                lines.append("You cannot add tests, so keep the original's own code there.")
+            if in_full:
+                lines += outcomes.remedy(verdict, writes_scenarios=not self.options.agent_command)
+                lines += outcomes.of_scenarios(tried)
             lines += [f"Left out: {fault}" for fault in tried.left_out]
         if review := tried.critique:
             scores = ((x, getattr(review, x)) for x in critique.ASPECTS)
@@ -64,10 +68,17 @@ class Briefing:
         told = self.feedback(tried).replace("\n", "\n  ")
         return f"- Attempt {tried.number} here, by {tried.proposal.author}: {said}\n  {told}"
 
+    def _workload(self) -> str:
+        task = self.task
+        listing = Listing(task.tree, task.profile if self.measures else None)
+        return f"{task.workload}\n{listing.script(task.workload)}" if task.workload else ""
+
     def _profile(self) -> str:
         found = sorted(self.task.findings, key=lambda x: -x.share)[:_MOST_FINDINGS]
         findings = ["", "Findings:", *map(self._finding, found)] if found else []
-        return "\n".join([call_tree.describe(self.task.profile), *findings])
+        return "\n".join(
+            [call_tree.describe(self.task.profile, self.task.tree.in_reach), *findings]
+        )
 
     def _finding(self, located: Located) -> str:
         function, finding = located.function, located.finding

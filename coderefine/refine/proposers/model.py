@@ -1,6 +1,6 @@
 """A large model proposes: it sees the profile, may read the project, and edits any source file."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -25,10 +25,11 @@ from coderefine.refine.answers import Answer
 from coderefine.refine.budget import Budget
 from coderefine.refine.listing import Listing
 from coderefine.refine.proposers.briefing import Briefing
-from coderefine.refine.proposers.protocol import Decline, Proposal, Review, Task, Tried
-from coderefine.source.parts import Files
+from coderefine.refine.proposers.protocol import Decline, Proposal, Review, Task
+from coderefine.source.parts import Files, Parts
 
 _TURNS = 6  # requests for one proposal: reading, and mending edits that do not apply
+_MOST_SCENARIOS = 8
 _MOST_ACTIONS = 8  # answered in one turn
 _REPLY_TOKENS = 8000  # kept free, or a quarter of a smaller context
 _CODE_TOKENS = 14_000  # past this, more code costs more than it tells
@@ -37,8 +38,6 @@ _NO_EDIT = "The reply held no edit; put a file's path on a line, and its code in
 
 
 class ModelProposer:
-    writes_scenarios = True
-
     def __init__(self, models: Models, options: Options, budget: Budget) -> None:
         self._models, self._options, self._budget = models, options, budget
         self._author = f"model:{models.writer.traits.name}"
@@ -57,16 +56,17 @@ class ModelProposer:
             ):
                 raise error
 
-    def review(self, task: Task, tried: Tried) -> Review:
-        briefing = Briefing(replace(task, current=tried), self._options)
+    def examine(self, task: Task, proposal: Proposal) -> Review:
+        briefing, tree, files = Briefing(task, self._options), task.tree, proposal.files
         values = briefing.values() | ({} if briefing.measures else {"feedback": ""})
-        values["context"] = scenarios.surface_near(task.tree, tried.proposal.files, self._options)
-        schema = critique.schema(
-            small=False, refused=not tried.verdict.kept, scripts=scenarios.MOST
-        )
-        request = Request((), task.place.id, "critique", tried.round, tried.proposal.sample, schema)
+        values["candidate"] = templates.fenced(tree.diff(files), "diff")
+        values["context"] = scenarios.surface_near(tree, files, self._options)
+        schema = critique.schema(small=False, refused=False, scripts=scenarios.MOST)
+        request = Request((), task.place.id, "critique", task.round, proposal.sample, schema)
+        changed = [change.id for change in Parts(tree.read, files).changes]
+        code = partial(Listing(tree).of, changed)
         with suppress(NotRecorded, OutOfTime, PromptTooLong, RequestFailed):
-            reply = self._ask(self._models.critic, "patch-critique", task, values, request)
+            reply = self._ask(self._models.critic, "patch-critique", task, values, code, request)
             scripts = scenarios.scripts(critique.scenarios_in(reply.text))
             return Review(critique.read(reply.text, "", None), scripts)
         return Review()
@@ -84,7 +84,8 @@ class ModelProposer:
                 told.append("There can be no more reading: edit or decline now.")
             values["context"] = "\n\n".join(told)
             request = replace(request, turn=turn)
-            reply = self._ask(self._models.writer, "patch", task, values, request, mending)
+            code = self._hot_code(task, values["context"])
+            reply = self._ask(self._models.writer, "patch", task, values, code, request, mending)
             if reply.problem:
                 return Proposal(self._author, {}, "", f"The reply {reply.problem}.", sample=sample)
             if not reply.text.strip():
@@ -93,7 +94,7 @@ class ModelProposer:
             try:
                 if offer := self._offer(task, answer, sample):
                     return offer
-                readings |= _read(task, answer)
+                readings |= _read(self._listing(task, _attempt(task)), answer)
             except InvalidCandidate as error:
                 problem = str(error)
                 if mending:
@@ -105,12 +106,33 @@ class ModelProposer:
                 break
         return Proposal(self._author, {}, problem=problem, sample=sample)
 
+    def _listing(self, task: Task, files: Files) -> Listing:
+        """The heat is that of the code before any attempt."""
+        has_heat = Briefing(task, self._options).measures and not files
+        return Listing(task.tree.with_files(files), task.profile if has_heat else None)
+
+    def _hot_code(self, task: Task, readings: str) -> Callable[[int], str]:
+        wanted = (
+            places.worth_reading(task.place.id, task.profile),
+            places.all_that_ran(task.profile),
+        )
+        hot, rest = ([x for x in y if task.tree.in_reach(x.partition("::")[0])] for y in wanted)
+        return partial(self._listing(task, {}).of, hot, filler=rest, known=readings)
+
     def _offer(self, task: Task, answer: Answer, sample: int) -> Proposal | Decline | None:
         """None if it wants to read first. Raises InvalidCandidate."""
+        scripts = scenarios.scripts(answer.scenarios, _MOST_SCENARIOS)
+        current = task.current
+        is_mending = current and not current.verdict.kept
+        # A mend says what it mends, but a step's reason must say why it is faster.
+        why = current.proposal.why if current and is_mending and not answer.edits else answer.prose
+        offer = partial(Proposal, self._author, why=why, sample=sample, scenarios=scripts)
         if answer.edits or answer.arguments("revert"):
-            return Proposal(self._author, _patch(task, answer), answer.prose, sample=sample)
+            return offer(_patch(task, answer))
         if answer.arguments("read") or answer.arguments("search"):
             return None
+        if scripts and is_mending:
+            return offer(_attempt(task))
         for name in answer.arguments("focus"):
             path, _, function = name.partition(" ")[0].strip("`").partition("::")
             better = f"{task.tree.resolve(path)}::{function}"
@@ -128,6 +150,7 @@ class ModelProposer:
         template: str,
         task: Task,
         values: dict[str, str],
+        code_within: Callable[[int], str],
         request: Request,
         after: Sequence[Message] = (),
     ) -> Reply:
@@ -135,10 +158,6 @@ class ModelProposer:
         turns = templates.load(template, False, self._options)
         context = model.traits.context_tokens
         room = context - (self._options.reply_tokens or min(_REPLY_TOKENS, context // 4))
-        measures = Briefing(task, self._options).measures
-        listing = Listing(task.tree, task.profile if measures else None)
-        targets = places.worth_reading(task.place.id, task.profile)
-        targets = [x for x in targets if task.tree.in_reach(x.partition("::")[0])]
 
         def filled(code: str) -> Request:
             messages = (*templates.fill(turns, values | {"code": code}), *after)
@@ -146,14 +165,14 @@ class ModelProposer:
 
         for _ in range(_SHRINKS):
             spare = room - count_tokens(filled("").text())
-            asked = filled(listing.of(targets, min(spare * 9 // 10, _CODE_TOKENS)))
+            asked = filled(code_within(min(spare * 9 // 10, _CODE_TOKENS)))
             if (size := count_tokens(asked.text())) <= room:
                 try:
                     return model.ask(asked)
                 except PromptTooLong:
                     room = size * 2 // 3
             elif turns != (bare := templates.without_examples(turns)):
-                turns, values = bare, values | {"history": ""}
+                turns, values = bare, values | {"history": "", "workload": ""}
             else:
                 values = values | {"profile": "", "context": values.get("context", "")[-room:]}
         raise PromptTooLong(
@@ -166,8 +185,7 @@ def _attempt(task: Task) -> Files:
     return task.current.proposal.files if task.current else {}
 
 
-def _read(task: Task, answer: Answer) -> dict[str, str]:
-    listing = Listing(task.tree.with_files(_attempt(task)))
+def _read(listing: Listing, answer: Answer) -> dict[str, str]:
     tools = {"read": listing.read, "search": listing.search}
     wanted = [x for x in answer.actions if x.name in tools]
     too_many = f"Not answered: a reply may ask for {_MOST_ACTIONS} things."

@@ -21,6 +21,7 @@ class Proposal:
     problem: str | None = None  # why it holds no usable patch, in words meant for the author too
     candidate: str | None = None  # if all that it does is to replace the place with this
     sample: int = 0
+    scenarios: tuple[str, ...] = ()  # scripts that are meant to reach its lines
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,7 @@ class Tried:
     verdict: Verdict
     was_run: bool = True
     critique: Critique | None = None
-    is_reviewed: bool = False  # whether a critique was asked for
-    scenarios: int = 0  # how many of the visit's it has been run on
+    scenarios: tuple[str, ...] = ()  # those of the visit's that it has been run on
     left_out: tuple[str, ...] = ()  # if it was salvaged: each change at fault, and why
 
 
@@ -59,6 +59,7 @@ class Task:
     profile: Profile  # of that tree
     findings: Sequence[Located]
     earlier: Sequence[str] = ()  # a line on each place tried before
+    workload: str | None = None  # the path of its script
     round: int = 0
     attempts: Sequence[Tried] = ()  # at this place
     current: Tried | None = None  # the one to improve
@@ -71,6 +72,13 @@ class Proposer(Protocol):
 
 @runtime_checkable
 class Critic(Protocol):
-    writes_scenarios: bool
+    """Reviews an attempt with the verdict in hand."""
 
     def review(self, task: Task, tried: Tried) -> Review: ...
+
+
+@runtime_checkable
+class Examiner(Protocol):
+    """Reviews a patch before it is judged, so that one verdict also answers its doubts."""
+
+    def examine(self, task: Task, proposal: Proposal) -> Review: ...

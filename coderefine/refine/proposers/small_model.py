@@ -15,8 +15,6 @@ from coderefine.source.target import Target
 
 
 class SmallModelProposer:
-    writes_scenarios = False
-
     def __init__(
         self, place: Target, models: Models, options: Options, progress: Progress, tidy: Tidy
     ) -> None:
