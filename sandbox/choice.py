@@ -10,8 +10,10 @@ from .protocol import Policy, Sandbox, SandboxError
 KINDS = ("auto", "native", "docker", "none")
 
 
-def look_ahead() -> None:
-    """Start the trial that `choose` would otherwise wait for."""
+def look_ahead(sandboxes: int) -> None:
+    """Start the trial that `choose` would wait for, and get ready to open so many sandboxes."""
+    if sys.platform != "win32":
+        native.start_spares(1 + sandboxes)
     threading.Thread(target=native.obstacle, name="sandbox trial").start()
 
 

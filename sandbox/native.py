@@ -1,5 +1,6 @@
 """The back ends whose warden is a child of this process: `native` and `none`."""
 
+import atexit
 import functools
 import os
 import signal
@@ -15,7 +16,7 @@ from typing import Any
 from . import seatbelt
 from .protocol import Policy, Sandbox, SandboxError
 from .running import run
-from .session import WARDEN_ARGUMENTS, Session
+from .session import WARDEN_ARGUMENTS, Session, warden_code
 
 # What programs need in order to start. Not all of /usr or /etc: projects live in /usr/src, and
 # passwords in /etc.
@@ -47,7 +48,7 @@ class _Child:
         self._name = name
         # A session of its own lets the warden outlive whatever kills ours, and clean up.
         self._warden = subprocess.Popen(
-            [sys.executable, *WARDEN_ARGUMENTS],
+            [sys.executable, *WARDEN_ARGUMENTS, warden_code(is_sent=False)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -91,6 +92,27 @@ class _Child:
         self._errors.close()
 
 
+_spares: list[_Child] = []
+
+
+def start_spares(count: int) -> None:
+    """Wardens that get ready now, for sandboxes that will be opened soon."""
+    _spares.extend(_Child("native") for _ in range(count))
+
+
+@atexit.register
+def _dismiss_spares() -> None:
+    while _spares:
+        _spares.pop().close()
+
+
+def _native_child() -> _Child:
+    try:
+        return _spares.pop()
+    except IndexError:
+        return _Child("native")
+
+
 def open_unconfined(policy: Policy) -> Sandbox:
     """Limits and clean-up, but no isolation."""
     return Session("none", _Child("none"), policy, {"mode": "none"})
@@ -111,7 +133,7 @@ def open_native(policy: Policy, *, max_abi: int | None = None, namespaces: bool 
             "max_abi": max_abi,
             "namespaces": namespaces,
         }
-    return Session("native", _Child("native"), policy, settings)
+    return Session("native", _native_child(), policy, settings)
 
 
 _trying = threading.Lock()

@@ -17,13 +17,13 @@ from .warden import MODULES, frames, watch
 # In a container the warden's source travels over the link, so that an image needs nothing of ours.
 _BOOT = """\
 import json, sys  # the sandbox's warden
-start = json.loads(sys.stdin.buffer.readline())
+start = json.loads(sys.argv[1] if sys.argv[1:] else sys.stdin.buffer.readline())
 for name, source in start["modules"]:
     module = sys.modules[name] = type(sys)(name)
     module.__package__, module.__path__ = "warden", start["path"]
     exec(compile(source, name, "exec"), vars(module))
 from warden.server import serve
-serve(start["settings"])
+serve(json.loads(sys.stdin.buffer.readline()))
 """
 WARDEN_ARGUMENTS = ("-I", "-S", "-X", "utf8", "-c", _BOOT)
 
@@ -31,6 +31,13 @@ _PATIENCE = 60.0  # seconds for the warden to answer
 _STDERR_BYTES = 8 << 10
 _WINDOW_BYTES = 64 << 10  # input that may be on its way before `send` waits, like a pipe's buffer
 _KILLED = -9
+
+
+def warden_code(*, is_sent: bool) -> str:
+    """Where a warden finds its modules: the first line on its link, or else its argument."""
+    folder = Path(frames.__file__).parent
+    sent = [(f"warden.{x}", (folder / f"{x}.py").read_text()) for x in MODULES if is_sent]
+    return json.dumps({"modules": [("warden", ""), *sent], "path": [str(folder)] * (not is_sent)})
 
 
 def unlock_folders(scratch: Path) -> None:
@@ -82,18 +89,14 @@ class Session:
             raise
 
     def _start(self, settings: dict[str, Any]) -> None:
-        folder = Path(frames.__file__).parent
-        sent = MODULES if settings["mode"] == "docker" else ()
-        modules = [(f"warden.{name}", (folder / f"{name}.py").read_text()) for name in sent]
+        code = [warden_code(is_sent=True)] if settings["mode"] == "docker" else []
         settings = {
             "scratch": os.path.abspath(self.policy.scratch),
             "limits": dataclasses.asdict(self.policy.limits),
             "services": self.policy.services,
             **settings,
         }
-        path = [] if sent else [str(folder)]
-        start = {"modules": [("warden", ""), *modules], "path": path, "settings": settings}
-        self._outbox.put(json.dumps(start).encode() + b"\n")
+        self._outbox.put("\n".join([*code, json.dumps(settings), ""]).encode())
         if not self._ready.wait(_PATIENCE):
             self._obstacle = "it did not answer"
         if self._obstacle:

@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from coderefine.sandbox import look_ahead
 
-    look_ahead()  # while the judge is imported
+    look_ahead(2)  # while the judge is imported
     return (_candidate if any("::" in path for path in args.paths) else _patch)(args)
 
 

@@ -23,7 +23,7 @@ MAX_OBJECTS = 3000
 MAX_FAILURES = 8
 _credit: collections.Counter[str] = collections.Counter()
 # Characters of objects that all tries may look at. Past that, objects stay as they were copied.
-BUDGET, BUDGET_PER_CHARACTER = 3_000_000, 8
+BUDGET, BUDGET_PER_CHARACTER = 1_000_000, 4
 _room = 0
 
 

@@ -147,7 +147,7 @@ def take_sample(request: Time, send: forks.Send) -> None:
         memory = steps.peak_memory() - floor
         if seconds < WARM_UP and not request.once and passes.is_fit:
             seconds = _median_of_passes(passes, _copies(passes) if request.stateless else 1)
-        send(Sample(seconds, memory, passes.digest()))
+        send(Sample(seconds, memory, passes.digest() if request.is_checked else ""))
 
     _with_passes(request, sample)
 

@@ -2,7 +2,7 @@
 
 import importlib
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 from itertools import zip_longest
@@ -109,9 +109,18 @@ class Search:
         self._progress(Event(step=f"comparing behaviour: {self._tally.inputs():,} inputs agree"))
         return not self.is_out_of_time
 
-    def run(self, ranked_tests: Sequence[str], refutations: Memory, *, final: bool) -> None:
+    def run(
+        self,
+        ranked_tests: Sequence[str],
+        refutations: Memory,
+        meanwhile: Callable[[], None],
+        *,
+        final: bool,
+    ) -> None:
+        """`meanwhile` starts work that a keep will need, if the search leaves a core idle."""
         self._deadline = time.monotonic() + self._options.compare_seconds
         self._ranked_tests, seed = ranked_tests, (self._options.seed, final)
+        self._comparison.is_hasty = not final
         if not self.may_calls_suffice:
             self._start_scenarios()
         self._comparison.check(self._original.counterexamples[: old_inputs.MAX_KEPT])
@@ -134,6 +143,8 @@ class Search:
         for each in searches:
             if time.monotonic() < until:
                 each.sizes.foresee()
+        if final and self.may_calls_suffice:
+            meanwhile()
         self._call(searches, ROUND_CALLS, until)
         self.leads.follow(varier)
         for each in searches:  # what no small call reaches may lie past a threshold

@@ -1,6 +1,7 @@
 """The original, and all that is known of it. It outlives any one patch."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -35,7 +36,7 @@ class Session:
         progress: Progress = silent,
     ) -> None:
         """The original is the snapshot, with `files` in place of its own (None removes one)."""
-        self._stack, self.options = ExitStack(), options
+        self._stack, self._twin_stack, self.options = ExitStack(), ExitStack(), options
         self.workspace = self._stack.enter_context(
             Workspace(root, options, files=files, snapshot=snapshot, progress=progress)
         )
@@ -46,13 +47,16 @@ class Session:
         self._recording: Recording | None = None
         self._original: tuple[object, Original] | None = None
         self.refutations = Memory()  # apart from the rest, which takes long to read
-        self._stack.callback(self.forget)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._stack.close()
+        # Side by side, since each mostly waits: for its sandbox to end and its files to go.
+        with ThreadPoolExecutor(1) as other, self._stack:
+            closing_twin = other.submit(self._twin_stack.close)
+            self.forget()
+        closing_twin.result()
 
     def remember_on(self, shelf: Shelf) -> None:
         """Use what earlier runs left there, and add to it."""
@@ -115,7 +119,7 @@ class Session:
 
     @cached_property
     def _twin(self) -> Workspace:
-        return self._stack.enter_context(self.workspace.twin())
+        return self._twin_stack.enter_context(self.workspace.twin())
 
     @contextmanager
     def patched(self, files: Mapping[str, bytes | None], watched: Watched) -> Iterator[Tree]:

@@ -180,11 +180,17 @@ class Stages:
             }
             with self.tree.workspace.changed(old_tests) if old_tests else ExitStack():
                 try:
-                    self.search.run(self._ranked_tests(), self.session.refutations, final=final)
+                    self.search.run(
+                        self._ranked_tests(), self.session.refutations, self._warm_up, final=final
+                    )
                 finally:
                     self.original.oracle.recall()
             if self._has_workload:
                 self.speed.compare_workload()
+
+    def _warm_up(self) -> None:
+        if not (self._options.same or self._has_workload or self._options.service):
+            self.speed.get_ready()
 
     def _ranked_tests(self) -> list[str]:
         """Each next one reaches most of what those before it do not."""

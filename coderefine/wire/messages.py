@@ -304,6 +304,7 @@ class Time(NamedTuple):
     core: Optional[int] = None
     once: bool = False  # only the first pass in a new process counts
     stateless: bool = False  # tiny calls may be repeated within a pass
+    is_checked: bool = True  # whether the sample has a digest
 
 
 class Sample(NamedTuple):

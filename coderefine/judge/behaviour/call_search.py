@@ -85,6 +85,7 @@ class CallSearch:
         self._oracle.foresee(surveyed + edges)
         self.check(caller.seeds)
         self.check(edges)
+        self.sizes.just_past_new()
         self._around(self._oracle.admit(surveyed))
         self._rewirings()
         for start in range(0, len(caller.pool), 200):

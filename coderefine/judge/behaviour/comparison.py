@@ -42,6 +42,7 @@ class Comparison:
         self.oracle, self._stability, self.patched = oracle, stability, patched
         self._options, self._is_public = options, is_public
         self.tally = Tally()
+        self.is_hasty = False  # whether a long counterexample will do, as in a search's round
         self.counterexamples: list[Trial] = []
         self.clues: list[Value] = []  # data on which private code differs
         self.steadied: list[Trial] = []  # written scenarios, less the steps that vary by themselves
@@ -249,7 +250,7 @@ class Comparison:
                     )
             return None
 
-        return shrink(trial, first_failing)
+        return shrink(trial, first_failing, is_hasty=self.is_hasty)
 
     @property
     def _keeps_state(self) -> bool:

@@ -17,6 +17,7 @@ from coderefine.judge.inputs.scripts import Script
 from coderefine.judge.inputs.trials import Origin, Trial
 from coderefine.judge.inputs.vary import Varier, with_other_data
 from coderefine.wire.observation import Observation
+from coderefine.wire.values import dumps
 
 BATCH = 14  # variations at one site, which is set up once for them
 MAX_CORPUS = 60
@@ -50,6 +51,8 @@ class ScenarioSearch:
         self._since_growth = 0
 
     def known(self, deadline: float) -> None:
+        # The original runs these while the patch runs the seeds.
+        self._oracle.foresee(list(filter(None, map(self._miniature, self._seeds))))
         agreed = self._comparison.check(self._seeds)
         agreed += self._comparison.check(list(self._comparison.steadied))
         for trial, patched in map(self._lighter, agreed):
@@ -112,13 +115,18 @@ class ScenarioSearch:
         share = 1 if family.seed.source.is_public else 0.3
         return family.merit * share * (1 if self._is_quick(family) else 0.05)
 
+    def _miniature(self, trial: Trial) -> Trial | None:
+        if not self._oracle.knows(trial) or self._oracle[trial].seconds < QUICK:
+            return None
+        data = miniature(trial.data)
+        small = replace(trial.varied(None, data.fields), is_surveyed=True)
+        return small if dumps(data) != trial.data_key else None
+
     def _lighter(self, agreed: tuple[Trial, Observation]) -> tuple[Trial, Observation]:
         """A slow script, such as the workload, is varied at a smaller size if it has one."""
         trial, _ = agreed
-        if self._oracle[trial].seconds < QUICK:
-            return agreed
-        small = replace(trial.varied(None, miniature(trial.data).fields), is_surveyed=True)
-        for each, patched in self._comparison.check([small]):
+        small = self._miniature(trial)
+        for each, patched in self._comparison.check([small] if small else []):
             if self._oracle[each].is_whole and self._oracle[each].touched:
                 return each, patched
         return agreed

@@ -31,8 +31,14 @@ class Sizes:
         self._caller, self._comparison, self._oracle = caller, comparison, comparison.oracle
         self._form, self._keep = form, set(constants.strings)
         self._old = set(caller.constants.sizes)
-        self._named = [each for each in constants.sizes if each not in self._old][-4:]
-        self._named += [each for each in constants.sizes if each in self._old][-3:]
+        self._new = [each for each in constants.sizes if each not in self._old][-4:]
+        self._named = self._new + [each for each in constants.sizes if each in self._old][-3:]
+
+    def just_past_new(self) -> None:
+        """A fault at a size that the patch names shows here first, with little left to shrink."""
+        for scaler in self._caller.scalers[:1]:
+            sizes = sorted(each + 1 for each in self._new if each <= MEDIUM)
+            self._climb(scaler, sizes, sizes)
 
     def foresee(self) -> None:
         """The largest calls may take the original longer than all the others, so they start now."""

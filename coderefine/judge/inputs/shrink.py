@@ -13,10 +13,16 @@ from coderefine.wire.values import Node, Value, dumps
 
 FIRST_BATCH, BATCH, LARGE_BATCH = 6, 30, 4  # after a try that worked, the next is seldom far off
 LARGE, LONG = 100, 20
+HASTY_MISSES = 12
 
 
-def shrink(trial: Trial, first_failing: Callable[[list[Trial]], Trial | None]) -> Trial:
-    """`first_failing` picks one that still shows the difference, or raises TimeoutError."""
+def shrink(
+    trial: Trial, first_failing: Callable[[list[Trial]], Trial | None], *, is_hasty: bool = False
+) -> Trial:
+    """`first_failing` picks one that still shows the difference, or raises TimeoutError.
+
+    In haste, a long input is left as it is after a few tries in a row have failed.
+    """
     tried = {trial.key}
 
     def untried(parent: Trial) -> Iterator[Trial]:
@@ -25,14 +31,17 @@ def shrink(trial: Trial, first_failing: Callable[[list[Trial]], Trial | None]) -
                 tried.add(each.key)
                 yield each
 
-    options, count = untried(trial), FIRST_BATCH
+    options, count, misses = untried(trial), FIRST_BATCH, 0
     try:
         while batch := list(islice(options, count if trial.size < LARGE else LARGE_BATCH)):
-            count = BATCH
+            is_bounded = is_hasty and trial.size > LONG
+            count, misses = FIRST_BATCH if is_bounded else BATCH, misses + len(batch)
             if found := first_failing(batch):
                 # The rest of the batch may have failed too, so it must stay open to later tries.
                 tried.difference_update(each.key for each in batch[batch.index(found) + 1 :])
-                trial, options, count = found, untried(found), FIRST_BATCH
+                trial, options, count, misses = found, untried(found), FIRST_BATCH, 0
+            elif is_bounded and misses >= HASTY_MISSES:
+                break
     except TimeoutError:
         pass
     return trial

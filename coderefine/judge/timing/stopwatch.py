@@ -16,6 +16,7 @@ from coderefine.source.target import Target
 from coderefine.wire.messages import Heat, LookForState, Sample, State, Time, Trace, WorkloadEnded
 
 PAIRS_OF_GUESTS = 4  # a hash seed alone can bias a timing by a seventh
+LONG_RESULTS = 300_000  # characters; these are checked in the first two pairs only
 _GROWTH = ((0.35, "constant"), (1.45, "linear"), (2.5, "quadratic"), (math.inf, "cubic or worse"))
 
 
@@ -50,6 +51,10 @@ class InputWatch:
         )
         inputs = tuple(replace(each.trial, seconds=self._budget).encoded() for each in passes)
         self._long: list[Tree] = []
+        views = (
+            x.view for each in size_class.trials for y in oracle[each].moments for x in y.facts
+        )
+        self._is_costly_to_check = sum(map(len, views)) > LONG_RESULTS
         source = size_class.source
         self._request = Time(
             inputs, tuple(x.untimed for x in passes), source.home, source.site, core
@@ -62,6 +67,7 @@ class InputWatch:
 
     def sample(self, tree: Tree, turn: int, *, once: bool = False) -> Sample:
         request = self._request._replace(once=once or self._request.once or tree in self._long)
+        request = request._replace(is_checked=not self._is_costly_to_check or turn < 2)
         reply = tree.server(self.role(turn)).ask(request, 3 * self._budget + 30)
         sample = reply.first(Sample)
         if not sample or reply.trouble or not 0 < sample.seconds < math.inf:

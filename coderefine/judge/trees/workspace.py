@@ -206,17 +206,25 @@ def _guest_files() -> dict[str, bytes]:
 
 def _place_guest(folder: Path) -> Path:
     """Writes what is missing there, or was tampered with."""
-    wanted = {folder / _GUEST / name: data for name, data in _guest_files().items()}
-    for file in [each for each in folder.rglob("*") if not each.is_dir() or each.is_symlink()]:
-        if not file.is_symlink() and file in wanted and file.read_bytes() == wanted[file]:
-            del wanted[file]
+    wanted = {f"{folder}/{_GUEST}/{name}": data for name, data in _guest_files().items()}
+    for file in list(_files_in(str(folder))) if folder.exists() else ():
+        is_ours = file.is_file(follow_symlinks=False) and file.path in wanted
+        if is_ours and Path(file).read_bytes() == wanted[file.path]:
+            del wanted[file.path]
         else:
-            file.unlink()
-    for parent in {file.parent for file in wanted}:
-        parent.mkdir(parents=True, exist_ok=True)
-    for file, data in wanted.items():
-        file.write_bytes(data)
+            os.unlink(file)
+    for parent in set(map(os.path.dirname, wanted)):
+        os.makedirs(parent, exist_ok=True)
+    for path, data in wanted.items():
+        with open(path, "wb") as stream:
+            stream.write(data)
     return folder
+
+
+def _files_in(folder: str) -> Iterator[os.DirEntry[str]]:
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            yield from _files_in(entry.path) if entry.is_dir(follow_symlinks=False) else [entry]
 
 
 @contextmanager
