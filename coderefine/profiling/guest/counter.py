@@ -79,7 +79,8 @@ class _Code:
     def __init__(self, code: CodeType, path: str, start: int, hot: bool) -> None:
         self._code, self._path, self._start, self._hot = code, path, start, hot
         self._calls = 0
-        self._hits: dict[int, int] = collections.defaultdict(int)
+        # By offset too: a statement of several lines comes back to its first one.
+        self._hits: dict[tuple[int, int], int] = collections.defaultdict(int)
         self._repeats = Repeats(code)
 
     def enter(self, frame: FrameType) -> Any:
@@ -91,7 +92,7 @@ class _Code:
 
     def _trace(self, frame: FrameType, event: str, value: object) -> Any:
         if event == "line":
-            self._hits[frame.f_lineno or 0] += 1
+            self._hits[frame.f_lineno or 0, frame.f_lasti] += 1
         elif event == "return":
             self._repeats.returned(frame, value)
         return self._trace
@@ -102,6 +103,6 @@ class _Code:
             "name": self._code.co_name,
             "first": self._code.co_firstlineno,
             "calls": self._calls,
-            "hits": [{"line": line, "count": count} for line, count in self._hits.items()],
+            "hits": [{"line": line, "count": count} for (line, _), count in self._hits.items()],
             "distinct": self._repeats.distinct(),
         }
