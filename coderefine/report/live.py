@@ -81,11 +81,17 @@ class _Log(_State):
             return
         if now.target and now.target != before.target:
             self.note(f"{self.fraction()} {printable(now.target)}".strip())
-        moved = (now.step, now.round) != (before.step, before.round)
+        moved = (_stage(now), now.round) != (_stage(before), before.round)
         if now.step and (moved or time.monotonic() - self._last > 30):
             self._last = time.monotonic()
             share = self.fraction() if "%" in self.fraction() else ""
             self.note(f"  {self.status()} {share}".rstrip())
+
+
+def _stage(event: Event) -> str:
+    """Without the count that may follow a colon, which changes many times a second."""
+    stage, _, _ = (event.step or "").partition(":")
+    return stage
 
 
 class _Screen(_State):
