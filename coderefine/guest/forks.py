@@ -21,6 +21,7 @@ from ..wire import codec
 from ..wire.messages import Fault
 
 MAX_LINE = 48 << 20
+MUCH = 4 << 20  # several replies may wait for the host, in a buffer that is not endless
 _CHUNK = 1 << 16
 DONE, STAYING, HUNG, DIED, FLOODED = "done", "staying", "hung", "died", "flooded"
 _REPORTS = {b"\1": DONE, b"\2": STAYING, b"": DIED}
@@ -37,6 +38,7 @@ before_fork: list[Callable[[], None]] = []
 in_fork: list[Callable[[], None]] = []
 _private_fds: set[int] = set()  # that no child of this process may hold
 _ending: list[int] = []
+_sent = memoryview(mmap.mmap(-1, 8)).cast("q")
 
 
 class Order(NamedTuple):
@@ -72,6 +74,7 @@ def read_order() -> Order | None:
     line = _Here.orders.readline()
     if not line:
         return None
+    _sent[0] = 0
     token, patience, body = line.split(b" ", 2)
     _Here.order = Order(line, token, float(patience), codec.decode(body.decode(), trusted=True))
     return _Here.order
@@ -88,6 +91,12 @@ def count_piece() -> None:
     _Here.pieces[0] += 1
 
 
+def has_said_much() -> bool:
+    """In reply to the request at hand, counting all forks."""
+    (count,) = _sent
+    return count > MUCH
+
+
 def _write_all(fd: int, data: bytes) -> None:
     view = memoryview(data)
     while view:
@@ -101,7 +110,9 @@ def tell_host(data: bytes) -> None:
 def send(message: Any) -> None:
     """From a fork."""
     if _getpid() == _Here.pid:
-        _write_all(_Here.replies, _Here.order.token + codec.encode(message).encode() + b"\n")
+        line = _Here.order.token + codec.encode(message).encode() + b"\n"
+        _sent[0] += len(line)
+        _write_all(_Here.replies, line)
 
 
 def _report(status: str) -> None:

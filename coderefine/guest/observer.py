@@ -16,19 +16,20 @@ from ..wire import codec, observation
 from ..wire.messages import Observe
 from ..wire.observation import BlindSpot, Fact, Input, Moment, Observation, Raised, Read, Survey
 from ..wire.values import Node, record
-from . import assumptions, forks, masks, names, pins, probes, project, sites, steps
+from . import assumptions, forks, masks, names, operands, pins, probes, project, sites, steps
 from .builder import Builder, preload
 from .effects import variables
 from .effects.effect import notes
 from .effects.kinds import BY_KIND, EFFECTS
-from .encoder import Encoder, TooLarge
+from .encoder import MAX_NODES, Encoder, TooLarge
 from .steps import Scope
 from .values import arrays
 from .values import kind_of as kind_of_value
 from .values.kind import Unbuildable
 from .watch import Watch
 
-FEW_VARIABLES = 8  # with more, a moment shows only those that its step names
+# Past either, a moment shows only the variables that its step names; the ending shows them all.
+FEW_VARIABLES, FEW_NODES = 8, 30_000
 OWN_SECONDS = 10  # of processor time, for our own work around a step
 MAX_GROWTH = 10 << 20
 MAX_EDITS, MAX_GIVEN_NODES = 300, 3000
@@ -85,7 +86,8 @@ class _Observer:
         if is_alone:
             self._warm_up(inputs)
         gc.freeze()
-        while inputs:
+        # The host asks again for those that are left.
+        while inputs and (request.alone or not forks.has_said_much()):
             if self._idle and not is_alone:
                 fork, self._idle = self._idle, None
                 fork.pass_on()
@@ -121,7 +123,7 @@ class _Observer:
                 is_fit = run.undo() and self._test_state.restore() and not _may_linger(given)
                 self._send(seen)
                 forks.count_piece()
-                if is_alone or not is_fit:
+                if is_alone or not is_fit or forks.has_said_much():
                     return
             # What is not watched is not undone, and a high peak of memory would hide the next.
             is_fresh = self._globals.is_all_watched and steps.peak_memory() < floor + MAX_GROWTH
@@ -184,6 +186,7 @@ class _Run:
         self._reads: list[Read] = []
         self._seconds = self._waited = 0.0
         self._encoder, self._shown = Encoder({}), 0
+        self._is_large = False
 
     def observe(self) -> Observation:
         floor, given = steps.peak_memory(), self._given
@@ -221,6 +224,7 @@ class _Run:
             stopped=observation.DENIED if notes.denied else "",
             detail=masks.masked(next(iter(notes.denied), "")),
             survey=survey,
+            approaches=tuple(operands.approaches.values()),
         )
 
     def undo(self) -> bool:
@@ -231,7 +235,7 @@ class _Run:
         notes.clear()
         notes.variables = self._variables
         probes.reached.clear()
-        probes.note_comparisons(self._given.survey)
+        operands.start(survey=self._given.survey)
         assumptions.listen()
         arrays.given.clear()
         pins.reset(self._given.seed)
@@ -281,7 +285,10 @@ class _Run:
         assumptions.check()
         self._names.update((name, None) for name in step.code.co_names if self._is_variable(name))
         named = [name for name in self._names if name in step.names]
-        return self._moment(self._names if len(self._names) <= FEW_VARIABLES else named, error)
+        is_small = len(self._names) <= FEW_VARIABLES and not self._is_large
+        moment = self._moment(self._names if is_small else named, error)
+        self._is_large |= self._encoder.room < MAX_NODES - FEW_NODES
+        return moment
 
     def _is_variable(self, name: str) -> bool:
         value = self._scope.get(name, self)
@@ -364,7 +371,7 @@ class _Run:
 
     def _survey(self, plain: Node | None) -> Survey:
         edits = [each for effect in EFFECTS for each in effect.edits()]
-        compared = [each for found in probes.comparisons.values() for each in found]
-        probes.note_comparisons(False)
+        compared = [each for found in operands.comparisons.values() for each in found]
+        operands.surveying.clear()
         step = len(edits) // MAX_EDITS + 1
         return Survey(plain, tuple(edits[::step]), tuple(compared))

@@ -9,45 +9,23 @@ import ast
 import builtins
 import copy
 import importlib.machinery
-import math
 import os
 from types import CodeType, FrameType
 from typing import Any, Callable
 
 from ..wire import messages
 from ..wire.messages import Span
-from ..wire.observation import Comparison
-from . import project
+from . import operands, project
 
 _REACHED, _ENTERED = "__coderefine_reached__", "__coderefine_entered__"
-_NOTING, _OPERAND = "__coderefine_noting__", "__coderefine_operand__"
-_MAX_COMPARISONS = 12  # at one place
+_SURVEYING, _AIMING = "__coderefine_surveying__", "__coderefine_aiming__"
+_OPERAND = "__coderefine_operand__"
 
 reached: set[int] = set()
 touching: set[int] = set()
 entries: dict[tuple[str, int], int] = {}  # probes, by the file and first line of their function
 # Called with the probe's number as a function that records or assumes is entered.
 listeners: list[Callable[[int], None]] = []
-comparisons: dict[int, list[Comparison]] = {}
-_noting: list[bool] = []  # true while it is not empty
-_left: dict[int, Any] = {}
-
-
-def note_comparisons(wanted: bool) -> None:
-    _noting[:] = [True] * wanted
-    comparisons.clear()
-
-
-def _operand(number: int, is_left: bool, value: Any) -> Any:
-    if is_left:
-        _left[number] = value
-        return value
-    sides = _left.pop(number, None), value
-    if all(type(each) in (int, float) and abs(each) < math.ldexp(1, 200) for each in sides):
-        found, pair = comparisons.setdefault(number, []), Comparison(*sides)
-        if len(found) < _MAX_COMPARISONS and pair not in found:
-            found.append(pair)
-    return value
 
 
 def _entered(number: int) -> None:
@@ -66,9 +44,8 @@ def is_outermost(frame: FrameType) -> bool:
 
 def install() -> None:
     """Serve probed code to whoever imports those files, by any name, past any bytecode."""
-    vars(builtins).update(
-        {_REACHED: reached.add, _ENTERED: _entered, _NOTING: _noting, _OPERAND: _operand}
-    )
+    vars(builtins).update({_REACHED: reached.add, _ENTERED: _entered, _OPERAND: operands.note})
+    vars(builtins).update({_SURVEYING: operands.surveying, _AIMING: operands.aiming})
     by_file: dict[str, dict[tuple[str, Span], int]] = {}
     for number, probe in enumerate(project.setup.probes):
         places = by_file.setdefault(os.path.realpath(project.in_copy(probe.path)), {})
@@ -156,4 +133,5 @@ class _Marker(ast.NodeTransformer):
         noted = copy.deepcopy(node)
         noted.left = _call(_OPERAND, node, number, True, noted.left)
         noted.comparators = [_call(_OPERAND, node, number, False, x) for x in noted.comparators]
-        return ast.copy_location(ast.IfExp(ast.Name(_NOTING, ast.Load()), noted, node), node)
+        switch = _AIMING if project.setup.probes[number].is_aimed else _SURVEYING
+        return ast.copy_location(ast.IfExp(ast.Name(switch, ast.Load()), noted, node), node)

@@ -5,6 +5,8 @@ import builtins
 import copy
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 from coderefine.judge.criteria import Unreached
 from coderefine.judge.scope import Scope
@@ -14,8 +16,16 @@ from coderefine.source.target import Target
 from coderefine.wire import messages
 from coderefine.wire.messages import Probe, Span
 
+ORIGINAL, PATCHED = "original", "patched"
 _BLOCKS = ("body", "orelse", "finalbody")
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.GeneratorExp)
+
+
+class Goal(NamedTuple):
+    """A probe in one of the trees."""
+
+    side: str
+    probe: int
 
 
 @dataclass(frozen=True)
@@ -80,17 +90,52 @@ class Probes:
         self.places += [Place(each, each.node, messages.ENTRY) for each in dict.fromkeys(rest)]
 
     def for_guest(
-        self, touching: Collection[Target], subjects: Collection[Target], assume: Sequence[str]
+        self,
+        touching: Collection[Target],
+        subjects: Collection[Target],
+        assume: Sequence[str],
+        aimed: Collection[int] = (),
     ) -> tuple[Probe, ...]:
-        def probe(place: Place) -> Probe:
+        def probe(number: int, place: Place) -> Probe:
             function = place.function
             is_subject = place.node is function.node and function in subjects
             records = f"{function.id}@{function.first_line}" * is_subject
             assumes = assumptions_for(function, assume) if is_subject else ()
             span, touches = Span.of(place.node), function in touching
-            return Probe(function.file.path, span, place.kind, touches, records, assumes)
+            return Probe(
+                function.file.path, span, place.kind, touches, records, assumes, number in aimed
+            )
 
-        return tuple(map(probe, self.places))
+        return tuple(probe(*each) for each in enumerate(self.places))
+
+    @cached_property
+    def _numbers(self) -> dict[ast.AST, int]:
+        kinds = (messages.STATEMENT, messages.EXPRESSION)
+        return {x.node: at for at, x in enumerate(self.places) if x.kind in kinds}
+
+    @cached_property
+    def _parents(self) -> dict[ast.AST, ast.AST]:
+        functions = {x.function.node for x in self.places if x.is_branch}
+        nodes = (node for function in functions for node in ast.walk(function))
+        return {child: node for node in nodes for child in ast.iter_child_nodes(node)}
+
+    def around(self, number: int) -> list[int]:
+        """The statements and arms that hold that place, the innermost first."""
+        nodes = [self.places[number].node]
+        for node in nodes:
+            nodes += [self._parents[node]] if node in self._parents else []
+        return [self._numbers[each] for each in nodes if each in self._numbers]
+
+    def way_to(self, number: int) -> frozenset[int]:
+        """Those, and the statements that come before each in its block."""
+        found = set(self.around(number))
+        for place in [
+            self.places[at] for at in found if isinstance(self.places[at].node, ast.stmt)
+        ]:
+            for block in (getattr(place.parent, name, ()) for name in _BLOCKS):
+                earlier = block[: block.index(place.node)] if place.node in block else ()
+                found.update(self._numbers[each] for each in earlier if each in self._numbers)
+        return frozenset(found)
 
     def branches(self, reached: Collection[int]) -> tuple[int, int]:
         branches = [at for at, place in enumerate(self.places) if place.is_branch]
@@ -155,6 +200,22 @@ class Requirements:
         self._old_shapes, self._new_shapes = (self._shapes(each) for each in (old, new))
         self.new = {at for at, place in after if self._is_new(place)}
         self.old = {at for at, place in before if self._is_cut(place)}
+
+    @cached_property
+    def ways(self) -> dict[Goal, frozenset[int]]:
+        """For each place that must be reached, the probes on the way there."""
+        sides = ((ORIGINAL, self._old, self.old), (PATCHED, self._new, self.new))
+        return {Goal(side, at): x.way_to(at) for side, x, wanted in sides for at in sorted(wanted)}
+
+    @property
+    def aimed(self) -> set[int]:
+        """The patch's comparisons that are changed code, or decide whether some runs."""
+        deciding = {each for at in self.new for each in self._new.around(at)}
+        compared = (at for at, x in enumerate(self._new.places) if x.kind == messages.COMPARE)
+        return {at for at in compared if deciding.intersection(self._new.around(at)[:1])}
+
+    def missed(self, old: Collection[int], new: Collection[int]) -> list[Goal]:
+        return [x for x in self.ways if x.probe not in (old if x.side == ORIGINAL else new)]
 
     @staticmethod
     def _code_of(probes: Probes, excused: Collection[Target]) -> list[tuple[int, Place]]:

@@ -12,10 +12,12 @@ from coderefine.judge import criteria
 from coderefine.judge.behaviour import old_inputs, seeds
 from coderefine.judge.behaviour.call_search import CallSearch
 from coderefine.judge.behaviour.comparison import Comparison
+from coderefine.judge.behaviour.focus import Focus
 from coderefine.judge.behaviour.leads import Leads
 from coderefine.judge.behaviour.scenario_search import ScenarioSearch
-from coderefine.judge.behaviour.tally import ORIGINAL, PATCHED
-from coderefine.judge.coverage import Requirements
+from coderefine.judge.behaviour.stability import Found
+from coderefine.judge.behaviour.strays import stray_difference
+from coderefine.judge.coverage import ORIGINAL, PATCHED, Requirements
 from coderefine.judge.criteria import ENOUGH_CALLS, ENOUGH_SCENARIOS, Unreached
 from coderefine.judge.explain.counterexamples import aspect_of
 from coderefine.judge.inputs.constants import changed_conversions, constants_of
@@ -81,6 +83,7 @@ class Search:
         self._changed = {each.node.name for each in scope.watched}
         self.leads = Leads(comparison, original.catalogue, self._changed)
         self._examples: list[Example] = []
+        self._foci: list[Focus] = []
         self._deadline = 0.0
         self._ranked_tests: Sequence[str] = ()
         self.scenarios: list[Trial] = []
@@ -90,6 +93,10 @@ class Search:
     def _varier(self, mutator: Mutator) -> Varier:
         walker = Walker(mutator, self._original.catalogue, self._examples)
         return Varier(mutator, walker, self._examples, self._original.writers, self._changed)
+
+    def _focus(self, seed: object) -> Focus:
+        self._foci.append(focus := Focus(self._requirements, seed))
+        return focus
 
     def unreached(self) -> list[Unreached]:
         return self._requirements.unreached(
@@ -133,7 +140,10 @@ class Search:
         varier = self._varier(Mutator(self._constants, seed))
         callers = [each for each in self._original.callers if each.seeds or not each.is_guessed]
         callers += [each for _, each in self._original.on_heirs if each.seeds]
-        searches = [CallSearch(x, self._comparison, self._constants, varier, seed) for x in callers]
+        searches = [
+            CallSearch(x, self._comparison, self._constants, varier, self._focus(seed), seed)
+            for x in callers
+        ]
         until = self._share(1 if self.may_calls_suffice else CALLS_FIRST)
         self._begin_calls(searches, until)
         # Most faults have shown by now, so it is worth starting on what only a keep needs.
@@ -163,6 +173,12 @@ class Search:
                 each.finish(drawing.result() if drawing else [])
                 self._at_sizes(each)
         self._has_time()
+
+    def stray_difference(self) -> Found | None:
+        reached = map(self._tally.reached, (ORIGINAL, PATCHED))
+        goals = self._requirements.missed(*reached)
+        parents = [trial for focus in self._foci for trial in focus.nearest_to(goals)]
+        return stray_difference(self._comparison, parents, goals)
 
     def _sources(self, of_scenarios: bool) -> Sequence[Source]:
         if not of_scenarios:
@@ -249,7 +265,7 @@ class Search:
         ]
         mutator = Mutator(self._constants, seed, is_scenario=True)
         varier = self._varier(mutator)
-        search = ScenarioSearch(trials, self._comparison, mutator, varier)
+        search = ScenarioSearch(trials, self._comparison, mutator, varier, self._focus(seed))
         search.known(self._share(OPENINGS))
         search.with_keywords(keywords_near(self._scope.watched), self._share(OPENINGS))
         search.in_documents(constants_of(self._scope.watched).strings, self._share(OPENINGS))

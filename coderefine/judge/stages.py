@@ -7,8 +7,7 @@ from coderefine.judge import cores, criteria
 from coderefine.judge.behaviour import interface, old_inputs
 from coderefine.judge.behaviour.comparison import Comparison
 from coderefine.judge.behaviour.stability import Found
-from coderefine.judge.behaviour.tally import ORIGINAL, PATCHED
-from coderefine.judge.coverage import Probes, Requirements
+from coderefine.judge.coverage import ORIGINAL, PATCHED, Probes, Requirements
 from coderefine.judge.criteria import Code, Refusal
 from coderefine.judge.inputs.trials import Origin
 from coderefine.judge.left_out import Gaps
@@ -54,8 +53,10 @@ class Stages:
         with ExitStack() as stack, cores.working():
             self.original = original = self.session.original(self.scope)
             self.probes = self._new_probes()
-            touching = [place.function for place in self.probes.places]
-            watched = original.watched._replace(probes=self.probes.for_guest(set(touching), (), ()))
+            requirements = Requirements(self.scope, original.probes, self.probes)
+            touching = {place.function for place in self.probes.places}
+            probes = self.probes.for_guest(touching, (), (), requirements.aimed)
+            watched = original.watched._replace(probes=probes)
             self.tree = stack.enter_context(self.session.patched(self.scope.files, watched))
             self.check = Check(original.recording.suite, self.tree, self.scope.tests)
             if self._is_final:  # side by side with the original's
@@ -63,7 +64,6 @@ class Stages:
             self.comparison = Comparison(
                 original.oracle, original.stability, self.tree, self._options, self._is_public
             )
-            requirements = Requirements(self.scope, original.probes, self.probes)
             self.search = Search(
                 self.scope, original, self.comparison, requirements, self._options, self._progress
             )
@@ -229,6 +229,9 @@ class Stages:
             raise Refusal(Code.UNJUDGED_FILE, path=path)
         # A patch that changes no function, and nothing that one uses, is all in its import.
         for doubt in criteria.doubts_of_search(self.search.outcome()) if self.scope.watched else ():
+            if doubt.code is Code.UNREACHED_LINE:
+                with cores.working():
+                    doubt.details["found"] = self.search.stray_difference()
             raise doubt
 
     def time(self, *, again: bool, final: bool) -> None:

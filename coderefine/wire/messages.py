@@ -29,6 +29,7 @@ class Probe(NamedTuple):
     touches: bool = True  # whether running it is running the patch
     records: str = ""  # the function whose calls are recorded here
     assumes: tuple[str, ...] = ()  # what its arguments must satisfy
+    is_aimed: bool = False  # whether every input tells how near this comparison's sides came
 
 
 class Setup(NamedTuple):

@@ -84,6 +84,16 @@ class Comparison(NamedTuple):
     right: float
 
 
+class Approach(NamedTuple):
+    """How near the two sides of a comparison came: two numbers, or a text and those wanted."""
+
+    probe: int
+    distance: float
+    numbers: Optional[Comparison] = None
+    text: str = ""
+    wanted: tuple[str, ...] = ()
+
+
 class Survey(NamedTuple):
     given: Optional[Node] = None  # the plain data that the steps found at their site
     edits: tuple[str, ...] = ()  # statements that change something which the steps read
@@ -119,3 +129,4 @@ class Observation(NamedTuple):
     stopped: str = ""
     detail: str = ""  # of why it stopped
     survey: Optional[Survey] = None
+    approaches: tuple[Approach, ...] = ()

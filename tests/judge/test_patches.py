@@ -349,3 +349,19 @@ def test_the_whole_workload_decides(judged):
     verdict = judged(files, {"m.py": fast}, workload="run.py", same=False)
     assert (verdict.name, verdict.speedup.workload) == ("faster", "the whole workload")
     assert verdict.functions == ("m.py::f",)
+
+
+def test_a_hang_gets_a_test_that_fails_by_itself(judged, workdir):
+    module = "def halvings(n: int):\n    while n {}:\n        n //= 2\n    return n\n"
+    verdict = judged({"m.py": module.format("> 0")}, {"m.py": module.format("!= 0")})
+    assert verdict.name == "crashed"
+    path, source = verdict.reproducer.path, verdict.reproducer.source
+    assert passes(workdir.write({path: source}), path)
+    assert not passes(workdir.write({"m.py": module.format("!= 0")}), path)
+
+
+def test_a_test_that_holds_much_data_floods_nothing(judged):
+    steps = "".join(f"    shelf.lend('{number}')\n" for number in range(30))
+    test = "def test_many():\n    numbers = list(range(300_000))\n    shelf = Shelf(['1'])\n"
+    files = LIBRARY | {"test_shelf.py": f"from shelf import Shelf\n{test}{steps}"}
+    assert judged(files, {"shelf.py": INDEXED}).name == "same"

@@ -7,6 +7,7 @@ from itertools import chain, islice, product
 from random import Random
 
 from coderefine.judge.behaviour.comparison import Comparison
+from coderefine.judge.behaviour.focus import Focus
 from coderefine.judge.behaviour.sizes import Sizes
 from coderefine.judge.criteria import CLOSURE_CALLS
 from coderefine.judge.inputs import related
@@ -33,10 +34,11 @@ class CallSearch:
         comparison: Comparison,
         constants: Constants,
         varier: Varier,
+        focus: Focus,
         seed: object,
     ) -> None:
         self.caller, self._comparison, self._oracle = caller, comparison, comparison.oracle
-        self._constants, self._varier = constants, varier
+        self._constants, self._varier, self._focus = constants, varier, focus
         self.form, _ = caller.form_for(constants)
         self._mutator = Mutator(constants, (seed, caller.id))
         self._corpus: list[Trial] = []
@@ -62,6 +64,8 @@ class CallSearch:
             is_plain = (
                 len(trial.steps) == 1 + len(self.caller.uses) and seen.seconds < self.caller.budget
             )
+            if is_plain and trial.origin is not Origin.SCALED:
+                self._focus.note(trial, seen.observation, patched)
             if (
                 (path not in self._paths or is_lucky)
                 and is_plain
@@ -144,6 +148,9 @@ class CallSearch:
                 self.check(trials)
 
     def _call(self) -> Node:
+        if near := self._focus.pick():
+            met = self._focus.meeting(near)
+            return met or self._mutator.mutate_record(near.trial.data, self.form)
         roll = self._mutator.random.random()
         parents = (
             self.caller.seeds if roll < 0.35 else self._corpus[-5:] if roll > 0.9 else self._corpus

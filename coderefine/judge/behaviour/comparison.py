@@ -99,6 +99,15 @@ class Comparison:
         compared = ((x, self._compared(trial, self.oracle[trial], x)) for trial, x in pairs)
         return not any(patched.stopped or found.differences for patched, (found, _) in compared)
 
+    def difference_on(self, trial: Trial, patched: Observation) -> Found | None:
+        """Confirmed and shrunk, but neither refused nor counted as evidence."""
+        first, _ = self._compared(trial, self.oracle[trial], patched)
+        found = self._afresh(trial) if first.differences and not patched.stopped else None
+        if not found or found.first.waiver or not self._is_real(found):
+            return None
+        smaller = self._afresh(self._shrunk(found))
+        return smaller if smaller and self._is_real(smaller) else found
+
     def finish(self) -> None:
         """Refuse now for differences that were only set aside."""
         if self._waivable:

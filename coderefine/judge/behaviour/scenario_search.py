@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import chain, islice, zip_longest
 
 from coderefine.judge.behaviour.comparison import Comparison
+from coderefine.judge.behaviour.focus import Focus, Near
 from coderefine.judge.inputs import related
 from coderefine.judge.inputs.calls import MEDIUM, SMALL, budget_at
 from coderefine.judge.inputs.documents import Documents
@@ -39,11 +40,16 @@ class _Family:
 
 class ScenarioSearch:
     def __init__(
-        self, seeds: Sequence[Trial], comparison: Comparison, mutator: Mutator, varier: Varier
+        self,
+        seeds: Sequence[Trial],
+        comparison: Comparison,
+        mutator: Mutator,
+        varier: Varier,
+        focus: Focus,
     ) -> None:
         self._comparison, self._oracle = comparison, comparison.oracle
         self._mutator, self._varier, self._random = mutator, varier, mutator.random
-        self._seeds = seeds
+        self._seeds, self._focus = seeds, focus
         self._families: list[_Family] = []
         self._paths: set[object] = set()
         self._reached: set[object] = set()
@@ -157,6 +163,8 @@ class ScenarioSearch:
         if seen.touched and (path not in self._paths or is_lucky) and seen.seconds < trial.seconds:
             family.corpus.append(trial)
             del family.corpus[1 : 1 + (len(family.corpus) > MAX_CORPUS)]
+        if seen.touched and seen.seconds < trial.seconds and self._is_quick(family):
+            self._focus.note(trial, seen.observation, patched)
         self._paths.add(path)
         self._reached |= reached
 
@@ -165,10 +173,11 @@ class ScenarioSearch:
         for trial, patched in self._comparison.check(trials):
             self._learn(family, trial, patched)
 
-    def _variation(self, family: _Family) -> Trial | None:
-        parent = self._random.choice(
-            self._random.choice((family.corpus, family.corpus[-4:], [family.seed]))
-        )
+    def _variation(self, family: _Family, near: Near | None) -> Trial | None:
+        if near and (met := self._focus.meeting(near)):
+            return near.trial.varied(None, met.fields)
+        parents = self._random.choice((family.corpus, family.corpus[-4:], [family.seed]))
+        parent = near.trial if near else self._random.choice(parents)
         if parent.data.names and self._random.random() < 0.5:
             return with_other_data(parent, self._mutator, parent.form)
         trial = self._varier.vary(parent, self._oracle[parent], family.world)
@@ -180,10 +189,12 @@ class ScenarioSearch:
         families = [x for x in self._families if x.merit and not shares[x.seed.source].disagrees]
         if not families:
             return None
-        (family,) = self._random.choices(families, [self._weight(each) for each in families])
-        found = (self._variation(family) for _ in range(4 * BATCH))
+        near = self._focus.pick(BATCH)
+        own = [each for each in families if near and each.seed.source is near.trial.source]
+        (family,) = own[:1] or self._random.choices(families, list(map(self._weight, families)))
+        found = (self._variation(family, near if own else None) for _ in range(4 * BATCH))
         trials = list(islice((x for x in found if x and x.key not in self._tried), BATCH))
-        family.merit *= bool(trials)
+        family.merit *= bool(trials or own)
         self._tried.update(each.key for each in trials)
         self._oracle.foresee(trials)
         return family, trials

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 
 from coderefine.judge import criteria
 from coderefine.judge.behaviour.compare import Lead, moments_of
+from coderefine.judge.coverage import ORIGINAL, PATCHED
 from coderefine.judge.inputs.trials import Origin, Source, Trial
 from coderefine.judge.inputs.views import Seen
 from coderefine.wire import observation
 from coderefine.wire.observation import BlindSpot, Observation, Read
 
-ORIGINAL, PATCHED = "original", "patched"
 _MAX_LEAD_TRIALS = 30
 
 

@@ -46,7 +46,9 @@ def _left_out(it: str, left_out: Sequence[LeftOut]) -> str:
     )
 
 
-def _unreached(it: str, place: Unreached, others: Sequence[Unreached]) -> str:
+def _unreached(
+    it: str, place: Unreached, others: Sequence[Unreached], found: Found | None = None
+) -> str:
     def shown(each: Unreached) -> str:
         is_part = each.arm and each.arm != each.text
         return (
@@ -61,7 +63,7 @@ def _unreached(it: str, place: Unreached, others: Sequence[Unreached]) -> str:
     return (
         f"No input reached the change at {', nor at '.join(map(shown, [place, *more[:2]]))}; "
         "leave it out, or add a test that reaches it."
-    )
+    ) + " With a value of another type it is reached, and the two differ." * bool(found)
 
 
 def _blind_spot(it: str, spot: BlindSpot) -> str:

@@ -4,6 +4,7 @@ import ast
 import textwrap
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
+from functools import partial
 from typing import NamedTuple
 
 from coderefine.guest.effects.kinds import BY_KIND
@@ -34,6 +35,15 @@ for _show in [{{}}]:
         _shown.append(None)
 raise AssertionError({_MARK!r} + repr(_shown))
 """
+_IN_TIME = """
+import signal
+signal.signal(signal.SIGALRM, lambda *_: pytest.fail("it does not finish"))
+signal.alarm({seconds})
+try:
+{steps}
+finally:
+    signal.alarm(0)
+"""
 _BY_SCRIPT = """{heading}
 
 import hashlib
@@ -63,23 +73,31 @@ class Reproducers:
         self.symptom: Symptom | None = None  # of the last one made
 
     def of_difference(self, found: Found, home: str) -> Reproducer | None:
-        source, speller = found.trial.source, Speller(home)
+        speller = Speller(home)
         if found.first.fact.name == IMPORT_OUTPUT:
             return self.of_program(["-c", *(step.text for step in found.trial.steps)])
         shown = _candidates(found, speller)
-        body = _body(found, speller)
-        ending = source.ending if isinstance(source, Script) else ()
-
-        def text(last: str) -> str:
-            lines = [*speller.imports, *body]
-            if ending:  # such as stopping a server, without which the test run would never end
-                ends = textwrap.indent("\n".join(map(suppressed, ending)), "    ")
-                last = f"try:\n{textwrap.indent(last, '    ')}\nfinally:\n{ends}"
-            return pytest_file(source, [*lines, last], self._modules, home)
-
+        source, body = found.trial.source, _body(found, speller)
+        text = partial(self._file, source, home, [*speller.imports, *body])
         return (
             self._asserted(new_path(source, self._taken), text, shown) if speller.is_exact else None
         )
+
+    def of_hang(self, found: Found, home: str) -> Reproducer | None:
+        source, speller = found.trial.source, Speller(home)
+        data, steps = statements_of(found.trial, speller, steps=found.original.steps)
+        seconds = 2 + round(20 * found.original.seconds)
+        timed = textwrap.indent("\n".join(_as_they_ran(found, steps)), "    ")
+        body = [*speller.imports, *data]
+        text = self._file(source, home, body, _IN_TIME.format(seconds=seconds, steps=timed))
+        return self._confirmed(new_path(source, self._taken), text) if speller.is_exact else None
+
+    def _file(self, source: Source, home: str, body: Sequence[str], last: str) -> str:
+        # Such as stopping a server, without which the test run would never end.
+        if ending := source.ending if isinstance(source, Script) else ():
+            ends = textwrap.indent("\n".join(map(suppressed, ending)), "    ")
+            last = f"try:\n{textwrap.indent(last, '    ')}\nfinally:\n{ends}"
+        return pytest_file(source, [*body, last], self._modules, home)
 
     def of_program(self, argv: Sequence[str]) -> Reproducer | None:
         start = _BY_SCRIPT.format(heading=HEADING, test=TEST, argv=list(argv))
@@ -96,13 +114,17 @@ class Reproducers:
         _, patched = runs = self._run(path, draft)
         old, new = (_told(each, len(shown)) for each in runs)
         for expression, was, now in zip(shown, old, new, strict=True):
-            if was and was != now and len(was) <= MAX_SHOWN and "object at 0x" not in was:
-                source = text(_assertion(expression, was, now))
-                before, after = self._run(path, source)
-                if before.passed and not failures(before) and failures(after):
-                    self.symptom = Symptom(draft, failures(patched)) if now else None
-                    return Reproducer(path, source)
+            if not was or was == now or len(was) > MAX_SHOWN or "object at 0x" in was:
+                continue
+            if made := self._confirmed(path, text(_assertion(expression, was, now))):
+                self.symptom = Symptom(draft, failures(patched)) if now else None
+                return made
         return None
+
+    def _confirmed(self, path: str, source: str) -> Reproducer | None:
+        before, after = self._run(path, source)
+        tells = before.passed and not failures(before) and failures(after)
+        return Reproducer(path, source) if tells else None
 
     def _run(self, path: str, source: str) -> list[Run]:
         with ExitStack() as stack:
@@ -166,6 +188,12 @@ def _candidates(found: Found, speller: Speller) -> list[str]:
     ]
 
 
+def _as_they_ran(found: Found, steps: Sequence[str]) -> list[str]:
+    """A step that raised on the original stopped nothing."""
+    pairs = zip(steps, found.original.moments, strict=False)
+    return [suppressed(step) if moment.raised else step for step, moment in pairs]
+
+
 def _body(found: Found, speller: Speller) -> list[str]:
     """The steps up to the difference, with what its kind of effect needs to be seen."""
     difference, fact = found.first, found.first.fact
@@ -178,10 +206,7 @@ def _body(found: Found, speller: Speller) -> list[str]:
     data, steps = statements_of(
         found.trial, speller, steps=count, keep=keep, keeps_noted=fact.kind == "callbacks"
     )
-    is_raising = [bool(each.raised) for each in found.original.moments[:count]]
-    *earlier, last = (
-        suppressed(x) if raises else x for x, raises in zip(steps, is_raising, strict=True)
-    )
+    *earlier, last = _as_they_ran(found, steps)
     if fact.kind in (RAISED, observation.ERROR):
         attempt = textwrap.indent(next(reversed(steps)), "    ")
         last = f"error = None\ntry:\n{attempt}\nexcept Exception as raised:\n    error = raised"

@@ -13,6 +13,7 @@ from coderefine.judge.recording import workload_request
 from coderefine.judge.timing.stopwatch import InputWatch
 from coderefine.judge.verdict import Counterexample, HotLine, Missed, Verdict
 from coderefine.source.patch import Patch
+from coderefine.wire import observation
 
 if TYPE_CHECKING:
     from coderefine.judge.stages import Stages
@@ -71,7 +72,7 @@ def refused(refusal: Refusal, patch: Patch, stages: "Stages | None" = None) -> V
     writer = Reproducers((stages.original.tree, stages.tree), session.modules, paths)
     with cores.working():
         verdict = replace(verdict, **_shown(stages, refusal, patch, writer))
-    if writer.symptom and code is not Code.NEEDS_WAIVER and not stages.scope.tests:
+    if writer.symptom and code in (Code.DIFFERS, Code.WORKLOAD_DIFFERS) and not stages.scope.tests:
         refutation.remember(session, verdict, writer.symptom)
     return _concealed(verdict, session.workspace.conceal)
 
@@ -108,10 +109,14 @@ def _shown(stages: "Stages", refusal: Refusal, patch: Patch, writer: Reproducers
     if not found:
         return {}
     home = stages.original.homes.get(found.trial.source.home, "") if found.trial.source.home else ""
+    is_call = bool(patch.target) and not found.trial.source.is_scenario
     if not found.differences:
         what = details.get("what", "gives another result when repeated")
-        return {"counterexample": counterexamples.describe_crash(found, home, what)}
-    is_call = bool(patch.target) and not found.trial.source.is_scenario
+        has_hung = found.patched.stopped == observation.HUNG and not is_call
+        return {
+            "counterexample": counterexamples.describe_crash(found, home, what),
+            "reproducer": writer.of_hang(found, home) if has_hung else None,
+        }
     reproducer = None if is_call else writer.of_difference(found, home)
     return {"counterexample": counterexamples.describe(found, home), "reproducer": reproducer}
 
@@ -128,7 +133,7 @@ def _gainers(stages: "Stages") -> tuple[str, ...]:
 
 def _culprits(stages: "Stages", refusal: Refusal) -> tuple[str, ...]:
     details = refusal.details
-    if found := details.get("found"):
+    if (found := details.get("found")) and "place" not in details:
         ran = stages.original.probes.functions(found.original.reached)
         return tuple(sorted(ran | stages.probes.functions(found.patched.reached)))
     if place := details.get("place"):

@@ -1,6 +1,7 @@
 """Inputs whose parts are related in ways that changing one part at a time would never find."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator
 from itertools import combinations, islice, permutations, product
 from random import Random
@@ -8,12 +9,15 @@ from random import Random
 from coderefine.judge.inputs.constants import Constants
 from coderefine.judge.inputs.recipes import fields_of, is_sealed, open_parts, with_fields
 from coderefine.judge.inputs.shapes import Form
-from coderefine.wire.observation import Comparison
+from coderefine.wire.observation import Approach, Comparison
 from coderefine.wire.values import REF, Node, Value, nodes_in, tag_of
 
 DEPTH = 1500  # past Python's recursion limit
 _SHARED = -1  # a label that no other part has
 _MAX_SEPARATORS, _MAX_CROWDED, _CROWD = 4, 2, 16
+_MAX_COUNT = 40
+_PLAIN_COLLECTIONS = ("list", "tuple", "dict")
+_PLAIN = (*_PLAIN_COLLECTIONS, "pair", "call", "data", "new")
 
 
 def related_records(data: Node, form: Form, constants: Constants) -> Iterator[Node]:
@@ -111,6 +115,54 @@ def at_bounds(data: Node, comparisons: Iterable[Comparison]) -> Iterator[Node]:
         for old in dict.fromkeys(x for x in numbers if abs(x) == abs(given)):
             for new in _around(other, type(old)):
                 yield _replaced(data, old, new)
+
+
+def meeting(data: Node, approach: Approach) -> Iterator[Node]:
+    """Likewise; or where part of a text was tested, put there what it was tested for."""
+    if approach.numbers:
+        yield from at_bounds(data, [approach.numbers])
+        yield from _resized(data, approach.numbers)
+    given = approach.text
+    holders = (x for x in open_parts(data) if type(x) is str and (given in x if given else not x))
+    for old, wanted in product(islice(dict.fromkeys(holders), 3), approach.wanted):
+        head, _, tail = old.rpartition(given) if given else ("", "", "")
+        for new in dict.fromkeys([old.replace(given, wanted, 1), head + wanted + tail]):
+            yield _replaced(data, old, new)
+
+
+def _resized(data: Node, compared: Comparison) -> Iterator[Node]:
+    """A small count is often the length of the input, or of some word in it."""
+    if not all(0 <= each <= _MAX_COUNT for each in compared):
+        return
+    step = max(1, round(abs(compared.left - compared.right)))
+    for old in islice(open_parts(data), 200):
+        if type(old) is str:
+            ends = [each.end() for each in islice(re.finditer(r"\w+", old), 6)] or [len(old)]
+            for head, tail in ((old[:at], old[at:]) for at in ends if old):
+                yield _replaced(data, old, head[:-step] + tail)
+                yield _replaced(data, old, head + head[-1] * step + tail)
+        elif tag_of(old) in _PLAIN_COLLECTIONS and old.children and _is_unshared(old):
+            yield _replaced(data, old, old.with_children(old.children[:-step]))
+            yield _replaced(data, old, old.with_children([*old.children, *old.children[-step:]]))
+
+
+def retyped(data: Node, random: Random) -> Node:
+    """With one part, at any depth, of another type."""
+
+    def changed(value: Value) -> Value:
+        is_open = tag_of(value) in _PLAIN and value.children
+        if is_open and (value.tag not in _PLAIN_COLLECTIONS or random.random() < 0.75):
+            at, children = random.randrange(len(value.children)), list(value.children)
+            children[at] = changed(children[at])
+            return value.with_children(children)
+        if not _is_unshared(value) or tag_of(value) in ("call", "data"):
+            return value
+        others = [None, 0, 1, -1, 1.5, True, "", "a", "1", Node("bytes", "a"), Node("dict")]
+        others += [Node(tag, None, x) for tag in ("list", "tuple") for x in ([], [value])]
+        return random.choice([each for each in others if tag_of(each) != tag_of(value)])
+
+    made: Node = changed(data)
+    return made
 
 
 def _around(number: float, kind: type) -> list[float]:

@@ -1,6 +1,6 @@
 from coderefine.judge.inputs import related
 from coderefine.judge.inputs.constants import Constants
-from coderefine.wire.observation import Comparison
+from coderefine.wire.observation import Approach, Comparison
 from coderefine.wire.values import Node, record
 
 
@@ -27,3 +27,10 @@ def test_a_bound_is_met_in_public_state_alone():
 def test_a_list_of_numbers_is_no_text_to_crowd():
     data = record("data", None, {"sizes": Node("list", None, [1, 2])})
     assert not list(related.crowded(data, Constants()))
+
+
+def test_words_and_lists_are_cut_or_stretched_by_what_a_count_was_off():
+    data = record("data", None, {"text": "ab 0x1F", "rows": Node("list", None, [1, 2, 3])})
+    found = list(related.meeting(data, Approach(0, 1, Comparison(4, 3))))
+    assert {"ab 0x1", "ab 0x1FF", "a 0x1F"} <= {each.fields["text"] for each in found}
+    assert {2, 4} <= {len(each.fields["rows"].children) for each in found}

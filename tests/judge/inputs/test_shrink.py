@@ -10,7 +10,7 @@ def items_of(trial):
 
 
 def shrunk(length, needed, **keywords):
-    """The list that is left, and how many were tried, when so many distinct items show the fault."""
+    """The list that is left, and how many were tried, when so many distinct items show a fault."""
     items, tried = Node("list", None, list(range(100, 100 + length))), []
     shapes = {"items": Learner(Constants()).shape([items])}
     steps = (Step("result = f(items)", Role.CALL),)

@@ -1,0 +1,55 @@
+"""Differences that lie where few inputs go."""
+
+from tests.judge.test_patches import passes
+
+
+def test_a_length_is_brought_to_the_bound_that_moved(judged):
+    module = """\
+def label(text):
+    *_, last = text.split(" ")
+    if len(last) + 4 > 17:
+        return "long"
+    return "short"
+"""
+    tests = "from m import label\ndef test():\n    assert label('a quick antidisestablishment')\n"
+    verdict = judged({"m.py": module, "test_m.py": tests}, {"m.py": module.replace(">", ">=")})
+    assert verdict.name == "differs" and verdict.counterexample.original == "returns 'short'"
+
+
+def test_a_word_is_replaced_by_those_that_it_was_tested_for(judged):
+    module = """\
+import calendar
+
+def is_closed(note):
+    _, _, day = note.partition("on ")
+    if day in tuple(calendar.day_name)[5:]:
+        return True
+    return False
+"""
+    tests = "from m import is_closed\ndef test():\n    assert not is_closed('come on Monday')\n"
+    verdict = judged({"m.py": module, "test_m.py": tests}, {"m.py": module.replace("True", "1")})
+    assert verdict.name == "differs" and "day" in verdict.counterexample.call
+
+
+COUNT = """\
+def count(items):
+    try:
+        return len(items[0])
+    except TypeError:
+        return {}
+"""
+COUNT_TESTS = "from m import count\ndef test():\n    assert count(['ab']) == 2\n"
+
+
+def test_a_difference_on_another_type_is_shown_but_decides_nothing(judged, workdir):
+    files = {"m.py": COUNT.format("0"), "test_m.py": COUNT_TESTS}
+    verdict = judged(files, {"m.py": COUNT.format("1")})
+    assert (verdict.name, verdict.reason_code) == ("unproven", "unreached-line")
+    path, source = verdict.reproducer.path, verdict.reproducer.source
+    assert "another type" in verdict.reason and passes(workdir.write({path: source}), path)
+
+
+def test_agreement_on_another_type_is_no_evidence(judged):
+    files = {"m.py": COUNT.format("0"), "test_m.py": COUNT_TESTS}
+    verdict = judged(files, {"m.py": COUNT.format("int()")})
+    assert verdict.name == "unproven" and not verdict.counterexample
