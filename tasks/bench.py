@@ -7,11 +7,21 @@ from pathlib import Path
 
 from coderefine import CoderefineError
 from tasks import runner
-from tasks.benchmarks import bugs, experts, feedback, harmless, packages, rules, speed, timing
+from tasks.benchmarks import (
+    bugs,
+    experts,
+    feedback,
+    fresh,
+    harmless,
+    packages,
+    rules,
+    speed,
+    timing,
+)
 
 BENCHMARKS = {
     benchmark.name: benchmark
-    for module in (bugs, timing, experts, packages, harmless, rules, feedback, speed)
+    for module in (bugs, timing, experts, packages, harmless, fresh, rules, feedback, speed)
     for benchmark in module.BENCHMARKS
 }
 

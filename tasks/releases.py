@@ -67,18 +67,24 @@ class Release:
         return (self.root / path).read_bytes()
 
 
+def unpacked(name: str, version: str, home: Path) -> Path:
+    """The root of that release's source distribution, which is downloaded once."""
+    if not (home / "tree").exists():
+        pip = [sys.executable, "-m", "pip", "-q", "--disable-pip-version-check"]
+        release = [f"{name}=={version}", "--no-binary", name]
+        subprocess.run([*pip, "download", "--no-deps", "-d", home, *release], check=True)
+        with tarfile.open(next(home.glob("*.tar.gz"))) as archive:
+            archive.extractall(home / "tree", filter="data")
+    return next((home / "tree").iterdir())
+
+
 def fetched(package: Package, data: Path | None) -> Release:
     if data is None:
         raise CoderefineError("Name a folder to download the packages into.")
     home = data.resolve() / "packages" / package.name
     if not (home / "tree").exists():
         environment(home / "env", *package.needs)
-        pip = [sys.executable, "-m", "pip", "-q", "--disable-pip-version-check"]
-        release = [f"{package.name}=={package.version}", "--no-binary", package.name]
-        subprocess.run([*pip, "download", "--no-deps", "-d", home, *release], check=True)
-        with tarfile.open(next(home.glob("*.tar.gz"))) as archive:
-            archive.extractall(home / "tree", filter="data")
-    root = next((home / "tree").iterdir())
+    root = unpacked(package.name, package.version, home)
     if package.settings:
         (root / "pytest.ini").write_text(f"[pytest]\nDJANGO_SETTINGS_MODULE = {package.settings}\n")
     return Release(package, home, root)
