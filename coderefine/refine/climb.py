@@ -1,6 +1,7 @@
 """Profile, choose the place where most time can be saved, find a step there, and profile again."""
 
 import math
+import textwrap
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
@@ -202,8 +203,8 @@ class Climb:
             self.progress(Event(note=visit.trouble))
 
     def _pressed(self, visited: Visited, task: Task) -> Visited:
-        """An author's `done` is not taken at its word while much of the time lies untried."""
-        if not visited.last or _is_fruitless([*self.visited, visited]):
+        """An author's `done` is questioned once, if much of the time lies untried."""
+        if not visited.last or not all(each.kept for each in self.visited[-1:]):
             return visited
         if self.models and len(self.visited) + 1 == max(self.models.route or [0]):
             return visited  # the recording ends here
@@ -252,4 +253,4 @@ def _visited(visit: Visit) -> Visited:
 
 
 def _brief(text: str) -> str:
-    return " ".join(text.split())[:_LONGEST_NOTE]
+    return textwrap.shorten(text, _LONGEST_NOTE, placeholder=" …")
