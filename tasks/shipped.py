@@ -1,6 +1,7 @@
 """Performance patches that maintainers shipped, laid out from the releases on either side."""
 
 import tomllib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,6 +38,7 @@ class Shipped:
     why: str
     workload: str
     witness: str = ""
+    remove: Sequence[str] = ()
 
     @property
     def name(self) -> str:
@@ -83,5 +85,7 @@ def laid_out(shipped: Shipped, data: Path | None) -> Laid:
     new = unpacked(shipped.package, shipped.new, home / "new")
     files, diff = _taken(shipped.take, old, new), home / "patch.diff"
     diff.write_bytes(patch({path: (old / path).read_bytes() for path in files}, files))
+    for path in shipped.remove:
+        (old / path).unlink(missing_ok=True)
     (old / WORKLOAD).write_bytes(script(shipped.workload, old))
     return Laid(shipped, old, str(home / "env" / "bin" / "python"), diff, files)
