@@ -11,7 +11,7 @@ from typing import Any, Callable
 
 from ..wire import messages
 from ..wire.messages import Cost, Global, Imported, Inspect, Inspected, Load, Loaded, Offer
-from . import forks, masks, names, pins, project, surroundings
+from . import forks, masks, names, pins, probes, project, surroundings
 from .effects import databases
 from .effects.effect import notes
 from .effects.kinds import EFFECTS
@@ -94,7 +94,8 @@ def inspect_module(request: Inspect, send: forks.Send) -> None:
     for effect in effects:
         effect.undo()
     output = masks.text_of(Encoder({}).whole(done))
-    send(Inspected(module.__name__, tuple(_offers(module)), tuple(_globals()), output))
+    reached = tuple(probes.reached)
+    send(Inspected(module.__name__, tuple(_offers(module)), tuple(_globals()), output, reached))
 
 
 def _is_data(value: Any) -> bool:

@@ -1,4 +1,4 @@
-"""Hides what differs between any two processes: addresses, and the scratch folder's name."""
+"""Hides what differs between any two processes: addresses, and the names of scratch folders."""
 
 from __future__ import annotations
 
@@ -9,6 +9,8 @@ from ..wire.values import Value, dumps
 from . import project
 
 SCRATCH, ADDRESS = "<scratch>", "0x<address>"
+
+temporary: list[str] = []  # random names that `tempfile` drew before the first input
 
 _HEX = re.compile(r"0x([0-9a-f]{9,16})\b")
 # Real addresses lie near these; text that only looks like one is left to be compared.
@@ -22,8 +24,10 @@ def _address(found: re.Match[str]) -> str:
 
 
 def masked(text: str) -> str:
-    if project.setup.scratch:
+    if project.setup.scratch and project.setup.scratch in text:
         text = text.replace(project.setup.scratch, SCRATCH)
+        for number, name in enumerate(temporary):
+            text = text.replace(name, f"<{number}>")
     return _HEX.sub(_address, text) if "0x" in text else text
 
 

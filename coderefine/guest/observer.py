@@ -18,7 +18,7 @@ from ..wire.observation import BlindSpot, Fact, Input, Moment, Observation, Rais
 from ..wire.values import Node, record
 from . import assumptions, forks, masks, names, operands, pins, probes, project, sites, steps
 from .builder import Builder, preload
-from .effects import variables
+from .effects import files, variables
 from .effects.effect import notes
 from .effects.kinds import BY_KIND, EFFECTS
 from .encoder import MAX_NODES, Encoder, TooLarge
@@ -70,6 +70,7 @@ class _Observer:
         # Fixtures must be torn down, and a database's server put back.
         self._may_stay = request.site is None and not forks.before_fork
         self._globals: Any = BY_KIND[variables.Globals.kind]
+        self._files: Any = BY_KIND[files.Files.kind]
         self._idle: forks.Fork | None = None
 
     def serve(self) -> None:
@@ -98,6 +99,7 @@ class _Observer:
                 self._idle = fork
                 return
             if status != forks.DONE or not fork.pieces:
+                self._files.rescue()
                 is_hung = status == forks.HUNG
                 self._send(Observation(stopped=observation.HUNG if is_hung else observation.DIED))
                 return

@@ -14,6 +14,8 @@ import threading
 import time
 from typing import Any, Callable
 
+from . import masks
+
 # The thread's clock, since the process's moves only in ticks while a processor-time limit is set.
 wall, cpu, real_sleep = time.perf_counter, time.thread_time, time.sleep
 
@@ -27,6 +29,20 @@ _entropy = random.Random(0)
 _unsown: list[int] = []  # its next seed: few calls need it, and seeding takes time
 _seed = random.seed
 _installed: list[bool] = []
+
+
+class _Names(tempfile._RandomNameSequence):  # type: ignore[name-defined, misc]
+    """Guests share a folder, so until an input begins its names stay random, and are masked."""
+
+    is_pinned = False
+
+    def __next__(self) -> str:
+        name: str = super().__next__()
+        masks.temporary += [name] * (not self.is_pinned)
+        return name
+
+
+_names = _Names()
 
 
 def advance(seconds: float) -> None:
@@ -64,6 +80,7 @@ def install() -> None:
     vars(time).update({name: _Builtin(fake, name) for name, fake in fakes.items()})
     os.urandom = vars(random)["_urandom"] = _Builtin(_urandom, "urandom")
     _seed(0)
+    vars(tempfile)["_name_sequence"] = _names
     _pin_datetime()
     _skip_waits()
 
@@ -125,4 +142,5 @@ def reset(seed: int) -> None:
     _unsown[:] = [seed + 1]
     if "numpy.random" in sys.modules:
         sys.modules["numpy.random"].seed(seed)
-    vars(tempfile)["_get_candidate_names"]().rng.seed(seed)
+    _names.is_pinned = True
+    _names.rng.seed(seed)

@@ -1,12 +1,12 @@
 """One patch's way through the judge. Each stage raises a Refusal, or adds to the evidence."""
 
+from collections.abc import Collection
 from contextlib import ExitStack
 from typing import Self
 
 from coderefine.judge import cores, criteria
 from coderefine.judge.behaviour import interface, old_inputs
 from coderefine.judge.behaviour.comparison import Comparison
-from coderefine.judge.behaviour.stability import Found
 from coderefine.judge.coverage import ORIGINAL, PATCHED, Probes, Requirements
 from coderefine.judge.criteria import Code, Refusal
 from coderefine.judge.inputs.trials import Origin
@@ -46,7 +46,7 @@ class Stages:
         self._has_workload = bool(self._options.workload) and whole_workload
         self._stack = ExitStack()
         self.classes: list[SizeClass] = []
-        self._at_import: list[Found] = []  # a broken test says more, so these wait
+        self._at_import: list[Refusal] = []  # a broken test says more, so these wait
 
     def __enter__(self) -> Self:
         self._progress(Event(step="recording calls"))
@@ -119,6 +119,14 @@ class Stages:
                     interface.check_offers(path, old, new, self.session.surface)
                 if old and new:
                     self._compare_imports(path, old, new)
+                    self.comparison.tally.add_import(self._of_new_functions(new.reached))
+
+    def _of_new_functions(self, probes: Collection[int]) -> list[int]:
+        """Such a one runs on import only if a changed statement calls it. What that makes is
+        compared, or else the functions that use it are."""
+        added = {edit.new for edit in self.scope.edits if not edit.old}
+        places = enumerate(self.probes.places)
+        return [at for at, place in places if at in probes and place.function in added]
 
     def _compare_imports(self, path: str, old: Inspected, new: Inspected) -> None:
         found = interface.import_differences(old, new, self.session.surface)
@@ -138,7 +146,9 @@ class Stages:
             if x.fact.name not in varying and x.waiver not in self._options.allow
         ]
         if found.differences:
-            self._at_import.append(found)
+            named = (x for x in old.globals if f"{x.module}.{x.name}" == found.first.fact.name)
+            pattern = next((f"{each.path}::{each.name}" for each in named), "")
+            self._at_import.append(Refusal(Code.DIFFERS, found=found, private=pattern))
 
     def _get_ready(self) -> None:
         self.original.homes  # noqa: B018 - finds how the scripts import the modules
@@ -169,8 +179,8 @@ class Stages:
 
     def compare(self, *, final: bool) -> None:
         self._progress(Event(step="comparing behaviour"))
-        for found in self._at_import:
-            raise Refusal(Code.DIFFERS, found=found)
+        for refusal in self._at_import:
+            raise refusal
         with cores.working():
             self.tree.workspace.copy.tidy()
             self._get_ready()

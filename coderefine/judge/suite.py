@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
@@ -153,6 +154,11 @@ class Suite:
         return found
 
 
+def _function(test: str) -> str:
+    function, _, _ = test.partition("[")
+    return function
+
+
 class Check:
     """One patch's way through the tests."""
 
@@ -211,10 +217,14 @@ class Check:
             raise Refusal(Code.CRASHES, what=f"{what} in {test}")
 
     def _suspects(self) -> list[str]:
+        before, now = (Counter(map(_function, each.passed)) for each in (self.before, self.run))
+
         def is_retired(test: str) -> bool:
             path, _, _ = test.partition("::")
             is_gone = test not in self.run.tests and not self.run.not_collected
-            return is_gone and (path in self._edited or test.startswith(DOCTEST))
+            # A case may be named after the time, or a random value.
+            is_renamed = "[" in test and now[_function(test)] >= before[_function(test)]
+            return is_gone and (path in self._edited or test.startswith(DOCTEST) or is_renamed)
 
         lost = {x for x in self.before.passed - self.run.passed if not is_retired(x)}
         lost |= {x for x, each in self.run.tests.items() if each.outcome == messages.FAILED}

@@ -183,6 +183,7 @@ class Inspected(NamedTuple):
     offers: tuple[Offer, ...]
     globals: tuple[Global, ...]  # of every module of the project that the import loaded
     output: str
+    reached: tuple[int, ...] = ()
 
 
 # Becoming ready to run inputs. After either of these, a guest forks from the loaded state.

@@ -365,3 +365,68 @@ def test_a_test_that_holds_much_data_floods_nothing(judged):
     test = "def test_many():\n    numbers = list(range(300_000))\n    shelf = Shelf(['1'])\n"
     files = LIBRARY | {"test_shelf.py": f"from shelf import Shelf\n{test}{steps}"}
     assert judged(files, {"shelf.py": INDEXED}).name == "same"
+
+
+def test_a_new_helper_may_run_only_on_import(judged):
+    built = 'def _pattern():\n    return re.compile(r"[a-z\']+")\n\n_WORD = _pattern()\n'
+    patched = WORDS.replace("""_WORD = re.compile(r"[a-z']+")\n""", built)
+    assert "_pattern" in patched and judged(TEXT, {"words.py": patched}).name == "same"
+
+
+def test_a_public_value_that_differs_names_the_way_to_call_it_private(judged):
+    files = {"m.py": "LIMIT = 3\n"}
+    assert "--private m.py::LIMIT" in judged(files, {"m.py": "LIMIT = 4\n"}).reason
+    assert judged(files, {"m.py": "LIMIT = 4\n"}, private=("m.py::LIMIT",)).name == "same"
+
+
+def test_a_case_that_is_named_by_chance_is_not_lost(judged):
+    tests = """\
+import os, pytest
+from shelf import Shelf
+
+@pytest.mark.parametrize("title", [str(os.getpid()) + os.getcwd(), "Emma"])
+def test_has(title):
+    assert Shelf([title]).has(title)
+"""
+    patched = SHELF.replace("title in self._titles", "bool(self._titles.count(title))")
+    assert judged(LIBRARY | {"test_shelf.py": tests}, {"shelf.py": patched}).name == "same"
+
+
+def test_a_folder_that_the_tests_make_on_import_is_the_same_in_both_trees(judged):
+    module = (
+        "def note(folder, n):\n    with open(folder + '/log', 'w') as f:\n        f.write({})\n"
+    )
+    tests = """\
+import tempfile
+from m import note
+FOLDERS = {}
+FOLDERS[note] = tempfile.mkdtemp()
+
+def test():
+    note(FOLDERS[note], 3)
+"""
+    files = {"m.py": module.format("str(n)"), "test_m.py": tests}
+    verdict = judged(files, {"m.py": module.format("f'{n}'")})
+    assert verdict.name == "same" and verdict.evidence.scenarios
+
+
+def test_an_input_that_hangs_leaves_no_file_for_the_next(judged):
+    module = """\
+import os
+
+def settle(n: int):
+    was_busy = os.path.exists("busy")
+    open("busy", "w").close()
+    while n < 0:
+        pass
+    os.remove("busy")
+    return was_busy
+"""
+    assert judged({"m.py": module}, {"m.py": module.replace("n < 0", "0 > n")}).name == "same"
+
+
+def test_an_exact_type_test_meets_an_enum_however_it_is_written(judged):
+    old = "def text(value: str):\n    return value if isinstance(value, str) else str(value)\n"
+    new = old.replace("return", "cls = type(value)\n    return")
+    new = new.replace("isinstance(value, str)", "cls is str")
+    assert judged({"m.py": old}, {"m.py": new}).name == "differs"

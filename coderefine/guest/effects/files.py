@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import io
+import marshal
+import mmap
 import os
 import shutil
 import stat
@@ -21,6 +24,7 @@ _CHANGING = {
 }
 _FOLDER = b"<folder>"
 _SHOWN_BYTES = 4000
+_JOURNAL_BYTES, _END = 16 << 20, marshal.dumps(None)
 
 databases: set[str] = set()  # files whose rows are compared, and not their bytes
 
@@ -60,12 +64,17 @@ class Files(Effect):
         self._before: dict[str, _State] = {}
         self._modes: dict[str, int] = {}  # the sandbox lets `chmod` succeed without doing it
         self._read: dict[str, None] = {}
+        self._journal = mmap.mmap(-1, _JOURNAL_BYTES)  # `_before`, for a killed fork's parent
 
     def install(self) -> None:
         audit(_CHANGING, self._changing)
         audit(("open",), self._opening)
         audit(("os.chmod",), self._changing_mode)
         audit(("sqlite3.connect",), self._connecting)
+
+    def open(self) -> None:
+        self._journal[: len(_END)] = _END
+        self._journal.seek(0)
 
     def _changing(self, event: str, args: Any) -> None:
         for path in args[: _CHANGING[event]]:
@@ -109,13 +118,27 @@ class Files(Effect):
         )
         for each in (path, *inside):
             if each not in self._before:
-                self._before[each] = _state(each)
+                self._keep(each)
         return path
+
+    def _keep(self, path: str) -> None:
+        self._before[path] = before = _state(path)
+        with contextlib.suppress(ValueError):  # the journal is full
+            self._journal.write(marshal.dumps((path, *before)) + _END)
+            self._journal.seek(-len(_END), os.SEEK_CUR)
+
+    def rescue(self) -> None:
+        """Undo what a fork did before it was killed."""
+        entries = io.BytesIO(self._journal)
+        with contextlib.suppress(EOFError, ValueError, TypeError):
+            for path, content, mode in iter(lambda: marshal.load(entries), None):
+                self._before[path] = _State(_FOLDER if content == _FOLDER else content, mode)
+        self.undo()
 
     def start(self, *, thorough: bool) -> None:
         self._read.clear()
-        for path in databases:
-            self._before.setdefault(path, _state(path))
+        for path in databases - self._before.keys():
+            self._keep(path)
 
     def changes(self) -> Iterable[Change]:
         for path, before in sorted(self._before.items()):
@@ -146,6 +169,7 @@ class Files(Effect):
                 _put_back(path, before.content)
         self._before.clear()
         self._modes.clear()
+        self.open()
         return True
 
 

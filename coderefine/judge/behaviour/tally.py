@@ -14,6 +14,7 @@ from coderefine.wire import observation
 from coderefine.wire.observation import BlindSpot, Observation, Read
 
 _MAX_LEAD_TRIALS = 30
+_IMPORT = Source("import")
 
 
 @dataclass
@@ -64,6 +65,10 @@ class Tally:
             self.unasked.update(_from_memory(original.observation.reads, patched.reads))
         for lead in leads if trial.source.is_public else ():
             self._follow(self.leads[lead], trial)
+
+    def add_import(self, reached: Iterable[int]) -> None:
+        """Of the patched tree."""
+        self.shares[_IMPORT].reached[PATCHED].update(reached)
 
     @staticmethod
     def _follow(trace: Trace, trial: Trial) -> None:

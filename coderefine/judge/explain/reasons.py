@@ -1,5 +1,6 @@
 """The sentence for each reason code."""
 
+import shlex
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -21,9 +22,12 @@ def _failed(it: str, failed: Sequence[FailedTest], count: int) -> str:
     return f"{first.name} now fails{f', with {count - 1} more' * (count > 1)}: {said}"
 
 
-def _differs(it: str, found: Found, is_made_up: bool = False) -> str:
+def _differs(it: str, found: Found, is_made_up: bool = False, private: str = "") -> str:
+    """`private` names the public global, if the difference is in its value."""
     is_call = len(found.trial.steps) == 1 and not found.trial.source.is_scenario
-    return f"The two differ in {aspect_of(found)}." + ASSUME_ADVICE * (is_made_up and is_call)
+    advice = ASSUME_ADVICE * (is_made_up and is_call)
+    advice += f" If no user reads it, say so with --private {shlex.quote(private)}." * bool(private)
+    return f"The two differ in {aspect_of(found)}.{advice}"
 
 
 def differs_as_before(example: Counterexample) -> str:

@@ -2,7 +2,6 @@
 
 import ast
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -64,18 +63,22 @@ def _patterns(nodes: Iterable[ast.AST]) -> Iterator[str]:
 def changed_conversions(old: Iterable[Target], new: Iterable[Target]) -> set[str]:
     """The built-in types that one version converts to, or tests for exactly, and not the other."""
 
-    def conversions(targets: Iterable[Target]) -> Counter[str]:
-        nodes = [node for target in targets for node in ast.walk(target.node)]
-        calls = [x for x in nodes if isinstance(x, ast.Call) and isinstance(x.func, ast.Name)]
-        of_names = [x for x in calls if [type(each) for each in x.args] == [ast.Name]]
-        found = [ast.unparse(each.func) for each in of_names]
-        for node in (each for each in nodes if isinstance(each, ast.Compare)):
-            if re.match(r"type\(|.*\.__class__$", ast.unparse(node.left)):
-                found += (x.id for x in ast.walk(node) if isinstance(x, ast.Name))
-        return Counter(name for name in found if name in _SUBCLASSED)
+    def uses(targets: Iterable[Target]) -> Iterator[tuple[str, str]]:
+        for target in targets:
+            nodes = list(ast.walk(target.node))
+            for call in (each for each in nodes if isinstance(each, ast.Call)):
+                if [type(each) for each in call.args] == [ast.Name]:
+                    yield "converts", getattr(call.func, "id", "")
+            # A type that is compared with, or listed, can only be part of an exact test.
+            for node in (each for each in nodes if isinstance(each, ast.Compare)):
+                sides = (x for side in (node.left, *node.comparators) for x in _listed(side))
+                yield from (("tests", getattr(each, "id", "")) for each in sides)
 
-    before, after = conversions(old), conversions(new)
-    return {name for name in _SUBCLASSED if bool(before[name]) != bool(after[name])}
+    return {name for _, name in set(uses(old)) ^ set(uses(new)) if name in _SUBCLASSED}
+
+
+def _listed(node: ast.expr) -> list[ast.expr]:
+    return list(getattr(node, "elts", [node]))
 
 
 def _parameters(target: Target) -> dict[str, str]:
