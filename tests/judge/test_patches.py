@@ -384,7 +384,7 @@ def test_a_case_that_is_named_by_chance_is_not_lost(judged):
 import os, pytest
 from shelf import Shelf
 
-@pytest.mark.parametrize("title", [str(os.getpid()) + os.getcwd(), "Emma"])
+@pytest.mark.parametrize("title", [os.urandom(4).hex(), "Emma"])
 def test_has(title):
     assert Shelf([title]).has(title)
 """
