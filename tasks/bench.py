@@ -46,6 +46,8 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--jobs", type=_positive, default=1, help="how many at a time")
     parser.add_argument("--redo", metavar="A,B", help="run again those with these verdicts, or all")
     parser.add_argument("--results", type=Path, default=runner.RESULTS, metavar="FOLDER")
+    group = parser.add_argument_group("for the packages benchmark")
+    group.add_argument("--model-command", help="writes scenarios for the mutations still missed")
     group = parser.add_argument_group("for the feedback benchmark")
     group.add_argument("--model", default="local")
     group.add_argument("--base-url")

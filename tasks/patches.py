@@ -20,16 +20,18 @@ def apart(work: Callable[..., Row], *arguments: object) -> Row:
         return process.submit(work, *arguments).result()
 
 
-def judged(release: Release, name: str, files: Mapping[str, bytes]) -> Row:
+def judged(
+    release: Release, name: str, files: Mapping[str, bytes], model_command: str | None = None
+) -> Row:
     """The diff and its reproducer quote the package, so they stay in the data folder."""
     diff = release.home / "patches" / (re.sub(r"\W+", "-", name) + ".diff")
     diff.parent.mkdir(exist_ok=True)
     before = {path: release.read(path) for path in files if (release.root / path).exists()}
     diff.write_bytes(patch(before, files))
-    return {"package": release.package.name} | apart(_judge, release, diff)
+    return {"package": release.package.name} | apart(_judge, release, diff, model_command)
 
 
-def _judge(release: Release, diff: Path) -> Row:
+def _judge(release: Release, diff: Path, model_command: str | None) -> Row:
     tune_interpreter()
     started, test = time.monotonic(), diff.with_suffix(".py")
     test.unlink(missing_ok=True)
@@ -40,6 +42,7 @@ def _judge(release: Release, diff: Path) -> Row:
             same=True,
             python=release.python,
             tests=[release.package.tests],
+            model_command=model_command,
         )
     except coderefine.CoderefineError as error:
         return {"verdict": "error", "reason": str(error)[:300]}

@@ -15,7 +15,6 @@ COUNTS = {
     "search.ROUND_SCENARIOS": 30,
     "behaviour.scenario_search.PLATEAU": 15,
     "timing.stopwatch.PAIRS_OF_GUESTS": 2,
-    "speed.PAIRS_OF_GUESTS": 2,
 }
 
 

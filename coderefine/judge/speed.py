@@ -15,7 +15,7 @@ from coderefine.judge.original import Original
 from coderefine.judge.timing import size_classes
 from coderefine.judge.timing.race import Race
 from coderefine.judge.timing.size_classes import SizeClass
-from coderefine.judge.timing.stopwatch import PAIRS_OF_GUESTS, InputWatch, Stopwatch, core_for
+from coderefine.judge.timing.stopwatch import FIRST_PAIRS, InputWatch, Stopwatch, core_for
 from coderefine.judge.timing.workload import Workload
 from coderefine.judge.trees.tree import Role, Tree
 from coderefine.wire.messages import Loaded, Sample
@@ -75,7 +75,7 @@ class Speed:
 
     def get_ready(self) -> None:
         """Start the guests that will be timed, while there is still other work."""
-        for turn in range(PAIRS_OF_GUESTS if not self.workload else 0):
+        for turn in range(FIRST_PAIRS if not self.workload else 0):
             for tree in self._trees:
                 tree.server(Role(seed=turn, is_probed=False))
 
@@ -88,7 +88,7 @@ class Speed:
     def time(self, classes: Sequence[SizeClass]) -> None:
         watches = [InputWatch(self._original.oracle, each, self._core) for each in classes]
         with cores.working():
-            roles = dict.fromkeys(x.role(turn) for x in watches for turn in range(PAIRS_OF_GUESTS))
+            roles = dict.fromkeys(x.role(turn) for x in watches for turn in range(FIRST_PAIRS))
             for ready in (Tree.server, Tree.readiness):
                 for tree, role in ((x, y) for x in self._trees for y in roles):
                     ready(tree, role)
@@ -157,8 +157,7 @@ class Speed:
             return
         # The original's own results may change from pass to pass, as with a library's counter.
         again = [
-            watch.sample(self._original.tree, turn, once=bool(turn))
-            for turn in range(PAIRS_OF_GUESTS)
+            watch.sample(self._original.tree, turn, once=bool(turn)) for turn in range(FIRST_PAIRS)
         ]
         if len({old.digest, *(each.digest for each in again)}) > 1:
             self._drifting.add(watch)

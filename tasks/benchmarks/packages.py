@@ -20,10 +20,10 @@ from tasks import figures, labels, missed
 from tasks.case import Row
 from tasks.patches import apart, judged
 from tasks.releases import PACKAGES, Package, Release, fetched, in_turn
-from tasks.runner import Benchmark, Job, Rows, variant
+from tasks.runner import Benchmark, Job, Rows, load, variant
 
 FUNCTIONS = 20
-MUTATION = "mutation"
+MUTATION, HELPED = "mutation", "helped"
 # Their functions are each judged against themselves.
 _TIMED = [PACKAGES[x] for x in ("toolz", "sqlparse", "tabulate", "transforms3d", "django-filter")]
 
@@ -75,17 +75,30 @@ def _against_themselves(release: Release) -> Iterator[Job]:
         yield Job(name, "", partial(apart, _judge, release.root, options, name))
 
 
-def _mutated(release: Release, fault: missed.Missed) -> Row:
-    return judged(release, fault.name, fault.applied(release)) | {"is_reached": bool(fault.tests)}
+def _mutated(release: Release, fault: missed.Missed, model_command: str | None = None) -> Row:
+    row = judged(release, fault.name, fault.applied(release), model_command)
+    return row | {"is_reached": bool(fault.tests)}
+
+
+def _unshown(rows: Rows) -> Rows:
+    """The mutations that change public behaviour, and got no reproducer."""
+    label = labels.load()
+    return {name: x for name, x in rows.items() if label[name].witness and not x.get("reproducer")}
 
 
 def jobs(args: argparse.Namespace, stack: ExitStack) -> Iterator[Job]:
+    done, _ = load(args.results / "packages.json")
+    unshown = _unshown(variant(done, MUTATION)) if args.model_command else {}
     for fault in missed.load():
         release = fetched(PACKAGES[fault.package], args.data)
         if release.package.version != fault.version:
             raise CoderefineError(f"{missed.LIST} is of another {fault.package}; remake it.")
         yield Job(fault.name, MUTATION, partial(_mutated, release, fault))
-    if MUTATION not in (args.only or "").split(","):  # drawing these profiles five suites
+        if fault.name in unshown:
+            yield Job(fault.name, HELPED, partial(_mutated, release, fault, args.model_command))
+    if {MUTATION, HELPED}.isdisjoint(
+        (args.only or "").split(",")
+    ):  # drawing these profiles five suites
         yield from in_turn(_against_themselves(fetched(each, args.data)) for each in _TIMED)
 
 
@@ -114,7 +127,7 @@ def _of_mutations(rows: Rows) -> list[str]:
         raise CoderefineError(f"{labels.LABELS} has no label for {unlabelled[0]}; add one.")
     visible = {name: row for name, row in rows.items() if label[name].witness}
     invisible = {name: row for name, row in rows.items() if name not in visible}
-    unshown = {name: row for name, row in visible.items() if not row.get("reproducer")}
+    unshown = _unshown(rows)
     disputed = {name: row for name, row in invisible.items() if row.get("reproducer")}
     shown = len(visible) - len(unshown)
     percent = f" ({shown / len(visible):.0%})" if visible else ""
@@ -139,8 +152,18 @@ def _of_mutations(rows: Rows) -> list[str]:
     ]
 
 
+def _with_a_model(rows: Rows) -> list[str]:
+    unshown = _unshown(rows)
+    return [
+        f"Of {len(rows)} that got none and were judged again with a model's scenarios, "
+        f"{len(rows) - len(unshown)} then got one.",
+        figures.explained("Got no reproducer with a model either", unshown),
+    ]
+
+
 def table(rows: Rows) -> str:
-    parts = ((_of_themselves, variant(rows, "")), (_of_mutations, variant(rows, MUTATION)))
+    writers = {"": _of_themselves, MUTATION: _of_mutations, HELPED: _with_a_model}
+    parts = ((write, variant(rows, name)) for name, write in writers.items())
     return "\n\n".join(text for write, some in parts if some for text in write(some))
 
 

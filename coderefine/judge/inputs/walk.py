@@ -4,6 +4,7 @@ import ast
 import builtins
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 from coderefine.guest.values.objects import BASE
@@ -49,15 +50,21 @@ class Example(NamedTuple):
 
 
 def renamed(text: str, mapping: Mapping[str, str]) -> str:
-    tree = ast.parse(text)
+    return _renamed(text, frozenset(mapping.items()))
+
+
+@lru_cache(2000)  # the same few steps are chained again and again
+def _renamed(text: str, pairs: frozenset[tuple[str, str]]) -> str:
+    tree, mapping = ast.parse(text), dict(pairs)
     for node in ast.walk(tree):
         if isinstance(node, ast.Name):
             node.id = mapping.get(node.id, node.id)
     return ast.unparse(tree)
 
 
-def assigned_by(text: str) -> set[str]:
-    return names.bound(ast.parse(text))
+@lru_cache(2000)
+def assigned_by(text: str) -> frozenset[str]:
+    return frozenset(names.bound(ast.parse(text)))
 
 
 def _use_in(text: str) -> tuple[str, str] | None:

@@ -23,6 +23,7 @@ class Measured:
     watch: Stopwatch
     pairs: Pairs = field(default_factory=Pairs)
     peaks: list[tuple[int, int]] = field(default_factory=list)
+    first_turn: int = 0
 
     @property
     def size_class(self) -> SizeClass:
@@ -86,7 +87,8 @@ class Race:
 
     def _measure(self, measured: Measured, is_settled: Callable[[Pairs], bool]) -> None:
         def sample() -> Pair:
-            turn = len(measured.peaks)
+            turn = measured.first_turn + len(measured.peaks)
+            measured.watch.get_ready(self._trees, turn)
             order = self._random.sample(self._trees, len(self._trees))
             taken = {tree: measured.watch.sample(tree, turn) for tree in order}
             old, new = (taken[tree] for tree in self._trees)
@@ -106,7 +108,7 @@ class Race:
         """The winning class on fresh samples, which are then the ones reported."""
         best, bar = self.best, self._bar
         if bar is not None:
-            fresh = Measured(best.watch)
+            fresh = Measured(best.watch, first_turn=len(best.peaks))
             self._measure(fresh, lambda pairs: pairs.wins(bar) is not None)
             self.measured[self.measured.index(best)] = fresh
             if not self._wins(fresh):

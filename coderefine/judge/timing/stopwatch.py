@@ -2,12 +2,15 @@
 
 import math
 import os
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 from typing import Protocol
 
 from coderefine.judge.behaviour.oracle import Oracle
 from coderefine.judge.criteria import Code, Refusal
 from coderefine.judge.recording import WORKLOAD_PATIENCE, failure_in, workload_request
+from coderefine.judge.timing.intervals import LOOKS
 from coderefine.judge.timing.size_classes import SizeClass, pass_of
 from coderefine.judge.trees.guests import Pending, Reply
 from coderefine.judge.trees.tree import Role, Tree
@@ -16,12 +19,16 @@ from coderefine.source.target import Target
 from coderefine.wire.messages import Heat, LookForState, Sample, State, Time, Trace, WorkloadEnded
 
 PAIRS_OF_GUESTS = 4  # a hash seed alone can bias a timing by a seventh
+FIRST_PAIRS = 2  # for the first look; a win that such a bias could explain is measured again
 LONG_RESULTS = 300_000  # characters; these are checked in the first two pairs only
 _GROWTH = ((0.35, "constant"), (1.45, "linear"), (2.5, "quadratic"), (math.inf, "cubic or worse"))
 
 
 class Stopwatch(Protocol):
     size_class: SizeClass
+
+    def get_ready(self, trees: Sequence[Tree], turn: int) -> None:
+        """Start that turn's guests side by side."""
 
     def sample(self, tree: Tree, turn: int, *, once: bool = False) -> Sample:
         """Seconds a call. With `once`, only the first pass in a new process counts."""
@@ -62,8 +69,12 @@ class InputWatch:
 
     def role(self, turn: int) -> Role:
         # Collecting the tests costs too much to do four times over.
-        pairs = PAIRS_OF_GUESTS // (2 if self._request.site else 1)
+        pairs = FIRST_PAIRS if self._request.site or turn < LOOKS[0] else PAIRS_OF_GUESTS
         return Role.at(self._request.site, turn % pairs, is_probed=False)
+
+    def get_ready(self, trees: Sequence[Tree], turn: int) -> None:
+        for ready, tree in product((Tree.server, Tree.readiness), trees):
+            ready(tree, self.role(turn))
 
     def sample(self, tree: Tree, turn: int, *, once: bool = False) -> Sample:
         request = self._request._replace(once=once or self._request.once or tree in self._long)
@@ -111,6 +122,9 @@ class WorkloadWatch:
             request = request._replace(core=None)
         role = Role(seed=turn % PAIRS_OF_GUESTS, is_probed=False)
         return tree.runner(role).start(request, WORKLOAD_PATIENCE)
+
+    def get_ready(self, trees: Sequence[Tree], turn: int) -> None:
+        """Nothing: a runner cannot say when it is ready, and would start beside a sample."""
 
     def sample(self, tree: Tree, turn: int, *, once: bool = False) -> Sample:
         reply = self.run(tree, turn).result()

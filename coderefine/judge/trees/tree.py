@@ -20,14 +20,15 @@ class Role(NamedTuple):
     has_tests: bool = False  # whether it has collected them, and so can go to a site
     seed: int = 0  # the number of its hash seed
     is_probed: bool = True
-    is_spare: bool = False  # a second one, for long work
+    is_spare: bool = False  # a second one, for long work, which probes within loops would double
+    is_inspector: bool = False
 
     @classmethod
     def at(cls, site: Site | None, seed: int = 0, *, is_probed: bool = True) -> "Role":
         return cls(site is not None, seed, is_probed)
 
 
-_INSPECTOR = Role(is_spare=True)
+_INSPECTOR = Role(is_inspector=True)
 
 
 class Watched(NamedTuple):
@@ -67,8 +68,10 @@ class Tree:
 
     def _spawn(self, role: Role) -> Guest:
         hash_seed = 1 + (self.workspace.options.seed * 101 + role.seed) % 2**31
-        setup = self._setup if role.is_probed else self._setup._replace(probes=())
-        return Guest(self.workspace, setup, hash_seed)
+        probes = self._setup.probes if role.is_probed else ()
+        if role.is_spare:  # the others stay in the list, which gives each its number
+            probes = tuple(x if x.kind == messages.ENTRY else x._replace(kind="") for x in probes)
+        return Guest(self.workspace, self._setup._replace(probes=probes), hash_seed)
 
     def runner(self, role: Role = Role()) -> Guest:
         """A guest that has imported nothing of the project."""
