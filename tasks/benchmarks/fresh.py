@@ -20,6 +20,7 @@ from tasks.runner import Benchmark, Job, Rows, variant
 from tasks.shipped import WORKLOAD, Laid
 
 PLAIN, JUDGED = "plain", "judged"
+FIRST = "first"  # rows from before the judge was mended on these patches, which no job remakes
 LABELS = ("same", "differs")
 _PLAIN_GAIN = 1.05
 _TIMINGS = 5
@@ -132,7 +133,7 @@ def _kept(rows: Rows) -> str:
     return f"{sum(bool(r.get('kept')) for r in rows.values())} of {len(rows)}" if rows else "-"
 
 
-def _misses(rows: Rows, whose: str) -> list[str]:
+def _misses(rows: Rows, whose: str, *, is_ours: bool) -> list[str]:
     whys = {each.name: each.why for each in shipped.load()}
     wrong = {
         name: row | {"reason": whys.get(name, "")}
@@ -144,9 +145,15 @@ def _misses(rows: Rows, whose: str) -> list[str]:
         for name, row in _with_label(rows, "same").items()
         if not row.get("kept")
     }
+    unshown = {
+        x: row for x, row in _with_label(rows, "differs").items() if not row.get("reproducer")
+    }
+    lists = {"differs, but kept": wrong, "same, but not kept": lost}
+    lists |= {"differs, with no reproducer": unshown} if is_ours else {}
     return [
-        figures.explained(f"Labelled differs, but kept by {whose}", wrong),
-        figures.explained(f"Labelled same, but not kept by {whose}", lost),
+        figures.explained(f"{whose.capitalize()}: labelled {what}", some)
+        for what, some in lists.items()
+        if some
     ]
 
 
@@ -157,25 +164,23 @@ def _outcome(row: Row | None) -> str:
 
 
 def table(rows: Rows) -> str:
-    plain, judged = variant(rows, PLAIN), variant(rows, JUDGED)
-    counts = ([f"`{x}`", *(_kept(_with_label(y, x)) for y in (plain, judged))] for x in LABELS)
+    plain, first, judged = every = [variant(rows, x) for x in (PLAIN, FIRST, JUDGED)]
+    whose = ["the plain rule", "our first result", "after mending"]
+    counts = ([f"`{x}`", *(_kept(_with_label(y, x)) for y in every)] for x in LABELS)
     each = (
-        [name, f"`{row['label']}`", _outcome(plain.get(name)), _outcome(judged.get(name))]
+        [name, f"`{row['label']}`", *(_outcome(some.get(name)) for some in every)]
         for name, row in sorted((plain | judged).items())
     )
     parts = [
-        figures.table(["model-labelled", "the plain rule keeps", "we keep"], counts),
+        figures.table(["kept, of those model-labelled", *whose], counts),
         "The plain rule is that the tests pass and the best of five timings is 5% faster.",
     ]
     if differing := _with_label(plain, "differs"):
         shown = sum(bool(row.get("witness_differs")) for row in differing.values())
         parts.append(f"Witnesses that print differently: {shown} of {len(differing)}.")
-    if differing := _with_label(judged, "differs"):
-        shown = sum(bool(row.get("reproducer")) for row in differing.values())
-        parts.append(f"Labelled differs, and we give a reproducer: {shown} of {len(differing)}.")
-    parts.append(figures.table(["patch", "label", "the plain rule", "our verdict"], each))
-    for some, whose in ((plain, "the plain rule"), (judged, "us")):
-        parts += _misses(some, whose) if some else []
+    parts.append(figures.table(["patch", "label", *whose], each))
+    for some, name in zip(every, whose, strict=True):
+        parts += _misses(some, name, is_ours=some is not plain) if some else []
     return "\n\n".join(parts)
 
 
