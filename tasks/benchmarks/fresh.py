@@ -164,7 +164,7 @@ def _outcome(row: Row | None) -> str:
 
 
 def table(rows: Rows) -> str:
-    plain, first, judged = every = [variant(rows, x) for x in (PLAIN, FIRST, JUDGED)]
+    plain, _, judged = every = [variant(rows, x) for x in (PLAIN, FIRST, JUDGED)]
     whose = ["the plain rule", "our first result", "after mending"]
     counts = ([f"`{x}`", *(_kept(_with_label(y, x)) for y in every)] for x in LABELS)
     each = (

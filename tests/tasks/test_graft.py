@@ -3,7 +3,7 @@ import pytest
 from coderefine import CoderefineError
 from tasks.graft import grafted
 
-OLD = b"import re\n\nclass A:\n    def f(self):\n        return 1\n    def g(self):\n        return 2\n"
+OLD = b"import re\n\nclass A:\n    def f(self): return 1\n    def g(self): return 2\n"
 NEW = b"import re\nimport os\n\nclass A:\n    @staticmethod\n    def f():\n        return 3\n"
 
 
