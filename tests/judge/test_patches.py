@@ -430,3 +430,28 @@ def test_an_exact_type_test_meets_an_enum_however_it_is_written(judged):
     new = old.replace("return", "cls = type(value)\n    return")
     new = new.replace("isinstance(value, str)", "cls is str")
     assert judged({"m.py": old}, {"m.py": new}).name == "differs"
+
+
+@pytest.mark.parametrize(
+    ("module", "old", "new"),
+    [
+        # What differs first is the process id, which no test could assert.
+        (
+            "import os\nclass Job:\n    def __init__(self):\n        self.pid, self.runs = 0, 0\n"
+            "    def run(self, n: int):\n        self.pid = os.getpid()\n        self.runs += 1\n"
+            "def job(n: int):\n    made = Job()\n    made.run(n)\n    return made\n",
+            "self.runs += 1",
+            "self.runs = [1]",
+        ),
+        # The items' own texts hold addresses.
+        (
+            "class Item: ...\ndef items(n: int):\n    return (Item() for _ in range(n % 5))\n",
+            "n % 5",
+            "n % 4",
+        ),
+        # It is printed only as the result is used.
+        ("def echo(n: int):\n    print(n)\n    yield n\n", "print(n)", "print(n, n)"),
+    ],
+)
+def test_a_difference_that_is_awkward_to_assert_still_gets_a_test(judged, module, old, new):
+    assert judged({"m.py": module}, {"m.py": module.replace(old, new)}).reproducer

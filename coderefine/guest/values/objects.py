@@ -171,8 +171,9 @@ class Instances(Kind):
 
     def part(self, node: Node, at: int, speller: Speller) -> str:
         if node.names[at] == BASE:
-            base = node.children[at]
-            return f"{getattr(base, 'tag', type(base).__name__)}({ITSELF})"
+            base = tag_of(node.children[at])
+            # Past the class's own methods, which may answer otherwise.
+            return f"dict(dict.items({ITSELF}))" if base == "dict" else f"{base}({ITSELF})"
         return super().part(node, at, speller)
 
     def spell(self, node: Node, speller: Speller) -> str:

@@ -4,9 +4,11 @@ import ast
 import textwrap
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from coderefine.guest.effects.callbacks import Callbacks
 from coderefine.guest.effects.kinds import BY_KIND
 from coderefine.judge.behaviour.compare import RAISED, Quality
 from coderefine.judge.behaviour.interface import IMPORT_OUTPUT
@@ -23,7 +25,7 @@ from coderefine.source.modules import Modules
 from coderefine.wire import messages, observation
 from coderefine.wire.messages import RunTests
 
-MAX_CANDIDATES, MAX_SHOWN = 7, 300
+MAX_DIFFERENCES, MAX_CANDIDATES, MAX_SHOWN = 3, 7, 300
 _MARK = "shown: "
 # A draft fails on purpose, to tell what each expression is in that tree.
 _DRAFT = f"""
@@ -35,6 +37,8 @@ for _show in [{{}}]:
         _shown.append(None)
 raise AssertionError({_MARK!r} + repr(_shown))
 """
+# Without addresses. It imports what it needs, since it is seldom the one that is chosen.
+_DIGEST = "__import__('zlib').crc32(__import__('re').sub('0x[0-9a-fA-F]+', '', repr({})).encode())"
 _IN_TIME = """
 import signal
 signal.signal(signal.SIGALRM, lambda *_: pytest.fail("it does not finish"))
@@ -72,12 +76,22 @@ class Reproducers:
         self._trees, self._modules, self._taken = trees, modules, taken
         self.symptom: Symptom | None = None  # of the last one made
 
-    def of_difference(self, found: Found, home: str) -> Reproducer | None:
-        speller = Speller(home)
+    def of_difference(self, found: Found, home: str) -> tuple[Found, Reproducer | None]:
+        """With the difference that it shows. The first may be one that only chance decides."""
         if found.first.fact.name == IMPORT_OUTPUT:
-            return self.of_program(["-c", *(step.text for step in found.trial.steps)])
+            return found, self.of_program(["-c", *(step.text for step in found.trial.steps)])
+        alike = [x for x in found.differences if x.waiver == found.first.waiver][:MAX_DIFFERENCES]
+        is_noted = any("noted" in step.names for step in found.trial.steps)
+        ways = [(replace(found, differences=[x]), x.fact.kind == Callbacks.kind) for x in alike]
+        for each, keeps_noted in [*ways, *[(found, True)] * is_noted]:
+            if made := self._showing(each, home, keeps_noted=keeps_noted):
+                return each, made
+        return found, None
+
+    def _showing(self, found: Found, home: str, *, keeps_noted: bool) -> Reproducer | None:
+        speller = Speller(home)
         shown = _candidates(found, speller)
-        source, body = found.trial.source, _body(found, speller)
+        source, body = found.trial.source, _body(found, speller, keeps_noted=keeps_noted)
         text = partial(self._file, source, home, [*speller.imports, *body])
         return (
             self._asserted(new_path(source, self._taken), text, shown) if speller.is_exact else None
@@ -181,11 +195,9 @@ def _candidates(found: Found, speller: Speller) -> list[str]:
     )
     if is_lazy:
         items = f"list({speller.name('itertools:islice')}({place}, {found.trial.items}))"
-        return [f"{speller.name('zlib:crc32')}(repr({items}).encode())"]
-    digest = f"__import__('zlib').crc32(repr({place}).encode())"
-    return [*ways.get(difference.quality, ()), place, f"len({place})", *holders[:1], digest][
-        :MAX_CANDIDATES
-    ]
+        return [_DIGEST.format(items)]
+    plain = [*ways.get(difference.quality, ()), place, f"len({place})", *holders[:1]]
+    return [*plain, _DIGEST.format(place)][:MAX_CANDIDATES]
 
 
 def _as_they_ran(found: Found, steps: Sequence[str]) -> list[str]:
@@ -194,7 +206,7 @@ def _as_they_ran(found: Found, steps: Sequence[str]) -> list[str]:
     return [suppressed(step) if moment.raised else step for step, moment in pairs]
 
 
-def _body(found: Found, speller: Speller) -> list[str]:
+def _body(found: Found, speller: Speller, *, keeps_noted: bool) -> list[str]:
     """The steps up to the difference, with what its kind of effect needs to be seen."""
     difference, fact = found.first, found.first.fact
     count = min(difference.moment + 1, found.original.steps)
@@ -204,7 +216,7 @@ def _body(found: Found, speller: Speller) -> list[str]:
         *names_in(fact.place),
     ]
     data, steps = statements_of(
-        found.trial, speller, steps=count, keep=keep, keeps_noted=fact.kind == "callbacks"
+        found.trial, speller, steps=count, keep=keep, keeps_noted=keeps_noted
     )
     *earlier, last = _as_they_ran(found, steps)
     if fact.kind in (RAISED, observation.ERROR):
@@ -212,4 +224,9 @@ def _body(found: Found, speller: Speller) -> list[str]:
         last = f"error = None\ntry:\n{attempt}\nexcept Exception as raised:\n    error = raised"
     watch = BY_KIND[fact.kind].watch if fact.kind in BY_KIND else ()
     *prelude, _ = fact.place.split("; ")
-    return [*data, *earlier, *watch, last, *prelude]
+    # An effect of the ending comes as the lazy results are used up.
+    is_late = difference.moment >= count and fact.kind in BY_KIND
+    views = found.original.variables(count).items() if is_late else ()
+    lazy = (name for name, view in views if getattr(view, "tag", "") == "iterator")
+    used_up = [f"list({speller.name('itertools:islice')}({x}, {found.trial.items}))" for x in lazy]
+    return [*data, *earlier, *watch, last, *used_up, *prelude]

@@ -117,7 +117,7 @@ def _shown(stages: "Stages", refusal: Refusal, patch: Patch, writer: Reproducers
             "counterexample": counterexamples.describe_crash(found, home, what),
             "reproducer": writer.of_hang(found, home) if has_hung else None,
         }
-    reproducer = None if is_call else writer.of_difference(found, home)
+    found, reproducer = (found, None) if is_call else writer.of_difference(found, home)
     return {"counterexample": counterexamples.describe(found, home), "reproducer": reproducer}
 
 
