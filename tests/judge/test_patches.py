@@ -449,6 +449,12 @@ def test_an_exact_type_test_meets_an_enum_however_it_is_written(judged):
             "n % 5",
             "n % 4",
         ),
+        # Only the original raises, and not before the result is used.
+        (
+            "def rows(n: int):\n    if n < 0:\n        raise ValueError\n    yield n\n",
+            "n < 0",
+            "False",
+        ),
         # It is printed only as the result is used.
         ("def echo(n: int):\n    print(n)\n    yield n\n", "print(n)", "print(n, n)"),
     ],

@@ -1,5 +1,7 @@
 """Differences that lie where few inputs go."""
 
+from coderefine.judge.judge import Judge
+from coderefine.source.patch import Patch
 from tests.judge.test_patches import passes
 
 
@@ -53,3 +55,14 @@ def test_agreement_on_another_type_is_no_evidence(judged):
     files = {"m.py": COUNT.format("0"), "test_m.py": COUNT_TESTS}
     verdict = judged(files, {"m.py": COUNT.format("int()")})
     assert verdict.name == "unproven" and not verdict.counterexample
+
+
+def test_a_given_scenario_may_go_on_to_use_what_was_never_made(session):
+    module = "class Box:\n    def __init__(self, size):\n        if size == {}:\n"
+    module += "            raise ValueError\n        self.size = size\n"
+    opened = session({"m.py": module.format("7 ** 7")})
+    script = "from m import Box\nsize = Box(823543).size\n"
+    verdict = Judge(opened).judge(
+        Patch({"m.py": module.format("None").encode()}, scenarios=(script,))
+    )
+    assert verdict.name == "differs" and verdict.dropped == ()

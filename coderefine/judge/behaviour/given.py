@@ -117,6 +117,8 @@ def _uncaught(body: Sequence[ast.stmt]) -> Iterator[ast.stmt]:
 
 def _fault_in(seen: Observation) -> str | None:
     errors = [each.raised for each in seen.moments if each.raised]
+    # A step that raised has left its name unset, through no fault of the steps that use it.
+    errors[1:] = [each for each in errors[1:] if each.name != "NameError"]
     trips = [each for each in errors if each.name in _TRIPS and not each.on_purpose]
     if not trips and any(each.touched for each in seen.moments):
         return None

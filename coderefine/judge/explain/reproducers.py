@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 from coderefine.guest.effects.callbacks import Callbacks
@@ -133,6 +134,9 @@ class Reproducers:
             if made := self._confirmed(path, text(_assertion(expression, was, now))):
                 self.symptom = Symptom(draft, failures(patched)) if now else None
                 return made
+        raising = (x for x, was, now in zip(shown, old, new, strict=True) if now and not was)
+        for expression in islice(raising, 1):
+            return self._confirmed(path, text(f"with pytest.raises(Exception):\n    {expression}"))
         return None
 
     def _confirmed(self, path: str, source: str) -> Reproducer | None:
