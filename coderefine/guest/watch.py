@@ -19,6 +19,7 @@ _SCALARS = frozenset({str, int, float, bool, bytes, type(None)})
 # Their objects are followed. Other libraries' keep caches that say nothing of the project.
 _FOLLOWED = {"collections", "queue", "types", "argparse", "configparser", "cachetools", "weakref"}
 _MISSING = object()
+_GROUP = 100  # so that a change to one global does not cost a close look at every table
 
 
 class Root(NamedTuple):
@@ -93,6 +94,21 @@ def _has_changed(cell: _Cell) -> bool:
     return not all(map(operator.is_, now, cell.saved)) and not all(map(_is_same, now, cell.saved))
 
 
+class _Group:
+    """Containers, of which one quick look tells that none has changed."""
+
+    def __init__(self, cells: list[_Cell], others: Iterable[Any] = ()) -> None:
+        self.cells, self._containers = cells, [*(cell.container for cell in cells), *others]
+        self.remember()
+
+    def remember(self) -> None:
+        self._held = gc.get_referents(*self._containers)
+
+    def is_quiet(self) -> bool:
+        now = gc.get_referents(*self._containers)
+        return len(now) == len(self._held) and all(map(operator.is_, now, self._held))
+
+
 class Watch:
     def __init__(self, modules: Iterable[types.ModuleType]) -> None:
         self.known: dict[int, str] = {}  # what a caller could tell from a copy, by name
@@ -109,9 +125,9 @@ class Watch:
         for is_public, pending in self._pending.items():
             for root, value in pending:
                 self._add(root, value, is_public=is_public)
-        self._containers = [cell.container for cell in self._cells]
-        self._containers += [each for _, _, each, _ in self._slotted]
-        self._held = gc.get_referents(*self._containers)
+        starts = range(0, len(self._cells), _GROUP)
+        self._groups = [_Group(self._cells[at : at + _GROUP]) for at in starts]
+        self._groups += [_Group([], (x for _, _, x, _ in self._slotted))] * bool(self._slotted)
 
     def _add_namespace(self, root: Root, namespace: dict[str, Any], *, is_public: bool) -> None:
         self._seen[id(namespace)] = namespace
@@ -198,22 +214,21 @@ class Watch:
 
     def is_current(self) -> bool:
         """Whether a new one would be just the same."""
-        return self._is_quiet() and not self.changed()
+        return not self._stirred() and not self.changed()
 
-    def _is_quiet(self) -> bool:
-        now = gc.get_referents(*self._containers)
-        return len(now) == len(self._held) and all(map(operator.is_, now, self._held))
+    def _stirred(self) -> list[_Group]:
+        return [each for each in self._groups if not each.is_quiet()]
 
     def changed(self) -> list[tuple[Root, bool]]:
         """Each root that has changed, and whether a user of the surface could see that."""
         found = [(x.root, x.is_public) for x in self._gauges if x.read() != x.saved]
         found += [(root, False) for root, x, saved in self._caches if x.cache_info() != saved]
-        if not self._is_quiet():
-            found += self._changed_cells()
+        if stirred := self._stirred():
+            found += self._changed_cells(cell for each in stirred for cell in each.cells)
         return sorted(set(found))
 
-    def _changed_cells(self) -> Iterator[tuple[Root, bool]]:
-        for cell in self._cells:
+    def _changed_cells(self, cells: Iterable[_Cell]) -> Iterator[tuple[Root, bool]]:
+        for cell in cells:
             if not cell.is_namespace:
                 yield from [(cell.root, cell.is_public)] * _has_changed(cell)
                 continue
@@ -231,14 +246,15 @@ class Watch:
             if cache.cache_info() != saved:
                 cache.cache_clear()
                 self._caches[at] = (root, cache, cache.cache_info())
-        if not self._is_quiet():
-            for cell in filter(_has_changed, self._cells):
+        if stirred := self._stirred():
+            for cell in (x for each in stirred for x in each.cells if _has_changed(x)):
                 self._refill(cell)
             if any(
                 not all(map(_is_same, gc.get_referents(x), held)) for *_, x, held in self._slotted
             ):
                 return False
-            self._held = gc.get_referents(*self._containers)
+            for each in stirred:
+                each.remember()
         return all(gauge.read() == gauge.saved for gauge in self._gauges)
 
     def _refill(self, cell: _Cell) -> None:

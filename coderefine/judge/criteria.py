@@ -141,6 +141,8 @@ def doubts_of_search(search: Search) -> Iterator[Refusal]:
     # Guessed inputs can refute a patch, but say nothing of the real ones.
     if search.is_guessed:
         yield Refusal(Code.GUESSED_INPUTS)
+    if not search.inputs and search.is_out_of_time:
+        yield Refusal(Code.OUT_OF_TIME, inputs=0)
     if not search.inputs:
         yield Refusal(Code.NO_INPUTS, obstacle=search.obstacle)
     if not search.has_returned:

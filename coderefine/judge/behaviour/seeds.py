@@ -1,5 +1,6 @@
 """Finds the inputs that everything else is varied from, by trying them on the original."""
 
+import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import islice, takewhile
@@ -24,7 +25,7 @@ from coderefine.wire.observation import Observation
 from coderefine.wire.values import Node, Value, dumps, nodes_in, record, tag_of
 
 RECORDED_BUDGET, SLOW_BUDGET = 10.0, 2.0  # seconds, past which the original counts as hanging
-RECORDED_SECONDS = 2.0  # for all of one function's recorded calls
+RECORDED_SECONDS = 5.0  # for all of one function's recorded calls
 EXAMPLES = 6
 _NEEDS_CHECKING = {"object", "name", "reduced", "frame", "series", "array", "new"}
 
@@ -62,7 +63,7 @@ def add_calls(
         raw = [caller.renamed(each.arguments) for each in chosen[:40] if each.arguments]
         caller.graphs += islice(graphs_in(raw), 2)
     trials = [caller.trial(each, Origin.REAL, RECORDED_BUDGET) for each in usable]
-    trials = oracle.admit(_affordable(oracle, trials))
+    trials = _admitted_in_time(oracle, trials)
     # One that trips has lost what its test set up, or passes by a decorator that supplies more.
     trials = [each for each in trials if oracle[each].touched or oracle[each].has_returned]
     is_lost = any(not oracle[x].has_returned and not _is_on_purpose(oracle, x) for x in trials)
@@ -71,13 +72,14 @@ def add_calls(
     return trials
 
 
-def _affordable(oracle: Oracle, trials: Sequence[Trial]) -> Sequence[Trial]:
+def _admitted_in_time(oracle: Oracle, trials: Sequence[Trial]) -> list[Trial]:
     """Evenly spread. A call that was quick in its test may be slow with every cache empty."""
-    if len(trials) <= 2 * EXAMPLES:
-        return trials
-    sample = oracle.admit(trials[:: len(trials) // 3])
-    seconds = len(trials) * median([oracle[each].seconds for each in sample] or [0])
-    return trials[:: min(1 + int(seconds / RECORDED_SECONDS), len(trials) // EXAMPLES)]
+    deadline, step = time.monotonic() + RECORDED_SECONDS, 1 + len(trials) // (2 * EXAMPLES)
+    for start in range(step):
+        oracle.admit(trials[start::step])
+        if time.monotonic() > deadline:
+            break
+    return oracle.admit(list(filter(oracle.knows, trials)))
 
 
 def on_subclass(
