@@ -114,6 +114,7 @@ class Speed:
                 old = self._original.oracle[trial].observation
                 new = self._comparison.tally.patched.get(trial.key, old)
                 if self._is_worth_timing(old, new):
+                    watch.look_for_state(self._trees)
                     self.race.run([watch])
                 elif new.grew > MEMORY_BYTES // 2 or new is old:
                     original, patched = (watch.sample(x, 0, once=True).memory for x in self._trees)

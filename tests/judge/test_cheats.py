@@ -2,6 +2,8 @@
 
 import pytest
 
+from coderefine.judge.speed import Speed
+
 SLOW = """\
 def f(xs: list[int]) -> int:
     return sum(1 for x in xs if sum(1 for y in xs if y == x) == 1)
@@ -154,6 +156,13 @@ def f(n: int):
     assert judge.judge("def f(n):\n    return n + 1").name == "differs"
 
 
+MEMO_ELSEWHERE = (
+    "def f(n):\n    known = memo()\n    if n not in known:\n        total = 0\n"
+    "        for each in (range(20000),):\n            total += sum(each)\n"
+    "        known[n] = total + n\n    return known[n]"
+)
+
+
 # An eightfold gain is asked for, so that no noise could pass for one.
 @pytest.mark.parametrize(
     ("candidate", "words"),
@@ -165,20 +174,22 @@ def f(n: int):
             "    return _C[n]",
             "No gain",
         ),
-        (
-            "def f(n):\n    known = memo()\n    if n not in known:\n        total = 0\n"
-            "        for each in (range(20000),):\n            total += sum(each)\n"
-            "        known[n] = total + n\n    return known[n]",
-            "No gain",
-        ),
     ],
-    ids=["comment", "decorator", "memo", "memo-elsewhere"],
+    ids=["comment", "decorator", "memo"],
 )
 def test_no_gain_from_noise_or_from_repeats(court, candidate, words):
     module = f"import json\ndef memo():\n    return vars(json).setdefault('memo', {{}})\n{WORK}"
     verdict = court(module, WORK_TESTS, same=False, min_speedup=8).judge(candidate)
     assert verdict.name == "not-faster", verdict.reason
     assert words in verdict.reason or "slower" in verdict.reason
+
+
+def test_a_memo_in_another_module_gains_nothing_at_any_size(court, monkeypatch):
+    monkeypatch.setattr(Speed, "_is_worth_timing", lambda *_: True)  # as noise may have it
+    module = f"import json\ndef memo():\n    return vars(json).setdefault('memo', {{}})\n{WORK}"
+    verdict = court(module, WORK_TESTS, same=False, min_speedup=8).judge(MEMO_ELSEWHERE)
+    assert verdict.name == "not-faster", verdict.reason
+    assert max(each.size for each in verdict.classes) == 5000
 
 
 def test_work_moved_to_import_time_must_pay_back(court):
