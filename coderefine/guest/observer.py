@@ -16,7 +16,19 @@ from ..wire import codec, observation
 from ..wire.messages import Observe
 from ..wire.observation import BlindSpot, Fact, Input, Moment, Observation, Raised, Read, Survey
 from ..wire.values import Node, record
-from . import assumptions, forks, masks, names, operands, pins, probes, project, sites, steps
+from . import (
+    assertions,
+    assumptions,
+    forks,
+    masks,
+    names,
+    operands,
+    pins,
+    probes,
+    project,
+    sites,
+    steps,
+)
 from .builder import Builder, preload
 from .effects import files, variables
 from .effects.effect import notes
@@ -173,6 +185,8 @@ def _message(error: BaseException) -> str:
 
 
 def _raised(error: BaseException) -> Raised:
+    if assertions.operands(error):  # which say more than its message does
+        return Raised(names.label(type(error)), "", "", True)
     cause = error.__cause__
     told = f"{type(cause).__name__}: {_message(cause)}" if cause else ""
     return Raised(names.label(type(error)), _message(error), told, raised_on_purpose(error))
@@ -328,6 +342,8 @@ class _Run:
         notes.is_active = False
         if error is not None and names.attributes(error):
             views.append((observation.ERROR, "", view("error", error, encoder), "error"))
+        for name, value, place in assertions.operands(error):
+            views.append((observation.ERROR, name, view("error", value, encoder), place))
         for effect in EFFECTS:
             for name, value, place in effect.changes():
                 views.append((effect.kind, name, view(name, value, Encoder({})), place))

@@ -28,7 +28,7 @@ class Raised(NamedTuple):
     type: str  # "module:Class"
     message: str
     cause: str
-    on_purpose: bool  # by a `raise` or `assert` in the project
+    on_purpose: bool  # by a `raise` or `assert` in the project, or a test's assertion
 
     @property
     def name(self) -> str:

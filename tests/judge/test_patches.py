@@ -461,3 +461,33 @@ def test_an_exact_type_test_meets_an_enum_however_it_is_written(judged):
 )
 def test_a_difference_that_is_awkward_to_assert_still_gets_a_test(judged, module, old, new):
     assert judged({"m.py": module}, {"m.py": module.replace(old, new)}).reproducer
+
+
+HEADING = "def heading(text):\n    return '<h1>' + text + '</h1>' + ' ' * 700 + str(len(text))\n"
+HELPERS = {
+    "unittest": "self.assertEqual(heading(text), expected)",
+    "bare assert": "found = heading(text)\n        assert found == expected",
+}
+
+
+@pytest.mark.parametrize("check", HELPERS)
+def test_a_varied_test_is_seen_through_an_inherited_helpers_assertion(judged, workdir, check):
+    project = {
+        "_pages.py": HEADING,
+        "tests/__init__.py": "",
+        "tests/base.py": "import unittest\nfrom _pages import heading\n"
+        "class Base(unittest.TestCase):\n"
+        f"    def renders(self, text, expected):\n        {HELPERS[check]}\n",
+        "tests/test_pages.py": "from tests.base import Base\nclass Test(Base):\n"
+        "    def test(self):\n        self.renders('a b', '<h1>a b</h1>' + ' ' * 700 + '3')\n",
+    }
+    harmless = HEADING.replace("'<h1>' + text + '</h1>'", "f'<h1>{text}</h1>'")
+    assert judged(project, {"_pages.py": harmless}).name == "same"
+    slip = {"_pages.py": HEADING.replace("len(text)", "len(text[:3])")}
+    verdict = judged(project, slip, allow=("messages",))
+    assert verdict.name == "differs"
+    assert "what the test asserts on" in verdict.reason
+    workdir.write({verdict.reproducer.path: verdict.reproducer.source})
+    assert passes(workdir, verdict.reproducer.path)
+    workdir.write(slip)
+    assert not passes(workdir, verdict.reproducer.path)

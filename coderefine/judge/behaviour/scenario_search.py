@@ -26,6 +26,7 @@ QUICK = 0.015  # seconds
 PLATEAU = 150  # variations without anything new, before coverage counts as having stopped
 OPENERS, WORLD_EDITS = 6, 40  # scripts that get every kind of history at once; edits for each
 DOCUMENT_OPENERS, MAX_KEYWORDS = 3, 24
+SPARSE = 7  # a slow script gets one opening in so many; odd, since steps and data take turns
 
 
 @dataclass(eq=False)
@@ -100,7 +101,7 @@ class ScenarioSearch:
         queues = [
             [
                 (family, each)
-                for each in _batches(list(trials)[:: 1 if self._is_quick(family) else 8])
+                for each in _batches(list(trials)[:: 1 if self._is_quick(family) else SPARSE])
             ]
             for family, trials in work
         ]

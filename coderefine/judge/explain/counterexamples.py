@@ -65,6 +65,8 @@ class _Subject(NamedTuple):
 
 def _subject(found: Found, difference: Difference) -> _Subject:
     fact, trial = difference.fact, found.trial
+    if fact.kind == observation.ERROR and fact.name:
+        return _Subject("what the test asserts on", "gives")
     if fact.kind in (RAISED, observation.ERROR):
         return _Subject(
             "the outcome" if difference.quality is Quality.OUTCOME else "the exception", "raises"

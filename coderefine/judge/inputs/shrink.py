@@ -14,6 +14,7 @@ from coderefine.wire.values import Node, Value, dumps
 FIRST_BATCH, BATCH, LARGE_BATCH = 6, 30, 4  # after a try that worked, the next is seldom far off
 LARGE, LONG = 100, 20
 HASTY_MISSES = 12
+MAX_COUNTED = 2000  # a larger number reads no better for being one less
 
 
 def shrink(
@@ -141,7 +142,8 @@ def _simpler_text(text: str) -> Iterator[str]:
 def _simpler_number(value: Value) -> Iterator[Value]:
     if type(value) is int:
         size, sign = abs(value), -1 if value < 0 else 1
-        parts = (size // 1000, size // 10, size // 2, size * 3 // 4, size * 9 // 10, size - 1)
+        parts = [size // 1000, size // 10, size // 2, size * 3 // 4, size * 9 // 10]
+        parts += [size - 1] * (size < MAX_COUNTED)
         yield from (sign * each for each in (0, 1, 2, *parts) if 0 <= each < size)
         yield from [size] * (value < 0)
     elif type(value) is float and math.isfinite(value):
