@@ -1,9 +1,9 @@
-"""Turns a SmolLM2-style safetensors folder into the GGUF file that llama.cpp loads."""
+"""Turns a SmolLM2 or SmolLM3 safetensors folder into the GGUF file that llama.cpp loads."""
 
 import json
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import gguf
 import ml_dtypes  # noqa: F401  (teaches NumPy the bfloat16 that the weights are stored in)
@@ -14,22 +14,36 @@ from safetensors import safe_open
 from coderefine.errors import CoderefineError
 
 DESCRIPTIONS = ("config.json", "tokenizer.json", "tokenizer_config.json")
+TEMPLATE = "chat_template.jinja"  # older models keep it among the tokenizer's settings
 _BLOCK = 32  # values that share one scale in Q4_0 and Q8_0
 _SMALL = 1024  # narrower models lose too much at four bits, and are quick anyway
+
+
+class _Family(NamedTuple):
+    architecture: gguf.MODEL_ARCH
+    splitting: list[str]  # the tokenizer's steps before it merges
+    splitter: str  # llama.cpp's name for those
+
+
+_FAMILIES = {
+    "llama": _Family(gguf.MODEL_ARCH.LLAMA, ["Digits", "ByteLevel"], "smollm"),
+    "smollm3": _Family(gguf.MODEL_ARCH.SMOLLM3, ["Split", "ByteLevel"], "llama-bpe"),
+}
 
 
 def check(folder: Path, name: str) -> None:
     """Refuse other kinds of model, which would load and then write nonsense."""
     config, tokenizer, settings = _descriptions(folder)
     steps = (tokenizer.get("pre_tokenizer") or {}).get("pretokenizers", [])
+    family = _FAMILIES.get(config.get("model_type", ""))
     if (
-        config.get("model_type") != "llama"
+        not family
         or config.get("rope_scaling")
-        or [step.get("type") for step in steps] != ["Digits", "ByteLevel"]
+        or [step.get("type") for step in steps] != family.splitting
         or not isinstance(settings.get("chat_template"), str)
     ):
         raise CoderefineError(
-            f"{name} has no GGUF file, and only SmolLM2 chat models can be converted; "
+            f"{name} has no GGUF file, and only SmolLM2 and SmolLM3 chat models can be converted; "
             "name a GGUF repository, such as its name followed by -GGUF."
         )
 
@@ -37,11 +51,13 @@ def check(folder: Path, name: str) -> None:
 def convert(folder: Path, out: Path, advance: Callable[[int, int], None]) -> None:
     """Write `out`, calling `advance(done, total)` after each tensor."""
     config, tokenizer, settings = _descriptions(folder)
-    writer = gguf.GGUFWriter(out, "llama")
+    family = _FAMILIES[config["model_type"]]
+    writer = gguf.GGUFWriter(out, gguf.MODEL_ARCH_NAMES[family.architecture])
     _add_shape(writer, config)
+    writer.add_tokenizer_pre(family.splitter)
     _add_tokenizer(writer, tokenizer, settings)
 
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
+    names = gguf.get_tensor_name_map(family.architecture, config["num_hidden_layers"])
     kinds = gguf.GGMLQuantizationType
     for done, total, source, values in _tensors(folder):
         name = names.get_name(source, try_suffixes=(".weight", ".bias"))
@@ -66,7 +82,10 @@ def convert(folder: Path, out: Path, advance: Callable[[int, int], None]) -> Non
 
 
 def _descriptions(folder: Path) -> list[dict[str, Any]]:
-    return [json.loads((folder / name).read_bytes()) for name in DESCRIPTIONS]
+    config, tokenizer, settings = (json.loads((folder / x).read_bytes()) for x in DESCRIPTIONS)
+    if (folder / TEMPLATE).exists():
+        settings["chat_template"] = (folder / TEMPLATE).read_text("utf-8")
+    return [config, tokenizer, settings]
 
 
 def _tensors(folder: Path) -> Iterator[tuple[int, int, str, NDArray[np.float32]]]:
@@ -102,18 +121,17 @@ def _add_shape(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
 def _add_tokenizer(
     writer: gguf.GGUFWriter, tokenizer: dict[str, Any], settings: dict[str, Any]
 ) -> None:
-    ids: dict[str, int] = tokenizer["model"]["vocab"]
+    added = tokenizer["added_tokens"]
+    ids: dict[str, int] = tokenizer["model"]["vocab"] | {x["content"]: x["id"] for x in added}
     tokens = sorted(ids, key=ids.__getitem__)
-    special = {token["content"] for token in tokenizer["added_tokens"] if token["special"]}
+    types = gguf.TokenType
+    whole = {x["content"]: types.CONTROL if x["special"] else types.USER_DEFINED for x in added}
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
     writer.add_token_list(tokens)
-    writer.add_token_types(
-        [gguf.TokenType.CONTROL if token in special else gguf.TokenType.NORMAL for token in tokens]
-    )
+    writer.add_token_types([whole.get(token, types.NORMAL) for token in tokens])
     merges = tokenizer["model"]["merges"]
     writer.add_token_merges([pair if isinstance(pair, str) else " ".join(pair) for pair in merges])
-    writer.add_bos_token_id(ids[settings["bos_token"]])
+    writer.add_bos_token_id(ids[settings["bos_token"] or settings["eos_token"]])
     writer.add_eos_token_id(ids[settings["eos_token"]])
     writer.add_add_bos_token(False)
     writer.add_chat_template(settings["chat_template"])

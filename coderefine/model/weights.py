@@ -103,7 +103,7 @@ def _build(repository: str, parts: Path, progress: Progress) -> Path:
             f"{repository} holds no single-file GGUF model; name a repository that does, or use "
             "--model local:FILE.gguf."
         )
-    for name in convert.DESCRIPTIONS:
+    for name in {*convert.DESCRIPTIONS, convert.TEMPLATE}.intersection(names):
         _download(repository, name, parts, progress)
     convert.check(parts, repository)
     for name in tensors:
