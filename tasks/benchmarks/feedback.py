@@ -1,10 +1,10 @@
-"""Does feedback help? Searches that differ in one thing, on our own suite."""
+"""Does feedback help? Searches that differ in one thing."""
 
 import argparse
 import json
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import asdict, replace
 from functools import partial
@@ -29,13 +29,22 @@ from tasks.runner import Benchmark, Job, Rows, variant
 
 ROUNDS = 3
 _CONTROL = "independent"
+# Each can be made twice as fast, yet ENAMEL's expert changed what it does: the first twelve such.
+_HARD = ("10", "11", "24", "39", "46", "60", "93", "99", "114", "117", "123", "125")
+
+_Arms = Callable[[Options], dict[str, Options]]
+
+
+def _papers_arms(base: Options) -> dict[str, Options]:
+    alone = replace(base, rules=False)
+    arms = {mode: replace(alone, feedback=mode) for mode in ("both", "execution", "self")}
+    return arms | {_CONTROL: replace(alone, feedback="none", rounds=1, samples=ROUNDS)}
 
 
 def _arms(base: Options, full: bool) -> dict[str, Options]:
     alone = replace(base, rules=False)
-    arms = {mode: replace(alone, feedback=mode) for mode in ("both", "execution", "self")}
-    arms[_CONTROL] = replace(alone, feedback="none", rounds=1, samples=ROUNDS)
-    arms |= {"default": base, "rules": replace(base, model="none", base_url=None)}
+    rules = replace(base, model="none", base_url=None, model_command=None)
+    arms = _papers_arms(base) | {"default": base, "rules": rules}
     for mode, search in ((m, s) for m in FEEDBACKS for s in SEARCHES if full):
         name = mode if search == base.search else f"{mode}/{search}"
         arms[name] = replace(alone, feedback=mode, search=search)
@@ -43,13 +52,29 @@ def _arms(base: Options, full: bool) -> dict[str, Options]:
 
 
 def jobs(args: argparse.Namespace, stack: ExitStack) -> Iterator[Job]:
-    base = Options(python=sys.executable, model=args.model, base_url=args.base_url, rounds=ROUNDS)
+    return _jobs(datasets.suite(), partial(_arms, full=args.full), args, stack)
+
+
+def papers_jobs(args: argparse.Namespace, stack: ExitStack) -> Iterator[Job]:
+    tasks = datasets.humaneval(args.data)
+    return _jobs([tasks[key].case() for key in _HARD], _papers_arms, args, stack)
+
+
+def _jobs(
+    cases: list[Case], arms: _Arms, args: argparse.Namespace, stack: ExitStack
+) -> Iterator[Job]:
+    base = Options(python=sys.executable, rounds=ROUNDS)
+    if args.model_command:
+        base = replace(base, model_command=args.model_command)
+    else:
+        base = replace(base, model=args.model, base_url=args.base_url)
     models = stack.enter_context(open_models(base, silent))
-    folder = args.replies / "".join(c if c.isalnum() else "-" for c in args.model)
+    name = args.model_command or args.model
+    folder = args.replies / "".join(c if c.isalnum() else "-" for c in name)
     folder.mkdir(parents=True, exist_ok=True)
     # Task by task, so that a run cut short still compares like with like.
-    for case in datasets.suite():
-        for arm, options in _arms(base, args.full).items():
+    for case in cases:
+        for arm, options in arms(base).items():
             recording = folder / f"{case.name}.{arm.replace('/', '-')}.jsonl"
             asked = None if options.model == "none" else models
             yield Job(case.name, arm, partial(_run, case, options, asked, recording))
@@ -147,4 +172,7 @@ def chart(rows: Rows) -> str:
     return figures.bars("Functions made faster (95% intervals)", shares, ".0%")
 
 
-BENCHMARKS = (Benchmark("feedback", "Does feedback help?", jobs, table, chart),)
+BENCHMARKS = (
+    Benchmark("feedback", "Does feedback help?", jobs, table, chart),
+    Benchmark("papers", "Does feedback help on hard tasks?", papers_jobs, table),
+)
