@@ -126,6 +126,24 @@ def test_a_private_function_that_no_caller_can_tell_apart_is_only_a_lead(judged)
     assert verdict.name == "same" and "m.py::_size" in verdict.evidence.leads
 
 
+@pytest.mark.parametrize(
+    ("doctest", "test", "expected"),
+    [
+        (">>> size(3)\n    3", "", "same"),
+        ("", "import pkg._sizes as sizes\ndef test():\n    assert sizes.size(3) == 3\n", "same"),
+        (">>> size(3)\n    3", None, "differs"),
+    ],
+    ids=["its doctest", "a test that imports the module", "offered after all"],
+)
+def test_a_scenario_in_a_private_module_is_only_a_lead(judged, doctest, test, expected):
+    sizes = f'def size(n):\n    """\n    {doctest}\n    """\n    return abs(n)\n'
+    count = "from pkg._sizes import size\ndef count(xs: list[int]):\n    return size(len(xs))\n"
+    files = {"pkg/__init__.py": count * (test is None), "pkg/_sizes.py": sizes, "pkg/m.py": count}
+    files["test_m.py"] = "from pkg.m import count\ndef test():\n    assert count([4, 5]) == 2\n"
+    files["test_sizes.py"] = test or ""
+    assert judged(files, {"pkg/_sizes.py": sizes.replace("abs(n)", "n")}).name == expected
+
+
 def test_a_lost_finally_is_found_by_a_fault_in_the_body(judged):
     module = """\
 import contextlib

@@ -14,7 +14,7 @@ from coderefine.source import names
 from coderefine.source.files import SourceFile
 from coderefine.source.modules import Modules
 from coderefine.source.patch import functions_of
-from coderefine.source.surface import is_private
+from coderefine.source.surface import is_only_imported, is_private
 from coderefine.source.target import Target
 from coderefine.wire.messages import Collected, Definition, Fixture
 from coderefine.wire.observation import Site
@@ -118,7 +118,16 @@ class Writer:
                 with suppress(ValueError, SyntaxError):
                     source = "".join(x.source for x in doctest.DocTestParser().get_examples(text))
                     name = f"doctest::{function.file.path}::{getattr(node, 'name', 'module')}"
-                    yield self.of_code(name, source, function.file)
+                    trial = self.of_code(name, source, function.file)
+                    trial.source.is_public &= not any(self._private_globals(function.file, source))
+                    yield trial
+
+    def _private_globals(self, file: SourceFile, code: str) -> Iterator[str]:
+        """A doctest sees its module's names without importing them."""
+        body = ast.parse(code).body
+        for name in (names.used(*body) - names.bound(*body)) & names.bound(*file.tree.body):
+            if not is_only_imported(file, name) and not self._is_public(file.path, name):
+                yield name
 
     def of_code(self, name: str, code: str, home: SourceFile) -> Trial:
         flattener = Flattener()
@@ -151,10 +160,11 @@ class Writer:
     def _private_imports(
         self, path: str, trees: Sequence[ast.AST], used: frozenset[str]
     ) -> Iterator[str]:
-        for node in (x for tree in trees for x in ast.walk(tree) if isinstance(x, ast.ImportFrom)):
-            for alias in (each for each in node.names if names.alias_name(each) in used):
-                inner = self._modules.find(f"{node.module or ''}.{alias.name}", path, node.level)
-                for home in inner or self._modules.find(node.module or "", path, node.level):
+        for node in (x for tree in trees for x in ast.walk(tree) if isinstance(x, names.Import)):
+            module, level = getattr(node, "module", None) or "", getattr(node, "level", 0)
+            for alias in (each for each in node.names if (each.asname or each.name) in used):
+                inner = self._modules.find(f"{module}.{alias.name}".lstrip("."), path, level)
+                for home in inner or self._modules.find(module, path, level):
                     if not self._is_public(home, "" if inner else alias.name):
                         yield alias.name
 
