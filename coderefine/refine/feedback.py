@@ -6,6 +6,7 @@ from coderefine import rules
 from coderefine.judge.verdict import Baseline, HotLine, Verdict
 from coderefine.options import Options
 from coderefine.refine import simplicity
+from coderefine.refine.proposers import outcomes
 from coderefine.refine.step import Step
 from coderefine.result import Finding
 from coderefine.source.target import Target
@@ -53,7 +54,7 @@ def fault(verdict: Verdict) -> str:
             f"original: {_clip(example.original)}\nthis attempt: {_clip(example.candidate)}"
         )
     parts += [f"The test {x.name} fails: {_clip(x.message)}" for x in verdict.failed_tests[:2]]
-    return "\n".join(parts) or _clip(verdict.reason)
+    return "\n".join(parts or [_clip(outcomes.reason(verdict)), *outcomes.remedy(verdict)])
 
 
 def _clip(text: str) -> str:

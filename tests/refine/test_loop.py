@@ -9,7 +9,15 @@ from random import Random
 import pytest
 
 from coderefine.errors import CoderefineError
-from coderefine.judge.verdict import Baseline, Counterexample, FailedTest, HotLine, Speedup, Verdict
+from coderefine.judge.verdict import (
+    Baseline,
+    Counterexample,
+    FailedTest,
+    HotLine,
+    Missed,
+    Speedup,
+    Verdict,
+)
 from coderefine.model import retry
 from coderefine.model.choice import open_models
 from coderefine.options import Options
@@ -56,6 +64,10 @@ class FakeJudge:
         if name == "differs":
             example = Counterexample(f"dedupe([{tag}])", "[1]", "[]", "the result")
             return Verdict(name, "It differs.", code, counterexample=example)
+        if name == "unproven":
+            reason = "No input reached the change at line 40; leave it out, or add a test."
+            missed = (Missed("dedupe", "return None", ""),)
+            return Verdict(name, reason, code, reason_code="unreached-line", missed=missed)
         ratio = float(ratio)
         return Verdict(name, "Timed.", code, speedup=Speedup(ratio, ratio * 0.9, ratio * 1.1, "x"))
 
@@ -116,6 +128,15 @@ def test_placeholders_and_repeats_are_told_to_the_model_and_never_run():
     assert "repeats attempt 2" in server.prompts()[3]
     assert "cut off" in server.prompts()[4]
     assert found.verdict.speedup.ratio == 2
+
+
+def test_a_model_is_told_what_it_can_do_about_an_unreached_line():
+    _, server = run([version("unproven"), version("faster", 2)], feedback="execution", rounds=2)
+    told = server.prompts()[1]
+    assert "`return None`" in told
+    assert "keep the original's own lines there unchanged" in told
+    assert "add a test" not in told
+    assert "line 40" not in told
 
 
 def test_a_search_that_gets_nowhere_stops():

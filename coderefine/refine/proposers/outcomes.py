@@ -32,7 +32,7 @@ def for_author(words: str) -> str:
     return _FOR_A_PERSON.sub(".", words)[:_LONGEST]
 
 
-def remedy(verdict: Verdict, *, writes_scenarios: bool) -> Iterator[str]:
+def remedy(verdict: Verdict, *, writes_scenarios: bool = False) -> Iterator[str]:
     lines = [
         f"- {x.function}: {f'`{x.arm}` in ' if x.arm not in ('', x.text) else ''}`{x.text}`"
         for x in verdict.missed
