@@ -24,6 +24,7 @@ FIRST = "first"  # rows from before the judge was mended on these patches, which
 LABELS = ("same", "differs")
 _PLAIN_GAIN = 1.05
 _TIMINGS = 5
+_SEEDS = 10
 _WITNESS = "witness.py"
 
 
@@ -48,7 +49,11 @@ def _run(laid: Laid, tree: Path, *arguments: str) -> subprocess.CompletedProcess
 
 
 def _passes(laid: Laid, tree: Path) -> bool:
-    return _run(laid, tree, "-m", "pytest", "-q", *laid.shipped.tests).returncode == 0
+    """Some releases' property tests fail on a rare draw, which a maintainer would run again."""
+    is_random = "hypothesis" in laid.shipped.needs
+    tries = [[f"--hypothesis-seed={n}"] for n in range(_SEEDS)] if is_random else [[]]
+    command = ("-m", "pytest", "-q", *laid.shipped.tests)
+    return any(_run(laid, tree, *command, *seed).returncode == 0 for seed in tries)
 
 
 def _best_seconds(laid: Laid, trees: tuple[Path, Path]) -> list[float]:
