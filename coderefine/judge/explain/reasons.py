@@ -143,7 +143,7 @@ _SENTENCES: dict[Code, str | Callable[..., str]] = {
     Code.PART_OF_REFUSED: "It is part of a patch that was refused for another of its changes.",
     Code.NO_GAIN: "No gain of {bar:.2f}× was shown; at best {speedup}.",
     Code.SLOWER: "It is slower: {speedup}.",
-    Code.GAIN_DID_NOT_HOLD: "The gain did not hold when measured again: {speedup}.",
+    Code.GAIN_DID_NOT_HOLD: "Measured again, the gain was not clearly over {bar:.2f}×: {speedup}.",
     Code.IMPORT_COST: lambda it, seconds, calls, speedup: (
         f"It moves {seconds * 1000:.1f} ms of work to import time, "
         f"which {calls:,} calls do not pay back."

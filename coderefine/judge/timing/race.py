@@ -112,7 +112,7 @@ class Race:
             self._measure(fresh, lambda pairs: pairs.wins(bar) is not None)
             self.measured[self.measured.index(best)] = fresh
             if not self._wins(fresh):
-                raise Refusal(Code.GAIN_DID_NOT_HOLD, speedup=fresh.speedup)
+                raise Refusal(Code.GAIN_DID_NOT_HOLD, bar=bar, speedup=fresh.speedup)
 
     @property
     def is_beyond_doubt(self) -> bool:
