@@ -1,4 +1,4 @@
-"""Turns a SmolLM2 or SmolLM3 safetensors folder into the GGUF file that llama.cpp loads."""
+"""Turns a SmolLM or Granite safetensors folder into the GGUF file that llama.cpp loads."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -28,13 +28,15 @@ class _Family(NamedTuple):
 _FAMILIES = {
     "llama": _Family(gguf.MODEL_ARCH.LLAMA, ["Digits", "ByteLevel"], "smollm"),
     "smollm3": _Family(gguf.MODEL_ARCH.SMOLLM3, ["Split", "ByteLevel"], "llama-bpe"),
+    "granite": _Family(gguf.MODEL_ARCH.GRANITE, ["ByteLevel"], "gpt-2"),
 }
 
 
 def check(folder: Path, name: str) -> None:
     """Refuse other kinds of model, which would load and then write nonsense."""
     config, tokenizer, settings = _descriptions(folder)
-    steps = (tokenizer.get("pre_tokenizer") or {}).get("pretokenizers", [])
+    splitting = tokenizer.get("pre_tokenizer") or {}
+    steps = splitting.get("pretokenizers", [splitting])
     family = _FAMILIES.get(config.get("model_type", ""))
     if (
         not family
@@ -43,7 +45,7 @@ def check(folder: Path, name: str) -> None:
         or not isinstance(settings.get("chat_template"), str)
     ):
         raise CoderefineError(
-            f"{name} has no GGUF file, and only SmolLM2 and SmolLM3 chat models can be converted; "
+            f"{name} has no GGUF file, and only SmolLM and Granite 3 chat models can be converted; "
             "name a GGUF repository, such as its name followed by -GGUF."
         )
 
@@ -116,6 +118,11 @@ def _add_shape(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     writer.add_rope_freq_base(config["rope_theta"])
     writer.add_rope_dimension_count(config["hidden_size"] // config["num_attention_heads"])
     writer.add_vocab_size(config["vocab_size"])
+    if config["model_type"] == "granite":
+        writer.add_attention_scale(config["attention_multiplier"])
+        writer.add_embedding_scale(config["embedding_multiplier"])
+        writer.add_residual_scale(config["residual_multiplier"])
+        writer.add_logit_scale(config["logits_scaling"])
 
 
 def _add_tokenizer(
