@@ -9,8 +9,10 @@ from typing import Any
 from coderefine.errors import CoderefineError
 from coderefine.progress import Event, Progress
 
-DEFAULT = "Qwen/Qwen2.5-Coder-1.5B-Instruct-GGUF"
+DEFAULT = "HuggingFaceTB/SmolLM3-3B"
 FALLBACK = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+# What `local` may have fetched before, best first: an upgrade must not need the network.
+_KEPT = (DEFAULT, "Qwen/Qwen2.5-Coder-1.5B-Instruct-GGUF", FALLBACK)
 _PREFERRED = ("q4_k_m", "q4_0", "q5_k_m", "q8_0")
 
 
@@ -20,9 +22,7 @@ class _Refused(CoderefineError):
 
 def known(choice: str | None) -> str:
     """The weights that `choice`, the text after `local:`, stands for, without asking the hub."""
-    if choice:
-        return choice
-    return FALLBACK if _cached(FALLBACK).exists() and not _cached(DEFAULT).exists() else DEFAULT
+    return choice or next((name for name in _KEPT if _cached(name).exists()), DEFAULT)
 
 
 def fetch(choice: str | None, progress: Progress) -> Path:

@@ -60,6 +60,12 @@ def papers_jobs(args: argparse.Namespace, stack: ExitStack) -> Iterator[Job]:
     return _jobs([tasks[key].case() for key in _HARD], _papers_arms, args, stack)
 
 
+def models_jobs(args: argparse.Namespace, stack: ExitStack) -> Iterator[Job]:
+    """The control's set-up, under the model's name, so that several models share one file."""
+    name = (args.model_command or args.model).rpartition("/")[2]
+    return _jobs(datasets.suite(), lambda base: {name: _papers_arms(base)[_CONTROL]}, args, stack)
+
+
 def _jobs(
     cases: list[Case], arms: _Arms, args: argparse.Namespace, stack: ExitStack
 ) -> Iterator[Job]:
@@ -167,6 +173,22 @@ def table(rows: Rows) -> str:
     )
 
 
+def models_table(rows: Rows) -> str:
+    heads = ["model", "tasks", "made faster", "by its first candidate", "mean speed-up", "seconds"]
+    lines = (
+        [
+            model,
+            len(own),
+            figures.shown(_made_faster(own), ".0%"),
+            f"{fmean(row['by_round'][0] > 1 for row in own.values()):.0%}",
+            figures.shown(figures.geometric_mean([*map(figures.gain, own.values())]), ".2f", "×"),
+            figures.shown(figures.mean([row["seconds"] for row in own.values()]), ",.0f"),
+        ]
+        for model, own in _by_arm(rows).items()
+    )
+    return figures.table(heads, lines)
+
+
 def chart(rows: Rows) -> str:
     shares = {arm: _made_faster(own) for arm, own in _by_arm(rows).items()}
     return figures.bars("Functions made faster (95% intervals)", shares, ".0%")
@@ -175,4 +197,5 @@ def chart(rows: Rows) -> str:
 BENCHMARKS = (
     Benchmark("feedback", "Does feedback help?", jobs, table, chart),
     Benchmark("papers", "Does feedback help on hard tasks?", papers_jobs, table),
+    Benchmark("models", "Which small model is best?", models_jobs, models_table),
 )

@@ -85,6 +85,14 @@ def test_a_refused_default_falls_back_and_says_so(monkeypatch, tmp_path):
         weights.fetch(weights.DEFAULT, silent)
 
 
+def test_weights_that_are_already_there_are_used_without_the_hub(monkeypatch, tmp_path):
+    monkeypatch.setattr(weights, "_cached", lambda repository: tmp_path / repository.split("/")[1])
+    assert weights.known(None) == "HuggingFaceTB/SmolLM3-3B"
+    for name in ("SmolLM2-1.7B-Instruct", "Qwen2.5-Coder-1.5B-Instruct-GGUF", "SmolLM3-3B"):
+        (tmp_path / name).touch()
+        assert weights.fetch(None, silent) == tmp_path / name
+
+
 def test_the_four_bit_file_is_preferred():
     names = ["m-fp16.gguf", "m-q4_k_m-00001-of-00002.gguf", "mmproj-q4_0.gguf", "m-Q4_K_M.gguf"]
     assert weights.best_file(names) == "m-Q4_K_M.gguf"
