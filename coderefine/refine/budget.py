@@ -1,4 +1,4 @@
-"""What one visit of a climb may spend, and what it has."""
+"""What the search for one target, or one visit of a climb, may spend, and what it has."""
 
 import threading
 import time
@@ -11,7 +11,11 @@ from coderefine.progress import Event, Progress
 
 class Budget:
     def __init__(
-        self, visit: int, options: Options, progress: Progress, climb_deadline: float | None
+        self,
+        options: Options,
+        progress: Progress,
+        visit: int = 0,
+        climb_deadline: float | None = None,
     ) -> None:
         self._visit, self._options, self._progress = visit, options, progress
         seconds = options.max_seconds
@@ -31,7 +35,7 @@ class Budget:
         return None
 
     def metering(self, models: Models) -> Models:
-        """The same models, with each request charged to this budget and marked with its visit."""
+        """The same models, asked through this budget, which counts a useless reply as lost."""
         return Models(_Metered(models.writer, self), _Metered(models.critic, self))
 
     def lose(self, why: str) -> None:
@@ -39,6 +43,7 @@ class Budget:
         self._progress(Event(note=why))
 
     def ask(self, model: Model, request: Request) -> Reply:
+        """The request is marked with the visit and the deadline, and its reply is charged."""
         try:
             reply = model.ask(replace(request, visit=self._visit, deadline=self.deadline))
         except RequestFailed as error:
@@ -48,8 +53,6 @@ class Budget:
             self.prompt_tokens += reply.prompt_tokens
             self.completion_tokens += reply.completion_tokens
             self._progress(Event(tokens=self.prompt_tokens + self.completion_tokens))
-        if reply.problem or not reply.text.strip():
-            self.lost.append(f"A reply of {model.traits.name} {reply.problem or 'was empty'}.")
         return reply
 
 
@@ -63,4 +66,8 @@ class _Metered:
         return self.model.traits
 
     def ask(self, request: Request) -> Reply:
-        return self.budget.ask(self.model, request)
+        reply = self.budget.ask(self.model, request)
+        if reply.problem or not reply.text.strip():
+            fault = reply.problem or "was empty"
+            self.budget.lost.append(f"A reply of {self.traits.name} {fault}.")
+        return reply

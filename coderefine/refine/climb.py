@@ -169,7 +169,7 @@ class Climb:
     def _visit(self, stage: Stage, task: Task) -> Visit:
         options, progress = self.options, self.progress
         progress(Event(target=task.place.id))
-        budget = Budget(len(self.visited) + 1, options, progress, self._deadline)
+        budget = Budget(options, progress, len(self.visited) + 1, self._deadline)
         openers: list[Proposer] = [self._start] if self._start and self._is_opening else []
         author = None if self.failure else self._author(stage, task, budget)
         reserves: list[Proposer] = []
@@ -184,10 +184,9 @@ class Climb:
             return AgentProposer(self.snapshot, self.options, budget, self.progress)
         if not self.models:
             return None
-        models = budget.metering(self.models)
         if self._writes_patches:
-            return ModelProposer(models, self.options, budget)
-        return SmallModelProposer(task.place, models, self.options, self.progress, stage.tidy)
+            return ModelProposer(budget.metering(self.models), self.options, budget)
+        return SmallModelProposer(task.place, self.models, self.options, budget, stage.tidy)
 
     def _note(self, visit: Visit) -> None:
         self.visited.append(self._pressed(_visited(visit), visit.task))

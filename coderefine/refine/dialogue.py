@@ -1,6 +1,5 @@
 """Asks the models about one target, within their context and the search's budget."""
 
-import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -20,8 +19,8 @@ from coderefine.model.protocol import (
     in_background,
 )
 from coderefine.options import Options
-from coderefine.progress import Event, Progress
 from coderefine.refine import critique, extract, templates
+from coderefine.refine.budget import Budget
 from coderefine.refine.history import Narrator
 from coderefine.refine.step import Offer, Step
 from coderefine.refine.templates import fenced
@@ -44,9 +43,9 @@ def is_compact(model: Model, options: Options) -> bool:
 
 
 class Dialogue:
-    def __init__(self, target: Target, models: Models, options: Options, progress: Progress):
+    def __init__(self, target: Target, models: Models, options: Options, budget: Budget):
         self._target, self._models = target, models
-        self._options, self._progress = options, progress
+        self._options, self._budget = options, budget
         self._contexts: dict[int, int] = {}  # by model: what its server turned out to allow
         self._values = {
             "name": target.name,
@@ -54,21 +53,8 @@ class Dialogue:
             "code": fenced(target.code),
             "context": fenced(context(target)),
         }
-        seconds = options.max_seconds
-        self.deadline = None if seconds is None else time.monotonic() + seconds
-        self.prompt_tokens = self.completion_tokens = 0
-        self.lost: list[str] = []  # for each request that came to nothing, why
         for purpose in ("propose", "critique", "refine", "inputs"):
             templates.load(purpose, False, options)  # a faulty one is reported before any work
-
-    def spent(self) -> str | None:
-        """The budget that has run out, if any."""
-        if self.deadline is not None and time.monotonic() >= self.deadline:
-            return "time limit"
-        limit = self._options.max_tokens
-        if limit is not None and self.prompt_tokens + self.completion_tokens >= limit:
-            return "token limit"
-        return None
 
     def write(
         self, round: int, findings: Sequence[Finding], current: Step | None, steps: Sequence[Step]
@@ -95,9 +81,9 @@ class Dialogue:
         histories = list(narrator.histories(others))
         for sample, reply in self._ask(model, request, values, histories, self._options.samples):
             if reply.problem:
-                self._lose(f"A reply {reply.problem}; {self._remedy(reply.problem)}.")
+                self._budget.lose(f"A reply {reply.problem}; {self._remedy(reply.problem)}.")
             elif not replies.without_reasoning(reply.text).strip():
-                self._lose(
+                self._budget.lose(
                     f"{model.traits.name} sent an empty reply; run again, or use another model."
                 )
                 continue
@@ -141,10 +127,6 @@ class Dialogue:
             return ""
         return extract.script(reply.text, cut=reply.problem is not None) if reply else ""
 
-    def _lose(self, why: str) -> None:
-        self.lost.append(why)
-        self._progress(Event(note=why))
-
     def _remedy(self, problem: str) -> str:
         if problem != CUT_OFF:
             return "run again, or use another model"
@@ -173,7 +155,6 @@ class Dialogue:
         samples: int = 1,
     ) -> Iterator[tuple[int, Reply]]:
         """Waits for all replies before it yields one, and yields those that came before failing."""
-        request = replace(request, deadline=self.deadline)
         ask = partial(self._fit_and_ask, model, values, histories)
         futures = [
             in_background(partial(ask, replace(request, sample=request.sample + sample)))
@@ -181,14 +162,10 @@ class Dialogue:
         ]
         errors = [future.exception() for future in futures]
         answered = {n: x.result() for n, x in enumerate(futures) if not errors[n]}
-        self.prompt_tokens += sum(reply.prompt_tokens for reply in answered.values())
-        self.completion_tokens += sum(reply.completion_tokens for reply in answered.values())
-        self._progress(Event(tokens=self.prompt_tokens + self.completion_tokens))
         yield from answered.items()
         for error in errors:
-            if isinstance(error, RequestFailed):
-                self._lose(str(error))
-            elif error and not (answered and isinstance(error, NotRecorded)):
+            is_lost = isinstance(error, RequestFailed)  # which the budget has noted
+            if error and not is_lost and not (answered and isinstance(error, NotRecorded)):
                 raise error
 
     def _fit_and_ask(
@@ -215,7 +192,7 @@ class Dialogue:
             if size > room or refusals > _SHRINKS:
                 continue
             try:
-                return model.ask(request)
+                return self._budget.ask(model, request)
             except PromptTooLong:
                 self._contexts[id(model)] = size * 3 // 4
                 refusals += 1

@@ -10,6 +10,7 @@ from coderefine.model.protocol import ModelError, Models, NotRecorded, OutOfTime
 from coderefine.options import Options
 from coderefine.progress import Event, Progress
 from coderefine.refine import critique, feedback, search
+from coderefine.refine.budget import Budget
 from coderefine.refine.dialogue import Dialogue
 from coderefine.refine.explain import explain
 from coderefine.refine.pool import Pool
@@ -55,7 +56,8 @@ class _Loop:
         self.judge, self.target, self.models = judge, judge.target, models
         self.options, self.progress = options, progress
         self.model_error = models.failure if models else None
-        self.dialogue = Dialogue(self.target, models, options, progress) if models else None
+        self.budget = Budget(options, progress)
+        self.dialogue = Dialogue(self.target, models, options, self.budget) if models else None
         self.pool = Pool(judge, options, progress, self._review)
         self.reviewed: set[Step] = set()
         self.baseline = Baseline()
@@ -92,7 +94,7 @@ class _Loop:
         """Where calls and hints leave lines unreached, have the model write calls that do."""
         for round in range(1, _GENERATORS + 1):
             dialogue, baseline = self.dialogue, self.baseline
-            if not baseline.needs_inputs or not dialogue or self.model_error or dialogue.spent():
+            if not baseline.needs_inputs or not dialogue or self.model_error or self.budget.spent():
                 return
             self.progress(Event(step="asking for inputs"))
             try:
@@ -108,7 +110,7 @@ class _Loop:
         first = self.pool.add(start) if start else None
         if self.options.rules and self.options.goal == "speed":
             for offer in rules.offers(self.target):
-                if self.dialogue and self.dialogue.spent() == "time limit":
+                if self.dialogue and self.budget.spent() == "time limit":
                     break
                 if self.pool.add(offer, final=is_hasty).verdict.kept and is_hasty:
                     break
@@ -142,7 +144,7 @@ class _Loop:
             self._advise(current)
         stale = lost = 0
         for round in range(1, options.rounds + 1):
-            if spent := "model failed" if self.model_error else dialogue.spent():
+            if spent := "model failed" if self.model_error else self.budget.spent():
                 return spent
             self.progress(Event(step="refining" if current else "proposing", round=round))
             leader = pool.leader()
@@ -179,7 +181,7 @@ class _Loop:
 
     def _review(self, step: Step) -> None:
         dialogue = self.dialogue
-        if not dialogue or self.model_error or dialogue.spent() or not step.version:
+        if not dialogue or self.model_error or self.budget.spent() or not step.version:
             return
         if step not in self.reviewed:
             self.reviewed.add(step)
@@ -195,12 +197,12 @@ class _Loop:
 
     def _note_silence(self) -> None:
         """A model that offered nothing has failed this target, though not yet the run."""
-        if not self.models or not self.dialogue or self.model_error:
+        if not self.models or self.model_error:
             return
         if any(step.offer.round for step in self.pool.steps):
             self.models.unanswered = 0
-        elif self.dialogue.lost:
-            self.model_error = self.dialogue.lost[-1]
+        elif self.budget.lost:
+            self.model_error = self.budget.lost[-1]
             self.models.unanswered += 1
             if self.models.unanswered >= _LOST_TARGETS:
                 self.models.failure = self.model_error
@@ -222,9 +224,9 @@ class _Loop:
             verdict,
             baseline=self.baseline,
             attempts=tuple(step.attempt() for step in self.pool.steps),
-            prompt_tokens=self.dialogue.prompt_tokens if self.dialogue else 0,
-            completion_tokens=self.dialogue.completion_tokens if self.dialogue else 0,
+            prompt_tokens=self.budget.prompt_tokens,
+            completion_tokens=self.budget.completion_tokens,
             stopped=stopped,
             model_error=self.model_error,
-            lost_requests=len(self.dialogue.lost) if self.dialogue else 0,
+            lost_requests=len(self.budget.lost),
         )

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from coderefine.judge.verdict import Baseline, HotLine
 from coderefine.model.protocol import Models
 from coderefine.options import Options
-from coderefine.progress import Progress
 from coderefine.refine import feedback
+from coderefine.refine.budget import Budget
 from coderefine.refine.dialogue import Dialogue
 from coderefine.refine.proposers.candidates import Tidy, proposal_of
 from coderefine.refine.proposers.protocol import Proposal, Review, Task, Tried
@@ -16,9 +16,9 @@ from coderefine.source.target import Target
 
 class SmallModelProposer:
     def __init__(
-        self, place: Target, models: Models, options: Options, progress: Progress, tidy: Tidy
+        self, place: Target, models: Models, options: Options, budget: Budget, tidy: Tidy
     ) -> None:
-        self._dialogue = Dialogue(place, models, options, progress)
+        self._dialogue = Dialogue(place, models, options, budget)
         self._options, self._tidy = options, tidy
 
     def propose(self, task: Task) -> Iterator[Proposal]:
