@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib.machinery
 import inspect
 import sys
@@ -11,7 +12,7 @@ from typing import Any, Callable
 
 from ..wire import messages
 from ..wire.messages import Cost, Global, Imported, Inspect, Inspected, Load, Loaded, Offer
-from . import forks, masks, names, pins, probes, project, surroundings
+from . import forks, masks, names, pins, probes, project, surroundings, traits
 from .effects import databases
 from .effects.effect import notes
 from .effects.kinds import EFFECTS
@@ -95,7 +96,8 @@ def inspect_module(request: Inspect, send: forks.Send) -> None:
         effect.undo()
     output = masks.text_of(Encoder({}).whole(done))
     reached = tuple(probes.reached)
-    send(Inspected(module.__name__, tuple(_offers(module)), tuple(_globals()), output, reached))
+    offers, found = tuple(_offers(module)), tuple(_globals())
+    send(Inspected(module.__name__, offers, found, output, reached, tuple(_traits(module))))
 
 
 def _is_data(value: Any) -> bool:
@@ -130,13 +132,34 @@ def _offers(module: types.ModuleType) -> Iterator[Offer]:
         is_callable = not _is_data(value) and not isinstance(value, types.ModuleType)
         home = str(getattr(value, "__module__", "")) if is_callable else ""
         function = getattr(value, "__func__", value)
-        yield Offer(name, home, _parameters(function), inspect.iscoroutinefunction(function))
+        bases = tuple(map(names.label, value.__mro__[1:])) if isinstance(value, type) else ()
+        yield Offer(name, home, _parameters(function), inspect.iscoroutinefunction(function), bases)
     # What it inherits from a library still answers, once its own version is gone.
     for name, value in vars(module).items():
         if isinstance(value, type) and project.is_project_class(value):
             yield from (
                 Offer(f"{name}.{key}", "", None) for key in dir(value) if _is_foreign(value, key)
             )
+
+
+def _traits(module: types.ModuleType) -> Iterator[messages.Trait]:
+    home = module.__name__
+    exported = vars(module).get("__all__")
+    for name, value in _members(module):
+        if any(map(names.is_private, name.split("."))):
+            continue
+        if "." not in name:
+            words = f"whether `from {home} import *` gives {name}"
+            expression = f"{name!r} in getattr({home}, '__all__', [{name!r}])"
+            is_given = exported is None or name in exported
+            yield messages.Trait(name, words, expression, _view(is_given), _view(True))
+        if isinstance(value, type) and project.is_project_class(value):
+            for words, asked, may_become in traits.questions_about(value):
+                with contextlib.suppress(Exception):  # a metaclass may answer as it likes
+                    view = _view(eval(asked.format("cls"), {"cls": value}))
+                    lenient = None if may_become is None else _view(may_become)
+                    expression = asked.format(f"{home}.{name}")
+                    yield messages.Trait(name, words.format(name), expression, view, lenient)
 
 
 def _is_foreign(cls: type, key: str) -> bool:
@@ -153,10 +176,10 @@ def _parameters(function: Any) -> tuple[messages.Parameter, ...] | None:
 
 
 def default_of(parameter: inspect.Parameter) -> str | None:
-    return None if parameter.default is parameter.empty else _view(parameter.default, 200)
+    return None if parameter.default is parameter.empty else _view(parameter.default)
 
 
-def _view(value: Any, limit: int) -> str:
+def _view(value: Any, limit: int = _MAX_GLOBAL_NODES) -> str:
     try:
         return masks.text_of(Encoder({}, limit=limit).whole(value))
     except TooLarge:

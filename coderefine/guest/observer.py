@@ -37,7 +37,7 @@ from .encoder import MAX_NODES, Encoder, TooLarge
 from .steps import Scope
 from .values import arrays
 from .values import kind_of as kind_of_value
-from .values.kind import Unbuildable
+from .values.kind import Unbuildable, per_class
 from .watch import Watch
 
 # Past either, a moment shows only the variables that its step names; the ending shows them all.
@@ -189,7 +189,15 @@ def _raised(error: BaseException) -> Raised:
         return Raised(names.label(type(error)), "", "", True)
     cause = error.__cause__
     told = f"{type(cause).__name__}: {_message(cause)}" if cause else ""
-    return Raised(names.label(type(error)), _message(error), told, raised_on_purpose(error))
+    cls = type(error)
+    return Raised(names.label(cls), _message(error), told, raised_on_purpose(error), _bases(cls))
+
+
+@per_class
+def _bases(cls: type) -> str:
+    inherited = (x.__name__ for x in cls.__mro__ if not project.is_project_class(x))
+    telling = sorted({*inherited} - {"BaseException", "object"})
+    return ", ".join(telling) if project.is_project_class(cls) else ""
 
 
 class _Run:

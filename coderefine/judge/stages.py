@@ -7,6 +7,7 @@ from typing import Self
 from coderefine.judge import cores, criteria
 from coderefine.judge.behaviour import interface, old_inputs
 from coderefine.judge.behaviour.comparison import Comparison
+from coderefine.judge.behaviour.homes import Homes
 from coderefine.judge.coverage import ORIGINAL, PATCHED, Probes, Requirements
 from coderefine.judge.criteria import Code, Refusal
 from coderefine.judge.inputs.trials import Origin
@@ -45,6 +46,7 @@ class Stages:
         self.bar, self._is_final = bar, final
         self._has_workload = bool(self._options.workload) and whole_workload
         self._stack = ExitStack()
+        self._homes = Homes(scope, session.surface)
         self.classes: list[SizeClass] = []
         self._at_import: list[Refusal] = []  # a broken test says more, so these wait
 
@@ -62,7 +64,7 @@ class Stages:
             if self._is_final:  # side by side with the original's
                 self.check.start(whole=False)
             self.comparison = Comparison(
-                original.oracle, original.stability, self.tree, self._options, self._is_public
+                original.oracle, original.stability, self.tree, self._options, self._homes
             )
             self.search = Search(
                 self.scope, original, self.comparison, requirements, self._options, self._progress
@@ -92,11 +94,6 @@ class Stages:
         )
         return Probes(changed, [each for each in every if each.id in wanted])
 
-    def _is_public(self, name: str) -> bool:
-        module, _, attribute = name.partition(":")
-        paths = self.session.modules.find(module)
-        return any(self.session.surface.has(path, attribute) for path in paths)
-
     def check_imports(self) -> None:
         with cores.working():
             present = [x for x in self.scope.paths if self.scope.files.get(x, b"") is not None]
@@ -116,7 +113,7 @@ class Stages:
                         what=f"fails as it is imported ({failure_in(reply)})",
                     )
                 if old:
-                    interface.check_offers(path, old, new, self.session.surface)
+                    interface.check_offers(path, old, new, self.session.surface, self._homes)
                 if old and new:
                     self._compare_imports(path, old, new)
                     self.comparison.tally.add_import(self._of_new_functions(new.reached))
@@ -129,17 +126,14 @@ class Stages:
         return [at for at, place in places if at in probes and place.function in added]
 
     def _compare_imports(self, path: str, old: Inspected, new: Inspected) -> None:
-        found = interface.import_differences(old, new, self.session.surface)
+        found = interface.import_differences(path, old, new, self.session.surface, self._homes)
         if not found:
             return
-        again = self.original.inspect_again(path)
-        varying = {
-            x.fact.name
-            for each in again
-            for x in getattr(
-                interface.import_differences(old, each, self.session.surface), "differences", ()
-            )
-        }
+        again = (
+            interface.import_differences(path, old, each, self.session.surface, self._homes)
+            for each in self.original.inspect_again(path)
+        )
+        varying = {x.fact.name for each in again if each for x in each.differences}
         found.differences = [
             x
             for x in found.differences

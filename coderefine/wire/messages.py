@@ -169,6 +169,7 @@ class Offer(NamedTuple):
     home: str  # the module that defines it; empty for data
     parameters: Optional[tuple[Parameter, ...]]
     is_async: bool = False
+    bases: tuple[str, ...] = ()  # of a class, at any remove, as "module:Class"
 
 
 class Global(NamedTuple):
@@ -178,12 +179,23 @@ class Global(NamedTuple):
     view: str
 
 
+class Trait(NamedTuple):
+    """Something that callers can tell about a name without running the project's code."""
+
+    name: str
+    words: str
+    expression: str
+    view: str
+    may_become: Optional[str]  # a view
+
+
 class Inspected(NamedTuple):
     name: str
     offers: tuple[Offer, ...]
     globals: tuple[Global, ...]  # of every module of the project that the import loaded
     output: str
     reached: tuple[int, ...] = ()
+    traits: tuple[Trait, ...] = ()
 
 
 # Becoming ready to run inputs. After either of these, a guest forks from the loaded state.

@@ -29,10 +29,15 @@ class Raised(NamedTuple):
     message: str
     cause: str
     on_purpose: bool  # by a `raise` or `assert` in the project, or a test's assertion
+    bases: str = ""  # of a class of the project's: those that are not, which any caller may catch
 
     @property
     def name(self) -> str:
         return self.type.rpartition(":")[-1]
+
+    @property
+    def lineage(self) -> str:
+        return self.type + f"({self.bases})" * bool(self.bases)
 
 
 VARIABLE, ERROR = "variable", "error"  # any other kind of fact is a kind of effect

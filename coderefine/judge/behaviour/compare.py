@@ -25,6 +25,7 @@ RAISED = "raised"  # stands for a fact's kind, where the difference is in what a
 class Quality(Enum):
     VALUE = "value"
     TYPE = "type"
+    NAMESAKE = "namesake"  # another class or function, of the same name
     ORDER = "order"
     SHARING = "sharing"
     MESSAGE = "message"
@@ -71,6 +72,7 @@ class Rules:
     tolerance: float = 0.0
     scale: float = 0.0  # the size of the input's floats, for judging rounding
     is_public: Callable[[str], bool] = lambda name: True  # of a global, as "module:name"
+    are_namesakes: Callable[[str, str], bool] = lambda old, new: False
     leads: set[Lead] = field(default_factory=set)  # gathered while comparing
     free: Collection[Place] = ()  # where the original's own order is left to chance
 
@@ -122,6 +124,8 @@ class _Moment:
     def _of_errors(self, old: Raised, new: Raised, trail: Trail) -> Iterator[Difference]:
         if old.name != new.name:
             yield Difference(self._at, trail, Quality.TYPE)
+        elif self._rules.are_namesakes(old.type, new.type) or old.bases != new.bases:
+            yield Difference(self._at, trail, Quality.NAMESAKE, old.lineage, new.lineage)
         elif old.on_purpose and (old.message, old.cause) != (new.message, new.cause):
             yield Difference(self._at, trail, Quality.MESSAGE, waiver="messages")
 
@@ -189,6 +193,10 @@ class _Views:
                 "series",
             )
             yield _Found(Quality.TYPE if is_type else Quality.VALUE)
+        elif old.detail != new.detail and self._rules.are_namesakes(
+            str(old.detail), str(new.detail)
+        ):
+            yield _Found(Quality.NAMESAKE)
         elif old.tag == "mock" and dumps(old.children) != dumps(new.children):
             yield _Found(Quality.VALUE, self._excuse_for_calls(old, new))
         elif old.names or new.names:

@@ -3,11 +3,12 @@
 import math
 import re
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from coderefine.judge.behaviour import compare
 from coderefine.judge.behaviour.compare import Difference, Lead, Quality, Rules
+from coderefine.judge.behaviour.homes import Homes
 from coderefine.judge.behaviour.oracle import NOT_RUN, Limit, Oracle, Running
 from coderefine.judge.behaviour.stability import Cause, Found, Stability
 from coderefine.judge.behaviour.tally import Tally
@@ -36,11 +37,10 @@ class Comparison:
         stability: Stability,
         patched: Tree,
         options: Options,
-        is_public: Callable[[str], bool],
+        homes: Homes,
     ) -> None:
-        """`is_public` says whether a global, as "module:name", is on the surface."""
         self.oracle, self._stability, self.patched = oracle, stability, patched
-        self._options, self._is_public = options, is_public
+        self._options, self._homes = options, homes
         self.tally = Tally()
         self.is_hasty = False  # whether a long counterexample will do, as in a search's round
         self.counterexamples: list[Trial] = []
@@ -147,7 +147,11 @@ class Comparison:
             for x in (original.observation, patched)
         )
         rules = Rules(
-            self._options.float_tolerance, 0.0, self._is_public, free=self._stability.free
+            self._options.float_tolerance,
+            0.0,
+            self._homes.is_public,
+            self._homes.are_namesakes,
+            free=self._stability.free,
         )
         found = Found(trial, original, patched, [])
         if old != new:

@@ -15,13 +15,14 @@ from coderefine.judge.inputs.views import Seen, parsed
 from coderefine.judge.inputs.walk import assigned_by
 from coderefine.judge.verdict import Counterexample
 from coderefine.wire import observation
-from coderefine.wire.observation import Moment, Observation, Raised
+from coderefine.wire.observation import Fact, Moment, Observation, Raised
 from coderefine.wire.values import ITSELF, Node, Value, nodes_in
 
 MAX_SHOWN, SHORT = 240, 80
 _QUALITIES = {
     Quality.ORDER: "the order of ",
     Quality.TYPE: "the type of ",
+    Quality.NAMESAKE: "the type of ",
     Quality.MESSAGE: "the message of ",
 }
 _AFTER = {
@@ -63,6 +64,11 @@ class _Subject(NamedTuple):
     verb: str
 
 
+def _is_in_words(fact: Fact) -> bool:
+    """No variable, but something that importing a module shows."""
+    return fact.kind == observation.VARIABLE and " " in fact.name
+
+
 def _subject(found: Found, difference: Difference) -> _Subject:
     fact, trial = difference.fact, found.trial
     if fact.kind == observation.ERROR and fact.name:
@@ -74,6 +80,8 @@ def _subject(found: Found, difference: Difference) -> _Subject:
     if fact.kind in BY_KIND:
         effect, name = BY_KIND[fact.kind], fact.name.rpartition(":")[-1]
         return _Subject(effect.aspect.format(name=name), effect.verb.format(name=name))
+    if _is_in_words(fact):
+        return _Subject(fact.name, "gives")
     if isinstance(difference.trail.node, Node) and difference.trail.node.tag == "feed":
         return _Subject(f"how far it has read `{fact.name}`", f"leaves {fact.name} as")
     *_, last = trial.steps[: difference.moment + 1]
@@ -154,6 +162,9 @@ def _pointed(found: Found, texts: list[str]) -> list[str]:
             f"{_cut(x)}; {y}"
             for x, y in zip(texts, (same, apart) if is_shared else (apart, same), strict=True)
         ]
+    if difference.quality is Quality.NAMESAKE:
+        homes = (str(getattr(each, "detail", each)).replace(":", ".") for each in parts)
+        return [f"{_cut(text)}, using {home}" for text, home in zip(texts, homes, strict=True)]
     if difference.fact.kind == RAISED or (len(set(texts)) > 1 and max(map(len, texts)) <= SHORT):
         return _around(texts)
     shown = _around(
@@ -235,6 +246,8 @@ def describe(found: Found, home: str) -> Counterexample:
     is_last = steps == 1 and not difference.twin and original.startswith(("returns", "leaves"))
     keep = names * (is_named and not is_last)
     code = code_of(found.trial, home, steps, keep, found.original.moments)
+    if _is_in_words(difference.fact) and difference.fact.place:
+        code = difference.fact.place.replace("; ", "\n")
     return Counterexample(code, original, patched, aspect_of(found))
 
 

@@ -115,7 +115,7 @@ _SENTENCES: dict[Code, str | Callable[..., str]] = {
     Code.UNDEFINED_NAME: "With the {it}, {path} uses `{name}`, which is not imported or defined.",
     Code.IMPORT_FAILS: "With the {it}, {path} fails to import: {text}.",
     Code.NAME_GONE: "{name} is gone, which breaks its users.",
-    Code.SIGNATURE_CHANGED: "An old call of {name} no longer fits: {fault}.",
+    Code.SIGNATURE_CHANGED: "An old use of {name} no longer fits: {fault}.",
     Code.TEST_FAILS: _failed,
     Code.DIFFERS: _differs,
     Code.NEEDS_WAIVER: _needs_waiver,

@@ -183,6 +183,8 @@ def _assertion(expression: str, was: str, now: str | None) -> str:
 def _candidates(found: Found, speller: Speller) -> list[str]:
     """Expressions that may show the difference, the most telling first."""
     difference = found.first
+    if difference.fact.kind == RAISED and difference.quality is Quality.NAMESAKE:
+        return ["[each.__name__ for each in type(error).__mro__]", "type(error).__module__"]
     if difference.fact.kind == RAISED:
         return ["error and type(error).__name__", "str(error)", "repr(error.__cause__)"]
     place, *holders = expressions(difference.trail, speller)
@@ -191,6 +193,7 @@ def _candidates(found: Found, speller: Speller) -> list[str]:
         return [f"{place} is {twin}"]
     ways = {
         Quality.TYPE: [f"type({place}).__name__", f"str({place}.dtypes)"],
+        Quality.NAMESAKE: [f"{place}.__module__", f"type({place}).__module__"],
         Quality.ORDER: [f"list({place})"],
     }
     is_lazy = (

@@ -1,0 +1,46 @@
+"""What a class does by the language's own rules, with no line of the project running.
+
+Dropping `frozen=True` or adding `__len__` changes no function that a search could aim at. Each
+trait is an expression, so that a reproducer can ask the very same question.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import enum
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from . import names
+
+_ORDERINGS = {"<": "__lt__", "<=": "__le__", ">": "__gt__", ">=": "__ge__"}
+
+
+class Question(NamedTuple):
+    """In both texts, {0} stands for the class."""
+
+    words: str
+    expression: str
+    may_become: bool | None = None  # an answer that only adds to what callers can do
+
+
+def questions_about(cls: type) -> Iterator[Question]:
+    yield Question("whether {0} can be hashed", "callable({0}.__hash__)", True)
+    yield Question("whether {0} is compared by identity", "{0}.__eq__ is object.__eq__")
+    for sign, method in _ORDERINGS.items():
+        yield Question(f"whether {{0}} lacks `{sign}`", f"{{0}}.{method} is object.{method}", False)
+    yield Question(
+        "whether an empty {0} is false because it has a length",
+        "hasattr({0}, '__len__') and not hasattr({0}, '__bool__')",
+        False,
+    )
+    yield Question("the abstract methods of {0}", "sorted(getattr({0}, '__abstractmethods__', ()))")
+    if not names.functions_in(cls.__setattr__):  # the project's own is judged by running it
+        yield Question("whether {0} takes assignments", "{0}.__setattr__ is object.__setattr__")
+    if issubclass(cls, enum.Enum):
+        yield Question("the members of {0}", "[(x.name, x.value) for x in {0}]")
+    if dataclasses.is_dataclass(cls) and not names.functions_in(cls.__eq__):
+        yield Question(
+            "the fields by which {0} is compared",
+            "[x for x, y in {0}.__dataclass_fields__.items() if y.compare and x[0] != '_']",
+        )
