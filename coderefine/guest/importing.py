@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import importlib.machinery
 import inspect
+import os
 import sys
 import types
 from collections.abc import Iterator
@@ -85,7 +86,8 @@ def inspect_module(request: Inspect, send: forks.Send) -> None:
     sys.argv = [request.module.path]
     notes.is_active = True
     try:
-        module = project.load(request.module)
+        with _lines_run(request) as lines:
+            module = project.load(request.module)
     except BaseException as error:
         notes.is_active = False
         send(surroundings.failure(error))
@@ -97,7 +99,29 @@ def inspect_module(request: Inspect, send: forks.Send) -> None:
     output = masks.text_of(Encoder({}).whole(done))
     reached = tuple(probes.reached)
     offers, found = tuple(_offers(module)), tuple(_globals())
-    send(Inspected(module.__name__, offers, found, output, reached, tuple(_traits(module))))
+    told = tuple(_traits(module))
+    send(Inspected(module.__name__, offers, found, output, reached, told, tuple(lines)))
+
+
+@contextlib.contextmanager
+def _lines_run(request: Inspect) -> Iterator[set[int]]:
+    lines: set[int] = set()
+    if not request.lines:  # tracing slows every call that the import makes
+        yield lines
+        return
+    ending = os.sep + request.module.path
+
+    def trace(frame: types.FrameType, event: str, _: Any) -> Any:
+        if not frame.f_code.co_filename.endswith(ending):
+            return None
+        lines.update({frame.f_lineno}.intersection(request.lines) if event == "line" else ())
+        return trace
+
+    sys.settrace(trace)
+    try:
+        yield lines
+    finally:
+        sys.settrace(None)
 
 
 def _is_data(value: Any) -> bool:
@@ -133,13 +157,28 @@ def _offers(module: types.ModuleType) -> Iterator[Offer]:
         home = str(getattr(value, "__module__", "")) if is_callable else ""
         function = getattr(value, "__func__", value)
         bases = tuple(map(names.label, value.__mro__[1:])) if isinstance(value, type) else ()
-        yield Offer(name, home, _parameters(function), inspect.iscoroutinefunction(function), bases)
+        is_async, definition = inspect.iscoroutinefunction(function), _definition(value)
+        yield Offer(name, home, _parameters(function), is_async, bases, definition)
+        if "." not in name and is_callable and names.functions_in(value):
+            # What a decorator gave it, such as `cache_clear`.
+            given = (key for key in dir(value) if not key.startswith("_"))
+            yield from (Offer(f"{name}.{key}", "", None) for key in given)
     # What it inherits from a library still answers, once its own version is gone.
     for name, value in vars(module).items():
         if isinstance(value, type) and project.is_project_class(value):
             yield from (
                 Offer(f"{name}.{key}", "", None) for key in dir(value) if _is_foreign(value, key)
             )
+
+
+def _definition(value: Any) -> tuple[str, ...]:
+    if isinstance(value, type):
+        return (names.label(value),)
+    is_code = isinstance(value, names.ROUTINES) or (
+        not _is_data(value) and names.functions_in(value)
+    )
+    layers = names.layers(value) if is_code else ()
+    return tuple(names.label(x if isinstance(x, names.ROUTINES) else type(x)) for x in layers)
 
 
 def _traits(module: types.ModuleType) -> Iterator[messages.Trait]:
@@ -154,12 +193,14 @@ def _traits(module: types.ModuleType) -> Iterator[messages.Trait]:
             is_given = exported is None or name in exported
             yield messages.Trait(name, words, expression, _view(is_given), _view(True))
         if isinstance(value, type) and project.is_project_class(value):
-            for words, asked, may_become in traits.questions_about(value):
+            for words, asked, may_become, is_proof in traits.questions_about(value):
                 with contextlib.suppress(Exception):  # a metaclass may answer as it likes
                     view = _view(eval(asked.format("cls"), {"cls": value}))
                     lenient = None if may_become is None else _view(may_become)
                     expression = asked.format(f"{home}.{name}")
-                    yield messages.Trait(name, words.format(name), expression, view, lenient)
+                    yield messages.Trait(
+                        name, words.format(name), expression, view, lenient, is_proof
+                    )
 
 
 def _is_foreign(cls: type, key: str) -> bool:

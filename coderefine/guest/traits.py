@@ -14,6 +14,7 @@ from typing import NamedTuple
 from . import names
 
 _ORDERINGS = {"<": "__lt__", "<=": "__le__", ">": "__gt__", ">=": "__ge__"}
+_OPERATORS = {"+": "add", "-": "sub", "*": "mul", "|": "or", "&": "and"}
 
 
 class Question(NamedTuple):
@@ -22,6 +23,7 @@ class Question(NamedTuple):
     words: str
     expression: str
     may_become: bool | None = None  # an answer that only adds to what callers can do
+    is_proof: bool = True
 
 
 def questions_about(cls: type) -> Iterator[Question]:
@@ -29,6 +31,10 @@ def questions_about(cls: type) -> Iterator[Question]:
     yield Question("whether {0} is compared by identity", "{0}.__eq__ is object.__eq__")
     for sign, method in _ORDERINGS.items():
         yield Question(f"whether {{0}} lacks `{sign}`", f"{{0}}.{method} is object.{method}", False)
+    yield Question("whether {0} lacks a `repr`", "{0}.__repr__ is object.__repr__", False)
+    for sign, name in _OPERATORS.items():
+        if hasattr(cls, f"__{name}__"):
+            yield Question(f"whether `{sign}=` alters {{0}}", f"hasattr({{0}}, '__i{name}__')")
     yield Question(
         "whether an empty {0} is false because it has a length",
         "hasattr({0}, '__len__') and not hasattr({0}, '__bool__')",
@@ -39,8 +45,25 @@ def questions_about(cls: type) -> Iterator[Question]:
         yield Question("whether {0} takes assignments", "{0}.__setattr__ is object.__setattr__")
     if issubclass(cls, enum.Enum):
         yield Question("the members of {0}", "[(x.name, x.value) for x in {0}]")
-    if dataclasses.is_dataclass(cls) and not names.functions_in(cls.__eq__):
-        yield Question(
-            "the fields by which {0} is compared",
-            "[x for x, y in {0}.__dataclass_fields__.items() if y.compare and x[0] != '_']",
-        )
+    if dataclasses.is_dataclass(cls):
+        yield from _about_fields(cls)
+
+
+def _is_generated(cls: type, name: str) -> bool:
+    method = getattr(cls, name)
+    return method is not getattr(object, name) and not names.functions_in(method)
+
+
+def _about_fields(cls: type) -> Iterator[Question]:
+    fields = "[x for x, y in {0}.__dataclass_fields__.items() if y."
+    if _is_generated(cls, "__eq__"):
+        yield Question("the fields by which {0} is compared", fields + "compare and x[0] != '_']")
+        # One more private field does no harm if it follows from the others, as no cache does.
+        words = "how many fields `==` compares in {0}"
+        yield Question(words, f"len({fields}compare])", is_proof=False)
+    if _is_generated(cls, "__repr__"):
+        yield Question("the fields that {0} shows", fields + "repr]")
+    for each in dataclasses.fields(cls):
+        if callable(each.default_factory) and not names.is_private(each.name):
+            made = f"{{0}}.__dataclass_fields__[{each.name!r}].default_factory()"
+            yield Question(f"the default of {{0}}.{each.name}", made)

@@ -52,6 +52,7 @@ class Code(Enum):
     OUT_OF_TIME = "out-of-time", "unproven"
     UNREACHED_LINE = "unreached-line", "unproven"
     UNSETTLED_LEAD = "unsettled-lead", "unproven"
+    UNTRIED_CHANGE = "untried-change", "unproven"
     UNJUDGED_FILE = "unjudged-file", "unproven"
     NOTHING_TO_TIME = "nothing-to-time", "unproven"
     PART_OF_REFUSED = "part-of-refused", "unproven"

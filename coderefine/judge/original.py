@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, cached_property
 from itertools import product
@@ -75,8 +75,12 @@ class Original:
         self.tree.close()
 
     @staticmethod
-    def inspect(tree: Tree, paths: Sequence[str]) -> dict[str, Pending]:
-        requests = {path: Inspect(tree.module(path)) for path in paths}
+    def inspect(
+        tree: Tree,
+        paths: Sequence[str],
+        lines_of: Callable[[str], tuple[int, ...]] = lambda path: (),
+    ) -> dict[str, Pending]:
+        requests = {path: Inspect(tree.module(path), lines_of(path)) for path in paths}
         return {x: tree.once(tree.inspector, each, START_PATIENCE) for x, each in requests.items()}
 
     def inspect_again(self, path: str) -> list[Inspected]:

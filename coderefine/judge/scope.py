@@ -90,7 +90,7 @@ class Scope:
         """Unchanged functions, by what they use that changed outside any function."""
         found: dict[str, list[Target]] = {}
         for change in self.changes:
-            moved = {edit.either.name for edit in change.edits}
+            moved = {edit.old.name for edit in change.edits if edit.old}
             for name in sorted(change.redefined - moved):
                 found[f"{change.path}::{name.lstrip('.')}"] = self._users_of(change.old, {name})
         for path, readers in self.read_data.items():
@@ -104,6 +104,7 @@ class Scope:
     def _users_of(self, file: SourceFile, words: set[str]) -> list[Target]:
         words = changes.derived(file, words)
         found = [each for each in functions_of(file) if changes.uses(each.node) & words]
+        found += [x for x in functions_of(file) if x.name in words]  # as in `f = cache(f)`
         found += [x for x in functions_of(file) if any(cls.name in words for cls in x.classes)]
         found += [x for x in functions_of(file) if x.classes and words & _LAYOUT]
         for other in self.modules.mentioning({word.lstrip(".") for word in words}):
@@ -149,7 +150,10 @@ class Scope:
         return list({(x.id, x.def_line): x for x in (*old, *users, *self._overridden())}.values())
 
     def _overridden(self) -> Iterator[Target]:
-        """Methods that a new one may now answer for."""
+        """Methods that a new one may now answer for, or whose objects it acts on unasked."""
+        for change in self.changes:
+            owners = {x.name.rpartition(".")[0] for x in change.new_special_methods}
+            yield from (x for x in functions_of(change.old) if x.name.rpartition(".")[0] in owners)
         added = {x.new.node.name for x in self.edits if x.new and not x.old and x.new.classes}
         for file in self.modules.mentioning(added - {"__init__"}):
             if is_source(file.path):

@@ -8,6 +8,7 @@ from coderefine.judge import cores, criteria
 from coderefine.judge.behaviour import interface, old_inputs
 from coderefine.judge.behaviour.comparison import Comparison
 from coderefine.judge.behaviour.homes import Homes
+from coderefine.judge.behaviour.top_level import TopLevel
 from coderefine.judge.coverage import ORIGINAL, PATCHED, Probes, Requirements
 from coderefine.judge.criteria import Code, Refusal
 from coderefine.judge.inputs.trials import Origin
@@ -47,8 +48,10 @@ class Stages:
         self._has_workload = bool(self._options.workload) and whole_workload
         self._stack = ExitStack()
         self._homes = Homes(scope, session.surface)
+        self._top_level = TopLevel(scope, session.surface, self._homes)
         self.classes: list[SizeClass] = []
         self._at_import: list[Refusal] = []  # a broken test says more, so these wait
+        self._untried: list[Refusal] = []  # and these, for any difference
 
     def __enter__(self) -> Self:
         self._progress(Event(step="recording calls"))
@@ -97,9 +100,8 @@ class Stages:
     def check_imports(self) -> None:
         with cores.working():
             present = [x for x in self.scope.paths if self.scope.files.get(x, b"") is not None]
-            pending = Original.inspect(
-                self.tree, [x for x in present if x in self.original.inspections]
-            )
+            known = [x for x in present if x in self.original.inspections]
+            pending = Original.inspect(self.tree, known, self._top_level.conditional_lines)
             for path, before in self.original.inspections.items():
                 old = before.result().first(Inspected)
                 reply = pending[path].result() if path in pending else None
@@ -116,6 +118,7 @@ class Stages:
                     interface.check_offers(path, old, new, self.session.surface, self._homes)
                 if old and new:
                     self._compare_imports(path, old, new)
+                    self._untried += self._top_level.doubts(path, old, new)
                     self.comparison.tally.add_import(self._of_new_functions(new.reached))
 
     def _of_new_functions(self, probes: Collection[int]) -> list[int]:
@@ -231,12 +234,22 @@ class Stages:
             raise doubt
         for path in self.scope.unjudged:
             raise Refusal(Code.UNJUDGED_FILE, path=path)
+        for doubt in self._untried:
+            raise doubt
         # A patch that changes no function, and nothing that one uses, is all in its import.
         for doubt in criteria.doubts_of_search(self.search.outcome()) if self.scope.watched else ():
             if doubt.code is Code.UNREACHED_LINE:
                 with cores.working():
                     doubt.details["found"] = self.search.stray_difference()
             raise doubt
+        for doubt in self._top_level.unread(self._entered()):
+            raise doubt
+
+    def _entered(self) -> set[str]:
+        """The watched functions that an input or a test ran."""
+        by_tests = (probe for each in self.check.run.tests.values() for probe in each.reached)
+        by_inputs = self.comparison.tally.reached(PATCHED)
+        return self.probes.functions([*by_tests, *by_inputs])
 
     def time(self, *, again: bool, final: bool) -> None:
         self._progress(Event(step="timing"))

@@ -121,6 +121,11 @@ def parameters(function: Function) -> list[ast.arg]:
     return [arg for arg in every if arg]
 
 
+def hints(function: Function) -> list[str]:
+    """Of each parameter; "" where it has none."""
+    return [ast.unparse(x.annotation) if x.annotation else "" for x in parameters(function)]
+
+
 def shape(node: ast.AST, *, bodies: bool = True) -> tuple[object, ...]:
     """Equal for code that differs only in layout, comments, docstrings and functions' hints."""
     # A loop, because a long sum or `elif` chain is deeper than Python's stack.

@@ -12,6 +12,7 @@ from coderefine.source.names import Function, Import
 from coderefine.source.target import Target
 
 Reader = Callable[[str], bytes | None]
+_PLAIN_DECORATORS = ("property", "setter", "staticmethod", "classmethod", "abstractmethod")
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Edit(NamedTuple):
 
 @dataclass(frozen=True)
 class FileChange:
-    """Layout, comments, docstrings and functions' hints do not count as changes."""
+    """Layout, comments, docstrings and undecorated functions' hints do not count as changes."""
 
     old: SourceFile  # empty if the file is new
     new: SourceFile
@@ -54,6 +55,13 @@ class FileChange:
     @property
     def path(self) -> str:
         return self.old.path
+
+    @property
+    def new_special_methods(self) -> list[Target]:
+        """Of classes that were there before. They take over from what Python did by itself."""
+        classes = {x.name for x in ast.walk(self.old.tree) if isinstance(x, ast.ClassDef)}
+        added = (x.new for x in self.edits if x.new and not x.old and x.new.classes)
+        return [x for x in added if x.node.name.endswith("__") and x.classes[-1].name in classes]
 
 
 def functions_of(file: SourceFile) -> list[Target]:
@@ -80,10 +88,19 @@ def change_of(path: str, old: bytes | None, new: bytes | None) -> FileChange:
     before, after = (_by_name(each) for each in (change.old, change.new))
     for key in {**before, **after}:
         was, now = before.get(key), after.get(key)
-        if not (was and now and names.shape(was.node) == names.shape(now.node)):
+        if not (was and now and _meaning(was.node) == _meaning(now.node)):
             change.edits.append(Edit(was, now))
     _compare_outside(change)
+    taken = names.used(change.old.tree)  # a built-in's name, or an import's
+    added = {x.new.name for x in change.edits if x.new and not x.old and not x.new.classes}
+    change.redefined.update(added & taken)
     return change
+
+
+def _meaning(node: Function) -> object:
+    """A decorator may act on hints, as `singledispatch`'s `register` does."""
+    is_plain = all(ast.unparse(each).endswith(_PLAIN_DECORATORS) for each in node.decorator_list)
+    return names.shape(node), [] if is_plain else names.hints(node)
 
 
 def _by_name(file: SourceFile) -> dict[tuple[str, int], Target]:

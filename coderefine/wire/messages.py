@@ -154,6 +154,7 @@ class Spent(NamedTuple):
 
 class Inspect(NamedTuple):
     module: Module
+    lines: tuple[int, ...] = ()  # of its top level, to learn if they run
 
 
 class Parameter(NamedTuple):
@@ -170,6 +171,7 @@ class Offer(NamedTuple):
     parameters: Optional[tuple[Parameter, ...]]
     is_async: bool = False
     bases: tuple[str, ...] = ()  # of a class, at any remove, as "module:Class"
+    definition: tuple[str, ...] = ()  # the names of its code, and of all that this wraps
 
 
 class Global(NamedTuple):
@@ -187,6 +189,7 @@ class Trait(NamedTuple):
     expression: str
     view: str
     may_become: Optional[str]  # a view
+    is_proof: bool = True  # whether a change in it is surely one in behaviour
 
 
 class Inspected(NamedTuple):
@@ -196,6 +199,7 @@ class Inspected(NamedTuple):
     output: str
     reached: tuple[int, ...] = ()
     traits: tuple[Trait, ...] = ()
+    lines: tuple[int, ...] = ()  # those asked about that ran
 
 
 # Becoming ready to run inputs. After either of these, a guest forks from the loaded state.

@@ -17,6 +17,7 @@ class Bag:
     def size(self):
         return 0
 """
+SUM = "class Sum:\n    def __add__(self, n):\n        return Sum()\n"
 SUIT = "import enum\nclass Suit(enum.Enum):\n    RED = 1\n    BLACK = 2\n"
 SHAPE = "import abc\nclass Shape(abc.ABC):\n    @abc.abstractmethod\n    def area(self): ...\n"
 LATE = """\
@@ -48,8 +49,10 @@ TWINS = {"m.py": LATE, "ours.py": TWIN, "theirs.py": TWIN}
         (SUIT, "enum.Enum", "enum.IntEnum", "whether Suit is compared by identity"),
         (SUIT, "= 2", "= 3", "the members of Suit"),
         (SHAPE, "(abc.ABC)", "", "the abstract methods of Shape"),
+        (POINT, "y: int", "y: int = field(repr=False)", "the fields that Point shows"),
+        (SUM, "    def", "    def __iadd__(self, n): ...\n    def", "whether `+=` alters Sum"),
     ],
-    ids=["thawed", "order", "field", "length", "hash", "export", "int", "member", "abstract"],
+    ids=lambda text: text.partition("\n")[0][:24],
 )
 def test_a_changed_trait_gets_a_reproducer(judged, module, old, new, aspect):
     verdict = judged({"m.py": module}, {"m.py": module.replace(old, new)})

@@ -131,7 +131,7 @@ def _changed_traits(
     path: str, old: Inspected, new: Inspected, surface: Surface
 ) -> Iterator[_Changed]:
     views = {each.words: each.view for each in new.traits}
-    for was in old.traits:
+    for was in (each for each in old.traits if each.is_proof):
         view = views.get(was.words, was.view)
         if view not in (was.view, was.may_become) and surface.has(path, was.name):
             place = f"import {old.name}; {was.expression}"

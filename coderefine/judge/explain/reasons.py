@@ -137,6 +137,8 @@ _SENTENCES: dict[Code, str | Callable[..., str]] = {
     Code.OUT_OF_TIME: "Only {inputs} inputs were compared in the time; raise --compare-seconds.",
     Code.UNREACHED_LINE: _unreached,
     Code.UNSETTLED_LEAD: "Below the surface, {lead}; add a test that shows it to be harmless.",
+    Code.UNTRIED_CHANGE: "In {path}, {what}; nothing that was run shows this to be harmless, so "
+    "leave it out of the patch.",
     Code.UNJUDGED_FILE: "{path} may change what runs, in a way that cannot be followed; leave it "
     "out of the patch, or give --exclude.",
     Code.NOTHING_TO_TIME: "{why}.",

@@ -1,0 +1,172 @@
+"""Changes outside any function that neither the import shows nor a search is aimed at."""
+
+import ast
+from collections.abc import Collection, Iterator
+
+from coderefine.guest.values.kind import short
+from coderefine.judge.behaviour.homes import Homes
+from coderefine.judge.criteria import Code, Refusal
+from coderefine.judge.scope import Scope
+from coderefine.source import changes, names
+from coderefine.source.patch import FileChange
+from coderefine.source.surface import Surface
+from coderefine.wire.messages import Inspected, Offer
+
+_ENVIRONMENT = {"environ", "getenv"}
+_WITHOUT_EFFECT = names.Import | names.Definition | ast.Pass | ast.Raise
+_COMPOUND = ast.If | ast.Try | ast.For | ast.While | ast.With | ast.Match
+
+
+class TopLevel:
+    def __init__(self, scope: Scope, surface: Surface, homes: Homes) -> None:
+        self._scope, self._surface, self._homes = scope, surface, homes
+        self._changes = {each.path: each for each in scope.changes}
+
+    def conditional_lines(self, path: str) -> tuple[int, ...]:
+        """Of new statements that importing the module need not run."""
+        change = self._changes.get(path)
+        branching = [x for x in change.added if isinstance(x, _COMPOUND)] if change else []
+        if not branching:
+            return ()
+        known = {
+            names.shape(x) for y in self._changes.values() for x in names.in_scope(y.old.tree.body)
+        }
+        statements = (x for each in branching for x in self._plain_statements(each))
+        return tuple(each.lineno for each in statements if names.shape(each) not in known)
+
+    def _plain_statements(self, node: ast.AST) -> Iterator[ast.stmt]:
+        test = ast.unparse(node.test) if isinstance(node, ast.If) else ""
+        # No program runs the first, and the workload's output shows what the second does.
+        if test.endswith("TYPE_CHECKING") or ("__main__" in test and self._scope.options.workload):
+            return
+        inner = names.in_scope([node])
+        yield from (x for x in inner if not isinstance(x, _COMPOUND | _WITHOUT_EFFECT))
+
+    def doubts(self, path: str, old: Inspected, new: Inspected) -> Iterator[Refusal]:
+        untried = [*self._rebound(path, old, new), *self._uncertain_traits(path, old, new)]
+        if change := self._changes.get(path):
+            untried += [
+                *self._not_run(change, new),
+                *self._lambdas(change),
+                *self._special_methods(change),
+                *self._dropped_calls(change),
+                *self._dropped_variables(change),
+                *_missing_slots(change),
+                *_dispatch(change),
+            ]
+        return (Refusal(Code.UNTRIED_CHANGE, path=path, what=each) for each in untried)
+
+    def unread(self, entered: Collection[str]) -> Iterator[Refusal]:
+        """A constant has a new value, and a function of its file that reads it never ran."""
+        for change in self._changes.values():
+            was, now = (
+                names.bound(*(x for x in each if isinstance(x, ast.Assign | ast.AnnAssign)))
+                for each in (change.removed, change.added)
+            )
+            for name in sorted(was & now & change.redefined):
+                for user in self._scope.users.get(f"{change.path}::{name}", ()):
+                    reads = user.file.path == change.path and name in changes.uses(user.node)
+                    if reads and user.id not in entered:
+                        lead = f"`{name}` changed, and nothing ran `{user.name}`, which reads it"
+                        yield Refusal(Code.UNSETTLED_LEAD, lead=lead)
+
+    def _rebound(self, path: str, old: Inspected, new: Inspected) -> Iterator[str]:
+        offers = {each.name: each for each in new.offers}
+        for was in old.offers:
+            now = offers.get(was.name, was)
+            if self._is_rebound(was, now) and self._surface.has(path, was.name):
+                yield f"`{was.name}` now stands for other code"
+
+    def _is_rebound(self, was: Offer, now: Offer) -> bool:
+        pairs = zip(was.definition, now.definition, strict=False)
+        if len(was.definition) == len(now.definition) and all(
+            self._homes.are_same(*each) for each in pairs
+        ):
+            return False
+        watched = {each.name for each in self._scope.watched}
+        edited = [f"{each.either.name}." for each in self._scope.edits]
+        # A closure counts as its function, and a class is edited if one of its methods is.
+        parts = (short(x).partition(".<locals>") for x in (*was.definition, *now.definition))
+        is_edited = any(x.startswith(f"{name}.") for name, _, _ in parts for x in edited)
+        return not (was.name in watched or (watched and is_edited))
+
+    def _uncertain_traits(self, path: str, old: Inspected, new: Inspected) -> Iterator[str]:
+        views = {each.words: each.view for each in new.traits}
+        for was in (each for each in old.traits if not each.is_proof):
+            if views.get(was.words, was.view) != was.view and self._surface.has(path, was.name):
+                yield f"the patch changes {was.words}"
+
+    def _not_run(self, change: FileChange, new: Inspected) -> Iterator[str]:
+        for line in self.conditional_lines(change.path):
+            if line not in new.lines:
+                text = change.new.lines[line - 1].strip()
+                yield f"importing it does not run line {line}, `{text}`"
+
+    def _lambdas(self, change: FileChange) -> Iterator[str]:
+        known = {names.shape(x) for y in self._changes.values() for x in _lambdas_in(y.old.tree)}
+        used = {name.lstrip(".") for x in self._scope.watched for name in changes.uses(x.node)}
+        for statement in (each for each in change.added if isinstance(each, ast.stmt)):
+            if any(names.shape(each) not in known for each in _lambdas_in(statement)):
+                for name in (names.bound(statement) | names.altered(statement)) - used:
+                    is_old = not change.redefined.isdisjoint({name, f".{name}"})
+                    if is_old and self._surface.has(change.path, name):
+                        yield f"a lambda in `{name}` changed"
+
+    def _special_methods(self, change: FileChange) -> Iterator[str]:
+        """Where something is watched, the search has to reach these like any new function."""
+        for method in () if self._scope.watched else change.new_special_methods:
+            yield f"`{method.name}` is new, and Python calls it unasked"
+
+    def _dropped_calls(self, change: FileChange) -> Iterator[str]:
+        """Such as `atexit.register(...)`, which leaves its mark inside the library."""
+        imports = (x for x in change.old.tree.body if isinstance(x, ast.Import))
+        aliases = (x for each in imports for x in each.names)
+        libraries = {names.alias_name(x) for x in aliases if not self._scope.modules.find(x.name)}
+        for node in change.removed:
+            call = node.value if isinstance(node, ast.Expr) else None
+            if isinstance(call, ast.Call) and names.altered(ast.Expr(call)) & libraries:
+                called = ast.unparse(call.func)
+                if not self._still_has(called):
+                    yield f"it no longer calls `{called}`"
+
+    def _dropped_variables(self, change: FileChange) -> Iterator[str]:
+        nodes = (x for each in change.removed for x in ast.walk(each))
+        for node in nodes:
+            match node:
+                case (
+                    ast.Call(func=reader, args=[ast.Constant(str(key)), *_])
+                    | ast.Subscript(value=reader, slice=ast.Constant(str(key)))
+                ):
+                    words = ast.unparse(reader).split(".")[-2:]
+                    if _ENVIRONMENT.intersection(words) and not self._still_has(repr(key)):
+                        yield f"it no longer reads the environment variable {key}"
+
+    def _still_has(self, code: str) -> bool:
+        return any(code in ast.unparse(each.new.tree) for each in self._changes.values())
+
+
+def _lambdas_in(node: ast.AST) -> list[ast.Lambda]:
+    return [each for each in ast.walk(node) if isinstance(each, ast.Lambda)]
+
+
+def _dispatch(change: FileChange) -> Iterator[str]:
+    for old, new in change.edits:
+        decorators = map(ast.unparse, new.node.decorator_list if new else ())
+        if old and new and any(each.endswith(".register") for each in decorators):
+            was, now = (next(filter(None, names.hints(x.node)), "") for x in (old, new))
+            if was != now:
+                yield f"`{new.name}` is now registered for `{now}`, not `{was}`"
+
+
+def _missing_slots(change: FileChange) -> Iterator[str]:
+    """The method that sets it may be one that no input can call."""
+    for cls in (x for x in ast.walk(change.new.tree) if isinstance(x, ast.ClassDef)):
+        slots = [x for x in cls.body if x in change.added and "__slots__" in names.bound(x)]
+        texts = (x for each in slots for x in ast.walk(each) if isinstance(x, ast.Constant))
+        allowed = {each.value for each in texts} | names.bound(*cls.body)
+        if not slots or cls.bases or "__dict__" in allowed or names.used(*slots):
+            continue
+        for node in ast.walk(cls):
+            match node:
+                case ast.Attribute(ast.Name("self"), name, ast.Store()) if name not in allowed:
+                    yield f"`{cls.name}.__slots__` lacks `{name}`, which line {node.lineno} sets"
