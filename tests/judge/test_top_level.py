@@ -64,7 +64,7 @@ def test_new_statements_that_run_on_import_are_kept(judged):
     assert judged({"m.py": MODULE}, {"m.py": MODULE + added}).name == "same"
 
 
-@pytest.mark.parametrize(("cut", "name"), [("", "same"), ("[:3]", "differs")])
+@pytest.mark.parametrize(("cut", "name"), [("", "same"), ("[:1]", "differs")])
 def test_a_new_special_method_is_searched(judged, cut, name):
     verdict = judged({"m.py": BAG, "test_m.py": BAG_TEST}, {"m.py": BAG + CONTAINS.format(cut)})
     assert verdict.name == name
