@@ -100,7 +100,8 @@ def inspect_module(request: Inspect, send: forks.Send) -> None:
     reached = tuple(probes.reached)
     offers, found = tuple(_offers(module)), tuple(_globals())
     told = tuple(_traits(module))
-    send(Inspected(module.__name__, offers, found, output, reached, told, tuple(lines)))
+    loaded = tuple(project.relative(project.file_of(each)) for each in project.source_modules())
+    send(Inspected(module.__name__, offers, found, output, reached, told, tuple(lines), loaded))
 
 
 @contextlib.contextmanager
@@ -137,12 +138,17 @@ def _members(module: types.ModuleType) -> Iterator[tuple[str, Any]]:
         if not name.startswith("__"):
             yield name, value
         if isinstance(value, type) and project.is_project_class(value) and name[:2] != "__":
-            for key in dir(value):
-                owner = next((each for each in value.__mro__ if key in vars(each)), object)
-                if project.is_project_class(owner) and (
-                    key not in _PLUMBING or _is_def(owner, key)
-                ):
-                    yield f"{name}.{key}", vars(owner)[key]
+            yield from _members_of(name, value)
+
+
+def _members_of(name: str, cls: type) -> Iterator[tuple[str, Any]]:
+    for key in dir(cls):
+        owner = next((each for each in cls.__mro__ if key in vars(each)), object)
+        if project.is_project_class(owner) and (key not in _PLUMBING or _is_def(owner, key)):
+            value = vars(owner)[key]
+            yield f"{name}.{key}", value
+            if isinstance(value, type) and value.__qualname__ == f"{cls.__qualname__}.{key}":
+                yield from _members_of(f"{name}.{key}", value)
 
 
 def _is_def(owner: type, key: str) -> bool:

@@ -246,9 +246,10 @@ class Requirements:
         others = [x.new for x in self._scope.edits if x.new and x.new is not function]
         mentioned = any(name in names.used(x.node) | names.attributes(x.node) for x in others)
         mentioned = mentioned or any(name in names.used(*x.added) for x in self._scope.changes)
-        inherits = any(each.bases for each in function.classes)
+        # A base class, or a `getattr`, may call a method by a name that it puts together.
+        is_dispatched = any(x.bases or "getattr" in names.used(x) for x in function.classes)
         return not (
-            mentioned or inherits or (edit.new and any(self._scope.modules.mentioning([name])))
+            mentioned or is_dispatched or (edit.new and any(self._scope.modules.mentioning([name])))
         )
 
     def _is_new(self, place: Place) -> bool:

@@ -102,6 +102,8 @@ class Scope:
         }
 
     def _users_of(self, file: SourceFile, words: set[str]) -> list[Target]:
+        if "*" in words:  # any name may have come with it
+            return functions_of(file)
         words = changes.derived(file, words)
         found = [each for each in functions_of(file) if changes.uses(each.node) & words]
         found += [x for x in functions_of(file) if x.name in words]  # as in `f = cache(f)`

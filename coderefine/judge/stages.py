@@ -234,7 +234,7 @@ class Stages:
             raise doubt
         for path in self.scope.unjudged:
             raise Refusal(Code.UNJUDGED_FILE, path=path)
-        for doubt in self._untried:
+        for doubt in (*self._untried, *self._top_level.shadows()):
             raise doubt
         # A patch that changes no function, and nothing that one uses, is all in its import.
         for doubt in criteria.doubts_of_search(self.search.outcome()) if self.scope.watched else ():

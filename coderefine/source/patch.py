@@ -58,10 +58,20 @@ class FileChange:
 
     @property
     def new_special_methods(self) -> list[Target]:
-        """Of classes that were there before. They take over from what Python did by itself."""
+        """Of classes that were there before, those that are called though no code names them."""
         classes = {x.name for x in ast.walk(self.old.tree) if isinstance(x, ast.ClassDef)}
         added = (x.new for x in self.edits if x.new and not x.old and x.new.classes)
-        return [x for x in added if x.node.name.endswith("__") and x.classes[-1].name in classes]
+        return [x for x in added if x.classes[-1].name in classes and _is_called_unnamed(x)]
+
+
+def _is_called_unnamed(method: Target) -> bool:
+    """By Python itself, or by a dispatch such as a visitor's on `visit_Name`."""
+    name, owner = method.node.name, method.classes[-1]
+    prefix, underscore, _ = name.partition("_")
+    others = names.bound(*owner.body) - {name}
+    has_like = any(each.startswith(prefix + underscore) for each in others)
+    dispatches = "getattr" in names.used(owner) or bool(owner.bases and has_like)
+    return name.endswith("__") or (bool(prefix and underscore) and dispatches)
 
 
 def functions_of(file: SourceFile) -> list[Target]:
@@ -129,7 +139,7 @@ def _compare_outside(change: FileChange) -> None:
         removed = added = [old for old, new in pairs if old.key != new.key]
     change.removed.extend(part.node for part in removed)
     change.added.extend(part.node for part in added)
-    existing = names.bound(*change.old.tree.body) | names.used(change.old.tree)
+    existing = {"*"} | names.bound(*change.old.tree.body) | names.used(change.old.tree)
     for part in (*removed, *added):
         change.redefined.update(x for x in part.names if x.startswith(".") or x in existing)
 
@@ -153,4 +163,7 @@ def _parts(body: list[ast.stmt], owner: str) -> Iterator[_Part]:
             yield from _parts(node.body, f"{owner}.{node.name}")
         elif not isinstance(node, Function | ast.Pass) and not names.is_text(node):
             bound = frozenset(prefix + x for x in names.bound(node) | names.altered(node))
+            # A library reads an inner class, such as `Meta`, for the class that holds it.
+            outermost, *inner = owner.lstrip(".").split(".")
+            bound |= {outermost} if inner else set()
             yield _Part((owner, names.shape(node, bodies=False)), node, bound)

@@ -200,6 +200,7 @@ class Inspected(NamedTuple):
     reached: tuple[int, ...] = ()
     traits: tuple[Trait, ...] = ()
     lines: tuple[int, ...] = ()  # those asked about that ran
+    loaded: tuple[str, ...] = ()  # the paths of the project's modules
 
 
 # Becoming ready to run inputs. After either of these, a guest forks from the loaded state.

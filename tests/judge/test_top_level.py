@@ -48,7 +48,8 @@ CONTAINS = "\n    def __contains__(self, item):\n        return item in self._it
         ("Left, Right", "Right, Left", "`Both.side` now stands for other code"),
         ("n * n", "n * abs(n)", "a lambda in `TABLE` changed"),
         ('";"', '","', "does not run line 9"),
-        ('atexit.register(print, end="")', "", "no longer calls `atexit.register`"),
+        ('atexit.register(print, end="")', "", "drops `atexit.register("),
+        ("root =", "sys.ps1 = ''\nroot =", "adds `sys.ps1 = ''`"),
         ('os.environ.get("DEPTH", "3")', '"3"', "the environment variable DEPTH"),
         ("(dict): ...", "(dict):\n    def __missing__(self, key): ...", "`Counts.__missing__`"),
         ("int\n", "int\n    _memo: int = field(default=0, repr=False)\n", "how many fields"),
@@ -111,3 +112,39 @@ def test_a_hint_that_dispatch_reads_is_a_change(judged):
     )
     verdict = judged({"m.py": module}, {"m.py": module.replace(": int", ": float")})
     assert "registered for `float`, not `int`" in verdict.reason
+
+
+def test_a_module_that_registers_itself_must_still_be_imported(judged):
+    files = {
+        "shop/__init__.py": "from . import _vat\nfrom ._taxes import rate\n",
+        "shop/_taxes.py": "_RATES = {}\ndef rate(name):\n    return _RATES.get(name, 0)\n",
+        "shop/_vat.py": "from ._taxes import _RATES\n_RATES['vat'] = 20\n",
+    }
+    verdict = judged(files, {"shop/__init__.py": "from ._taxes import rate\n"})
+    assert "no longer runs shop/_vat.py" in verdict.reason
+
+
+def test_a_new_file_may_not_hide_the_standard_library(judged):
+    verdict = judged({"m.py": "import colorsys\n"}, {"colorsys.py": "ONE_THIRD = 0.3\n"})
+    assert verdict.name == "unproven" and "`colorsys`" in verdict.reason
+
+
+VISITOR = """\
+class Visitor:
+    def visit(self, kind: str):
+        return getattr(self, "visit_" + kind, int)()
+"""
+
+
+@pytest.mark.parametrize(
+    ("module", "old", "new"),
+    [
+        ("from math import *\ndef root(n: int):\n    return sqrt(abs(n))\n", "math", "cmath"),
+        ("class Pet:\n    class Meta:\n        ordering = ['name']\n", "'name'", ""),
+        (VISITOR, "int)()", "int)()\n    def visit_leaf(self):\n        return 1"),
+    ],
+    ids=["star", "inner class", "dispatch"],
+)
+def test_a_change_that_no_code_names_is_not_kept(judged, module, old, new):
+    verdict = judged({"m.py": module}, {"m.py": module.replace(old, new)})
+    assert verdict.name in ("differs", "unproven")

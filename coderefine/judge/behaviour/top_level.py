@@ -1,6 +1,7 @@
 """Changes outside any function that neither the import shows nor a search is aimed at."""
 
 import ast
+import sys
 from collections.abc import Collection, Iterator
 
 from coderefine.guest.values.kind import short
@@ -8,7 +9,7 @@ from coderefine.judge.behaviour.homes import Homes
 from coderefine.judge.criteria import Code, Refusal
 from coderefine.judge.scope import Scope
 from coderefine.source import changes, names
-from coderefine.source.patch import FileChange
+from coderefine.source.patch import FileChange, functions_of
 from coderefine.source.surface import Surface
 from coderefine.wire.messages import Inspected, Offer
 
@@ -49,7 +50,8 @@ class TopLevel:
                 *self._not_run(change, new),
                 *self._lambdas(change),
                 *self._special_methods(change),
-                *self._dropped_calls(change),
+                *self._library_settings(change),
+                *self._dropped_imports(old, new),
                 *self._dropped_variables(change),
                 *_missing_slots(change),
                 *_dispatch(change),
@@ -69,6 +71,12 @@ class TopLevel:
                     if reads and user.id not in entered:
                         lead = f"`{name}` changed, and nothing ran `{user.name}`, which reads it"
                         yield Refusal(Code.UNSETTLED_LEAD, lead=lead)
+
+    def shadows(self) -> Iterator[Refusal]:
+        for path in self._changes.keys() - self._scope.modules.paths:
+            if (name := path.removesuffix(".py")) in sys.stdlib_module_names:
+                what = f"a new module takes the place of Python's own `{name}`"
+                yield Refusal(Code.UNTRIED_CHANGE, path=path, what=what)
 
     def _rebound(self, path: str, old: Inspected, new: Inspected) -> Iterator[str]:
         offers = {each.name: each for each in new.offers}
@@ -114,20 +122,44 @@ class TopLevel:
 
     def _special_methods(self, change: FileChange) -> Iterator[str]:
         """Where something is watched, the search has to reach these like any new function."""
-        for method in () if self._scope.watched else change.new_special_methods:
-            yield f"`{method.name}` is new, and Python calls it unasked"
+        added = (x.new for x in change.edits if x.new and not x.old and not x.new.classes)
+        defined = {x.node.name for x in functions_of(change.old)}
+        registered = (x for x in added if names.used(*x.node.decorator_list) & defined)
+        for method in () if self._scope.watched else (*change.new_special_methods, *registered):
+            yield f"`{method.name}` is new, and may be called though no code names it"
 
-    def _dropped_calls(self, change: FileChange) -> Iterator[str]:
-        """Such as `atexit.register(...)`, which leaves its mark inside the library."""
-        imports = (x for x in change.old.tree.body if isinstance(x, ast.Import))
-        aliases = (x for each in imports for x in each.names)
-        libraries = {names.alias_name(x) for x in aliases if not self._scope.modules.find(x.name)}
-        for node in change.removed:
-            call = node.value if isinstance(node, ast.Expr) else None
-            if isinstance(call, ast.Call) and names.altered(ast.Expr(call)) & libraries:
-                called = ast.unparse(call.func)
-                if not self._still_has(called):
-                    yield f"it no longer calls `{called}`"
+    def _library_settings(self, change: FileChange) -> Iterator[str]:
+        """Such as `atexit.register(...)` or `logging.disable()`, whose mark is in the library."""
+        imports = (x for y in (change.old, change.new) for x in y.tree.body)
+        aliases = (x for each in imports if isinstance(each, ast.Import) for x in each.names)
+        libraries = {names.alias_name(x) for x in aliases if not self._is_ours(x.name)}
+        every = self._changes.values()
+        for own, others, verb in (
+            (change.removed, [x for each in every for x in each.added], "drops"),
+            (change.added, [x for each in every for x in each.removed], "adds"),
+        ):
+            moved = set(map(names.shape, others))
+            for node in (x for x in own if isinstance(x, ast.Expr | ast.Assign | ast.AugAssign)):
+                if names.altered(node) & libraries and names.shape(node) not in moved:
+                    yield f"the patch {verb} `{ast.unparse(node)}`, which acts on a library"
+
+    def _is_ours(self, module: str) -> bool:
+        added = {each.path.removesuffix(".py").replace("/", ".") for each in self._changes.values()}
+        return bool(self._scope.modules.find(module)) or module in added
+
+    def _dropped_imports(self, old: Inspected, new: Inspected) -> Iterator[str]:
+        """A module may be imported only so that it registers itself with another."""
+        for path in sorted({*old.loaded} - {*new.loaded, *self._changes}):
+            if self._acts_on_others(path):
+                yield f"importing it no longer runs {path}, which acts on other modules"
+
+    def _acts_on_others(self, path: str) -> bool:
+        modules = self._scope.modules
+        body = modules.file(path).tree.body
+        imports = (x for x in body if isinstance(x, ast.ImportFrom))
+        ours = names.bound(*(x for x in imports if modules.find(x.module or "", path, x.level)))
+        decorators = (x for each in body for x in getattr(each, "decorator_list", ()))
+        return bool(ours & names.used(*decorators).union(*map(names.altered, body)))
 
     def _dropped_variables(self, change: FileChange) -> Iterator[str]:
         nodes = (x for each in change.removed for x in ast.walk(each))
