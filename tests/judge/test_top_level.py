@@ -49,7 +49,7 @@ CONTAINS = "\n    def __contains__(self, item):\n        return item in self._it
         ("n * n", "n * abs(n)", "a lambda in `TABLE` changed"),
         ('";"', '","', "does not run line 9"),
         ('atexit.register(print, end="")', "", "drops `atexit.register("),
-        ("root =", "sys.ps1 = ''\nroot =", "adds `sys.ps1 = ''`"),
+        ("root =", "atexit.unregister(len)\nroot =", "adds `atexit.unregister(len)`"),
         ('os.environ.get("DEPTH", "3")', '"3"', "the environment variable DEPTH"),
         ("(dict): ...", "(dict):\n    def __missing__(self, key): ...", "`Counts.__missing__`"),
         ("int\n", "int\n    _memo: int = field(default=0, repr=False)\n", "how many fields"),
