@@ -45,7 +45,7 @@ def describe(value: Any, seen: list[Any]) -> Any:
 
 
 def replay(namespace: Namespace, name: str, call: str, precondition: str | None) -> Namespace:
-    """Run `call`, whose last line is an expression, and describe all that a caller could see."""
+    """Run `call`, whose last line gives the result, and describe all that a caller could see."""
     function, arguments, within = namespace[name], [], []
 
     def spy(*args: Any, **kwargs: Any) -> Any:
@@ -58,13 +58,13 @@ def replay(namespace: Namespace, name: str, call: str, precondition: str | None)
         return function(*args, **kwargs)
 
     *steps, last = ast.parse(call).body
-    assert isinstance(last, ast.Expr)
+    assert isinstance(last, ast.Expr | ast.Assign)
     scope, seen, printed = namespace | {name: spy}, list[Any](), io.StringIO()
     random.seed(0)
     try:
         with contextlib.redirect_stdout(printed):
             exec(compile(ast.Module(steps, []), "<call>", "exec"), scope)
-            result = describe(eval(ast.unparse(last), scope), seen)
+            result = describe(eval(ast.unparse(last.value), scope), seen)
     except Exception as error:
         frames = inspect.getinnerframes(error.__traceback__) if error.__traceback__ else []
         lines = namespace["__source__"].splitlines()

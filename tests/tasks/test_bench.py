@@ -37,6 +37,7 @@ def test_a_run_goes_on_where_it_stopped(tmp_path):
     [
         ("return [x + x for x in xs]", "double([1, -2])", False),
         ("return [2.0 * x for x in xs]", "double([1])", True),
+        ("return [2.0 * x for x in xs]", "result = double([1])", True),
         ("return [2 * x for x in xs] or xs", "double([])", True),
         ("out = [2 * x for x in xs]; xs.clear(); return out", "xs = [1]\ndouble(xs)", True),
         ("return [2 * xs[0]]", "double([])", True),
