@@ -81,7 +81,9 @@ class Search:
         self._constants.converted = changed_conversions(old, new)
         self._is_newly_recursive = any(map(_is_recursive, new)) and not any(map(_is_recursive, old))
         self._changed = {each.node.name for each in scope.watched}
-        self.leads = Leads(comparison, original.catalogue, self._changed)
+        public = (x for x in scope.edits if x.keeps_decorators and scope.is_public(x.either))
+        compared = {each.either.name for each in public}
+        self.leads = Leads(comparison, original.catalogue, self._changed, compared)
         self._examples: list[Example] = []
         self._foci: list[Focus] = []
         self._deadline = 0.0

@@ -35,6 +35,12 @@ class Edit(NamedTuple):
         assert target
         return target
 
+    @property
+    def keeps_decorators(self) -> bool:
+        """Whether it has some, and the same ones on both sides."""
+        was, now = (list(map(names.shape, x.node.decorator_list)) if x else [] for x in self)
+        return bool(was) and was == now
+
 
 @dataclass(frozen=True)
 class FileChange:

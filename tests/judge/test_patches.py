@@ -509,3 +509,28 @@ def test_a_varied_test_is_seen_through_an_inherited_helpers_assertion(judged, wo
     assert passes(workdir, verdict.reproducer.path)
     workdir.write(slip)
     assert not passes(workdir, verdict.reproducer.path)
+
+
+COUNTED = """\
+import functools
+
+def _noting(function):
+    seen = []
+    @functools.wraps(function)
+    def wrapper(n):
+        seen.extend({"sum"} & {*function.__code__.co_names})  # only the patch leaves a mark
+        return function(n)
+    return wrapper
+
+@_noting
+def twice(n: int):
+    return n + n
+
+def of_source(source):
+    return twice(source.next_number())
+"""
+
+
+def test_the_state_of_an_unchanged_decorator_needs_no_caller_to_settle_it(judged):
+    verdict = judged({"m.py": COUNTED}, {"m.py": COUNTED.replace("n + n", "sum([n, n])")})
+    assert verdict.name == "same" and "m.twice" in verdict.evidence.leads

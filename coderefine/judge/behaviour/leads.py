@@ -17,10 +17,19 @@ TRIES = 12  # for each reader, each time
 
 class Leads:
     def __init__(
-        self, comparison: Comparison, catalogue: Catalogue, changed: Collection[str]
+        self,
+        comparison: Comparison,
+        catalogue: Catalogue,
+        changed: Collection[str],
+        compared: Collection[str],
     ) -> None:
-        """`changed` names the changed functions, whose own lines have to be reached anyway."""
+        """`changed` names the changed functions, whose own lines have to be reached anyway.
+
+        `compared` are those of them whose decorators' state needs no other reader: they are public,
+        so their own repeated calls show it, and the patch leaves the decorators as they were.
+        """
         self._comparison, self._catalogue, self._changed = comparison, catalogue, changed
+        self._compared = compared
 
     def readers(self, lead: Lead) -> list[str]:
         """Properties are left out: every object with private state is asked for those."""
@@ -30,7 +39,9 @@ class Leads:
 
     def unsettled(self) -> Iterator[str]:
         for lead, trace in list(self._comparison.tally.leads.items()):
-            for reader in (each for each in self.readers(lead) if each not in trace.called):
+            is_compared = lead.owner.endswith(":") and lead.name in self._compared
+            readers = () if is_compared else self.readers(lead)
+            for reader in (each for each in readers if each not in trace.called):
                 yield f"`{lead}` differs, and no input went on to call `{reader}`, which reads it"
         for target in sorted(self._comparison.tally.unasked):
             yield f"the original asks a server for {target} where the patch does not"
