@@ -26,6 +26,7 @@ def publish(project, folder):
     return project.git("-C", str(folder), "rev-parse", "HEAD").out.strip()
 
 
+@pytest.mark.slow
 def test_both_hooks_through_git_commit(cart, tmp_path):
     config = f"""\
         repos:

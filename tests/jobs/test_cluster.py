@@ -14,6 +14,7 @@ from tests.model.server import Raw, Server, block
 distributed = pytest.importorskip("distributed")
 
 
+@pytest.mark.slow
 def test_a_killed_workers_target_is_retried(cart, tmp_path):
     names = ("dedupe", "unique", "once")
     cart.write({"cart.py": "\n\n".join(cart.SLOW.replace("dedupe", name) for name in names)})

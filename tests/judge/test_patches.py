@@ -378,6 +378,7 @@ def test_a_hang_gets_a_test_that_fails_by_itself(judged, workdir):
     assert not passes(workdir.write({"m.py": module.format("!= 0")}), path)
 
 
+@pytest.mark.slow
 def test_a_test_that_holds_much_data_floods_nothing(judged):
     steps = "".join(f"    shelf.lend('{number}')\n" for number in range(30))
     test = "def test_many():\n    numbers = list(range(300_000))\n    shelf = Shelf(['1'])\n"

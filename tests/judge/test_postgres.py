@@ -101,6 +101,7 @@ def test_a_join_is_kept_only_if_it_keeps_childless_parents(library):
     assert library(LOOP, JOINED.format("JOIN")).name == "differs"
 
 
+@pytest.mark.slow
 def test_a_lost_commit_and_a_dropped_write_are_refused(library):
     uncommitted, unlogged = library("    db.commit()\n", ""), library(LOG, "")
     assert (uncommitted.name, unlogged.name) == ("differs", "differs")

@@ -72,6 +72,7 @@ def test_linked_data_and_the_commit_are_there_under_docker(workdir, tmp_path, ba
     assert (tmp_path / "shared/rows.csv").read_text() == "1,2 "
 
 
+@pytest.mark.slow
 def test_the_image_optimises_a_mounted_project(tmp_path, docker, base_image):
     project = shutil.copytree(ROOT / "tasks/examples/shop", tmp_path / "shop")
     if os.geteuid() == 0:
