@@ -107,9 +107,6 @@ def change_of(path: str, old: bytes | None, new: bytes | None) -> FileChange:
         if not (was and now and _meaning(was.node) == _meaning(now.node)):
             change.edits.append(Edit(was, now))
     _compare_outside(change)
-    taken = names.used(change.old.tree)  # a built-in's name, or an import's
-    added = {x.new.name for x in change.edits if x.new and not x.old and not x.new.classes}
-    change.redefined.update(added & taken)
     return change
 
 
@@ -145,7 +142,11 @@ def _compare_outside(change: FileChange) -> None:
         removed = added = [old for old, new in pairs if old.key != new.key]
     change.removed.extend(part.node for part in removed)
     change.added.extend(part.node for part in added)
-    existing = {"*"} | names.bound(*change.old.tree.body) | names.used(change.old.tree)
+    used = names.used(change.old.tree)
+    existing = {"*"} | names.bound(*change.old.tree.body) | used
+    # A new function may take a built-in's name, or an import's.
+    functions = {x.new.name for x in change.edits if x.new and not x.old and not x.new.classes}
+    change.redefined.update(functions & used)
     for part in (*removed, *added):
         change.redefined.update(x for x in part.names if x.startswith(".") or x in existing)
 

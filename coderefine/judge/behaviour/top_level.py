@@ -111,9 +111,12 @@ class TopLevel:
                 yield f"importing it does not run line {line}, `{text}`"
 
     def _lambdas(self, change: FileChange) -> Iterator[str]:
+        statements = [x for x in change.added if isinstance(x, ast.stmt) and _lambdas_in(x)]
+        if not statements:
+            return
         known = {names.shape(x) for y in self._changes.values() for x in _lambdas_in(y.old.tree)}
         used = {name.lstrip(".") for x in self._scope.watched for name in changes.uses(x.node)}
-        for statement in (each for each in change.added if isinstance(each, ast.stmt)):
+        for statement in statements:
             if any(names.shape(each) not in known for each in _lambdas_in(statement)):
                 for name in (names.bound(statement) | names.altered(statement)) - used:
                     is_old = not change.redefined.isdisjoint({name, f".{name}"})
