@@ -30,9 +30,9 @@ def check_pinning(root: Path, place: str | None, targets: Collection[str]) -> No
 
 def check_reproducer(root: Path, place: str | None) -> None:
     """Inside the project its name depends on the verdict, and avoids the files beside its test."""
-    from coderefine.judge.explain.files import TEST
-
     if place and place != BY_PROJECT and not Path(place).resolve().is_relative_to(root):
+        from coderefine.judge.explain.files import TEST
+
         outputs.check_replaceable(outputs.TESTS, _file(root, place, f"{TEST}.py", several=False))
 
 

@@ -32,10 +32,12 @@ _OPERATIONS = {
 _IN_SERVER = (messages.Load, messages.Collect)
 
 
-def main() -> None:
+def main(*, for_tests: bool = False) -> None:
     requests = forks.take_over_pipes()
-    project.setup = codec.decode(requests.readline().decode(), trusted=True)
     sys.path.remove("")
+    if for_tests:
+        importlib.import_module(f"{__package__}.suites").preload()
+    project.setup = codec.decode(requests.readline().decode(), trusted=True)
     probes.install()
     if project.setup.postgres_port:
         checkpoint.install()

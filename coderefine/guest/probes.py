@@ -26,6 +26,7 @@ touching: set[int] = set()
 entries: dict[tuple[str, int], int] = {}  # probes, by the file and first line of their function
 # Called with the probe's number as a function that records or assumes is entered.
 listeners: list[Callable[[int], None]] = []
+by_file: dict[str, dict[tuple[str, Span], int]] = {}  # what is not here is imported as it is
 
 
 def _entered(number: int) -> None:
@@ -46,7 +47,6 @@ def install() -> None:
     """Serve probed code to whoever imports those files, by any name, past any bytecode."""
     vars(builtins).update({_REACHED: reached.add, _ENTERED: _entered, _OPERAND: operands.note})
     vars(builtins).update({_SURVEYING: operands.surveying, _AIMING: operands.aiming})
-    by_file: dict[str, dict[tuple[str, Span], int]] = {}
     for number, probe in enumerate(project.setup.probes):
         places = by_file.setdefault(os.path.realpath(project.in_copy(probe.path)), {})
         places[probe.kind, probe.span] = number

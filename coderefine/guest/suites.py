@@ -79,6 +79,8 @@ class Reporter:
 
 
 def run_tests(request: RunTests, send: forks.Send) -> None:
+    if not request.is_probed:
+        probes.by_file.clear()
     project.enter()
     surroundings.watch()
     surroundings.watch_files()

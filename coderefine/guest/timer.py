@@ -27,6 +27,7 @@ WARM_UP = 0.010  # a first pass shorter than this mostly measures the fork's pag
 REPEAT_FOR = 0.003
 # Preparing a pass cools the processor's caches, which would triple the cost of a lone tiny call.
 SHORTEST_PASS, MAX_COPIES = 150e-6, 16
+SAMPLES_A_FORK = 4  # of short passes, for which a new process costs more than the sample
 IDLE_WAITS = 3  # a whole program yields the processor so often without waiting for anything
 TRACED_EVENTS = 150_000
 LONG_PASS_EVENTS = 400_000  # lines, which take about as long as WARM_UP
@@ -42,6 +43,10 @@ def prepare(request: Time | LookForState | Trace) -> None:
         _watches.append(_new_watch())
     if any("await " in text for text in timing.inputs):
         import asyncio  # noqa: F401 - or it would be timed
+
+
+def kind_of(request: Time | LookForState | Trace) -> object:
+    return request._replace(is_checked=False) if isinstance(request, Time) else None
 
 
 def _new_watch() -> Watch:
@@ -127,10 +132,14 @@ def _use_up(lazy: Any, count: int) -> list[Any]:
     return list(itertools.islice(items, count))
 
 
+def _budget(request: Time) -> float:
+    first: Input = codec.decode(next(iter(request.inputs)), trusted=True)
+    return first.seconds
+
+
 def _with_passes(request: Time, work: Callable[[Passes], None]) -> None:
     def at_site(scope: Scope) -> None:
-        first: Input = codec.decode(next(iter(request.inputs)), trusted=True)
-        forks.limit_cpu(first.seconds)
+        forks.limit_cpu(_budget(request))
         gc.freeze()
         work(Passes(request, scope))
         forks.limit_cpu(0)
@@ -145,9 +154,16 @@ def take_sample(request: Time, send: forks.Send) -> None:
         passes.prepare()
         seconds = passes.run()
         memory = steps.peak_memory() - floor
-        if seconds < WARM_UP and not request.once and passes.is_fit:
-            seconds = _median_of_passes(passes, _copies(passes) if request.stateless else 1)
-        send(Sample(seconds, memory, passes.digest() if request.is_checked else ""))
+        if seconds >= WARM_UP or request.once or not passes.is_fit:
+            send(Sample(seconds, memory, passes.digest() if request.is_checked else ""))
+            return
+        copies, asked = _copies(passes) if request.stateless else 1, request
+        for left in reversed(range(SAMPLES_A_FORK)):
+            seconds = _median_of_passes(passes, copies)
+            send(Sample(seconds, memory, passes.digest() if asked.is_checked else ""))
+            may_stay = left and request.stateless and passes.is_fit and not forks.before_fork
+            if not (asked := may_stay and forks.next_request()):
+                return
 
     _with_passes(request, sample)
 

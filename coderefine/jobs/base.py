@@ -8,13 +8,10 @@ from typing import NamedTuple
 from coderefine.errors import CoderefineError
 from coderefine.jobs.change import Change, from_diff, since
 from coderefine.jobs.outcome import Outcome
-from coderefine.jobs.salvage import salvaged
 from coderefine.jobs.shelf import warm
 from coderefine.jobs.store import Store
 from coderefine.jobs.workload import check_module
 from coderefine.judge.criteria import Code, Refusal
-from coderefine.judge.explain.verdicts import refused
-from coderefine.judge.judge import Judge
 from coderefine.judge.session import Session
 from coderefine.options import Options
 from coderefine.progress import Event, Progress
@@ -77,15 +74,22 @@ def verify_change(
         with Session(
             root, replace(options, goal="speed"), files=before, progress=progress
         ) as session:
-            check_module(warm(session).workspace)
+            warm(session).start_runners()
+            from coderefine.judge.judge import Judge
+
+            check_module(session.workspace)
             judge = Judge(session, progress)
             if judge.is_needed(patch):
                 if ask_model:
                     patch = replace(patch, scenarios=_scenarios(session, patch, progress))
                 verdict = judge.judge(patch)
             if salvage and verdict:
+                from coderefine.jobs.salvage import salvaged
+
                 outcome = salvaged(session, patch, verdict, progress)
     if opaque and (verdict is None or verdict.kept):
+        from coderefine.judge.explain.verdicts import refused
+
         verdict = refused(Refusal(Code.UNJUDGED_FILE, path=opaque[0]), patch)
         patch = Patch({**patch.files, **dict.fromkeys(opaque, b"")})
     if verdict is None:

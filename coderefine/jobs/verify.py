@@ -3,6 +3,7 @@
 import sys
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from coderefine import disk
 from coderefine.errors import CoderefineError
@@ -10,16 +11,16 @@ from coderefine.jobs.outcome import OnResult, Outcome, ignore
 from coderefine.jobs.shelf import warm
 from coderefine.jobs.store import Store
 from coderefine.jobs.workload import check_module
-from coderefine.judge.candidates import TargetJudge
 from coderefine.judge.session import Session
 from coderefine.options import Options
 from coderefine.progress import Event, Progress
-from coderefine.project.formatter import find_formatter
 from coderefine.project.paths import source_path
-from coderefine.refine.extract import unfenced
 from coderefine.report.result import result_of
 from coderefine.source import files
 from coderefine.source.target import Target, find_target
+
+if TYPE_CHECKING:
+    from coderefine.judge.candidates import TargetJudge
 
 
 def verify_candidate(
@@ -38,7 +39,12 @@ def verify_candidate(
     progress(Event(target=target.id))
     # Only a critique can find code clearer, and there is none here.
     with Session(root, replace(options, goal="speed"), progress=progress) as session:
-        check_module(warm(session).workspace)
+        warm(session).start_runners()
+        from coderefine.judge.candidates import TargetJudge
+        from coderefine.project.formatter import find_formatter
+        from coderefine.refine.extract import unfenced
+
+        check_module(session.workspace)
         tidy = find_formatter(root, target, session.workspace.run_python, progress)
         judge = TargetJudge(session, target, progress=progress, tidy=tidy, whole_workload=True)
         result = result_of(target, judge.verify(unfenced(target, candidate)))
@@ -53,7 +59,7 @@ def verify_candidate(
     return outcome
 
 
-def pinning_tests(judge: TargetJudge, progress: Progress) -> dict[str, str]:
+def pinning_tests(judge: "TargetJudge", progress: Progress) -> dict[str, str]:
     """Failing to write tests does not cost the run its results."""
     progress(Event(target=judge.target.id, step="writing tests"))
     try:

@@ -40,6 +40,10 @@ class Memory:
             return dict(each.split("\n", 1) for each in entries)
         return {}
 
+    @property
+    def is_empty(self) -> bool:
+        return not self._known
+
     def get(self, *key: object) -> list[str]:
         text = self._known.get(_digest(key)) if self._known else None
         return text.split("\n") if text else []

@@ -61,11 +61,11 @@ class Recording:
         self.is_brief = is_brief
         self.functions, self._probes = functions, Probes((), functions)
         probes = self._probes.for_guest(functions, functions, ())
-        self._tree = Tree(workspace, Watched(tuple(paths), probes))
-        self.suite = Suite(self._tree, functions)
+        self.tree = Tree(workspace, Watched(tuple(paths), probes))
+        self.suite = Suite(self.tree, functions)
 
     def close(self) -> None:
-        self._tree.close()
+        self.tree.close()
 
     def _numbers(self, functions: Collection[Target]) -> set[int]:
         return {at for at, place in enumerate(self._probes.places) if place.function in functions}
@@ -79,18 +79,18 @@ class Recording:
 
     @cached_property
     def _workload(self) -> Reply:
-        workspace = self._tree.workspace
+        workspace = self.tree.workspace
         if not workspace.options.workload:
             return Reply()
         request = workload_request(workspace)._replace(record=True, is_brief=self.is_brief)
-        reply = self._tree.once(self._tree.runner, request, WORKLOAD_PATIENCE).result()
+        reply = self.tree.once(self.tree.runner, request, WORKLOAD_PATIENCE).result()
         check_workload(reply)
         return reply
 
     @cached_property
     def _given(self) -> list[Reply]:
         replies = []
-        for code in self._tree.workspace.options.call:
+        for code in self.tree.workspace.options.call:
             named = [each for each in self.functions if each.node.name in code]
             for path in dict.fromkeys(each.file.path for each in named or self.functions[:1]):
                 reply = self.run_code(path, code, CALL_PATIENCE)
@@ -100,8 +100,8 @@ class Recording:
         return replies
 
     def run_code(self, path: str, code: str, patience: float) -> Reply:
-        reply = self._tree.runner().ask(RunCode(self._tree.module(path), code), patience)
-        self._tree.workspace.copy.tidy()
+        reply = self.tree.runner().ask(RunCode(self.tree.module(path), code), patience)
+        self.tree.workspace.copy.tidy()
         return reply
 
     @property

@@ -132,6 +132,8 @@ class Search:
         self._comparison.is_hasty = not final
         if not self.may_calls_suffice:
             self._start_scenarios()
+        elif final:  # any difference is checked there, and the first calls leave a core idle
+            self._original.tree.server(Role(seed=1))
         self._comparison.check(self._original.counterexamples[: old_inputs.MAX_KEPT])
         self._comparison.check(list(old_inputs.recalled(refutations, self._sources)))
         self._comparison.check(self._given)

@@ -5,11 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from coderefine.judge.memory import Memory, Shelf
-from coderefine.judge.original import Original
-from coderefine.judge.recording import Recording
 from coderefine.judge.scope import Scope
 from coderefine.judge.trees.tree import Tree, Watched
 from coderefine.judge.trees.workspace import Workspace
@@ -21,6 +19,10 @@ from coderefine.source.modules import Modules
 from coderefine.source.patch import Patch
 from coderefine.source.surface import Surface
 from coderefine.source.target import Target
+
+if TYPE_CHECKING:
+    from coderefine.judge.original import Original
+    from coderefine.judge.recording import Recording
 
 
 class Session:
@@ -55,13 +57,19 @@ class Session:
         # Side by side, since each mostly waits: for its sandbox to end and its files to go.
         with ThreadPoolExecutor(1) as other, self._stack:
             closing_twin = other.submit(self._twin_stack.close)
-            self.forget()
+        self.forget()
         closing_twin.result()
 
     def remember_on(self, shelf: Shelf) -> None:
         """Use what earlier runs left there, and add to it."""
         self.workspace.memory = Memory("original", shelf, self.workspace.conceal)
         self.refutations = Memory("refutations", shelf, self.workspace.conceal)
+
+    def start_runners(self) -> None:
+        """For a verdict that is wanted at once: pytest is slow to import, and so is the judge."""
+        if self.refutations.is_empty and self.workspace.memory.is_empty:
+            self.workspace.start_runner()
+        self._twin.start_runner()
 
     def settle(self, *, is_sound: bool) -> None:
         """After a verdict. If the surroundings may have caused it, the next run starts afresh."""
@@ -88,7 +96,11 @@ class Session:
     def scope(self, patch: Patch) -> Scope:
         return Scope(patch, self.workspace.copy.pristine, self.modules, self.surface, self.options)
 
-    def original(self, scope: Scope) -> Original:
+    def original(self, scope: Scope) -> "Original":
+        # Most of the judge, which `start_runners` should not have to wait for.
+        from coderefine.judge.original import Original
+        from coderefine.judge.recording import Recording
+
         changed = frozenset(edit.old for edit in scope.edits if edit.old)
         key = (
             changed,

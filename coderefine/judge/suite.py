@@ -72,9 +72,7 @@ def whole_suite(workspace: Workspace) -> RunTests:
         if inside.startswith("..") or not (workspace.copy.folder / inside).exists():
             raise CoderefineError(f"--tests names {path}, which is not in the project; check it.")
         paths.append(inside + mark + rest)
-    # Spares a project with no tests the cost of starting pytest.
-    has_tests = any("test" in x or x.endswith((".toml", ".ini", ".cfg")) for x in workspace.paths)
-    return RunTests(tuple(paths), has_tests=has_tests or bool(paths))
+    return RunTests(tuple(paths), has_tests=workspace.may_have_tests)
 
 
 def likely_files(workspace: Workspace, functions: Sequence[Target]) -> tuple[str, ...]:

@@ -1,8 +1,10 @@
 """Where the time went before a patch and after it: the top rows of two profiles."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from coderefine.profiling.profile import Profile
+if TYPE_CHECKING:
+    from coderefine.profiling.profile import Profile
 
 _TOP = 6  # functions from each profile
 
@@ -20,7 +22,7 @@ class ProfileResult:
     rows: tuple[ProfileRow, ...]
 
 
-def profile_result(of: str, before: Profile, after: Profile) -> ProfileResult:
+def profile_result(of: str, before: "Profile", after: "Profile") -> ProfileResult:
     old, new = _own_seconds(before), _own_seconds(after)
     top = {name for times in (old, new) for name in sorted(times, key=times.__getitem__)[-_TOP:]}
     rows = [ProfileRow(name, (old.get(name, 0.0), new.get(name, 0.0))) for name in top]
@@ -28,7 +30,7 @@ def profile_result(of: str, before: Profile, after: Profile) -> ProfileResult:
     return ProfileResult(of, (before.seconds, after.seconds), tuple(rows))
 
 
-def _own_seconds(profile: Profile) -> dict[str, float]:
+def _own_seconds(profile: "Profile") -> dict[str, float]:
     """By name, since a patch moves a function's lines."""
     seconds: dict[str, float] = {}
     for function, share in profile.own.items():

@@ -79,6 +79,7 @@ class RunTests(NamedTuple):
     has_tests: bool = True
     record: bool = False
     profile: bool = False
+    is_probed: bool = True
     repeats: int = 0  # run each test up to so many times, until its outcome changes
 
 

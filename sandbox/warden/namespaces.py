@@ -13,7 +13,6 @@ import select
 import signal
 import socket
 import struct
-from pathlib import Path
 
 from . import kernel
 from .kernel import call
@@ -45,9 +44,9 @@ def _enter_files(scratch: str, shared_bytes: int | None, as_nobody: bool) -> Non
         call("unshare", _NEW_MOUNTS)
     else:
         call("unshare", _NEW_MOUNTS | _NEW_USERS)
-        Path("/proc/self/setgroups").write_text("deny")
-        Path("/proc/self/uid_map").write_text(f"{user or NOBODY} {user} 1")
-        Path("/proc/self/gid_map").write_text(f"{group or NOBODY} {group} 1")
+        _set_own("setgroups", "deny")
+        _set_own("uid_map", f"{user or NOBODY} {user} 1")
+        _set_own("gid_map", f"{group or NOBODY} {group} 1")
     call("mount", None, b"/", None, _RECURSIVE | _PRIVATE, None)
     path = os.fsencode(scratch)
     call("mount", path, path, None, _BIND | _RECURSIVE, None)
@@ -56,6 +55,11 @@ def _enter_files(scratch: str, shared_bytes: int | None, as_nobody: bool) -> Non
     if shared_bytes is not None:
         options = f"size={shared_bytes},nr_inodes=4096".encode()
         call("mount", b"tmpfs", SHARED_MEMORY.encode(), b"tmpfs", 0, options)
+
+
+def _set_own(name: str, text: str) -> None:
+    with open(f"/proc/self/{name}", "w") as stream:  # pathlib would slow every warden's start
+        stream.write(text)
 
 
 def _set_attributes(path: bytes, flags: int, add: int = 0, remove: int = 0) -> None:

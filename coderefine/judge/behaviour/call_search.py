@@ -1,6 +1,7 @@
 """Chooses one function's calls: known ones, mutations steered by coverage, then large ones."""
 
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice, product
@@ -24,6 +25,7 @@ WAVE_SECONDS = 3.0  # a slow function gets fewer inputs, and the evidence says h
 MAX_CORPUS, MAX_POOL, MAX_MISSES = 300, 400, 300
 EDGE_INPUTS, RELATED_INPUTS, REWIRINGS, WORLD_EDITS = 200, 60, 48, 24
 WITH_HISTORY, WITH_HISTORY_IF_STATEFUL = 0.12, 0.4
+FIRST_BATCH, BATCH = 40, 100
 QUICK = 0.02  # seconds
 
 
@@ -52,10 +54,10 @@ class CallSearch:
         quick = filter(self.caller.pace.is_quick, calls)
         return [self.caller.trial(each, form=self.form) for each in quick]
 
-    def check(self, trials: list[Trial]) -> int:
+    def check(self, trials: list[Trial], meanwhile: Callable[[], None] = lambda: None) -> int:
         """Returns how many agreed."""
         self._tried.update(each.key for each in trials)
-        agreed = self._comparison.check(trials)
+        agreed = self._comparison.check(trials, meanwhile)
         for trial, patched in agreed:
             seen = self._oracle[trial]
             path = (seen.reached, frozenset(patched.reached))
@@ -191,20 +193,25 @@ class CallSearch:
         deadline = min(deadline, time.monotonic() + WAVE_SECONDS)
         done = offered = 0
 
-        def take(size: int) -> list[Trial]:
-            trials = list(islice(made, caller.afford(size)))
-            self._oracle.foresee(trials)
-            return trials
+        # The patch runs one batch while the original runs the next, and a third is being made.
+        batches: deque[list[Trial]] = deque()
 
-        ahead = take(min(count, 50))
-        while ahead and offered < 12 * count and (time.monotonic() < deadline or not offered):
-            trials, goal = ahead, count * (1 + is_wanting())
-            # The original runs the next batch while the patch runs this one.
-            short = goal - done - len(trials)
-            ahead = take(max(20, min(120, short + 10))) if short > 0 else []
-            offered, done = offered + len(trials), done + self.check(trials)
+        def add_batch() -> None:
+            short = count * (1 + is_wanting()) - done - sum(map(len, batches))
+            size = caller.afford(max(20, min(BATCH if offered else FIRST_BATCH, short + 10)))
+            if short > 0 and (trials := list(islice(made, size))):
+                self._oracle.foresee(trials)
+                batches.append(trials)
+
+        while offered < 12 * count and (time.monotonic() < deadline or not offered):
+            for _ in range(2 - len(batches)):
+                add_batch()
+            if not batches:
+                return
+            done += self.check(next(iter(batches)), add_batch)
+            trials = batches.popleft()
+            offered += len(trials)
             caller.pool += self._oracle.admit(trials)[: max(0, MAX_POOL - len(caller.pool))]
-            ahead = ahead or (take(max(20, goal - done + 10)) if done < goal else [])
 
     def finish(self, drawn: Sequence[Node]) -> None:
         """With what the corpus has gained since the first calls."""

@@ -3,7 +3,7 @@
 import math
 import re
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from coderefine.judge.behaviour import compare
@@ -53,11 +53,19 @@ class Comparison:
         self._waivers: list[str] = []
         self._waivable: Found | None = None
 
-    def check(self, trials: Sequence[Trial]) -> list[tuple[Trial, Observation]]:
-        """Returns those that were in the domain and agreed, with what the patch did on each."""
+    def check(
+        self, trials: Sequence[Trial], meanwhile: Callable[[], None] = lambda: None
+    ) -> list[tuple[Trial, Observation]]:
+        """Returns those that were in the domain and agreed, with what the patch did on each.
+
+        `meanwhile` is called while the patch runs them.
+        """
         trials = [x for x in self.oracle.admit(trials) if not self.tally.shares[x.source].disagrees]
+        running = self._start(trials, HASTY, alone=False)
+        meanwhile()
+        seen = self._completed(trials, running.results(), alone=False)
         agreed, suspects = [], []
-        for at, (trial, patched) in enumerate(zip(trials, self.run(trials), strict=True)):
+        for at, (trial, patched) in enumerate(zip(trials, seen, strict=True)):
             if patched is NOT_RUN or _lacks_schema(trial, patched):
                 continue
             if self._has_crashed(trial, patched):
@@ -75,7 +83,11 @@ class Comparison:
 
     def run(self, trials: Sequence[Trial], *, alone: bool = False) -> list[Observation]:
         """What the patch does on these, unjudged. After one that does not finish, none is run."""
-        found = self._run(trials, HASTY, alone=alone)
+        return self._completed(trials, self._run(trials, HASTY, alone=alone), alone=alone)
+
+    def _completed(
+        self, trials: Sequence[Trial], found: list[Observation], *, alone: bool
+    ) -> list[Observation]:
         for at, trial in enumerate(trials):
             if found[at] is NOT_RUN:
                 found[at:] = self._run(trials[at:], HASTY, alone=alone)
@@ -88,10 +100,13 @@ class Comparison:
     def _run(
         self, trials: Sequence[Trial], margin: tuple[float, int], *, alone: bool
     ) -> list[Observation]:
+        return self._start(trials, margin, alone=alone).results()
+
+    def _start(self, trials: Sequence[Trial], margin: tuple[float, int], *, alone: bool) -> Running:
         floor, factor = margin
         seen = [self.oracle[each] for each in trials]
         limits = [Limit(floor + factor * each.seconds, each.steps) for each in seen]
-        return Running(self.patched, trials, limits, alone=alone).results()
+        return Running(self.patched, trials, limits, alone=alone)
 
     def agrees_on(self, trials: Sequence[Trial]) -> bool:
         """A quick look, which explains nothing and counts as no evidence."""

@@ -45,7 +45,12 @@ class Sizes:
         for scaler in self._caller.scalers[:1]:
             seconds = self._climb(scaler, [SMALL, MEDIUM])
             sizes = [size for size in (DEEP, LARGE) if _is_affordable(seconds, MEDIUM, size)]
-            trials = [x for size in sizes for x in self._caller.scaled(scaler, size, ["mixed"])]
+            repeated = self._caller.scaled(scaler, SMALL, ["repeated"])
+            may_repeat = all(
+                self._oracle.knows(x) and self._oracle[x].has_returned for x in repeated
+            )
+            modes = ["mixed"] if may_repeat else ["mixed", "fresh"]
+            trials = [x for size in sizes for x in self._caller.scaled(scaler, size, modes)]
             # All of a tree's guests share its files.
             moments = (each for seed in self._caller.seeds for each in self._oracle[seed].moments)
             if not any(fact.kind == Files.kind for each in moments for fact in each.facts):

@@ -13,7 +13,7 @@ from coderefine.judge.explain.reproducers import Symptom, failures
 from coderefine.judge.scope import Scope
 from coderefine.judge.session import Session
 from coderefine.judge.suite import Run
-from coderefine.judge.trees.tree import Role, Watched
+from coderefine.judge.trees.tree import Watched
 from coderefine.judge.verdict import Counterexample, Evidence, Reproducer, Verdict
 from coderefine.wire.messages import RunTests
 
@@ -41,7 +41,7 @@ def still_standing(session: Session, scope: Scope) -> Verdict | None:
     draft = reproducer.path.removesuffix(".py") + "_draft_test.py"
     tests = {draft: symptom.draft.encode(), reproducer.path: reproducer.source.encode()}
     with session.patched(scope.files | tests, Watched(scope.paths)) as tree:
-        reply = tree.runner(Role(is_probed=False)).ask(RunTests(tuple(tests)), _PATIENCE)
+        reply = tree.runner().ask(RunTests(tuple(tests)), _PATIENCE)
     run = Run.of(reply)
     if failures(run, draft) != symptom.failures or not failures(run, reproducer.path):
         return None

@@ -20,7 +20,7 @@ from coderefine.judge.explain.spelling import Speller, statements_of
 from coderefine.judge.inputs.scripts import Script
 from coderefine.judge.inputs.trials import Source, names_in
 from coderefine.judge.suite import PATIENCE, Run
-from coderefine.judge.trees.tree import Role, Tree
+from coderefine.judge.trees.tree import Tree
 from coderefine.judge.verdict import Reproducer
 from coderefine.source.modules import Modules
 from coderefine.wire import messages, observation
@@ -148,8 +148,8 @@ class Reproducers:
         with ExitStack() as stack:
             for tree in self._trees:
                 stack.enter_context(tree.workspace.changed({path: source.encode()}))
-            role = Role(is_probed=False)
-            pending = [each.runner(role).start(RunTests((path,)), PATIENCE) for each in self._trees]
+            request = RunTests((path,), is_probed=False)
+            pending = [each.runner().start(request, PATIENCE) for each in self._trees]
             return [Run.of(each.result()) for each in pending]
 
 

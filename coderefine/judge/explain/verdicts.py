@@ -69,7 +69,7 @@ def refused(refusal: Refusal, patch: Patch, stages: "Stages | None" = None) -> V
     )
     session = stages.session
     paths = [*session.workspace.paths, *patch.files]
-    writer = Reproducers((stages.original.tree, stages.tree), session.modules, paths)
+    writer = Reproducers((stages.original.recording.tree, stages.tree), session.modules, paths)
     with cores.working():
         verdict = replace(verdict, **_shown(stages, refusal, patch, writer))
     if writer.symptom and code in (Code.DIFFERS, Code.WORKLOAD_DIFFERS) and not stages.scope.tests:

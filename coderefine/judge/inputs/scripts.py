@@ -1,7 +1,6 @@
 """Scenarios as they were written: tests with their fixtures, doctests and the workload."""
 
 import ast
-import doctest
 import re
 import unittest
 from collections.abc import Callable, Iterator, Sequence
@@ -115,6 +114,8 @@ class Writer:
         for node in (function.file.tree, *documented):
             text = ast.get_docstring(node) or ""
             if ">>>" in text and function.node.name in text:
+                import doctest  # slow to import, and most projects have none
+
                 with suppress(ValueError, SyntaxError):
                     source = "".join(x.source for x in doctest.DocTestParser().get_examples(text))
                     name = f"doctest::{function.file.path}::{getattr(node, 'name', 'module')}"

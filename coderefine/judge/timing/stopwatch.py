@@ -20,7 +20,7 @@ from coderefine.wire.messages import Heat, LookForState, Sample, State, Time, Tr
 
 PAIRS_OF_GUESTS = 4  # a hash seed alone can bias a timing by a seventh
 FIRST_PAIRS = 2  # for the first look; a win that such a bias could explain is measured again
-LONG_RESULTS = 300_000  # characters; these are checked in the first two pairs only
+LONG_RESULTS = 20_000  # characters; these are checked in the first two pairs only
 _GROWTH = ((0.35, "constant"), (1.45, "linear"), (2.5, "quadratic"), (math.inf, "cubic or worse"))
 
 

@@ -62,9 +62,11 @@ class Pending:
 
 
 class Guest:
-    def __init__(self, workspace: Workspace, setup: Setup, hash_seed: int) -> None:
+    def __init__(
+        self, workspace: Workspace, setup: Setup, seed: int, *, for_tests: bool = False
+    ) -> None:
         self._workspace = workspace
-        self._process = workspace.spawn_guest(hash_seed)
+        self._process = workspace.spawn_guest(seed, for_tests=for_tests)
         self._has_answered = False
         self._pending: deque[Pending] = deque()
         self._send(codec.encode(setup))

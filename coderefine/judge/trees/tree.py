@@ -66,17 +66,17 @@ class Tree:
     def module(self, path: str) -> Module:
         return access.imports_for(self.workspace.copy.folder, path).module
 
-    def _spawn(self, role: Role) -> Guest:
-        hash_seed = 1 + (self.workspace.options.seed * 101 + role.seed) % 2**31
+    def _spawn(self, role: Role, *, for_tests: bool = False) -> Guest:
         probes = self._setup.probes if role.is_probed else ()
         if role.is_spare:  # the others stay in the list, which gives each its number
             probes = tuple(x if x.kind == messages.ENTRY else x._replace(kind="") for x in probes)
-        return Guest(self.workspace, self._setup._replace(probes=probes), hash_seed)
+        setup = self._setup._replace(probes=probes)
+        return Guest(self.workspace, setup, role.seed, for_tests=for_tests)
 
     def runner(self, role: Role = Role()) -> Guest:
         """A guest that has imported nothing of the project."""
         if role not in self._runners:
-            self._runners[role] = self._spawn(role)
+            self._runners[role] = self._spawn(role, for_tests=role == Role())
         return self._runners[role]
 
     def inspector(self) -> Guest:

@@ -50,6 +50,7 @@ class Workspace:
         self.root, self.options = root.resolve(), options
         self.files = dict(files or {})
         self.memory = Memory()  # a twin's stays empty
+        self._early: list[Process] = []
         with ExitStack() as stack:
             try:
                 self._open(stack, snapshot, files or {}, progress)
@@ -173,9 +174,24 @@ class Workspace:
             sandbox = self._services.start(stack) if services and self._services else self._sandbox
             return run(sandbox, argv, self.copy.folder, env, stdin=stdin, timeout=timeout)
 
-    def spawn_guest(self, hash_seed: int) -> Process:
-        """It has its own set of services, until it is killed."""
-        start = f"import gc; gc.disable(); import {_GUEST}.guest.main as guest; guest.main()"
+    @functools.cached_property
+    def may_have_tests(self) -> bool:
+        """Spares a project with none the cost of starting pytest."""
+        is_likely = any("test" in x or x.endswith((".toml", ".ini", ".cfg")) for x in self.paths)
+        return is_likely or bool(self.options.tests)
+
+    def start_runner(self) -> None:
+        """The guest that will run the tests imports pytest, while the host is still busy."""
+        if self.may_have_tests and not self._services:
+            self._early.append(self._spawn("main(for_tests=True)", 0))
+
+    def spawn_guest(self, seed: int, *, for_tests: bool = False) -> Process:
+        """`seed` numbers its hash seed. It has its own set of services, until it is killed."""
+        return self._early.pop() if for_tests and self._early else self._spawn("main()", seed)
+
+    def _spawn(self, call: str, seed: int) -> Process:
+        start = f"import gc; gc.disable(); import {_GUEST}.guest.main as guest; guest.{call}"
+        hash_seed = 1 + (self.options.seed * 101 + seed) % 2**31
         argv, env = [self.python, "-c", start], self._environment(hash_seed)
         with sandbox_errors():
             if self._services is None:
