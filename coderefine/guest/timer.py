@@ -157,7 +157,8 @@ def take_sample(request: Time, send: forks.Send) -> None:
         if seconds >= WARM_UP or request.once or not passes.is_fit:
             send(Sample(seconds, memory, passes.digest() if request.is_checked else ""))
             return
-        copies, asked = _copies(passes) if request.stateless else 1, request
+        copies = _copies(passes) if request.stateless else 1
+        asked: Any = request
         for left in reversed(range(SAMPLES_A_FORK)):
             seconds = _median_of_passes(passes, copies)
             send(Sample(seconds, memory, passes.digest() if asked.is_checked else ""))

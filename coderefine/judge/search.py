@@ -151,14 +151,14 @@ class Search:
         until = self._share(1 if self.may_calls_suffice else CALLS_FIRST)
         self._begin_calls(searches, until)
         # Most faults have shown by now, so it is worth starting on what only a keep needs.
-        if final and searches:
-            _hypothesis.submit(importlib.import_module, _DRAWS)
         searches = [each for each in searches if each.caller.is_public]
         for each in searches:
             if time.monotonic() < until:
                 each.sizes.foresee()
         if final and self.may_calls_suffice:
             meanwhile()
+        if final and searches:
+            _hypothesis.submit(importlib.import_module, _DRAWS)
         self._call(searches, ROUND_CALLS, until)
         self.leads.follow(varier)
         for each in searches:  # what no small call reaches may lie past a threshold
@@ -171,11 +171,12 @@ class Search:
             _drawn("draw_calls", each.form, count, self._options.seed)
             for each, count in zip(searches, draws, strict=False)
         ]
-        self._call(searches, ENOUGH_CALLS * final, self._deadline)
+        self._call(searches, ENOUGH_CALLS * final - sum(draws), self._deadline)
         for each, drawing in zip_longest(searches, drawings):
             if self._has_time():
                 each.finish(drawing.result() if drawing else [])
                 self._at_sizes(each)
+        self._top_up(searches, ENOUGH_CALLS * final)
         self._has_time()
 
     def stray_difference(self) -> Found | None:
@@ -214,6 +215,12 @@ class Search:
             count = max(short, FEWEST_CALLS * self._is_wanting())
             if count > 0 and self._has_time() and time.monotonic() < until:
                 each.mutations(count, self._is_wanting, _turn_ends(until, len(searches) - at))
+
+    def _top_up(self, searches: Sequence[CallSearch], goal: int) -> None:
+        for each in searches:
+            short = goal // len(searches) - len(self._tally.shares[each.caller].inputs)
+            if 0 < short <= DRAWS + 1 and self._has_time():  # drawn calls may be old, or outside
+                each.mutations(short, lambda: False, self._deadline)
 
     def _at_sizes(self, search: CallSearch) -> None:
         search.sizes.compare(self._is_wanting)

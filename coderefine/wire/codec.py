@@ -25,6 +25,12 @@ def encode(message: Any) -> str:
     return dumps((type(message).__name__, message))
 
 
+def encode_after(first: str, message: Any) -> str:
+    """As `encode`, given the text of its first field, which may be long."""
+    _, *rest = message
+    return f'["{type(message).__name__}",[{first},{dumps(rest)[1:]}]'
+
+
 def decode(line: str, *, trusted: bool = False) -> Any:
     """Raises ValueError if it is no message."""
     try:

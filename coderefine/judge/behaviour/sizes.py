@@ -19,6 +19,7 @@ from coderefine.judge.inputs.constants import Constants
 from coderefine.judge.inputs.scale import MODES, Scaler
 from coderefine.judge.inputs.shapes import Form
 from coderefine.judge.inputs.trials import Origin, Trial
+from coderefine.judge.trees.tree import Role
 
 SEARCH_SECONDS = 3.0
 _BOTH = ("fresh", "repeated")
@@ -43,7 +44,13 @@ class Sizes:
     def foresee(self) -> None:
         """The largest calls may take the original longer than all the others, so they start now."""
         for scaler in self._caller.scalers[:1]:
+            moments = (each for seed in self._caller.seeds for each in self._oracle[seed].moments)
+            # All of a tree's guests share its files.
+            if any(fact.kind == Files.kind for each in moments for fact in each.facts):
+                return
             seconds = self._climb(scaler, [SMALL, MEDIUM])
+            if _is_affordable(seconds, MEDIUM, DEEP):
+                self._oracle.tree.server(Role(is_spare=True))  # it starts while they are made
             sizes = [size for size in (DEEP, LARGE) if _is_affordable(seconds, MEDIUM, size)]
             repeated = self._caller.scaled(scaler, SMALL, ["repeated"])
             may_repeat = all(
@@ -51,10 +58,7 @@ class Sizes:
             )
             modes = ["mixed"] if may_repeat else ["mixed", "fresh"]
             trials = [x for size in sizes for x in self._caller.scaled(scaler, size, modes)]
-            # All of a tree's guests share its files.
-            moments = (each for seed in self._caller.seeds for each in self._oracle[seed].moments)
-            if not any(fact.kind == Files.kind for each in moments for fact in each.facts):
-                self._oracle.foresee(trials, aside=True)
+            self._oracle.foresee(trials, aside=True)
 
     def compare(self, is_wanting: Callable[[], bool]) -> None:
         exact = {size + step for size in self._named for step in (0, 1)}

@@ -15,6 +15,7 @@ MAX_NODES = 350_000
 # Rising and falling: fresh, then sorted.
 MODES = ("fresh", "repeated", "mixed", "rising", "falling")
 _SORTABLE = ({int}, {float}, {str})
+_LAST_NUMBER = re.compile(r"[0-9]{1,18}(?=\D*$)")
 _UNIQUE = ("dict", "set", "frozenset")
 
 Change = Callable[[Value, Form], Value]
@@ -128,7 +129,7 @@ class Scaler:
     def _word(self, text: str, turn: int) -> str:
         if text in self._keep or not any(map(str.isalnum, text)):
             return text
-        if number := re.search(r"[0-9]{1,18}(?=\D*$)", text):
+        if number := _LAST_NUMBER.search(text):
             grown = str(int(number.group()) + turn * 10 ** min(len(number.group()), 3))
             return text[: number.start()] + grown.zfill(len(number.group())) + text[number.end() :]
         letters = ""

@@ -12,8 +12,8 @@ from coderefine.judge.inputs.trials import Trial
 from coderefine.wire.values import Node, Value, dumps
 
 FIRST_BATCH, BATCH, LARGE_BATCH = 6, 30, 4  # after a try that worked, the next is seldom far off
-LARGE, LONG = 100, 20
-HASTY_MISSES = 12
+LARGE, LONG, FEW = 100, 20, 3
+HASTY_MISSES, MISSES, MISSES_A_STEP = 12, 40, 4
 MAX_COUNTED = 2000  # a larger number reads no better for being one less
 
 
@@ -22,7 +22,7 @@ def shrink(
 ) -> Trial:
     """`first_failing` picks one that still shows the difference, or raises TimeoutError.
 
-    In haste, a long input is left as it is after a few tries in a row have failed.
+    A long input is left as it is once enough tries in a row have failed; in haste, a few.
     """
     tried = {trial.key}
 
@@ -35,13 +35,14 @@ def shrink(
     options, count, misses = untried(trial), FIRST_BATCH, 0
     try:
         while batch := list(islice(options, count if trial.size < LARGE else LARGE_BATCH)):
-            is_bounded = is_hasty and trial.size > LONG
-            count, misses = FIRST_BATCH if is_bounded else BATCH, misses + len(batch)
+            is_long = trial.size > LONG
+            most = HASTY_MISSES if is_hasty else MISSES + MISSES_A_STEP * len(trial.steps)
+            count, misses = FIRST_BATCH if is_long else BATCH, misses + len(batch)
             if found := first_failing(batch):
                 # The rest of the batch may have failed too, so it must stay open to later tries.
                 tried.difference_update(each.key for each in batch[batch.index(found) + 1 :])
                 trial, options, count, misses = found, untried(found), FIRST_BATCH, 0
-            elif is_bounded and misses >= HASTY_MISSES:
+            elif is_long and misses >= most:
                 break
     except TimeoutError:
         pass
@@ -113,23 +114,26 @@ def _simpler_fields(recipe: Node, form: Form) -> Iterator[Node]:
 
 
 def _shorter(items: Any) -> Iterator[Any]:
-    width = len(items)
-    while width:
+    widths = [len(items) >> halvings for halvings in range(len(items).bit_length())]
+    if len(items) > LONG:  # where only the length matters, this finds it in a few tries
+        yield from (items[:-width] for width in widths)
+    for width in widths:
         starts = range(0, len(items), width)[::-1][: 8 if width > 1 else 40]
         yield from (items[:at] + items[at + width :] for at in starts)
-        width //= 2
 
 
 def _simpler_items(items: list[Value], shape: Shape) -> Iterator[Sequence[Value]]:
-    if len(items) > LONG:  # a long run of one value is short to print
-        yield items[:1] * len(items)
+    # A run of one value is short to print, and its items can be simplified together.
+    runs = [items[:1] * len(items), items[:1] * (len(items) - 1) + items[-1:]]
+    yield from runs if len(items) > LONG else ()
     yield from _shorter(items)
+    yield from runs if len(items) > FEW else ()
     keys = list(map(dumps, items))
     for at, item in enumerate(items[:12]):
         for value in simpler(item, shape):
-            yield [*items[:at], value, *items[at + 1 :]]
             if keys.count(keys[at]) > 1:  # twins may have to stay twins
                 yield [value if key == keys[at] else x for key, x in zip(keys, items, strict=True)]
+            yield [*items[:at], value, *items[at + 1 :]]
 
 
 def _simpler_text(text: str) -> Iterator[str]:

@@ -124,7 +124,7 @@ class Trial:
             thorough=self.origin is Origin.REAL or is_watched or len(self.key) % 16 == 0,
             survey=self.is_surveyed,
         )
-        return codec.encode(given)
+        return codec.encode_after(self.data_key, given)
 
     def fresh(self, stem: str, taken: Iterable[str] = ()) -> str:
         """A name for a new variable."""
