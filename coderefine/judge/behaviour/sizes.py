@@ -22,6 +22,7 @@ from coderefine.judge.inputs.trials import Origin, Trial
 from coderefine.judge.trees.tree import Role
 
 SEARCH_SECONDS = 3.0
+QUICK_MEDIUM = 0.002  # seconds; even if quadratic, the largest call is then soon over
 _BOTH = ("fresh", "repeated")
 
 
@@ -49,8 +50,9 @@ class Sizes:
             if any(fact.kind == Files.kind for each in moments for fact in each.facts):
                 return
             seconds = self._climb(scaler, [SMALL, MEDIUM])
-            if _is_affordable(seconds, MEDIUM, DEEP):
-                self._oracle.tree.server(Role(is_spare=True))  # it starts while they are made
+            if not seconds or seconds < QUICK_MEDIUM or not _is_affordable(seconds, MEDIUM, DEEP):
+                return
+            self._oracle.tree.server(Role(is_spare=True))  # it starts while they are made
             sizes = [size for size in (DEEP, LARGE) if _is_affordable(seconds, MEDIUM, size)]
             repeated = self._caller.scaled(scaler, SMALL, ["repeated"])
             may_repeat = all(

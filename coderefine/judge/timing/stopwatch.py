@@ -20,6 +20,7 @@ from coderefine.wire.messages import Heat, LookForState, Sample, State, Time, Tr
 
 PAIRS_OF_GUESTS = 4  # a hash seed alone can bias a timing by a seventh
 FIRST_PAIRS = 2  # for the first look; a win that such a bias could explain is measured again
+LONG_PASS = 0.04  # seconds, with probes; such a pass is never repeated, so its state is no matter
 LONG_RESULTS = 20_000  # characters; these are checked in the first two pairs only
 _GROWTH = ((0.35, "constant"), (1.45, "linear"), (2.5, "quadratic"), (math.inf, "cubic or worse"))
 
@@ -57,7 +58,8 @@ class InputWatch:
             oracle[x].cost * y.calls for x, y in zip(size_class.trials, passes, strict=True)
         )
         inputs = tuple(replace(each.trial, seconds=self._budget).encoded() for each in passes)
-        self._long: list[Tree] = []
+        is_long = sum(oracle[each].seconds for each in size_class.trials) > LONG_PASS
+        self._long = [oracle.tree] * is_long
         views = (
             x.view for each in size_class.trials for y in oracle[each].moments for x in y.facts
         )
@@ -87,12 +89,13 @@ class InputWatch:
 
     def look_for_state(self, trees: tuple[Tree, Tree]) -> None:
         """Decide how far passes may repeat: freely, after a reset, or not at all."""
+        unknown = [each for each in trees if each not in self._long]
         pending = [
             x.server(self.role(0)).start(LookForState(self._request), 10 * self._budget)
-            for x in trees
+            for x in unknown
         ]
         states = [each.result().first(State) or State(True, True) for each in pending]
-        self._long = [tree for tree, each in zip(trees, states, strict=True) if each.is_long]
+        self._long += [tree for tree, each in zip(unknown, states, strict=True) if each.is_long]
         is_stateless = not any(each.is_left for each in states) and not self._request.site
         self._request = self._request._replace(
             once=any(x.survives for x in states), stateless=is_stateless
