@@ -58,8 +58,8 @@ class Original:
         self.scope, self.recording, self._surface = scope, recording, surface
         self._options, self._modules = workspace.options, scope.modules
         changed = [edit.old for edit in scope.edits if edit.old]
-        self.probes = Probes(changed, [*scope.watched, *scope.subjects])
-        probes = self.probes.for_guest(scope.watched, scope.subjects, self._options.assume)
+        self.probes = Probes(changed, [*scope.watched, *scope.called])
+        probes = self.probes.for_guest(scope.watched, scope.called, self._options.assume)
         self.watched = Watched(scope.paths, probes, tuple(self._private_classes()), self._rebound())
         self.tree = Tree(workspace, self.watched)
         self.oracle = Oracle(self.tree)
@@ -148,7 +148,10 @@ class Original:
 
     @cached_property
     def callers(self) -> list[Caller]:
-        subjects = [x for x in self.scope.subjects if x.file.path in self.homes][:MAX_CALLERS]
+        subjects = [
+            *[x for x in self.scope.subjects if x.file.path in self.homes][:MAX_CALLERS],
+            *(x for x in self.scope.bystanders if x.file.path in self.homes),
+        ]
         requests = [Describe(x.file.path, x.name, x.first_line) for x in subjects]
         pending = [self.tree.once(self.tree.server, each, 60) for each in requests]
         members = [each.result().first(Member) for each in pending]

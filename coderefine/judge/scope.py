@@ -3,11 +3,12 @@
 import ast
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import islice
 from pathlib import PurePosixPath
 
 from coderefine.options import Options
 from coderefine.project.paths import is_excluded, is_source
-from coderefine.source import changes, names
+from coderefine.source import changes, mentions, names
 from coderefine.source.files import SourceFile
 from coderefine.source.heirs import Heir, heirs
 from coderefine.source.modules import Modules, stem_of
@@ -16,7 +17,8 @@ from coderefine.source.surface import Surface
 from coderefine.source.target import Target, role_of
 
 MAX_USERS = 40  # of what changed outside any function
-MAX_CALLERS = 4  # public callers of one private function that are called in its place
+MAX_CALLERS = 4  # public callers of one private function that are called, and timed, in its place
+MAX_BYSTANDERS = 8
 MAX_HEIRS = 4
 
 # No running program reads these, unless its code names them.
@@ -113,6 +115,8 @@ class Scope:
             if other.path != file.path and is_source(other.path):
                 found += changes.users(other, stem_of(file.path), words)
         found = list(dict.fromkeys(found))
+        if not found and any(x.lstrip(".") in file.text for x in words):
+            return list(filter(mentions.looks_up_names, functions_of(file)))
         return [each for each in found if not self._has_its_own(each, words)] or found
 
     def _has_its_own(self, function: Target, words: set[str]) -> bool:
@@ -165,18 +169,34 @@ class Scope:
     def subjects(self) -> list[Target]:
         """The original's functions to call directly: the public ones first."""
         gone = {x.old.id for x in self.edits if x.old and not x.new and not self.is_public(x.old)}
-        callers = [
-            x for each in self.watched if not self.is_public(each) for x in self._callers(each)
-        ]
-        found = (*self.watched, *callers, *self._decorated)
+        nearest = (x for each in self._callers for x in each[:MAX_CALLERS])
+        found = (*self.watched, *nearest, *self._decorated)
         every = {(x.id, x.def_line): x for x in found if x.id not in gone}
         wanted = (x for x in every.values() if not is_excluded(x.id, self.options.exclude))
         named = [each for each in every.values() if each.id == self.patch.target]
         return sorted(dict.fromkeys([*named, *wanted]), key=lambda each: not self.is_public(each))
 
+    @property
+    def called(self) -> list[Target]:
+        return [*self.subjects, *self.bystanders]
+
+    @cached_property
+    def bystanders(self) -> list[Target]:
+        """Further public functions that the patch may upset. They are called, but not timed."""
+        attributes = set().union(*mentions.relaid(self.edits).values())
+        intruders = (x for x in mentions.intruders(self.modules, attributes) if _is_ours(x))
+        found = [
+            *(x for each in intruders for x in self._on_surface(each)[:MAX_CALLERS]),
+            *(x for each in self._callers for x in each),
+        ]
+        known = {each.id for each in self.subjects}
+        new = {x.id: x for x in found if x.id not in known and x.node.name != "__init__"}
+        wanted = [x for x in new.values() if not is_excluded(x.id, self.options.exclude)]
+        return wanted[:MAX_BYSTANDERS]
+
     @cached_property
     def heirs(self) -> list[Heir]:
-        found = (each for each in heirs(self.modules, self.edits) if is_source(each.path))
+        found = (each for each in heirs(self.modules, self.changes) if is_source(each.path))
         return [each for each in found if self._surface.has(each.path, each.name)][:MAX_HEIRS]
 
     @cached_property
@@ -192,19 +212,22 @@ class Scope:
         )
         return list(filter(self.is_public, found))[:MAX_CALLERS]
 
-    def _callers(self, function: Target) -> list[Target]:
-        siblings, words = functions_of(function.file), {function.node.name}
-        found: list[Target] = []
-        while more := [x for x in siblings if x not in found and _mentions(x, words)]:
-            found += more
-            words |= {each.node.name for each in more if not self.is_public(each)}
-        return [each for each in found if self.is_public(each)][:MAX_CALLERS]
+    @cached_property
+    def _callers(self) -> list[list[Target]]:
+        """For each private function that is watched."""
+        return [self._on_surface(each) for each in self.watched if not self.is_public(each)]
+
+    def _on_surface(self, function: Target) -> list[Target]:
+        if self.is_public(function):
+            return [function]
+        found = mentions.public_callers(self.modules, function, self.is_public)
+        return list(islice(filter(_is_ours, found), MAX_CALLERS + MAX_BYSTANDERS))
 
     @cached_property
     def paths(self) -> tuple[str, ...]:
         """Of the modules that change, or that hold a function which is watched."""
         changed = (change.path for change in self.changes)
-        others = (each.file.path for each in (*self.watched, *self._decorated))
+        others = (each.file.path for each in (*self.watched, *self.called))
         return tuple(dict.fromkeys([*changed, *others, *(heir.path for heir in self.heirs)]))
 
 
@@ -215,8 +238,8 @@ def _makes_functions(function: Target) -> bool:
     return any(isinstance(x, names.Function) for y in function.node.body for x in ast.walk(y))
 
 
-def _mentions(function: Target, words: set[str]) -> bool:
-    return not words.isdisjoint(names.used(function.node) | names.attributes(function.node))
+def _is_ours(function: Target) -> bool:
+    return is_source(function.file.path)
 
 
 def _belongs_to_tests(path: str) -> bool:

@@ -83,7 +83,7 @@ class Search:
         self._changed = {each.node.name for each in scope.watched}
         public = (x for x in scope.edits if x.keeps_decorators and scope.is_public(x.either))
         compared = {each.either.name for each in public}
-        self.leads = Leads(comparison, original.catalogue, self._changed, compared)
+        self.leads = Leads(comparison, original.catalogue, self._changed, compared, scope.modules)
         self._examples: list[Example] = []
         self._foci: list[Focus] = []
         self._deadline = 0.0
@@ -321,9 +321,9 @@ class Search:
 
     def _untried_heirs(self) -> Iterator[str]:
         for heir, caller in self._original.on_heirs:
-            if not caller.seeds:
+            if heir.overrides and not caller.seeds:
                 skipped = " and ".join(f"`{each}`" for each in heir.overrides)
-                yield f"the patch passes by {skipped}, which `{heir.name}` overrides"
+                yield f"the patch does not reckon with {skipped}, which `{heir.name}` overrides"
 
 
 def _turn_ends(until: float, turns: int) -> float:

@@ -105,7 +105,7 @@ class Session:
         key = (
             changed,
             frozenset(scope.watched),
-            frozenset(scope.subjects),
+            frozenset(scope.called),
             scope.paths,
             tuple(scope.heirs),
             scope.patch.target,
@@ -115,7 +115,7 @@ class Session:
             return original
         self._drop_original()
         overriding = (each for heir in scope.heirs for each in heir.methods)
-        functions = list(dict.fromkeys([*scope.watched, *scope.subjects, *overriding]))
+        functions = list(dict.fromkeys([*scope.watched, *scope.called, *overriding]))
         known, is_brief = self._recording, not scope.patch.target
         if not known or not set(functions) <= set(known.functions) or known.is_brief > is_brief:
             self.forget()

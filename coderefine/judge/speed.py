@@ -32,7 +32,8 @@ def classes_of(
 ) -> list[SizeClass]:
     """Where the patch meets the surface. With `of_workload`, on the workload's own calls."""
     oracle, target = original.oracle, original.scope.patch.target
-    public = [each for each in original.callers if each.is_public and each.seeds]
+    subjects = (x for x in original.callers if x.target not in original.scope.bystanders)
+    public = [each for each in subjects if each.is_public and each.seeds]
     public = [each for each in public if each.id == target] or public
     if of_workload:
         found = [

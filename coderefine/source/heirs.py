@@ -1,24 +1,60 @@
-"""Subclasses that a change to their base may pass by, as when it inlines what they override."""
+"""Subclasses on which a patch may act otherwise, as when it inlines what they override."""
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from coderefine.source import names
+from coderefine.source import mentions, names
 from coderefine.source.modules import Modules
-from coderefine.source.patch import Edit, functions_of
+from coderefine.source.patch import Edit, FileChange, functions_of
 from coderefine.source.target import Target
 
 
 class Heir(NamedTuple):
     path: str
     name: str
-    base: str  # the class that changed
-    overrides: tuple[str, ...]  # members that the change no longer asks the object for
+    base: str  # the class whose methods are to be called on it
+    overrides: tuple[str, ...]  # members of its own that the patch does not reckon with
     methods: tuple[Target, ...]  # its constructor, and those of them that are functions
 
 
-def heirs(modules: Modules, edits: Iterable[Edit]) -> Iterator[Heir]:
+def heirs(modules: Modules, changes: Sequence[FileChange]) -> Iterator[Heir]:
+    edits = [edit for change in changes for edit in change.edits]
+    yield from _passed_by(modules, edits)
+    yield from _not_initialised(modules, edits)
+    for change in changes:
+        yield from _with_new_constants(modules, change)
+
+
+def _heir(
+    modules: Modules, path: str, cls: ast.ClassDef, base: str, overrides: Collection[str]
+) -> Heir:
+    own = (x for x in functions_of(modules.file(path)) if x.name.startswith(f"{cls.name}."))
+    methods = tuple(x for x in own if x.node.name in {*overrides, "__init__"})
+    return Heir(path, cls.name, base, tuple(sorted(overrides)), methods)
+
+
+def _not_initialised(modules: Modules, edits: Sequence[Edit]) -> Iterator[Heir]:
+    """Its constructor does not call its base's, which now sets more."""
+    for old, new in edits:
+        if old and new and old.node.name == "__init__" and len(old.classes) == 1:
+            (base,) = old.classes
+            sets_more = mentions.stored(new.node) - mentions.stored(old.node)
+            for path, cls in _subclasses(modules, base.name) if sets_more else ():
+                own = [x for x in cls.body if getattr(x, "name", "") == "__init__"]
+                if own and "__init__" not in names.attributes(*own):
+                    yield _heir(modules, path, cls, base.name, ["__init__"])
+
+
+def _with_new_constants(modules: Modules, change: FileChange) -> Iterator[Heir]:
+    """What it inherits may read them."""
+    for cls in (x for x in change.old.tree.body if isinstance(x, ast.ClassDef)):
+        if any(each in change.removed for each in cls.body):
+            for base in sorted(names.used(*cls.bases) | names.attributes(*cls.bases)):
+                yield _heir(modules, change.path, cls, base, ())
+
+
+def _passed_by(modules: Modules, edits: Sequence[Edit]) -> Iterator[Heir]:
     dropped: dict[str, set[str]] = {}
     for edit in edits:
         if edit.old and edit.new and len(edit.old.classes) == 1:
@@ -28,9 +64,7 @@ def heirs(modules: Modules, edits: Iterable[Edit]) -> Iterator[Heir]:
     for name, members in dropped.items():
         for path, heir in _subclasses(modules, name) if members else ():
             if overrides := members & names.bound(*heir.body):
-                own = (x for x in functions_of(modules.file(path)) if heir in x.classes)
-                methods = tuple(x for x in own if x.node.name in {*overrides, "__init__"})
-                yield Heir(path, heir.name, name, tuple(sorted(overrides)), methods)
+                yield _heir(modules, path, heir, name, overrides)
 
 
 def _asked_through(cls: ast.ClassDef, function: ast.AST) -> set[str]:

@@ -1,6 +1,7 @@
 """A patch, which is what the judge takes, and what it changes in the project's code."""
 
 import ast
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ from coderefine.source.names import Function, Import
 from coderefine.source.target import Target
 
 Reader = Callable[[str], bytes | None]
+_DOC = "__doc__"
 _PLAIN_DECORATORS = ("property", "setter", "staticmethod", "classmethod", "abstractmethod")
 
 
@@ -44,7 +46,7 @@ class Edit(NamedTuple):
 
 @dataclass(frozen=True)
 class FileChange:
-    """Layout, comments, docstrings and undecorated functions' hints do not count as changes."""
+    """Layout, comments, unread docstrings and undecorated functions' hints are no changes."""
 
     old: SourceFile  # empty if the file is new
     new: SourceFile
@@ -56,7 +58,7 @@ class FileChange:
     redefined: set[str] = field(default_factory=set)
 
     def __bool__(self) -> bool:
-        return bool(self.edits or self.removed or self.added)
+        return bool(self.edits or self.removed or self.added or self.redefined)
 
     @property
     def path(self) -> str:
@@ -107,7 +109,21 @@ def change_of(path: str, old: bytes | None, new: bytes | None) -> FileChange:
         if not (was and now and _meaning(was.node) == _meaning(now.node)):
             change.edits.append(Edit(was, now))
     _compare_outside(change)
+    if "__doc__" in change.old.text:
+        reworded = {name for name, _ in _docstrings(change.old) - _docstrings(change.new)}
+        read = {
+            *re.findall(r"(\w+)\.__doc__", change.old.text),
+            *names.used(change.old.tree) & {_DOC},
+        }
+        change.redefined.update(reworded & read)
     return change
+
+
+def _docstrings(file: SourceFile) -> set[tuple[str, str | None]]:
+    nodes = (
+        x for x in (file.tree, *file.tree.body) if isinstance(x, names.Definition | ast.Module)
+    )
+    return {(getattr(x, "name", _DOC), ast.get_docstring(x, clean=False)) for x in nodes}
 
 
 def _meaning(node: Function) -> object:
@@ -149,6 +165,8 @@ def _compare_outside(change: FileChange) -> None:
     change.redefined.update(functions & used)
     for part in (*removed, *added):
         change.redefined.update(x for x in part.names if x.startswith(".") or x in existing)
+        if isinstance(part.node, ast.Tuple) and "__subclasses__" in change.old.text:  # a heading
+            change.redefined.add(".__subclasses__")
 
 
 def _without_imports(parts: list[_Part]) -> list[_Part]:

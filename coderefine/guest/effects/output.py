@@ -91,7 +91,8 @@ class Logs(_Worded):
 
         def handled(source: Any, record: logging.LogRecord) -> None:
             if project.in_project(record.pathname):
-                self.add((record.name, record.levelname, _message(record)))
+                is_muted = source.disabled or record.levelno < source.level
+                self.add((record.name, record.levelname + ", muted" * is_muted, _message(record)))
             if any(type(each).__name__ == "BufferingHandler" for each in logging.root.handlers):
                 handle(source, record)
 

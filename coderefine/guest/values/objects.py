@@ -74,6 +74,15 @@ def _is_private(cls: type) -> bool:
     return bool(file) and f"{project.relative(file)}::{cls.__qualname__}" in project.setup.private
 
 
+@per_class
+def _traits(cls: Any) -> dict[str, bool]:
+    """Of a private class. A public one's are compared when its module is imported."""
+    if not (names.is_private(cls.__name__) and project.is_project_class(cls)):
+        return {}
+    is_by_identity = cls.__eq__ is object.__eq__
+    return {f"(type({ITSELF}).__eq__ is object.__eq__)": is_by_identity}
+
+
 def state_of(value: Any) -> dict[str, Any]:
     shape = layout(type(value))
     state = {str(key): item for key, item in names.attributes(value).items()}
@@ -134,6 +143,7 @@ class Instances(Kind):
             raise Unbuildable
         if encoder.shows_private:
             return encoder.fields("object", names.label(cls), state)
+        state.update(_traits(cls))
         private = {x: state.pop(x) for x in list(state) if shape.is_private or x.startswith("_")}
         node = encoder.fields("object", names.label(cls), state)
         if private:

@@ -1,6 +1,7 @@
 """Follows differences in private state to the public members that read it."""
 
 from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
 from itertools import islice
 
 from coderefine.judge.behaviour.compare import Lead
@@ -9,10 +10,19 @@ from coderefine.judge.inputs.trials import Trial
 from coderefine.judge.inputs.vary import Varier
 from coderefine.judge.inputs.views import Part
 from coderefine.judge.inputs.walk import Catalogue
+from coderefine.source.modules import Modules
 from coderefine.wire import messages
 from coderefine.wire.values import Node
 
 TRIES = 12  # for each reader, each time
+_PICKLED, _DEEP, _SHALLOW = "pickle.loads(pickle.dumps({}))", "copy.deepcopy({})", "copy.copy({})"
+_PICKLING = ("__getstate__", "__setstate__", "__reduce__", "__reduce_ex__", "__getnewargs__")
+# Each way of copying an object, and the words by which a project shows that it relies on it.
+_COPYING = {
+    _PICKLED: (*_PICKLING, "pickle", "shelve", "multiprocessing", "ProcessPoolExecutor", "joblib"),
+    _DEEP: (*_PICKLING, "__deepcopy__", "deepcopy"),
+    _SHALLOW: ("__copy__",),
+}
 
 
 class Leads:
@@ -22,6 +32,7 @@ class Leads:
         catalogue: Catalogue,
         changed: Collection[str],
         compared: Collection[str],
+        modules: Modules,
     ) -> None:
         """`changed` names the changed functions, whose own lines have to be reached anyway.
 
@@ -29,7 +40,7 @@ class Leads:
         so their own repeated calls show it, and the patch leaves the decorators as they were.
         """
         self._comparison, self._catalogue, self._changed = comparison, catalogue, changed
-        self._compared = compared
+        self._compared, self._modules = compared, modules
 
     def readers(self, lead: Lead) -> list[str]:
         """Properties are left out: every object with private state is asked for those."""
@@ -51,17 +62,37 @@ class Leads:
             for reader in self.readers(lead):
                 trials = self._calling(varier, lead, reader, trace.trials[::-1])
                 self._comparison.check(list(islice(trials, TRIES)))
+        by_class = {x.owner: y.trials for x, y in self._comparison.tally.leads.items()}
+        for owner in (each for each in by_class if not each.endswith(":")):
+            self._comparison.check(list(self._as_a_whole(varier, owner, by_class[owner])))
+
+    def _holders(
+        self, varier: Varier, owner: str, trials: Sequence[Trial]
+    ) -> Iterator[tuple[Trial, Part]]:
+        module, _, name = owner.partition(":")
+        for trial in [*trials, *trials]:
+            parts = [Part(module, Node("name", owner))]
+            if name:
+                every = varier.objects(trial, self._comparison.oracle[trial])
+                parts = [each for each in every if each.node.detail == owner]
+            yield from ((trial, part) for part in parts[:2])
 
     def _calling(
         self, varier: Varier, lead: Lead, reader: str, trials: Sequence[Trial]
     ) -> Iterator[Trial]:
-        module, _, owner = lead.owner.partition(":")
-        for trial in [*trials, *trials]:
-            parts = [Part(module, Node("name", lead.owner))]
-            if owner:
-                every = varier.objects(trial, self._comparison.oracle[trial])
-                parts = [each for each in every if each.node.detail == lead.owner]
-            yield from filter(None, (varier.through(trial, part, [reader]) for part in parts[:2]))
+        holders = self._holders(varier, lead.owner, trials)
+        return filter(None, (varier.through(trial, part, [reader]) for trial, part in holders))
+
+    def _as_a_whole(self, varier: Varier, owner: str, trials: Sequence[Trial]) -> Iterator[Trial]:
+        """Copying and `==` may read all of an object's state, and name none of it."""
+        for trial, part in islice(self._holders(varier, owner, trials[::-1]), TRIES // 2):
+            yield from (varier.on_copy(trial, part, way) for way in self._ways_to_copy)
+            if any(each.name == "__eq__" for each in self._catalogue(owner)):
+                yield varier.beside_earlier_self(trial, part)
+
+    @cached_property
+    def _ways_to_copy(self) -> list[str]:
+        return [way for way, words in _COPYING.items() if any(self._modules.mentioning(words))]
 
 
 _ASKED = (messages.PROPERTY, messages.SETTER)

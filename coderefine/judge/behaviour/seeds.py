@@ -85,7 +85,7 @@ def _admitted_in_time(oracle: Oracle, trials: Sequence[Trial]) -> list[Trial]:
 def on_subclass(
     caller: Caller, base: Caller, label: str, oracle: Oracle, recorded: Sequence[Recorded]
 ) -> list[Trial]:
-    """The base's calls, on an object that is made in the same way, or as `recorded` shows."""
+    """The base's calls, on an object that is made in the same way, as `recorded` shows, or bare."""
     given = (x.fields.get("self") for x in adopted(oracle, recorded[:40]) if x)
     real = [x for x in given if type(x) is Node and (x.tag, x.detail) == ("new", label)][:2]
     found: list[Node] = []
@@ -93,9 +93,8 @@ def on_subclass(
         me = call.fields.get("instance")
         if type(me) is Node and me.tag in ("new", "object"):
             alike = Node(me.tag, label, me.children, me.names, me.label)
-            found += (
-                recipes.with_fields(call, call.fields | {"instance": x}) for x in (alike, *real)
-            )
+            ways = (alike, *(real or [record("new", label, {})]))
+            found += (recipes.with_fields(call, call.fields | {"instance": x}) for x in ways)
     trials = oracle.admit([caller.trial(each, seconds=SLOW_BUDGET) for each in found])
     return [each for each in trials if oracle[each].touched]
 

@@ -55,6 +55,7 @@ class TopLevel:
                 *self._dropped_variables(change),
                 *_missing_slots(change),
                 *_dispatch(change),
+                *_class_keywords(change),
             ]
         return (Refusal(Code.UNTRIED_CHANGE, path=path, what=each) for each in untried)
 
@@ -193,9 +194,24 @@ def _dispatch(change: FileChange) -> Iterator[str]:
                 yield f"`{new.name}` is now registered for `{now}`, not `{was}`"
 
 
+def _class_keywords(change: FileChange) -> Iterator[str]:
+    """A base class or a metaclass makes of them what it likes."""
+    was, now = (
+        {x.name: list(map(ast.unparse, x.keywords)) for x in _classes_in(each.tree)}
+        for each in (change.old, change.new)
+    )
+    for name in sorted(was.keys() & now.keys()):
+        if was[name] != now[name]:
+            yield f"the keywords of the class `{name}` changed"
+
+
+def _classes_in(node: ast.AST) -> list[ast.ClassDef]:
+    return [each for each in ast.walk(node) if isinstance(each, ast.ClassDef)]
+
+
 def _missing_slots(change: FileChange) -> Iterator[str]:
     """The method that sets it may be one that no input can call."""
-    for cls in (x for x in ast.walk(change.new.tree) if isinstance(x, ast.ClassDef)):
+    for cls in _classes_in(change.new.tree):
         slots = [x for x in cls.body if x in change.added and "__slots__" in names.bound(x)]
         texts = (x for each in slots for x in ast.walk(each) if isinstance(x, ast.Constant))
         allowed = {each.value for each in texts} | names.bound(*cls.body)

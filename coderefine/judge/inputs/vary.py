@@ -14,7 +14,7 @@ from coderefine.judge.inputs.flatten import MANAGER, SERVING
 from coderefine.judge.inputs.mutate import Mutator
 from coderefine.judge.inputs.shapes import Form, Learner, Shape
 from coderefine.judge.inputs.shrink import without_a_keyword
-from coderefine.judge.inputs.trials import Role, Step, Trial
+from coderefine.judge.inputs.trials import Role, Step, Trial, names_in
 from coderefine.judge.inputs.views import Part, Seen, parts_of
 from coderefine.judge.inputs.walk import Addition, Example, Walker, assigned_by, renamed
 from coderefine.wire.values import Node, tag_of
@@ -237,18 +237,39 @@ class Varier:
         parts = self.objects(trial, seen)
         tops = [each for each in parts if each.place.isidentifier()]
         part = self._random.choice(self._random.choice((tops, tops, parts)) or parts or [None])
-        members = self._walker.members(part.node.detail) if part else []
-        if not part or not members:
+        walked = part and self._walked(trial, part)
+        return walked and appended(
+            walked, repeated(walked, at) if self._random.random() < 0.5 else Addition([])
+        )
+
+    def _walked(self, trial: Trial, part: Part) -> Trial | None:
+        members = self._walker.members(part.node.detail)
+        if not members:
             return None
         changed = [each for each in members if each in self._favoured]
         menu = self._random.sample(members, min(len(members), self._random.choice((1, 2, 4))))
         menu += [each for each in members if each == "__setitem__"] + changed[:2]
         names = self._random.choices(menu, k=self._random.choice((1, 2, 4, 10)))
-        walked = self.through(
+        return self.through(
             trial, part, [*names, *self._random.sample(changed, min(2, len(changed)))]
         )
-        return walked and appended(
-            walked, repeated(walked, at) if self._random.random() < 0.5 else Addition([])
+
+    def on_copy(self, trial: Trial, part: Part, way: str) -> Trial:
+        """`way` is an expression that copies `{}`, with the module that it begins with."""
+        name, (module, _, _) = trial.fresh("copied"), way.partition(".")
+        step = Step(f"import {module}; {name} = {way.format(part.place)}", Role.ADDED)
+        copied = appended(trial, Addition([step]))
+        self._mutator.begin(recipes.scalars_in(trial.data))
+        return self._walked(copied, Part(name, part.node)) or copied
+
+    def beside_earlier_self(self, trial: Trial, part: Part) -> Trial:
+        """Whether it equals a copy from before it was used."""
+        name, holders = trial.fresh("unused"), names_in(part.place)
+        made = [at for at, step in enumerate(trial.steps, 1) if assigned_by(step.text) & holders]
+        copying = Step(f"import copy; {name} = copy.deepcopy({part.place})", Role.ADDED)
+        asking = Step(f"{trial.fresh('answer')} = {part.place} == {name}", Role.ADDED)
+        return appended(
+            inserted(trial, max(made, default=0), Addition([copying])), Addition([asking])
         )
 
     def through(self, trial: Trial, part: Part, members: Sequence[str]) -> Trial | None:
