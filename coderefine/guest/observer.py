@@ -400,4 +400,6 @@ class _Run:
         compared = [each for found in operands.comparisons.values() for each in found]
         operands.surveying.clear()
         step = len(edits) // MAX_EDITS + 1
-        return Survey(plain, tuple(edits[::step]), tuple(compared))
+        watcher: Any = BY_KIND[variables.Globals.kind]
+        entries = Node("list", None, watcher.entries())
+        return Survey(plain, tuple(edits[::step]), tuple(compared), entries)

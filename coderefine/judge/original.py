@@ -201,6 +201,7 @@ class Original:
                 label = f"{self.homes[heir.path]}:{heir.name}"
                 if trials := seeds.on_subclass(caller, base, label, self.oracle, recorded):
                     seeds.settle(caller, self.oracle, trials)
+                    caller.pool += seeds.in_turn(caller, base, self.oracle)
                 found.append((heir, caller))
         return found
 

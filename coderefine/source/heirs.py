@@ -1,13 +1,17 @@
 """Subclasses on which a patch may act otherwise, as when it inlines what they override."""
 
 import ast
+import re
 from collections.abc import Collection, Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 from coderefine.source import mentions, names
 from coderefine.source.modules import Modules
 from coderefine.source.patch import Edit, FileChange, functions_of
 from coderefine.source.target import Target
+
+_EMPTY = re.compile(r"None|\{\}|\[\]|[\w.]+\(\)|[\w.]*defaultdict\(.*\)")
+_OWN_CLASS = ("cls", "type(self)", "self.__class__")
 
 
 class Heir(NamedTuple):
@@ -24,6 +28,7 @@ def heirs(modules: Modules, changes: Sequence[FileChange]) -> Iterator[Heir]:
     yield from _not_initialised(modules, edits)
     for change in changes:
         yield from _with_new_constants(modules, change)
+        yield from _sharing_state(modules, change)
 
 
 def _heir(
@@ -52,6 +57,33 @@ def _with_new_constants(modules: Modules, change: FileChange) -> Iterator[Heir]:
         if any(each in change.removed for each in cls.body):
             for base in sorted(names.used(*cls.bases) | names.attributes(*cls.bases)):
                 yield _heir(modules, change.path, cls, base, ())
+
+
+def _sharing_state(modules: Modules, change: FileChange) -> Iterator[Heir]:
+    """A method now keeps something outside its object, where a subclass would find it."""
+    stores = names.bound(*(x for x in change.added if _begins_empty(x)))
+    owners = {
+        old.classes[0].name
+        for old, new in change.edits
+        if old and new and len(old.classes) == 1
+        if stores & (names.used(new.node) | names.attributes(new.node))
+        or _set_on_class(new.node) - _set_on_class(old.node)
+    }
+    for base in sorted(owners):
+        yield from (_heir(modules, *each, base, ()) for each in _subclasses(modules, base))
+
+
+def _begins_empty(node: ast.AST) -> TypeGuard[ast.stmt]:
+    match node:
+        case ast.Assign(value=value) | ast.AnnAssign(value=ast.expr() as value):
+            return bool(_EMPTY.fullmatch(ast.unparse(value)))
+    return False
+
+
+def _set_on_class(function: ast.AST) -> set[str]:
+    places = (x for x in ast.walk(function) if isinstance(x, ast.Attribute))
+    stored = (x for x in places if isinstance(x.ctx, ast.Store))
+    return {x.attr for x in stored if ast.unparse(x.value) in _OWN_CLASS}
 
 
 def _passed_by(modules: Modules, edits: Sequence[Edit]) -> Iterator[Heir]:

@@ -103,6 +103,7 @@ class Survey(NamedTuple):
     given: Optional[Node] = None  # the plain data that the steps found at their site
     edits: tuple[str, ...] = ()  # statements that change something which the steps read
     comparisons: tuple[Comparison, ...] = ()
+    entries: Optional[Node] = None  # a list: texts and integers in tables that changed code reads
 
 
 class Read(NamedTuple):

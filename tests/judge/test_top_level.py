@@ -52,6 +52,7 @@ CONTAINS = "\n    def __contains__(self, item):\n        return item in self._it
         ("root =", "atexit.unregister(len)\nroot =", "adds `atexit.unregister(len)`"),
         ('os.environ.get("DEPTH", "3")', '"3"', "the environment variable DEPTH"),
         ("(dict): ...", "(dict):\n    def __missing__(self, key): ...", "`Counts.__missing__`"),
+        ("Counts(dict)", "Counts(dict, metaclass=type)", "the keywords of the class `Counts`"),
         ("int\n", "int\n    _memo: int = field(default=0, repr=False)\n", "how many fields"),
     ],
 )

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from coderefine.wire import codec
 from coderefine.wire.observation import BlindSpot, Fact, Moment, Observation, Raised
+from coderefine.wire.values import dumps
 
 SEEN = Observation(
     (Moment(Raised("E", "é\n", "", True), (Fact("a", "b", "1"),), (BlindSpot("x", "y"),), True),),
@@ -25,6 +26,10 @@ def places(data):
 
 def test_a_message_survives_the_wire():
     assert codec.decode(codec.encode(SEEN)) == SEEN
+
+
+def test_a_first_field_may_be_encoded_beforehand():
+    assert codec.encode_after(dumps(SEEN.moments), SEEN) == codec.encode(SEEN)
 
 
 @settings(max_examples=200, derandomize=True, database=None, deadline=None)

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ...wire.observation import Hidden
-from .. import masks, names, probes, project
+from .. import masks, names, probes, project, tables
 from ..watch import Watch
 from .effect import Change, Effect, notes
 
@@ -87,10 +87,18 @@ class Globals(Effect):
 
     def edits(self) -> Iterable[str]:
         samples = list(_scalars(list(notes.variables().values()), 3))[:3]
-        for module, name, value in _read_by_changed_code() if self._read is None else self._read:
+        for module, name, value in self._data():
+            if any(each.startswith("_") for each in f"{module}.{name}".split(".")):
+                continue
             may_rebind = name.rpartition(".")[-1] in project.setup.rebound
             for edit in _edits(f"{module}.{name}", value, samples, 2, may_rebind=may_rebind):
                 yield f"import {module}; {edit}"
+
+    def entries(self) -> list[Any]:
+        return tables.entries(value for _, _, value in self._data())
+
+    def _data(self) -> Iterable[tuple[str, str, Any]]:
+        return _read_by_changed_code() if self._read is None else self._read
 
     def undo(self) -> bool:
         return self.watch_now.restore()
@@ -109,7 +117,7 @@ def _members(module: types.ModuleType) -> Iterator[tuple[str, Any]]:
 
 
 def _read_by_changed_code() -> Iterator[tuple[str, str, Any]]:
-    """The public data that changed functions name, or the functions that they name do."""
+    """The data that changed functions name, or the functions that they name do."""
     by_name: dict[str, list[tuple[str, str, Any]]] = {}
     pending: list[types.FunctionType] = []
     for module in project.source_modules():
@@ -117,15 +125,15 @@ def _read_by_changed_code() -> Iterator[tuple[str, str, Any]]:
         for name, value in _members(module):
             by_name.setdefault(name.rpartition(".")[-1], []).append((module.__name__, name, value))
             pending += filter(_is_changed, names.functions_in(value) if is_changed else ())
-    seen: set[int] = set()
+    seen: set[tuple[int, bool]] = set()
     for function in pending:
         for word in sorted(names.used_by(function)):
             for home, name, value in by_name.pop(word, ()):
                 if len(pending) < _MAX_FOLLOWED:
                     pending += names.functions_in(value)
                 is_public = not any(x.startswith("_") for x in f"{home}.{name}".split("."))
-                if is_public and id(value) not in seen:
-                    seen.add(id(value))
+                if (id(value), is_public) not in seen:
+                    seen.add((id(value), is_public))
                     yield home, name, value
 
 

@@ -24,6 +24,7 @@ from coderefine.wire.values import Node
 WAVE_SECONDS = 3.0  # a slow function gets fewer inputs, and the evidence says how many
 MAX_CORPUS, MAX_POOL, MAX_MISSES = 300, 400, 300
 EDGE_INPUTS, RELATED_INPUTS, REWIRINGS, WORLD_EDITS = 200, 60, 48, 24
+TABLE_INPUTS = 240
 WITH_HISTORY, WITH_HISTORY_IF_STATEFUL = 0.12, 0.4
 FIRST_BATCH, BATCH = 40, 100
 QUICK = 0.02  # seconds
@@ -129,6 +130,7 @@ class CallSearch:
                 trials += (chained(each, ["instance"]) for each in twins if each)
         self.check(trials)
         self._meet_bounds(surveyed)
+        self._look_up(surveyed[:2])
 
     def _meet_bounds(self, surveyed: list[Trial]) -> None:
         calls = []
@@ -138,6 +140,14 @@ class CallSearch:
             calls += list(islice(related.at_bounds(trial.data, compared), 30))
         self._has_bounds = self._has_bounds or bool(calls)
         self.check(self._trials(calls[: self.caller.afford(300)]))
+
+    def _look_up(self, surveyed: list[Trial]) -> None:
+        for trial in surveyed:
+            survey = self._oracle[trial].observation.survey
+            calls = related.with_entries(trial.data, self.form, survey)
+            # In batches, so that the pace can learn which numbers are too large.
+            for _ in range(1 + self.caller.afford(TABLE_INPUTS) // FIRST_BATCH // len(surveyed)):
+                self.check(self._trials(list(islice(calls, FIRST_BATCH))))
 
     def _rewirings(self) -> None:
         """Cycles are in the domain only if the original gets out of every one."""

@@ -148,6 +148,7 @@ class ScenarioSearch:
             islice(related.crowded(trial.data, constants), 8),
             self._random.sample(edges, min(len(edges), 20)),
             islice(related.at_bounds(trial.data, compared), 12),
+            islice(related.with_entries(trial.data, trial.form, seen.observation.survey), 12),
         )
         varied = (trial.varied(None, each.fields) for each in records)
         pairs = zip_longest(self._varier.histories(trial, seen, world), varied)

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import islice, takewhile
+from itertools import islice, product, takewhile
 from statistics import median
 
 from coderefine.judge.behaviour.oracle import Oracle
@@ -19,8 +19,9 @@ from coderefine.judge.inputs.scale import Scaler
 from coderefine.judge.inputs.scripts import Script
 from coderefine.judge.inputs.shapes import Learner
 from coderefine.judge.inputs.trials import RESULT, Origin, Trial
+from coderefine.judge.inputs.vary import chained
 from coderefine.source import names
-from coderefine.wire.messages import Adopt, Recorded
+from coderefine.wire.messages import CLASS_METHOD, Adopt, Recorded
 from coderefine.wire.observation import Observation
 from coderefine.wire.values import Node, Value, dumps, nodes_in, record, tag_of
 
@@ -91,12 +92,21 @@ def on_subclass(
     found: list[Node] = []
     for call in (each.data for each in base.seeds[:EXAMPLES]):
         me = call.fields.get("instance")
-        if type(me) is Node and me.tag in ("new", "object"):
+        if base.member.binding == CLASS_METHOD:
+            owner = dict.fromkeys(call.names[:1], Node("name", label))
+            found.append(recipes.with_fields(call, call.fields | owner))
+        elif type(me) is Node and me.tag in ("new", "object"):
             alike = Node(me.tag, label, me.children, me.names, me.label)
             ways = (alike, *(real or [record("new", label, {})]))
             found += (recipes.with_fields(call, call.fields | {"instance": x}) for x in ways)
     trials = oracle.admit([caller.trial(each, seconds=SLOW_BUDGET) for each in found])
     return [each for each in trials if oracle[each].touched]
+
+
+def in_turn(caller: Caller, base: Caller, oracle: Oracle) -> list[Trial]:
+    """A call on a subclass before and after one on its base, which may share state with it."""
+    pairs = product(caller.seeds[:EXAMPLES], base.seeds[:EXAMPLES])
+    return oracle.admit([chained(each) for pair in pairs for each in (pair, pair[::-1])])
 
 
 def _is_on_purpose(oracle: Oracle, trial: Trial) -> bool:

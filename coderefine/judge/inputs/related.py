@@ -8,14 +8,14 @@ from random import Random
 
 from coderefine.judge.inputs.constants import Constants
 from coderefine.judge.inputs.recipes import fields_of, is_sealed, open_parts, with_fields
-from coderefine.judge.inputs.shapes import Form
-from coderefine.wire.observation import Approach, Comparison
+from coderefine.judge.inputs.shapes import Form, Shape
+from coderefine.wire.observation import Approach, Comparison, Survey
 from coderefine.wire.values import REF, Node, Value, nodes_in, tag_of
 
 DEPTH = 1500  # past Python's recursion limit
 _SHARED = -1  # a label that no other part has
 _MAX_SEPARATORS, _MAX_CROWDED, _CROWD = 4, 2, 16
-_MAX_COUNT = 40
+_MAX_COUNT, _MAX_PLACES = 40, 3
 _PLAIN_COLLECTIONS = ("list", "tuple", "dict")
 _PLAIN = (*_PLAIN_COLLECTIONS, "pair", "call", "data", "new")
 
@@ -115,6 +115,17 @@ def at_bounds(data: Node, comparisons: Iterable[Comparison]) -> Iterator[Node]:
         for old in dict.fromkeys(x for x in numbers if abs(x) == abs(given)):
             for new in _around(other, type(old)):
                 yield _replaced(data, old, new)
+
+
+def with_entries(data: Node, form: Form, survey: Survey | None) -> Iterator[Node]:
+    """Each entry of the tables that changed code reads, in place of a value of its type."""
+    entries = survey.entries.children if survey and survey.entries else ()
+    given = list(dict.fromkeys(x for x in islice(open_parts(data), 200) if type(x) in (str, int)))
+    given.sort(key=lambda each: each not in entries)  # what is looked up there is likely in it
+    shape = Shape([form])
+    for new in entries:
+        made = (_replaced(data, old, new) for old in given[:12] if type(old) is type(new))
+        yield from islice(filter(shape.holds, made), _MAX_PLACES)
 
 
 def meeting(data: Node, approach: Approach) -> Iterator[Node]:

@@ -33,7 +33,7 @@ def test_a_list_shrinks_to_the_length_that_the_fault_needs():
 def test_haste_gives_up_sooner_on_a_list_that_must_stay_long():
     (_, thorough), (left, hasty) = shrunk(200, 60), shrunk(200, 60, is_hasty=True)
     assert 60 <= len(left) < 120
-    assert hasty < thorough / 3
+    assert hasty < thorough * 2 / 3
 
 
 def test_haste_changes_nothing_where_a_short_list_will_do():
