@@ -70,21 +70,21 @@ def test_a_scan_finds_the_first_of_two_rows_that_only_another_module_spells(judg
     rows = [(f"code{at}", f"name{at * 7919}") for at in range(150)]
     rows.insert(90, ("spare", "name316760"))
     module = """\
-from _rows import ROWS
+from _rows import _ROWS
 
 def code_of(name: str):
-    return next((code for code, known in ROWS if known == name), None)
+    return next((code for code, known in _ROWS if known == name), None)
 """
     patched = """\
-from _rows import ROWS
+from _rows import _ROWS
 
-_CODES = {name: code for code, name in ROWS}
+_CODES = {name: code for code, name in _ROWS}
 
 def code_of(name: str):
     return _CODES.get(name)
 """
     test = "from m import code_of\ndef test():\n    assert code_of('name0') == 'code0'\n"
-    files = {"m.py": module, "_rows.py": f"ROWS = {rows}\n", "test_m.py": test}
+    files = {"m.py": module, "_rows.py": f"_ROWS = {rows}\n", "test_m.py": test}
     verdict = judged(files, {"m.py": patched})
     assert verdict.name == "differs" and "name316760" in str(verdict.counterexample)
 

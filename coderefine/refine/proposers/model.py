@@ -32,7 +32,7 @@ _TURNS = 6  # requests for one proposal: reading, and mending edits that do not 
 _MOST_SCENARIOS = 8
 _MOST_ACTIONS = 8  # answered in one turn
 _REPLY_TOKENS = 8000  # kept free, or a quarter of a smaller context
-_CODE_TOKENS = 14_000  # past this, more code costs more than it tells
+_CODE_TOKENS = 24_000  # past this, more code costs more than it tells
 _SHRINKS = 4
 _NO_EDIT = "The reply held no edit; put a file's path on a line, and its code in a block below."
 
