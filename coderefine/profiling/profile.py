@@ -69,6 +69,7 @@ class Profile:
     stacks: tuple[Stack, ...]
     runs: int = 1
     counts: Counts = field(default_factory=Counts)
+    python: str = "3"  # its version, which decides what is quick and what a library does
 
     @cached_property
     def _sampled(self) -> float:

@@ -52,7 +52,8 @@ class Profiler:
             seconds=_COUNTING_SECONDS,
         )
         with _distrusting():
-            return replace(profile, counts=_counts(report, self._functions({})))
+            python = "{:d}.{:d}".format(*report["python"])
+            return replace(profile, counts=_counts(report, self._functions({})), python=python)
 
     def sample(self, files: Mapping[str, bytes | None]) -> Profile:
         """Times alone, with these files laid over the tree."""

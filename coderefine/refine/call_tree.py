@@ -31,7 +31,8 @@ def describe(profile: Profile, in_reach: Callable[[str], bool]) -> str:
     heading = "total   own       calls"
     return "\n".join(
         [
-            f"One run takes {profile.seconds:.3g} s. {calls}, from any caller.",
+            f"One run takes {profile.seconds:.3g} s on Python {profile.python}. "
+            f"{calls}, from any caller.",
             _division(profile, in_reach),
             *("", "The call tree, with … for callers that only pass the time on:", heading, *rows),
             *("", "By own time, with the library calls that each makes:", heading, *flat),

@@ -133,12 +133,13 @@ class Listing:
         ]
         used = names.used(*(x.node for x in own if x.node and not isinstance(x.node, ast.ClassDef)))
         yield from own
-        for piece in pieces if own else ():
+        for piece in reversed(pieces) if own else ():  # a constant is made of those above it
             if piece.node and not piece.owner and not isinstance(piece.node, names.Definition):
                 is_import = isinstance(piece.node, names.Import)
                 # A table that a loop fills would otherwise seem to be empty.
                 made = names.bound(piece.node) | names.altered(piece.node)
                 if is_import or made & (used | {"__all__"}):
+                    used |= names.used(piece.node)
                     yield piece
 
     def _imported_data(self, path: str, pieces: list[Piece]) -> Iterator[tuple[str, list[Piece]]]:

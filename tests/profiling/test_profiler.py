@@ -93,7 +93,9 @@ def test_time_calls_lines_and_findings(measure):
     told = {(x.function.name, x.finding.kind) for x in findings(profile)}
     assert ("price", "repeated call") in told
     assert "never" not in dict(told)
-    assert "20  app.py::outer.wait" in call_tree.describe(profile, lambda path: True)
+    described = call_tree.describe(profile, lambda path: True)
+    assert "20  app.py::outer.wait" in described
+    assert "on Python {}.{}.".format(*sys.version_info) in described
 
 
 def test_the_tests_stand_in(measure):

@@ -181,6 +181,12 @@ def test_a_listing_has_the_data_that_a_function_takes_from_other_modules():
     assert "config.py\n```python\nWORD = 'a+'\n\n\nclass Row:\n    cents: int\n```" in shown
 
 
+def test_a_listing_has_the_constants_that_a_constant_is_made_of():
+    hot = "_TAG = '<a>'\n_OTHER = 1\n_STEP = _TAG + '+'\n\n\ndef f():\n    return _STEP\n"
+    shown = Listing(tree_of({"hot.py": hot})).of(["hot.py::f"], 1000)
+    assert "_TAG = '<a>'" in shown and "_OTHER" not in shown
+
+
 def functions(*bodies, top=""):
     return top + "\n\n".join(f"def f{n}():\n    return {x}\n" for n, x in enumerate(bodies))
 

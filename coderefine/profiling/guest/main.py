@@ -38,7 +38,8 @@ def main() -> None:
     except BaseException as error:
         failure = traceback.format_exception_only(type(error), error)[-1].strip()[:300]
     if os.getpid() == pid:  # a fork of the workload's may come back here too
-        print(json.dumps({"failure": failure, **instrument.report()}), file=channel, flush=True)
+        report = {"failure": failure, "python": sys.version_info[:2], **instrument.report()}
+        print(json.dumps(report), file=channel, flush=True)
 
 
 def _import_from_the_copy(root: str, front: list[str]) -> None:
