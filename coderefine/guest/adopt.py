@@ -16,6 +16,7 @@ from .builder import Builder
 from .effects.effect import notes
 from .effects.kinds import BY_KIND
 from .encoder import Encoder
+from .values.kind import Unbuildable
 from .values.objects import BASE, HISTORY
 
 MAX_OBJECTS = 3000
@@ -33,29 +34,39 @@ def adopt(request: Adopt, send: forks.Send) -> None:
     for call in request.calls:
         forks.limit_cpu(5)
         notes.is_active = True
-        arguments = _adopted(call)
+        try:
+            arguments = _adopted(call, may_copy=request.may_copy)
+        except Unbuildable:
+            arguments = None
         notes.is_active = False
         BY_KIND["files"].undo()
         send(Recorded(call.function, arguments, None))
 
 
-def _adopted(call: Recorded) -> Node | None:
+def _adopted(call: Recorded, *, may_copy: bool) -> Node:
     whole, given = Builder(), call.arguments
+    assert given
+    is_strict = not may_copy and not call.history
+    if is_strict and any(x.tag == "object" and _is_hopeless(x) for x in nodes_in(given)):
+        raise Unbuildable
     try:
-        assert given
         whole.variables(given)
     except Exception:
-        return None
+        raise Unbuildable from None
     # Objects that share parts can be checked only among their neighbours; but where they refer to
     # each other, no order of constructor calls can make them.
-    arguments: Node = _Adopter(whole.labelled).rewritten(given)
+    arguments: Node = _Adopter(whole.labelled, is_strict).rewritten(given)
     is_rewritten = any(each.tag == "new" for each in nodes_in(arguments))
     if whole.labelled and is_rewritten and _looks(_as_tuple(arguments)) != _looks(_as_tuple(given)):
-        arguments = _Adopter({}).rewritten(given)
+        arguments = _Adopter({}, is_strict).rewritten(given)
     if call.history and arguments.children:
         me, *rest = arguments.children
         return arguments.with_children([_by_history(me, call.history), *rest])
     return arguments
+
+
+def _is_hopeless(recipe: Node) -> bool:
+    return _credit[recipe.detail] <= -MAX_FAILURES or _room < 0
 
 
 def _as_tuple(arguments: Node) -> Node:
@@ -95,21 +106,23 @@ def _by_history(recipe: Value, history: Node) -> Value:
 
 
 class _Adopter:
-    def __init__(self, labelled: dict[int, Any]) -> None:
-        self._tried, self._labelled = 0, labelled
+    def __init__(self, labelled: dict[int, Any], is_strict: bool) -> None:
+        """If it is strict, it gives up at the first object that it cannot rewrite."""
+        self._tried, self._labelled, self._is_strict = 0, labelled, is_strict
 
     def rewritten(self, recipe: Value) -> Value:
         if type(recipe) is not Node:
             return recipe
         recipe = recipe.with_children([self.rewritten(child) for child in recipe.children])
-        is_hopeless = self._tried >= MAX_OBJECTS or _credit[str(recipe.detail)] <= -MAX_FAILURES
-        if recipe.tag != "object" or is_hopeless or _room < 0:
+        if recipe.tag != "object" or self._tried >= MAX_OBJECTS or _is_hopeless(recipe):
             return recipe
         self._tried += 1
         made = _by_constructor(recipe)
         wanted = made and _looks(recipe, self._labelled)
         is_right = bool(wanted) and _looks(made, self._labelled) == wanted
         _credit[recipe.detail] = min(_credit[recipe.detail] + (1 if is_right else -1), MAX_FAILURES)
+        if self._is_strict and not is_right:
+            raise Unbuildable
         return made if is_right else recipe
 
 

@@ -12,7 +12,7 @@ from coderefine.jobs.outcome import OnResult, Outcome
 from coderefine.jobs.reach import tree_of
 from coderefine.jobs.run import Run
 from coderefine.jobs.salvage import salvage_patch
-from coderefine.jobs.stage import Stage
+from coderefine.jobs.stage import Stage, SumStage
 from coderefine.jobs.trail import Kept, Trail
 from coderefine.judge.judge import Judge
 from coderefine.judge.session import Session
@@ -20,6 +20,7 @@ from coderefine.model.protocol import Models
 from coderefine.profiling.profile import Profile
 from coderefine.progress import Event
 from coderefine.refine.climb import Climb
+from coderefine.refine.proposers.protocol import Proposal, Tried
 from coderefine.report.entries import result_of_patch
 from coderefine.report.patch import patch
 from coderefine.report.plain import rebuild
@@ -31,6 +32,7 @@ from coderefine.source.parts import Files, Parts
 from coderefine.source.patch import Patch
 
 _STORED_AS = "climb"
+_MENDABLE = ("differs", "tests-fail", "crashed", "unproven")
 _SEARCH_FIELDS = ("author", "explanation", "attempts", "stopped", "model_error", "lost_requests")
 _TIMING_FIELDS = ("verdict", "reason", "reason_code", "speedup", "timing", "classes", "growth")
 _UNFINISHED = "The run was interrupted before its steps were judged together; run it again."
@@ -94,7 +96,7 @@ class ClimbJob:
         if not trail.visited:
             note = f"There is no function to work on in {', '.join(self._scope)}."
             self._progress(Event(note=note))
-        trail = self._concluded(trail, climb.stopped)
+        trail = self._concluded(trail, climb)
         # What was missing, be it a reply or a quiet machine, may be there next time.
         if is_sound and trail.whole and trail.whole.kept and climb.stopped != "time limit":
             self._store(trail)
@@ -154,14 +156,20 @@ class ClimbJob:
             return profile_result(of, profile_with({}), profile_with(files))
         return None
 
-    def _concluded(self, trail: Trail, stopped: str) -> Trail:
-        """Judge the sum. If it is refused, keep what can be kept of it."""
+    def _concluded(self, trail: Trail, climb: Climb) -> Trail:
+        """Judge the sum. If it is refused, have it mended, or keep what can be kept of it."""
         if not trail.files:
             return replace(trail, whole=None, entries=_entries(trail, []))
         self._progress(Event(target="all the steps together"))
         judge, read = Judge(self._run.session, self._progress), self._tree.read
+        stage = SumStage(self._first_stage)
+        verdict = stage.judge(trail.files, None, trail.scenarios)
+        if verdict.name in _MENDABLE:
+            proposal = Proposal(trail.kept[-1].step.author, trail.files)
+            refused = Tried(1, 0, proposal, verdict, scenarios=trail.scenarios)
+            if visit := climb.mend(stage, self._tree, refused):
+                trail, verdict = trail.mended(visit), (visit.kept or refused).verdict
         files: Files = trail.files
-        verdict = judge.judge(Patch(files, scenarios=trail.scenarios), again=True)
         # Every step was faster, so no part of them is faster than all.
         if not verdict.kept and verdict.reason_code not in ("no-gain", "gain-did-not-hold"):
             rescue = salvage_patch(judge, read, files, verdict, self._progress, trail.scenarios)
@@ -172,7 +180,7 @@ class ClimbJob:
         whole, entries = result_of_patch({x: read(x) for x in files}, Patch(files), verdict)
         whole = replace(
             whole,
-            stopped=stopped,
+            stopped=climb.stopped,
             prompt_tokens=sum(x.prompt_tokens for x in trail.results),
             completion_tokens=sum(x.completion_tokens for x in trail.results),
         )

@@ -88,3 +88,19 @@ class Stage:
             speedup=gain.speedup,
             classes=(verdict.speedup,) if verdict.speedup else (),
         )
+
+
+class SumStage(Stage):
+    """The original, against which all the steps together get the full judge."""
+
+    def __init__(self, first: Stage) -> None:
+        super().__init__(first._session, first._tree, first._progress)
+        self._first = first
+
+    @cached_property
+    def profile(self) -> Profile:
+        return self._first.profile
+
+    def judge(self, files: Files, target: str | None, scenarios: tuple[str, ...]) -> Verdict:
+        judge = Judge(self._session, self._progress)
+        return judge.judge(Patch(files, scenarios=scenarios), again=True)

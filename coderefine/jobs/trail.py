@@ -15,6 +15,8 @@ from coderefine.report.steps import StepResult
 from coderefine.result import Attempt, Search
 from coderefine.source.parts import Files, Parts
 
+_MEND = "It mends the steps before it, which were refused when they were judged together."
+
 
 @dataclass(frozen=True)
 class _File:
@@ -76,6 +78,18 @@ class Trail:
             scenarios = tuple(x for x in visit.kept.scenarios if x not in dropped)
             kept = (*kept, Kept.of(_step(visit), files, result, scenarios))
         return Trail((*self.visited, visited), (*self.results, result), kept)
+
+    def mended(self, visit: Visit) -> "Trail":
+        """After a visit to the refused sum. A mend is one more step, with no gain of its own."""
+        trail = self.after(visit, Visited(visit.task.place.id, False, ""), None)
+        if not visit.kept:
+            return trail
+        *earlier, mend = trail.kept
+        before, after = (visit.task.tree.with_files(x) for x in (self.files, mend.files))
+        files = before.changes({x: after.read(x) for x in {*self.files, *mend.files}})
+        changed = tuple(each.id for each in Parts(before.read, files).changes)
+        step = replace(mend.step, changed=changed, reason=_MEND, timing=None, whole=None)
+        return replace(trail, kept=(*earlier, replace(mend, step=step)))
 
 
 def _step(visit: Visit) -> StepResult:

@@ -26,7 +26,7 @@ from coderefine.refine.proposers import outcomes
 from coderefine.refine.proposers.agent import AgentProposer
 from coderefine.refine.proposers.file import FileProposer
 from coderefine.refine.proposers.model import ModelProposer
-from coderefine.refine.proposers.protocol import Proposer, Task
+from coderefine.refine.proposers.protocol import Proposer, Task, Tried
 from coderefine.refine.proposers.rules import MOST, RulesProposer
 from coderefine.refine.proposers.small_model import SmallModelProposer
 from coderefine.refine.tree import Tree
@@ -42,6 +42,10 @@ _MEAGRE = 1.03  # two steps that gain no more than this together do not pay for 
 _VISITS_TO_ONE_PLACE = 2
 _LOST_PLACES = 3  # in a row with no reply, before the model is given up
 _LONGEST_NOTE = 300
+_ONLY_MEND = (
+    "- The attempt below is all the steps together. Only mend it; look for no further gain."
+)
+_MENDING, _MENDING_ROUNDS = -1, 2  # in a recording, no place's visit has that number
 
 
 class Stage(Judging, Protocol):
@@ -97,6 +101,24 @@ class Climb:
                         break
                 else:
                     self.stopped = self.stopped or "nothing left"
+
+    def mend(self, stage: Stage, original: Tree, refused: Tried) -> Visit | None:
+        """The sum is searched harder than a step, so it may show a fault that no step did.
+
+        `stage` is the original's. The first place that had a step stands for them all.
+        """
+        place = next(filter(None, (original.target(x.place) for x in self.visited if x.kept)), None)
+        if not place or self.failure or not self._writes_patches:
+            return None
+        # With no critique, a mend that is kept ends the rounds.
+        feedback = "execution" if self.options.feedback == "both" else self.options.feedback
+        rounds = min(self.options.rounds, _MENDING_ROUNDS)
+        options = replace(self.options, rounds=rounds, feedback=feedback, samples=1)
+        task = Task(place, original, stage.profile, (), [_ONLY_MEND], self._script())
+        budget = Budget(options, self.progress, _MENDING, self._deadline)
+        author = self._author(stage, task, budget, options)
+        visitor = Visitor(task, stage, budget, options, self.progress)
+        return visitor.mend(author, refused) if author else None
 
     @property
     def _writes_patches(self) -> bool:
@@ -171,7 +193,7 @@ class Climb:
         progress(Event(target=task.place.id))
         budget = Budget(options, progress, len(self.visited) + 1, self._deadline)
         openers: list[Proposer] = [self._start] if self._start and self._is_opening else []
-        author = None if self.failure else self._author(stage, task, budget)
+        author = None if self.failure else self._author(stage, task, budget, options)
         reserves: list[Proposer] = []
         if options.rules:
             # A verdict is dear, and an author that edits freely is shown the rules' findings.
@@ -179,14 +201,16 @@ class Climb:
             turn.append(RulesProposer(stage.tidy, 1 if self._writes_patches else MOST))
         return Visitor(task, stage, budget, options, progress).visit(openers, author, reserves)
 
-    def _author(self, stage: Stage, task: Task, budget: Budget) -> Proposer | None:
-        if self.options.agent_command:
-            return AgentProposer(self.snapshot, self.options, budget, self.progress)
+    def _author(
+        self, stage: Stage, task: Task, budget: Budget, options: Options
+    ) -> Proposer | None:
+        if options.agent_command:
+            return AgentProposer(self.snapshot, options, budget, self.progress)
         if not self.models:
             return None
         if self._writes_patches:
-            return ModelProposer(budget.metering(self.models), self.options, budget)
-        return SmallModelProposer(task.place, self.models, self.options, budget, stage.tidy)
+            return ModelProposer(budget.metering(self.models), options, budget)
+        return SmallModelProposer(task.place, self.models, options, budget, stage.tidy)
 
     def _note(self, visit: Visit) -> None:
         self.visited.append(self._pressed(_visited(visit), visit.task))

@@ -86,6 +86,15 @@ class Visitor:
             self._salvage()
         for reserve in () if self._best() else reserves:
             self._hear(reserve, self._task)
+        return self._ended(stopped)
+
+    def mend(self, author: Proposer, refused: Tried) -> Visit:
+        """The rounds begin from a patch that has its verdict."""
+        self._attempts, self._scenarios = [refused], refused.scenarios
+        self._seen[self._shape(refused.proposal.files)] = refused
+        return self._ended(self._search(author, refused))
+
+    def _ended(self, stopped: str) -> Visit:
         return Visit(
             self._task,
             self._attempts,

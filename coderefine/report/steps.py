@@ -62,7 +62,8 @@ def with_shares(steps: Sequence[StepResult]) -> list[StepResult]:
         left -= saved[-1]
     if not sum(saved):
         return list(steps)
-    return [replace(x, share=part / sum(saved)) for x, part in zip(steps, saved, strict=True)]
+    pairs = zip(steps, saved, strict=True)
+    return [replace(x, share=part / sum(saved)) if x.timing else x for x, part in pairs]
 
 
 def step_files(steps: Sequence[StepResult]) -> dict[str, bytes]:

@@ -303,6 +303,7 @@ class Adopt(NamedTuple):
     """Rewrite these calls' objects as calls of their constructors and methods."""
 
     calls: tuple[Recorded, ...]
+    may_copy: bool = True  # if not, a call is of no use once one object resists
 
 
 # Running inputs. They travel as JSON, so that each pass can unpack its own.

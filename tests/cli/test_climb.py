@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.model.server import Server, block
+
 HELPDESK = Path(__file__).parents[2] / "tasks/examples/helpdesk"
 MAIN = "import cart\nfor _ in range(40):\n    print(len(cart.unique(cart.dedupe([*range(300)]))))\n"
 BRIEF = ("--compare-seconds", "8")
@@ -50,6 +52,26 @@ def test_steps_resume_and_add_up_to_the_patch(cart):
     assert cart.git("log", "--format=%s").out.count("Speed up") == 2
     cart.git("apply", "-R", "whole.patch")
     assert cart.read("cart.py") == slow
+
+
+def test_a_fault_that_only_the_sum_shows_is_mended_and_replays(cart, tmp_path):
+    # A step is spared the test files that do not name what it changes, if there are many.
+    tests = {f"test_{n}.py": "def test(): ...\n" for n in range(25)}
+    tests["test_tag.py"] = "import cart\ndef test():\n    assert cart._TAG == 1\n"
+    main = MAIN.replace("cart.unique", "list")
+    cart.write({"cart.py": f"_TAG = 1\n\n\n{cart.SLOW}", "main.py": main, **tests})
+    replies = [block(f"_TAG = 2\n\n\n{cart.FAST}", "cart.py"), block("_TAG = 1", "cart.py")]
+    recording = tmp_path / "run.jsonl"
+    command = ("optimize", "--workload", "main.py", "--json", "--top", "1", *BRIEF)
+    with Server(replies) as server:
+        model = ("--model", "m", "--base-url", server.url, "--record", recording)
+        found = json.loads(cart.run(*command, *model).out)
+    assert "test_tag.py::test" in server.prompts()[-1]
+    assert found["patch"]["verdict"] == "faster" and "+_TAG" not in found["patch"]["diff"]
+    first, mend = found["steps"]
+    assert (first["share"], mend["share"], mend["changed"]) == (1, None, ["cart.py::_TAG"])
+    again = json.loads(cart.run(*command, "--replay", recording).out)
+    assert [x["diff"] for x in again["steps"]] == [first["diff"], mend["diff"]]
 
 
 def test_salvage_names_the_fault_and_writes_the_rest(cart):

@@ -31,14 +31,16 @@ EXAMPLES = 6
 _NEEDS_CHECKING = {"object", "name", "reduced", "frame", "series", "array", "new"}
 
 
-def adopted(oracle: Oracle, recorded: Sequence[Recorded]) -> list[Node | None]:
+def adopted(
+    oracle: Oracle, recorded: Sequence[Recorded], *, may_copy: bool = True
+) -> list[Node | None]:
     """Each call's arguments as they are rebuilt best, or None if they cannot be."""
     found = [each.arguments for each in recorded]
     doubtful = [
         at for at, x in enumerate(found) if x and any(y.tag in _NEEDS_CHECKING for y in nodes_in(x))
     ]
     if doubtful:
-        request = Adopt(tuple(recorded[at] for at in doubtful))
+        request = Adopt(tuple(recorded[at] for at in doubtful), may_copy)
         reply = oracle.tree.once(oracle.tree.server, request, 60).result()
         answers = [each.arguments for each in reply.all(Recorded)] + [None] * len(doubtful)
         for at, arguments in zip(doubtful, answers, strict=False):
@@ -56,7 +58,7 @@ def add_calls(
         by_key[dumps(x)]
         for x in calls.distinct([y.arguments for y in by_key.values() if y.arguments])
     ]
-    found = [each and caller.renamed(each) for each in adopted(oracle, chosen)]
+    found = [each and caller.renamed(each) for each in adopted(oracle, chosen, may_copy=may_copy)]
     usable = calls.relabelled(
         [x for x in found if x and (may_copy or not calls.is_copied_whole(x))]
     )
