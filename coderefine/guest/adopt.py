@@ -46,8 +46,10 @@ def adopt(request: Adopt, send: forks.Send) -> None:
 def _adopted(call: Recorded, *, may_copy: bool) -> Node:
     whole, given = Builder(), call.arguments
     assert given
-    is_strict = not may_copy and not call.history
-    if is_strict and any(x.tag == "object" and _is_hopeless(x) for x in nodes_in(given)):
+    # A history replaces an object whole, but its own arguments stay as they were copied.
+    starts = call.history.children[:1] if call.history else ()
+    is_strict = not may_copy and all(map(_objects_in, starts))
+    if is_strict and any(map(_is_hopeless, _objects_in(given))):
         raise Unbuildable
     try:
         whole.variables(given)
@@ -59,10 +61,14 @@ def _adopted(call: Recorded, *, may_copy: bool) -> Node:
     is_rewritten = any(each.tag == "new" for each in nodes_in(arguments))
     if whole.labelled and is_rewritten and _looks(_as_tuple(arguments)) != _looks(_as_tuple(given)):
         arguments = _Adopter({}, is_strict).rewritten(given)
-    if call.history and arguments.children:
+    if call.history and arguments.children and not is_strict:
         me, *rest = arguments.children
         return arguments.with_children([_by_history(me, call.history), *rest])
     return arguments
+
+
+def _objects_in(recipe: Value) -> list[Node]:
+    return [each for each in nodes_in(recipe) if each.tag == "object"]
 
 
 def _is_hopeless(recipe: Node) -> bool:

@@ -43,7 +43,7 @@ PATCH_SCENARIOS = 1200  # where calls cannot speak for the patch, and time allow
 # Shares of the time that scenarios leave: for sizes and calls; and once there have been enough.
 RESERVE, SPARE = 0.15, 0.6
 # Shares of the time that is left: for calls, before scenarios; for each kind of planned variation.
-CALLS_FIRST, OPENINGS, ROUND_OPENINGS = 0.2, 0.3, 0.1
+CALLS_FIRST, OPENINGS = 0.2, 0.3
 DRAWS, MATCHES = 60, 25
 
 # Hypothesis is slow to import and to draw, so it works while the sandbox does.
@@ -277,10 +277,9 @@ class Search:
         mutator = Mutator(self._constants, seed, is_scenario=True)
         varier = self._varier(mutator)
         search = ScenarioSearch(trials, self._comparison, mutator, varier, self._focus(seed))
-        share = OPENINGS if final else ROUND_OPENINGS
-        search.known(self._share(share))
-        search.with_keywords(keywords_near(self._scope.watched), self._share(share))
-        search.in_documents(constants_of(self._scope.watched).strings, self._share(share))
+        search.known(self._share(OPENINGS))
+        search.with_keywords(keywords_near(self._scope.watched), self._share(OPENINGS))
+        search.in_documents(constants_of(self._scope.watched).strings, self._share(OPENINGS))
         self.leads.follow(varier)
         if self._is_open():
             search.sizes()
