@@ -73,8 +73,11 @@ class FileChange:
 
 
 def _is_called_unnamed(method: Target) -> bool:
-    """By Python itself, or by a dispatch such as a visitor's on `visit_Name`."""
+    """By Python itself, by a base class, or by a dispatch such as a visitor's on `visit_Name`."""
     name, owner = method.node.name, method.classes[-1]
+    rest = (x for x in (*method.file.tree.body, *owner.body) if x not in (owner, method.node))
+    if owner.bases and name not in names.attributes(*rest):
+        return True
     prefix, underscore, _ = name.partition("_")
     others = names.bound(*owner.body) - {name}
     has_like = any(each.startswith(prefix + underscore) for each in others)

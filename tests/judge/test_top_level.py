@@ -66,6 +66,21 @@ def test_new_statements_that_run_on_import_are_kept(judged):
     assert judged({"m.py": MODULE}, {"m.py": MODULE + added}).name == "same"
 
 
+@pytest.mark.parametrize(("joint", "name"), [("''", "same"), ("' '", "differs")])
+def test_a_new_override_of_a_librarys_method_is_searched(judged, joint, name):
+    module = """\
+import textwrap
+
+class Wrapper(textwrap.TextWrapper):
+    def block(self, text: str):
+        return self.fill(text)
+"""
+    test = "from m import Wrapper\ndef test():\n    assert Wrapper().block('a b') == 'a b'\n"
+    override = "\n    def wrap(self, text):\n        return [x + {} * (len(x) > 5) for x in {}]\n"
+    patched = module + override.format(joint, "super().wrap(text)")
+    assert judged({"m.py": module, "test_m.py": test}, {"m.py": patched}).name == name
+
+
 @pytest.mark.parametrize(("cut", "name"), [("", "same"), ("[:1]", "differs")])
 def test_a_new_special_method_is_searched(judged, cut, name):
     verdict = judged({"m.py": BAG, "test_m.py": BAG_TEST}, {"m.py": BAG + CONTAINS.format(cut)})
