@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice, zip_longest
 from typing import Any
 
-from . import names, project
+from . import masks, names, project
 
 MAX_ENTRIES, MAX_SCANNED = 200, 5000  # of all tables; of one
 _LONGEST, _LARGEST, _DEPTH = 80, 2**53, 3
@@ -31,7 +31,7 @@ def _entries(table: Any) -> list[Any]:
 
 def _is_entry(value: Any) -> bool:
     if type(value) is str:
-        return len(value) < _LONGEST
+        return len(value) < _LONGEST and masks.masked(value) == value  # not one tree's own path
     return type(value) is int and abs(value) < _LARGEST
 
 

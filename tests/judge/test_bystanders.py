@@ -178,3 +178,44 @@ def point(x: int):
 """
     patched = module.replace("@dataclass\n", "@dataclass(eq=False)\n")
     assert judged({"m.py": module}, {"m.py": patched}).name == "differs"
+
+
+TILL = """\
+class Till:
+    step = 1
+
+    def price(self, cents):
+        return cents // self.step * self.step
+
+    def total(self, prices: list[int]):
+        return sum(self.price(each) for each in prices)
+"""
+
+CLUB = """\
+from till import Till
+
+class ClubTill(Till):
+    def __init__(self, off):
+        self.off = off
+
+    def price(self, cents):
+        return cents - self.off * (cents > 4000)
+"""
+
+CLUB_TEST = "from club import ClubTill\ndef test():\n    assert ClubTill(5).price(9) == 9\n"
+
+
+@pytest.mark.parametrize(
+    ("club", "test", "code"),
+    [
+        (CLUB, CLUB_TEST, "differs"),
+        (CLUB, None, "unsettled-lead"),
+        ("from till import Till\nclass CashTill(Till):\n    step = 5\n", None, "differs"),
+        ("from till import Till\nclass NamedTill(Till):\n    name = 'A'\n", None, "same"),
+    ],
+    ids=["a method", "a class that nothing builds", "an attribute", "nothing that was used"],
+)
+def test_an_inlined_member_may_be_one_that_a_subclass_overrides(judged, club, test, code):
+    tests = "from till import Till\ndef test():\n    assert Till().total([3, 4]) == 7\n"
+    files = {"till.py": TILL, "test_till.py": tests, "club.py": club, "test_club.py": test}
+    assert judged(files, {"till.py": TILL.replace("self.price(each)", "each")}).reason_code == code

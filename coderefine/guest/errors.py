@@ -1,0 +1,52 @@
+"""What a caller could see of an exception."""
+
+from __future__ import annotations
+
+import dis
+
+from ..wire.observation import Raised
+from . import (
+    assertions,
+    masks,
+    names,
+    project,
+)
+from .values.kind import per_class
+
+_RAISE = dis.opmap["RAISE_VARARGS"]
+
+
+def _is_on_purpose(error: BaseException) -> bool:
+    """Whether a `raise` or `assert` in the project, or in a step, raised it."""
+    trace = error.__traceback__
+    while trace and trace.tb_next:
+        trace = trace.tb_next
+    if not trace:
+        return False
+    code = trace.tb_frame.f_code
+    is_ours = project.in_project(code.co_filename) or code.co_filename == project.STEP
+    is_raised = is_ours and code.co_code[trace.tb_lasti] == _RAISE
+    return is_raised or error.args == ("a fault",)
+
+
+def message_of(error: BaseException) -> str:
+    try:
+        return masks.masked(str(error))[:10_000]
+    except Exception:
+        return "<unprintable>"
+
+
+def raised(error: BaseException) -> Raised:
+    if assertions.operands(error):  # which say more than its message does
+        return Raised(names.label(type(error)), "", "", True)
+    cause = error.__cause__
+    told = f"{type(cause).__name__}: {message_of(cause)}" if cause else ""
+    cls = type(error)
+    return Raised(names.label(cls), message_of(error), told, _is_on_purpose(error), _bases(cls))
+
+
+@per_class
+def _bases(cls: type) -> str:
+    inherited = (x.__name__ for x in cls.__mro__ if not project.is_project_class(x))
+    telling = sorted({*inherited} - {"BaseException", "object"})
+    return ", ".join(telling) if project.is_project_class(cls) else ""
