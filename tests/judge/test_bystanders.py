@@ -219,3 +219,41 @@ def test_an_inlined_member_may_be_one_that_a_subclass_overrides(judged, club, te
     tests = "from till import Till\ndef test():\n    assert Till().total([3, 4]) == 7\n"
     files = {"till.py": TILL, "test_till.py": tests, "club.py": club, "test_club.py": test}
     assert judged(files, {"till.py": TILL.replace("self.price(each)", "each")}).reason_code == code
+
+
+def test_a_namesake_that_varies_by_itself_and_never_meets_the_patch_refuses_nothing(judged):
+    module = """\
+class _Codec:
+    def decode(self, n):
+        return n + n
+
+def read(n: int):
+    return _Codec().decode(n)
+"""
+    other = """\
+import m
+
+def stamp(raw: bytes):
+    return hash(raw.decode("latin-1") + "x")
+"""
+    patched = {"m.py": module.replace("n + n", "n * 2")}
+    assert judged({"m.py": module, "other.py": other}, patched).name == "same"
+
+
+@pytest.mark.parametrize(
+    "constructor",
+    [
+        "def __init__(self, size: int, /):\n        self.size = size",
+        "def __new__(cls, size: int):\n        return object.__new__(cls)\n\n"
+        "    def __init__(self, given):\n        self.size = given",
+    ],
+    ids=["positional only", "two sets of names"],
+)
+def test_a_reproducer_can_make_an_object_whose_class_takes_no_keywords(judged, constructor):
+    module = (
+        f"class Box:\n    {constructor}\n\n    def half(self):\n        return self.size // 2\n"
+    )
+    verdict = judged(
+        {"m.py": module}, {"m.py": module.replace("self.size // 2", "int(self.size / 2)")}
+    )
+    assert verdict.name == "differs" and verdict.reproducer

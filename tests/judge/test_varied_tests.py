@@ -181,3 +181,23 @@ def settle(n: int):
     return was_busy
 """
     assert judged({"m.py": module}, {"m.py": module.replace("n < 0", "0 > n")}).name == "same"
+
+
+def test_a_mocks_own_count_does_not_get_round_a_waiver(judged):
+    module = "def total(codes, price):\n    return sum(price(each) for each in codes)\n"
+    patched = """\
+def total(codes, price):
+    known = {each: price(each) for each in dict.fromkeys(codes)}
+    return sum(known[each] for each in codes)
+"""
+    test = """\
+from unittest.mock import Mock
+from m import total
+
+def test():
+    price = Mock(return_value=3)
+    assert total(["a", "b"], price) == 6
+    assert price.call_count == 2
+"""
+    files = {"m.py": module, "test_m.py": test}
+    assert judged(files, {"m.py": patched}, allow=("fewer-callback-calls",)).name == "same"

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from ..encoder import Encoder
 
 HISTORY, BASE = "<history>", "<base>"
+UNNAMED = "<unnamed>"  # marks a `new` to be spelt without keywords, which its class may not take
 MAX_ASKED, MAX_ASKING = 60, 2  # objects in one view; answers within answers
 
 _SCALAR_BASES = (str, int, float, bytes)
@@ -227,6 +228,7 @@ class Constructed(Kind):
     def build(self, node: Node, builder: Builder) -> Any:
         fields = node.fields
         history = fields.pop(HISTORY, Node("calls"))
+        fields.pop(UNNAMED, None)
         made = _called(names.look_up(node.detail), fields, builder)
         for call in history.children:
             _called(getattr(made, call.detail), call.fields, builder)
@@ -235,14 +237,27 @@ class Constructed(Kind):
     def spell(self, node: Node, speller: Speller) -> str:
         fields = node.fields
         history = fields.pop(HISTORY, Node("calls"))
-        made = f"{speller.name(node.detail)}({_arguments(fields, speller)})"
+        call = _bound if fields.pop(UNNAMED, False) and not speller.is_brief else _by_keyword
+        made = call(speller.name(node.detail), fields, speller)
         if history.children and not speller.is_brief:
             made = speller.variable(
                 short(node.detail).rpartition(".")[-1].lower(), made, node.label
             )
-            for call in history.children:
-                speller.statement(f"{made}.{call.detail}({_arguments(call.fields, speller)})")
+            for each in history.children:
+                speller.statement(call(f"{made}.{each.detail}", each.fields, speller))
         return made
+
+
+def _by_keyword(callee: str, fields: Mapping[str, Any], speller: Speller) -> str:
+    return f"{callee}({_arguments(fields, speller)})"
+
+
+def _bound(callee: str, fields: Mapping[str, Any], speller: Speller) -> str:
+    module, given = speller.name("inspect"), f"dict({_arguments(fields, speller)})"
+    call = speller.variable(
+        "call", f"{module}.BoundArguments({module}.signature({callee}), {given})"
+    )
+    return f"{callee}(*{call}.args, **{call}.kwargs)"
 
 
 @functools.cache

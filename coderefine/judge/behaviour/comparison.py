@@ -226,6 +226,8 @@ class Comparison:
                 self._investigate(found, earlier)
             elif found.trial.source.is_scenario:  # as it stands, it counts for nothing
                 self.steadied += [_steadied(found)] * (found.trial.origin is Origin.REAL)
+            elif not _has_touched(found):  # a bystander's own affair
+                continue
             elif not self.varying and self._afresh(found.trial):  # else an earlier input's doing
                 self.varying = found
 
@@ -296,6 +298,12 @@ def _lists_the_tree(found: Found) -> bool:
     sides = (found.original.observation, found.patched)
     views = (dumps(found.view(each, found.first)) for each in sides)
     return found.trial.origin is not Origin.REAL and any("__pycache__" in each for each in views)
+
+
+def _has_touched(found: Found) -> bool:
+    """Whether changed code ran, in either tree."""
+    sides = (found.original.observation, found.patched)
+    return any(each.touched for seen in sides for each in (*seen.moments, *seen.ending))
 
 
 def _steadied(found: Found) -> Trial:

@@ -1,7 +1,7 @@
 """Follows differences in private state to the public members that read it."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
-from functools import cached_property
 from itertools import islice
 
 from coderefine.judge.behaviour.compare import Lead
@@ -10,6 +10,7 @@ from coderefine.judge.inputs.trials import Trial
 from coderefine.judge.inputs.vary import Varier
 from coderefine.judge.inputs.views import Part
 from coderefine.judge.inputs.walk import Catalogue
+from coderefine.project.paths import is_source
 from coderefine.source.modules import Modules
 from coderefine.wire import messages
 from coderefine.wire.values import Node
@@ -17,7 +18,7 @@ from coderefine.wire.values import Node
 TRIES = 12  # for each reader, each time
 _PICKLED, _DEEP, _SHALLOW = "pickle.loads(pickle.dumps({}))", "copy.deepcopy({})", "copy.copy({})"
 _PICKLING = ("__getstate__", "__setstate__", "__reduce__", "__reduce_ex__", "__getnewargs__")
-# Each way of copying an object, and the words by which a project shows that it relies on it.
+# Each way of copying an object, and the words by which source that names its class relies on it.
 _COPYING = {
     _PICKLED: (*_PICKLING, "pickle", "shelve", "multiprocessing", "ProcessPoolExecutor", "joblib"),
     _DEEP: (*_PICKLING, "__deepcopy__", "deepcopy"),
@@ -85,14 +86,17 @@ class Leads:
 
     def _as_a_whole(self, varier: Varier, owner: str, trials: Sequence[Trial]) -> Iterator[Trial]:
         """Copying and `==` may read all of an object's state, and name none of it."""
+        ways = self._ways_to_copy(owner)
         for trial, part in islice(self._holders(varier, owner, trials[::-1]), TRIES // 2):
-            yield from (varier.on_copy(trial, part, way) for way in self._ways_to_copy)
+            yield from (varier.on_copy(trial, part, way) for way in ways)
             if any(each.name == "__eq__" for each in self._catalogue(owner)):
                 yield varier.beside_earlier_self(trial, part)
 
-    @cached_property
-    def _ways_to_copy(self) -> list[str]:
-        return [way for way, words in _COPYING.items() if any(self._modules.mentioning(words))]
+    def _ways_to_copy(self, owner: str) -> list[str]:
+        """Tests that copy it need no help: they are scenarios."""
+        *_, name = re.split("[:.]", owner)
+        texts = [x.text for x in self._modules.mentioning([name]) if is_source(x.path)]
+        return [way for way, words in _COPYING.items() if any(x in y for x in words for y in texts)]
 
 
 _ASKED = (messages.PROPERTY, messages.SETTER)

@@ -17,6 +17,7 @@ from coderefine.judge.behaviour.stability import Found
 from coderefine.judge.explain.counterexamples import expressions, suppressed
 from coderefine.judge.explain.files import HEADING, TEST, new_path, pytest_file
 from coderefine.judge.explain.spelling import Speller, statements_of
+from coderefine.judge.inputs import recipes
 from coderefine.judge.inputs.scripts import Script
 from coderefine.judge.inputs.trials import Source, names_in
 from coderefine.judge.suite import PATIENCE, Run
@@ -25,6 +26,7 @@ from coderefine.judge.verdict import Reproducer
 from coderefine.source.modules import Modules
 from coderefine.wire import messages, observation
 from coderefine.wire.messages import RunTests
+from coderefine.wire.values import nodes_in
 
 MAX_DIFFERENCES, MAX_CANDIDATES, MAX_SHOWN = 3, 7, 300
 _MARK = "shown: "
@@ -84,7 +86,11 @@ class Reproducers:
         alike = [x for x in found.differences if x.waiver == found.first.waiver][:MAX_DIFFERENCES]
         is_noted = any("noted" in step.names for step in found.trial.steps)
         ways = [(replace(found, differences=[x]), x.fact.kind == Callbacks.kind) for x in alike]
-        for each, keeps_noted in [*ways, *[(found, True)] * is_noted]:
+        ways += [(found, True)] * is_noted
+        if any(each.tag == "new" for each in nodes_in(found.trial.data)):
+            trial = replace(found.trial, data=recipes.without_keywords(found.trial.data))
+            ways.append((replace(found, trial=trial), False))
+        for each, keeps_noted in ways:
             if made := self._showing(each, home, keeps_noted=keeps_noted):
                 return each, made
         return found, None

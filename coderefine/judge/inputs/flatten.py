@@ -23,6 +23,10 @@ _STANDARD = re.compile(r"assert(Not)?(Almost|Count|Dict|List|Tuple|Set|Sequence|
                        r"|assert(Is|IsNot|IsNone|IsNotNone|True|False|In|NotIn|(Not)?IsInstance)$"
                        r"|assert(Greater|Less)(Equal)?$|assert(Not)?Regex$")  # fmt: skip
 _EXPECTING = re.compile(r"\b(raises|warns|deprecated_call|subTest|assert(Raises|Warns|Logs)\w*)$")
+_MOCKS_LOG = {
+    *(f"{x}_{y}" for x in ("call", "await") for y in ("count", "args", "args_list")),
+    *("mock_calls", "method_calls"),
+}
 _GIVING_UP = re.compile(r"(self|pytest)\.(fail|skip|skipTest|xfail)$")
 _NAMING = re.compile(r"\b(patch|object|[gs]etattr|hasattr|delattr|importorskip|import_module)$")
 # How a test starts its own server is not varied: without that server, each request would hang.
@@ -179,7 +183,15 @@ def _given_by(statement: ast.stmt) -> ast.expr | None:
 
 
 def _observed_by(statement: ast.stmt) -> list[ast.expr] | None:
-    """What an assertion looks at; None if it is no assertion."""
+    """What an assertion looks at; None if it is no assertion.
+
+    A mock's own log is left out: its calls are compared as they are made, where waivers apply.
+    """
+    observed = _asserted_by(statement)
+    return observed and [x for x in observed if names.attributes(x).isdisjoint(_MOCKS_LOG)]
+
+
+def _asserted_by(statement: ast.stmt) -> list[ast.expr] | None:
     if isinstance(statement, ast.Assert):
         return _operands(statement.test)
     call = statement.value if isinstance(statement, ast.Expr) else None

@@ -5,6 +5,7 @@ from itertools import islice
 from typing import Any
 
 from coderefine.guest.values import KINDS
+from coderefine.guest.values.objects import UNNAMED
 from coderefine.wire.values import REF, Node, Value, nodes_in, record, tag_of, walk
 
 COLLECTIONS = frozenset(tag for kind in KINDS for tag in kind.collections)
@@ -32,8 +33,21 @@ def with_fields(like: Node, fields: Mapping[str, Value]) -> Node:
 
 def is_sealed(recipe: Node) -> bool:
     """Whether it was copied with private state, which changes only through the surface."""
-    is_copied = recipe.tag == "object" and any(x.startswith(("_", "<")) for x in recipe.names)
-    return is_copied or recipe.tag == "reduced"
+    # The parts of one that they refer back to are likely to hang together.
+    parts = recipe.children if recipe.tag == "object" and recipe.label else ()
+    return recipe.tag == "reduced" or any(map(_has_private_state, (recipe, *parts)))
+
+
+def _has_private_state(recipe: Value) -> bool:
+    return tag_of(recipe) == "object" and any(x.startswith(("_", "<")) for x in recipe.names)
+
+
+def without_keywords(recipe: Value) -> Any:
+    """The same objects, spelt in a way that is harder to read, but suits any constructor."""
+    if type(recipe) is not Node:
+        return recipe
+    made = recipe.with_children([without_keywords(each) for each in recipe.children])
+    return with_fields(made, made.fields | {UNNAMED: True}) if made.tag == "new" else made
 
 
 def open_parts(recipe: Value) -> Iterator[Value]:

@@ -34,3 +34,9 @@ def test_words_and_lists_are_cut_or_stretched_by_what_a_count_was_off():
     found = list(related.meeting(data, Approach(0, 1, Comparison(4, 3))))
     assert {"ab 0x1", "ab 0x1FF", "a 0x1F"} <= {each.fields["text"] for each in found}
     assert {2, 4} <= {len(each.fields["rows"].children) for each in found}
+
+
+def test_an_object_whose_private_parts_refer_back_to_it_is_left_as_it_is():
+    pump = record("object", "m:Pump", {"_tank": Node("ref", 1)})
+    tank = record("object", "m:Tank", {"level": 3, "pump": pump}, 1)
+    assert not list(related.at_bounds(record("data", None, {"tank": tank}), [Comparison(3, 10)]))
