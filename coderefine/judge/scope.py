@@ -184,7 +184,9 @@ class Scope:
     def bystanders(self) -> list[Target]:
         """Further public functions that the patch may upset. They are called, but not timed."""
         attributes = set().union(*mentions.relaid(self.edits).values())
-        intruders = (x for x in mentions.intruders(self.modules, attributes) if _is_ours(x))
+        slotted = (each.path for each in self.changes if ".__slots__" in each.redefined)
+        reflecting = (x for path in slotted for x in mentions.reflecting(self.modules, path))
+        intruders = filter(_is_ours, (*mentions.intruders(self.modules, attributes), *reflecting))
         found = [
             *(x for each in intruders for x in self._on_surface(each)[:MAX_CALLERS]),
             *(x for each in self._callers for x in each),

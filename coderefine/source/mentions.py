@@ -11,6 +11,7 @@ from coderefine.source.target import Target
 
 _MAX_FOLLOWED = 40  # private functions, on the way to the public ones
 _ITSELF = ("self", "cls")
+_REFLECTION = ("vars", "__dict__", "setattr", "weakref", "ref", "WeakSet", "WeakKeyDictionary")
 
 
 def public_callers(
@@ -67,6 +68,19 @@ def intruders(modules: Modules, attributes: Collection[str]) -> Iterator[Target]
         for function in functions_of(file):
             places = (x for x in ast.walk(function.node) if isinstance(x, ast.Attribute))
             if any(x.attr in attributes and not _is_own(x) for x in places):
+                yield function
+
+
+def reflecting(modules: Modules, home: str) -> Iterator[Target]:
+    """Functions that may need more of an object from `home` than `__slots__` leave it."""
+    files = list(modules.mentioning(["vars", "__dict__", "weakref", stem_of(home)]))
+    near = {x.path for x in files if x.path == home or _may_know(modules, x.path, home)}
+    for file in sorted(files, key=lambda each: each.path not in near):
+        for function in functions_of(file):
+            places = (x for x in ast.walk(function.node) if isinstance(x, ast.Attribute))
+            sets = any(isinstance(x.ctx, ast.Store) and not _is_own(x) for x in places)
+            words = names.used(function.node) | names.attributes(function.node)
+            if not words.isdisjoint(_REFLECTION) or (sets and file.path in near):
                 yield function
 
 

@@ -257,3 +257,36 @@ def test_a_reproducer_can_make_an_object_whose_class_takes_no_keywords(judged, c
         {"m.py": module}, {"m.py": module.replace("self.size // 2", "int(self.size / 2)")}
     )
     assert verdict.name == "differs" and verdict.reproducer
+
+
+@pytest.mark.parametrize(
+    "use", ["vars(point)", "weakref.ref(point)() is point", "point.note = 1"], ids=str
+)
+def test_new_slots_must_suit_code_elsewhere_that_looks_past_them(judged, use):
+    module = "class Point:\n    def __init__(self, x):\n        self.x = x\n"
+    other = f"""\
+import weakref
+from m import Point
+
+def describe(x: int, is_long: bool = False):
+    point = Point(x)
+    if is_long:
+        {use}
+    return point.x
+"""
+    patched = module.replace("Point:\n", "Point:\n    __slots__ = ('x',)\n\n")
+    verdict = judged({"m.py": module, "other.py": other}, {"m.py": patched})
+    assert verdict.name == "differs" and "describe" in str(verdict.counterexample)
+
+
+def test_what_is_made_from_a_public_table_on_import_misses_a_later_entry(judged):
+    module = """\
+UNITS = {"kg": "kilogram", "m": "metre"}
+
+def spelt(text):
+    return [UNITS[each] if each in list(UNITS) else each for each in text.lower().split()]
+"""
+    patched = module.replace("list(UNITS)", "_KNOWN") + "\n_KNOWN = frozenset(UNITS)\n"
+    test = "from m import spelt\ndef test():\n    assert spelt('Two KG') == ['two', 'kilogram']\n"
+    verdict = judged({"m.py": module, "test_m.py": test}, {"m.py": patched})
+    assert verdict.name == "differs" and "UNITS.update" in str(verdict.counterexample)

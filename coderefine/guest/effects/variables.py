@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import enum
+import re
 import sys
 import types
 from collections.abc import Iterable, Iterator
@@ -17,6 +18,8 @@ from .effect import Change, Effect, notes
 # A project with more than this in its globals has all of them watched only on some inputs.
 SMALL_PROJECT = 4000
 _MAX_FOLLOWED = 200  # functions, in looking for the globals that changed code reads
+
+_MAX_KEYS, _LONGEST_KEY = 12, 80
 
 _EDITS: dict[type, tuple[str, ...]] = {
     list: ("del {}[::2]", "{}.clear()", "{}.reverse()", "del {}[1::2]"),
@@ -161,8 +164,20 @@ def _edits(
     if cls in (list, set):
         fitting = [each for each in samples if all(type(old) is type(each) for old in value)]
         yield from (f"{place}.{'append' if cls is list else 'add'}({each!r})" for each in fitting)
+    if cls in (dict, set) and (keys := _new_keys(value, samples)):
+        rows = f"dict.fromkeys({keys}, next(iter({place}.values())))" if cls is dict else keys
+        yield f"{place}.update({rows})"
     for path, item in _parts(place, value)[:4] if depth else ():
         yield from _edits(path, item, samples, depth - 1, may_rebind=type(item) in _REBINDS)
+
+
+def _new_keys(table: Any, samples: list[Any]) -> list[Any]:
+    """What the input may be looked up by, of the kind that the table holds."""
+    texts = " ".join(each[:200] for each in samples if type(each) is str)
+    words = re.findall(r"\w+", f"{texts} {texts.lower()}")
+    kinds = set(map(type, table))
+    found = dict.fromkeys(x for x in (*samples, *words) if {type(x)} == kinds and x not in table)
+    return [each for each in found if len(str(each)) < _LONGEST_KEY][:_MAX_KEYS]
 
 
 def _parts(place: str, value: Any) -> list[tuple[str, Any]]:

@@ -166,7 +166,12 @@ class Instances(Kind):
         is_fixed = base in (tuple, frozenset, *_SCALAR_BASES)
         made = base.__new__(cls, builder.build(fields.pop(BASE))) if is_fixed else base.__new__(cls)
         builder.remember(node, made)
-        for name, value in zip(fields, builder.all(fields.values())):
+        for name, recipe in fields.items():
+            value = builder.build(recipe)
+            if tag_of(recipe) == "name" and type(value) is types.FunctionType:
+                value = vars(value).get(
+                    "__noted__", value
+                )  # its own wiring is no caller's callback
             if name == BASE:
                 (getattr(base, "extend", None) or base.update)(made, value)
             elif _is_slot(inspect.getattr_static(cls, name, None)):
