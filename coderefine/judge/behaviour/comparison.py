@@ -194,8 +194,9 @@ class Comparison:
         """Both trees on this input alone."""
         if not self.oracle.admit([trial]):
             return None
+        running = self._start([trial], PATIENT, alone=True)
         ((original,),) = self.oracle.again([trial])
-        (patched,) = self._run([trial], PATIENT, alone=True)
+        (patched,) = running.results()
         if not original or patched.stopped not in ("", observation.UNBUILT):
             return None
         found, _ = self._compared(trial, original, patched)
@@ -266,10 +267,7 @@ class Comparison:
         def first_failing(trials: list[Trial]) -> Trial | None:
             if time.monotonic() > deadline:
                 raise TimeoutError
-            trials = self.oracle.admit(trials)
-            for each, patched in zip(
-                trials, self.run(trials, alone=self._keeps_state), strict=True
-            ):
+            for each, patched in self._side_by_side(trials).items():
                 again, _ = self._compared(each, self.oracle[each], patched)
                 is_alike = again.differences and again.first.waiver == found.first.waiver
                 if is_alike and not _lacks_schema(each, patched):
@@ -282,9 +280,16 @@ class Comparison:
 
         return shrink(trial, first_failing, is_hasty=self.is_hasty)
 
-    @property
-    def _keeps_state(self) -> bool:
-        return bool(self.tally.leads)
+    def _side_by_side(self, trials: Sequence[Trial]) -> dict[Trial, Observation]:
+        """What the patch does on those in the domain. Most are, so it does not wait to be told."""
+        keeps_state = bool(self.tally.leads)
+        self.oracle.foresee(trials)
+        early = dict(
+            zip(trials, Running(self.patched, trials, alone=keeps_state).results(), strict=True)
+        )
+        seen = {each: early[each] for each in self.oracle.admit(trials)}
+        cut = [x for x in seen if seen[x].stopped or not self.oracle[x].is_whole]
+        return seen | dict(zip(cut, self.run(cut, alone=keeps_state), strict=True))
 
 
 _MAX_DIFFERENCES = 50
