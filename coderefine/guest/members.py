@@ -51,6 +51,9 @@ def list_members(request: ListMembers, send: forks.Send) -> None:
             function = inspect.unwrap(next(iter(each)))
             if type(function) is types.FunctionType:
                 send(_member(name, found[name], function, owner if is_class else None, used))
+            setter = getattr(found[name], "fset", None) if is_class else None
+            if type(setter) is types.FunctionType:
+                send(_member(name, found[name], setter, owner, used))
 
 
 def _functions(attribute: Any, *, is_class: bool) -> list[types.FunctionType]:

@@ -21,18 +21,20 @@ from coderefine.judge.coverage import ORIGINAL, PATCHED, Requirements
 from coderefine.judge.criteria import ENOUGH_CALLS, ENOUGH_SCENARIOS, Unreached
 from coderefine.judge.explain.counterexamples import aspect_of
 from coderefine.judge.inputs.constants import changed_conversions, constants_of
-from coderefine.judge.inputs.keywords import keywords_near
+from coderefine.judge.inputs.keywords import Keywords, keywords_near
 from coderefine.judge.inputs.mutate import Mutator
+from coderefine.judge.inputs.scripts import Script
 from coderefine.judge.inputs.trials import Source, Trial
 from coderefine.judge.inputs.vary import Varier
 from coderefine.judge.inputs.walk import Example, Walker, examples_in
 from coderefine.judge.memory import Memory
-from coderefine.judge.original import Original
+from coderefine.judge.original import MAX_NEIGHBOURS, Original
 from coderefine.judge.scope import Scope
 from coderefine.judge.trees.tree import Role
 from coderefine.judge.verdict import Dropped
 from coderefine.options import Options
 from coderefine.progress import Event, Progress
+from coderefine.project.paths import is_source
 from coderefine.source import names
 from coderefine.source.target import Target
 from coderefine.wire import observation
@@ -92,9 +94,18 @@ class Search:
         self.dropped: tuple[Dropped, ...] | None = None
         self.is_out_of_time = False
 
-    def _varier(self, mutator: Mutator) -> Varier:
+    def _varier(self, mutator: Mutator, keywords: Keywords) -> Varier:
         walker = Walker(mutator, self._original.catalogue, self._examples)
-        return Varier(mutator, walker, self._examples, self._original.writers, self._changed)
+        writers = self._original.writers
+        return Varier(mutator, walker, self._examples, writers, self._changed, keywords)
+
+    def _keywords(self) -> Keywords:
+        """Also of the modules that the scenarios import."""
+        modules = self._scope.modules
+        scripts = (x.source.file.path for x in self.scenarios if isinstance(x.source, Script))
+        near = sorted({x for path in set(scripts) for x in modules.imported_by(path)})
+        files = map(modules.file, [*filter(is_source, near)][:MAX_NEIGHBOURS])
+        return keywords_near(self._scope.watched, files)
 
     def _focus(self, seed: object) -> Focus:
         self._foci.append(focus := Focus(self._requirements, seed))
@@ -142,7 +153,7 @@ class Search:
             self._constants.texts += _drawn(
                 "draw_matches", pattern, MATCHES, self._options.seed
             ).result()
-        varier = self._varier(Mutator(self._constants, seed))
+        varier = self._varier(Mutator(self._constants, seed), {})
         callers = [each for each in self._original.callers if each.seeds or not each.is_guessed]
         callers += [each for _, each in self._original.on_heirs if each.seeds]
         searches = [
@@ -251,7 +262,8 @@ class Search:
             for each in self._tally.shares.values()
             for _, x in each.blind_spots
         )
-        is_unusual = bool(self._tally.leads) or is_worldly or has_closures
+        is_lazy = any(each.uses for each in self._original.callers)
+        is_unusual = bool(self._tally.leads) or is_worldly or has_closures or is_lazy
         return (
             not self.may_calls_suffice
             or is_unusual
@@ -276,10 +288,11 @@ class Search:
             x for each in trials for x in examples_in(each, self._comparison.oracle[each])
         ]
         mutator = Mutator(self._constants, seed, is_scenario=True)
-        varier = self._varier(mutator)
+        keywords = self._keywords()
+        varier = self._varier(mutator, keywords)
         search = ScenarioSearch(trials, self._comparison, mutator, varier, self._focus(seed))
         search.known(self._share(OPENINGS))
-        search.with_keywords(keywords_near(self._scope.watched), self._share(OPENINGS))
+        search.with_keywords(keywords, self._share(OPENINGS))
         search.in_documents(constants_of(self._scope.watched).strings, self._share(OPENINGS))
         self.leads.follow(varier)
         if self._is_open():

@@ -16,8 +16,9 @@ from coderefine.judge.inputs.calls import Caller
 from coderefine.judge.inputs.constants import Constants
 from coderefine.judge.inputs.edges import edge_records
 from coderefine.judge.inputs.mutate import CannotDraw, Mutator
+from coderefine.judge.inputs.steps import chained
 from coderefine.judge.inputs.trials import FEWEST_ITEMS, Origin, Trial
-from coderefine.judge.inputs.vary import Varier, chained
+from coderefine.judge.inputs.vary import Varier
 from coderefine.wire.observation import CLOSURE
 from coderefine.wire.values import Node
 
@@ -26,6 +27,7 @@ MAX_CORPUS, MAX_POOL, MAX_MISSES = 300, 400, 300
 EDGE_INPUTS, RELATED_INPUTS, REWIRINGS, WORLD_EDITS = 200, 60, 48, 24
 TABLE_INPUTS = 240
 WITH_HISTORY, WITH_HISTORY_IF_STATEFUL = 0.12, 0.4
+ALIASED = 0.08  # the share of calls in which one argument is made another's twin
 FIRST_BATCH, BATCH = 40, 100
 QUICK = 0.02  # seconds
 
@@ -163,13 +165,17 @@ class CallSearch:
         if near := self._focus.pick():
             met = self._focus.meeting(near)
             return met or self._mutator.mutate_record(near.trial.data, self.form)
-        roll = self._mutator.random.random()
+        random = self._mutator.random
+        roll = random.random()
         parents = (
             self.caller.seeds if roll < 0.35 else self._corpus[-5:] if roll > 0.9 else self._corpus
         )
         if parents and not 0.35 < roll < 0.5:
-            return self._mutator.mutate_record(self._mutator.random.choice(parents).data, self.form)
-        return self._mutator.draw_record(self.form)
+            call = self._mutator.mutate_record(random.choice(parents).data, self.form)
+        else:
+            call = self._mutator.draw_record(self.form)
+        twins = list(related.aliased(call, self.form)) if random.random() < ALIASED else []
+        return random.choice(twins) if twins else call
 
     def _with_history(self) -> Trial | None:
         random = self._mutator.random

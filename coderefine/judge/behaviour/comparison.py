@@ -15,8 +15,8 @@ from coderefine.judge.behaviour.tally import Tally
 from coderefine.judge.criteria import Code, Refusal
 from coderefine.judge.inputs import recipes
 from coderefine.judge.inputs.shrink import shrink
+from coderefine.judge.inputs.steps import chained
 from coderefine.judge.inputs.trials import EDITS, Origin, Role, Trial
-from coderefine.judge.inputs.vary import chained
 from coderefine.judge.inputs.views import Seen
 from coderefine.judge.trees.tree import Tree
 from coderefine.options import Options

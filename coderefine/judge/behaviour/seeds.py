@@ -18,8 +18,8 @@ from coderefine.judge.inputs.pace import Pace
 from coderefine.judge.inputs.scale import Scaler
 from coderefine.judge.inputs.scripts import Script
 from coderefine.judge.inputs.shapes import Learner
+from coderefine.judge.inputs.steps import chained
 from coderefine.judge.inputs.trials import RESULT, Origin, Trial
-from coderefine.judge.inputs.vary import chained
 from coderefine.source import names
 from coderefine.wire.messages import CLASS_METHOD, Adopt, Recorded
 from coderefine.wire.observation import Observation

@@ -64,17 +64,17 @@ class Tally:
         if original.is_whole:
             self.unasked.update(_from_memory(original.observation.reads, patched.reads))
         for lead in leads if trial.source.is_public else ():
-            self._follow(self.leads[lead], trial)
+            self._follow(self.leads[lead], trial, original.steps)
 
     def add_import(self, reached: Iterable[int]) -> None:
         """Of the patched tree."""
         self.shares[_IMPORT].reached[PATCHED].update(reached)
 
     @staticmethod
-    def _follow(trace: Trace, trial: Trial) -> None:
+    def _follow(trace: Trace, trial: Trial, steps: int) -> None:
         if len(trace.trials) < _MAX_LEAD_TRIALS:
             trace.trials.append(trial)
-        for step in trial.steps:
+        for step in trial.steps[:steps]:
             trace.called.update(re.findall(r"\w+", step.text))
             for pattern, name in _OPERATORS.items():
                 trace.called.update([name] * bool(re.search(pattern, step.text)))

@@ -9,8 +9,8 @@ from contextlib import suppress
 
 from coderefine.guest.encoder import Encoder
 from coderefine.judge.inputs import recipes
+from coderefine.judge.inputs.steps import appended, repeated
 from coderefine.judge.inputs.trials import Role, Step, Trial
-from coderefine.judge.inputs.vary import appended, repeated
 from coderefine.judge.inputs.views import Part, Seen, parts_of
 from coderefine.judge.inputs.walk import Addition
 from coderefine.source.files import SourceFile

@@ -5,19 +5,21 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from coderefine.judge.inputs.trials import Trial
 from coderefine.source import names
+from coderefine.source.files import SourceFile
 from coderefine.source.patch import functions_of
 from coderefine.source.target import Target
 
 Keywords = Mapping[str, Sequence[ast.keyword]]  # by the name of a function, or of a class
 
 
-def keywords_near(changed: Iterable[Target]) -> Keywords:
-    """Of the functions in their files; those that the changed code may be steered by come first."""
+def keywords_near(changed: Iterable[Target], others: Iterable[SourceFile]) -> Keywords:
+    """Of the functions in their files, and in the others. Those that the changed code may be
+    steered by come first."""
     changed = list(changed)
     read = {x for each in changed for x in names.used(each.node) | names.attributes(each.node)}
     read = {each.lstrip("_") for each in read}
     found: dict[str, list[ast.keyword]] = {}
-    for file in {each.file.path: each.file for each in changed}.values():
+    for file in {x.path: x for x in (*(each.file for each in changed), *others)}.values():
         for function in functions_of(file):
             is_constructor = function.node.name == "__init__" and function.classes
             name = function.classes[-1].name if is_constructor else function.node.name

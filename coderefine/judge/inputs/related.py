@@ -21,7 +21,7 @@ _PLAIN = (*_PLAIN_COLLECTIONS, "pair", "call", "data", "new")
 
 
 def related_records(data: Node, form: Form, constants: Constants) -> Iterator[Node]:
-    yield from _aliased(data, form)
+    yield from aliased(data, form)
     yield from _crossed(data, form)
     for old in (each for each in open_parts(data) if tag_of(each) == "list" and each.children):
         for twins in colliding(next(iter(old.children)), constants):
@@ -53,7 +53,7 @@ def _replaced(value: Value, old: Value, new: Value) -> Value:
     return value.with_children([_replaced(each, old, new) for each in value.children])
 
 
-def _aliased(data: Node, form: Form) -> Iterator[Node]:
+def aliased(data: Node, form: Form) -> Iterator[Node]:
     """One argument equal to another, or the very same object."""
     fields, shapes = data.fields, form.fields or {}
     for first, second in combinations((name for name in fields if name in shapes), 2):

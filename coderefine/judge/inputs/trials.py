@@ -26,7 +26,7 @@ class Role(Enum):
     WRITTEN = auto()  # by the project's authors
     USE = auto()  # of a lazy result, a context manager or a closure
     ADDED = auto()  # a call of something public
-    GUESSED = auto()  # a call of a closure, whose arguments nothing describes
+    GUESSED = auto()  # a call whose arguments nothing describes, such as a closure's
     EDIT_RESULT = auto()
     EDIT_ARGUMENT = auto()
     EDIT_WORLD = auto()  # a global, a variable of the environment, a file or a row

@@ -3,55 +3,26 @@
 import ast
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import replace
 from itertools import islice
 
 from coderefine.guest.values import iterators
 from coderefine.guest.values.callbacks import FAULT
 from coderefine.judge.inputs import edits, recipes
 from coderefine.judge.inputs.edits import Edit
-from coderefine.judge.inputs.flatten import MANAGER, SERVING
+from coderefine.judge.inputs.flatten import SERVING
+from coderefine.judge.inputs.keywords import Keywords, with_keywords
 from coderefine.judge.inputs.mutate import Mutator
 from coderefine.judge.inputs.shapes import Form, Learner, Shape
 from coderefine.judge.inputs.shrink import without_a_keyword
+from coderefine.judge.inputs.steps import appended, inserted, repeated, replaced
 from coderefine.judge.inputs.trials import Role, Step, Trial, names_in
 from coderefine.judge.inputs.views import Part, Seen, parts_of
 from coderefine.judge.inputs.walk import Addition, Example, Walker, assigned_by, renamed
 from coderefine.wire.values import Node, tag_of
 
 MAX_STEPS = 160
+_AT_ONCE = re.compile(r"^(\w+) = (?:list|tuple)\(([\w.]+\([^()]*\))\)$")
 _NO_ERROR, _ERROR = "(None, None, None)", f"(RuntimeError, {FAULT}, None)"
-
-
-def inserted(trial: Trial, at: int, addition: Addition) -> Trial:
-    steps = [*trial.steps[:at], *addition.steps, *trial.steps[at:]]
-    return replace(trial.varied(steps, addition.data), shapes={**trial.shapes, **addition.shapes})
-
-
-def appended(trial: Trial, addition: Addition) -> Trial:
-    return inserted(trial, len(trial.steps), addition)
-
-
-def repeated(trial: Trial, at: int) -> Addition:
-    """That step once more, keeping its first result."""
-    if block := _with_block(trial, at):
-        making, entering, leaving = block
-        return Addition([making, _assigning_anew(trial, entering), leaving])
-    return Addition([_assigning_anew(trial, trial.steps[at])])
-
-
-def _assigning_anew(trial: Trial, step: Step) -> Step:
-    target, is_assignment, rest = step.text.partition(" = ")
-    is_simple = is_assignment and target.isidentifier()
-    return step._replace(text=f"{trial.fresh('again')} = {rest}") if is_simple else step
-
-
-def _with_block(trial: Trial, at: int) -> list[Step]:
-    """The three steps of a `with`, if that is one of them: most managers work only once."""
-    step = trial.steps[at]
-    managers = {x for x in step.names | assigned_by(step.text) if x.startswith(MANAGER)}
-    block = [x for x in trial.steps if managers & (x.names | assigned_by(x.text))][:3]
-    return block if len(block) == 3 and "exit__(" in block[-1].text else []
 
 
 def _with_defaults(trial: Trial, seen: Seen) -> Iterator[Trial]:
@@ -70,11 +41,13 @@ class Varier:
         examples: Sequence[Example],
         writers: Sequence[tuple[str, str]],
         favoured: Collection[str],
+        keywords: Keywords,
     ) -> None:
         """`writers` are public functions that change their module's globals, as (module, name).
         Members named in `favoured` are called most."""
         self._mutator, self._walker, self._random = mutator, walker, mutator.random
         self._examples, self._writers, self._favoured = examples, writers, favoured
+        self._keywords = keywords
 
     def histories(self, trial: Trial, seen: Seen, world: Sequence[str]) -> Iterator[Trial]:
         """One of each kind, and each edit of the world."""
@@ -106,6 +79,7 @@ class Varier:
         at = self._random.choice(seen.touched or [0]) if is_scenario else 0
         ways: list[Callable[[Trial, Seen, int], Trial | None]] = [
             *(self._after_spoiling, self._after_edit, self._after_edit, self._while_lazy),
+            lambda *_: self._in_other_world_while_lazy(trial, seen, at, world),
             *(self._with_fault, self._with_closure, self._after_writer),
             *[self._after_walk] * 4,
             lambda *_: self._in_other_world(trial, at, world),
@@ -113,6 +87,7 @@ class Varier:
         if is_scenario:
             ways += [self._rearranged, self._read_early, self._with_borrowed, self._in_a_loop] * 2
             ways += [self._with_other_keyword, self._after_walk, self._after_walk]
+            ways += [self._against_a_default, self._against_a_default, self._taken_slowly]
             ways += [lambda *_: self._in_other_world(trial, at, world)] * 4
         self._mutator.begin(recipes.scalars_in(trial.data))
         found = (self._random.choice(ways)(trial, seen, at) for _ in range(6))
@@ -166,8 +141,42 @@ class Varier:
 
     def _while_lazy(self, trial: Trial, seen: Seen, at: int) -> Trial | None:
         """A snapshot must not become a live view, nor the reverse."""
-        addition = self._lazy_parts(seen, at) and self._edit(trial, seen, at, near=True)
+        if not self._lazy_parts(seen, at):
+            return None
+        owner = self._owner(trial, seen, at) if self._random.random() < 0.6 else None
+        addition = self._any_call(trial, owner) if owner else self._edit(trial, seen, at, near=True)
         return inserted(trial, at + self._random.choice((1, 2)), addition) if addition else None
+
+    def _in_other_world_while_lazy(
+        self, trial: Trial, seen: Seen, at: int, world: Sequence[str]
+    ) -> Trial | None:
+        """What was read for each item must not be read once for all."""
+        ways = [Addition([Step(text, Role.EDIT_WORLD)]) for text in world]
+        ways += filter(None, [self._writing(trial)])
+        is_lazy = ways and self._lazy_parts(seen, at)
+        return inserted(trial, at + 2, self._random.choice(ways)) if is_lazy else None
+
+    def _taken_slowly(self, trial: Trial, seen: Seen, at: int) -> Trial | None:
+        """Where a script takes all items at once, it takes one, and uses their source."""
+        step, owner = trial.steps[at], self._owner(trial, seen, at)
+        text, is_taken = _AT_ONCE.subn(r"\1 = iter(\2)", step.text)
+        if not (is_taken and owner):
+            return None
+        (name,) = assigned_by(text)
+        first = Step(f"{trial.fresh('first')} = next({name}, None)", Role.USE)
+        begun = trial.varied([*trial.steps[:at], step._replace(text=text), first])
+        addition = self._any_call(begun, owner)
+        return appended(begun, addition) if addition else None
+
+    def _owner(self, trial: Trial, seen: Seen, at: int) -> Part | None:
+        """An object that the step used."""
+        used = trial.steps[at].names - assigned_by(trial.steps[at].text)
+        found = [x for x in seen.parts(at + 1) if x.node.tag == "object" and x.place in used]
+        return self._random.choice(found) if found else None
+
+    def _any_call(self, trial: Trial, part: Part) -> Addition | None:
+        members = self._walker.members(part.node.detail)
+        return self._walker.call(trial, part, self._random.choice(members)) if members else None
 
     def _with_fault(self, trial: Trial, seen: Seen, at: int) -> Trial | None:
         """A `with` body that raises, a callback that does, or a generator that is left early."""
@@ -211,10 +220,14 @@ class Varier:
         return None
 
     def _after_writer(self, trial: Trial, seen: Seen, at: int) -> Trial | None:
-        for module, name in self._random.sample(list(self._writers), min(len(self._writers), 1)):
-            addition = self._walker.call(trial, Part(module, Node("name", f"{module}:")), name)
-            return self._again_after(trial, at, addition) if addition else None
-        return None
+        addition = self._writing(trial)
+        return self._again_after(trial, at, addition) if addition else None
+
+    def _writing(self, trial: Trial) -> Addition | None:
+        if not self._writers:
+            return None
+        module, name = self._random.choice(self._writers)
+        return self._walker.call(trial, Part(module, Node("name", f"{module}:")), name)
 
     def _in_other_world(self, trial: Trial, at: int, world: Sequence[str]) -> Trial | None:
         chosen = self._random.sample(
@@ -346,11 +359,11 @@ class Varier:
         alike = [x for x in self._examples if callee and callee.group(1).endswith(x.name)]
         for example in self._random.sample(alike, min(len(alike), 8)):
             ways += filter(None, [self._with_keywords_of(trial, step, example)])
-        if not ways:
-            return None
-        changed = inserted(trial, at, addition := self._random.choice(ways))
-        gone = at + len(addition.steps)
-        return changed.varied([*changed.steps[:gone], *changed.steps[gone + 1 :]])
+        return replaced(trial, at, self._random.choice(ways)) if ways else None
+
+    def _against_a_default(self, trial: Trial, seen: Seen, at: int) -> Trial | None:
+        ways = [each for _, each in islice(with_keywords(trial, at + 1, self._keywords), 30)]
+        return self._random.choice(ways) if ways else None
 
     def _with_keywords_of(self, trial: Trial, step: Step, example: Example) -> Addition | None:
         addition = self._walker.borrow(trial, example, "_")
@@ -371,21 +384,6 @@ class Varier:
         call.keywords.append(self._random.choice(new))
         addition.steps.append(step._replace(text=ast.unparse(mine)))
         return addition
-
-
-def chained(trials: Sequence[Trial], shared: Collection[str] = ()) -> Trial:
-    """Calls one after another, in one process: a cache with a poor key confuses them."""
-    whole, *rest = trials
-    for number, trial in enumerate(rest, 2):
-        made = set().union(*(assigned_by(step.text) for step in trial.steps))
-        own = (made | set(trial.data.names)).difference(shared)
-        mapping = {name: f"{name}_{number}" for name in own}
-        data: Node = recipes.relabelled(trial.data, number * 10**7)
-        steps = [step._replace(text=renamed(step.text, mapping)) for step in trial.steps]
-        shapes = {mapping[name]: shape for name, shape in trial.shapes.items() if name in mapping}
-        fields = {mapping[name]: each for name, each in data.fields.items() if name in mapping}
-        whole = appended(whole, Addition(steps, fields, shapes))
-    return whole
 
 
 def with_other_data(trial: Trial, mutator: Mutator, form: Form) -> Trial:

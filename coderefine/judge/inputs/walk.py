@@ -3,8 +3,9 @@
 import ast
 import builtins
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 from coderefine.guest.values.objects import BASE
@@ -18,7 +19,7 @@ from coderefine.judge.inputs.views import Part, Seen
 from coderefine.source import names
 from coderefine.wire import messages
 from coderefine.wire.messages import Member
-from coderefine.wire.values import Node, Value
+from coderefine.wire.values import Node, Value, nodes_in
 
 Catalogue = Callable[[str], Sequence[Member]]  # by "module:Class" or "module:"
 
@@ -97,10 +98,10 @@ class Walker:
     def __init__(self, mutator: Mutator, catalogue: Catalogue, examples: Sequence[Example]) -> None:
         self._mutator, self._catalogue, self._random = mutator, catalogue, mutator.random
         self._examples = examples
-        self._forms: dict[tuple[str, str], Form] = {}
+        self._forms: dict[tuple[str, str, str], Form] = {}
 
     def members(self, owner: str) -> list[str]:
-        known = {each.name for each in self._catalogue(owner) if each.binding != messages.SETTER}
+        known = {each.name for each in self._catalogue(owner)}
         return sorted(known | {each.name for each in self._examples if each.owner == owner})
 
     def call(self, trial: Trial, part: Part, name: str) -> Addition | None:
@@ -109,12 +110,12 @@ class Walker:
         echoes = [*recipes.scalars_in(trial.data), *_keys_of(part.node)]
         self._mutator.begin(echoes, chance=0.7)
         examples = [x for x in self._examples if (x.owner, x.name) == (owner, name)]
-        member = next((each for each in self._catalogue(owner) if each.name == name), None)
+        members = [each for each in self._catalogue(owner) if each.name == name]  # getter, setter
         ways: list[Callable[[], Addition | None]] = []
         if examples:
             ways.append(lambda: self.borrow(trial, self._random.choice(examples), part.place))
-        if member:
-            ways.append(lambda: self._by_hints(trial, part, member))
+        if members:
+            ways.append(lambda: self._by_hints(trial, part, self._random.choice(members)))
         if name in _KEYED:
             ways.append(lambda: self._by_key(trial, part, name))
         self._random.shuffle(ways)
@@ -153,14 +154,17 @@ class Walker:
         return addition
 
     def _by_hints(self, trial: Trial, part: Part, member: Member) -> Addition | None:
-        key = (part.node.detail, member.name)
+        key = (part.node.detail, member.name, member.binding)
         is_bound = member.binding != messages.FUNCTION
         if key not in self._forms:
             hint = member.hint._replace(fields=(member.hint.fields or ())[is_bound:])
             self._forms[key] = Learner(self._mutator.constants, bound_for(trial.data)).call(
                 hint, []
             )
-        form, addition = self._forms[key], Addition([])
+        known, addition = self._forms[key], Addition([])
+        shapes = known.fields or {}
+        unknown = sorted(x for x in known.required if not shapes[x].is_known)
+        form = replace(known, fields=shapes | {x: self._guess(trial, part, x) for x in unknown})
         try:
             arguments = self._mutator.draw_form(form, Shape(), 0).fields
         except CannotDraw:
@@ -174,8 +178,19 @@ class Walker:
         module, _, owner = part.node.detail.partition(":")
         callee = member if is_bound else member._replace(name=f"{part.place}.{member.name}")
         text = call_step(callee, given, trial.fresh("answer"))
-        addition.steps = [Step(text if owner else f"import {module}; {text}", Role.ADDED)]
+        role = Role.GUESSED if unknown else Role.ADDED
+        addition.steps = [Step(text if owner else f"import {module}; {text}", role)]
         return addition
+
+    def _guess(self, trial: Trial, part: Part, parameter: str) -> Shape:
+        """With no hint: like what goes by that name nearby, or like any number or text there."""
+        records = (x for each in (trial.data, part.node) for x in nodes_in(each) if x.names)
+        named = [x.fields[parameter] for x in islice(records, 50) if parameter in x.names]
+        plain = [each for each in named if recipes.is_plain(each) and each is not None]
+        any_kind = [x for x in recipes.scalars_in(trial.data) if type(x) is not float]
+        samples = plain or any_kind
+        learner = Learner(self._mutator.constants, bound_for(trial.data))
+        return learner.shape(self._random.sample(samples, min(len(samples), 1)))
 
     def _by_key(self, trial: Trial, part: Part, name: str) -> Addition | None:
         """A container takes keys and values like those that it holds, or was given."""

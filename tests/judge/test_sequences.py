@@ -1,0 +1,165 @@
+"""Differences that show only when several things come together, none of which a test does."""
+
+import pytest
+
+pytestmark = pytest.mark.full_effort
+
+BASKET = """\
+class Item:
+    def __init__(self, price):
+        self._price = price
+
+    @property
+    def price(self):
+        return self._price
+{item}
+
+class Basket:
+    def __init__(self):
+        self._items = []
+
+    def add(self, price):
+        self._items.append(item := Item(price))
+        return item
+
+    def total(self):
+        return sum(each.price for each in self._items)
+{basket}"""
+SETTER = """
+    @price.setter
+    def price(self, value):
+        self._price = value
+"""
+DROP = """
+    def drop_over(self, most):
+        self._items = [each for each in self._items if each.price <= most]
+"""
+BASKET_TEST = """\
+from m import Basket
+
+def test():
+    basket = Basket()
+    basket.add(4)
+    assert basket.total() == 4
+"""
+
+
+def with_a_cached_total(module):
+    return (
+        module.replace("_items = []", "_items, self._total = [], None")
+        .replace("return item", "self._total = None\n        return item")
+        .replace(
+            "return sum(each.price for each in self._items)",
+            "if self._total is None:\n"
+            "            self._total = sum(each.price for each in self._items)\n"
+            "        return self._total",
+        )
+    )
+
+
+@pytest.mark.parametrize(
+    ("item", "basket", "sign"),
+    [(SETTER, "", ".price = "), ("", DROP, "drop_over")],
+    ids=["a setter", "a method with no hints"],
+)
+def test_a_cache_goes_stale_through_a_member_that_no_test_calls(judged, item, basket, sign):
+    module = BASKET.format(item=item, basket=basket)
+    verdict = judged(
+        {"m.py": module, "test_m.py": BASKET_TEST}, {"m.py": with_a_cached_total(module)}
+    )
+    assert verdict.name == "differs" and sign in str(verdict.counterexample)
+
+
+def test_a_generator_must_go_on_reading_a_setting(judged):
+    module = """\
+_unit = "m"
+
+def use(unit: str):
+    global _unit
+    _unit = unit
+
+def labels(sizes: list[int]):
+    for size in sizes:
+        yield f"{size} {_unit}"
+"""
+    patched = module.replace("{_unit}", "{unit}").replace("    for ", "    unit = _unit\n    for ")
+    verdict = judged({"m.py": module}, {"m.py": patched})
+    assert verdict.name == "differs" and "use(" in str(verdict.counterexample)
+
+
+def test_a_snapshot_must_not_become_a_view_of_its_owner(judged):
+    module = """\
+class Log:
+    def __init__(self):
+        self._lines = []
+
+    def write(self, line):
+        self._lines.append(line)
+
+    def shouted(self):
+        for line in list(self._lines):
+            yield line.upper()
+"""
+    test = """\
+from m import Log
+
+def test():
+    log = Log()
+    log.write("a")
+    log.write("b")
+    assert list(log.shouted()) == ["A", "B"]
+"""
+    patched = module.replace("list(self._lines)", "self._lines")
+    assert judged({"m.py": module, "test_m.py": test}, {"m.py": patched}).name == "differs"
+
+
+def test_an_argument_is_given_twice_while_an_option_is_on(judged):
+    module = """\
+def pour(source: list[int], sink: list[int], empty: bool = False):
+    taken = list(source)
+    if empty:
+        source.clear()
+    sink.extend(taken)
+"""
+    patched = """\
+def pour(source: list[int], sink: list[int], empty: bool = False):
+    sink.extend(source)
+    if empty:
+        source.clear()
+"""
+    test = "from m import pour\ndef test():\n    pour([1, 2], [3])\n"
+    assert judged({"m.py": module, "test_m.py": test}, {"m.py": patched}).name == "differs"
+
+
+def test_an_option_of_another_module_is_set_along_with_other_data(judged):
+    store = """\
+import sqlite3
+
+def opened():
+    db = sqlite3.connect(":memory:")
+    db.execute("CREATE TABLE job (cost INTEGER NOT NULL)")
+    return db
+
+def add(db, cost, commit=True):
+    db.execute("INSERT INTO job VALUES (?)", (cost,))
+    if commit:
+        db.commit()
+"""
+    module = """\
+def cap(db, most):
+    dear = db.execute("SELECT rowid FROM job WHERE cost > ?", (most,)).fetchall()
+    with db:
+        db.executemany("DELETE FROM job WHERE rowid = ?", dear)
+"""
+    test = """\
+from m import cap
+from store import add, opened
+
+def test():
+    db = opened()
+    add(db, 9)
+    cap(db, 5)
+"""
+    patched = module.replace("    with db", "    if not dear:\n        return\n    with db")
+    verdict = judged({"m.py": module, "store.py": store, "test_m.py": test}, {"m.py": patched})
+    assert verdict.name == "differs" and "commit=False" in str(verdict.counterexample)
