@@ -52,7 +52,9 @@ def at(site: Site | None, home: str, work: Callable[[Scope], None]) -> None:
         sys.setprofile(None)
         if "asyncio" in sys.modules:
             loop.leave_running_loop()
-        scope = Scope(frame.f_globals, {**runner.fixtures_of(site.test), **frame.f_locals})
+        given = (frame.f_globals, {**runner.fixtures_of(site.test), **frame.f_locals})
+        # A fixture that the steps make must be missing, not None, if a variation drops its step.
+        scope = Scope(*({x: each[x] for x in each if x not in site.inlined} for each in given))
         try:
             sys.call_tracing(work, (scope,))
         except BaseException as error:

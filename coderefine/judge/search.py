@@ -35,8 +35,7 @@ from coderefine.judge.verdict import Dropped
 from coderefine.options import Options
 from coderefine.progress import Event, Progress
 from coderefine.project.paths import is_source
-from coderefine.source import names
-from coderefine.source.target import Target
+from coderefine.source.mentions import is_recursive
 from coderefine.wire import observation
 
 ROUND_CALLS, ROUND_SCENARIOS = 350, 120  # in a round of a search, whose winner is judged again
@@ -81,7 +80,7 @@ class Search:
         overriding = [each for heir in scope.heirs for each in heir.methods]
         self._constants = constants_of([*old, *new, *scope.subjects[:4], *overriding], loose)
         self._constants.converted = changed_conversions(old, new)
-        self._is_newly_recursive = any(map(_is_recursive, new)) and not any(map(_is_recursive, old))
+        self._is_newly_recursive = any(map(is_recursive, new)) and not any(map(is_recursive, old))
         self._changed = {each.node.name for each in scope.watched}
         public = (x for x in scope.edits if x.keeps_decorators and scope.is_public(x.either))
         compared = {each.either.name for each in public}
@@ -95,7 +94,10 @@ class Search:
         self.is_out_of_time = False
 
     def _varier(self, mutator: Mutator, keywords: Keywords) -> Varier:
-        walker = Walker(mutator, self._original.catalogue, self._examples)
+        # A guessed type may mislead, so it is risked only where something could be stale.
+        walker = Walker(
+            mutator, self._original.catalogue, self._examples, lambda: bool(self._tally.leads)
+        )
         writers = self._original.writers
         return Varier(mutator, walker, self._examples, writers, self._changed, keywords)
 
@@ -343,8 +345,3 @@ class Search:
 def _turn_ends(until: float, turns: int) -> float:
     now = time.monotonic()
     return now + (until - now) / turns
-
-
-def _is_recursive(function: Target) -> bool:
-    inner = [function.node, *(x for x in function.node.body if isinstance(x, names.Function))]
-    return any(each.name in names.used(*each.body) | names.attributes(each) for each in inner)

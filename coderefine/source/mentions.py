@@ -43,6 +43,11 @@ def _may_know(modules: Modules, path: str, home: str) -> bool:
     return stem_of(home).encode() in modules.read(path) and modules.may_reach(path, [home])
 
 
+def is_recursive(function: Target) -> bool:
+    inner = [function.node, *(x for x in function.node.body if isinstance(x, names.Function))]
+    return any(each.name in names.used(*each.body) | names.attributes(each) for each in inner)
+
+
 def relaid(edits: Iterable[Edit]) -> dict[str, set[str]]:
     """Each class whose objects now hold other attributes, with the private ones that they held."""
     was: dict[str, set[str]] = {}

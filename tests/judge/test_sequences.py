@@ -163,3 +163,165 @@ def test():
     patched = module.replace("    with db", "    if not dear:\n        return\n    with db")
     verdict = judged({"m.py": module, "store.py": store, "test_m.py": test}, {"m.py": patched})
     assert verdict.name == "differs" and "commit=False" in str(verdict.counterexample)
+
+
+def test_a_part_that_two_objects_hold_must_tell_both_of_a_change(judged):
+    module = """\
+class Rate:
+    def __init__(self, cents):
+        self._cents = cents
+
+    def change(self, cents):
+        self._cents = cents
+
+class Shift:
+    def __init__(self, rate):
+        self._rate = rate
+
+    def pay(self):
+        return 8 * self._rate._cents
+"""
+    patched = """\
+class Rate:
+    def __init__(self, cents):
+        self._cents, self._shift = cents, None
+
+    def change(self, cents):
+        self._cents = cents
+        if self._shift:
+            self._shift._pay = 8 * cents
+
+class Shift:
+    def __init__(self, rate):
+        self._pay, rate._shift = 8 * rate._cents, self
+
+    def pay(self):
+        return self._pay
+"""
+    test = """\
+from m import Rate, Shift
+
+def test():
+    rate = Rate(2)
+    shift = Shift(rate)
+    rate.change(3)
+    assert shift.pay() == 24
+"""
+    verdict = judged({"m.py": module, "test_m.py": test}, {"m.py": patched})
+    assert verdict.name == "differs" and str(verdict.counterexample).count("Shift(") == 2
+
+
+def test_a_fixture_whose_step_was_dropped_is_not_passed_as_none(judged):
+    module = """\
+class Key:
+    size = 3
+
+class Ring:
+    def __init__(self):
+        self._keys = []
+
+    def add(self, key):
+        self._keys.append(key)
+
+    def weight(self):
+        return sum(each.size for each in self._keys)
+"""
+    patched = module.replace("append(key)", "append((key.size, key)[1])")
+    test = """\
+import pytest
+from m import Key, Ring
+
+@pytest.fixture
+def key():
+    return Key()
+
+def test(key):
+    ring = Ring()
+    ring.add(key)
+    assert ring.weight() == 3
+"""
+    assert judged({"m.py": module, "test_m.py": test}, {"m.py": patched}).name == "same"
+
+
+def test_a_memo_must_not_travel_with_a_replaced_dataclass(judged):
+    module = """\
+from dataclasses import dataclass, field, replace
+
+@dataclass(frozen=True)
+class Tax:
+    rate: int
+
+    def on(self, cents: int):
+        return cents * self.rate
+
+def raised(tax):
+    return replace(tax, rate=tax.rate + 1)
+"""
+    memo = "    _known: dict = field(default_factory=dict, repr=False, compare=False)\n"
+    patched = module.replace("int\n\n", f"int\n{memo}\n").replace(
+        "cents * self.rate", "self._known.setdefault(cents, cents * self.rate)"
+    )
+    verdict = judged({"m.py": module}, {"m.py": patched})
+    assert verdict.name == "differs" and "replace(" in str(verdict.counterexample)
+
+
+def test_an_entry_is_registered_again_after_it_was_looked_up(judged):
+    module = """\
+from functools import cache
+
+_SIGNS = {"plus": "+", "minus": "-"}
+
+def sign(name):
+    def register(function):
+        _SIGNS[name] = function()
+    return register
+
+def _find(name):
+    return _SIGNS[name]
+
+def signed(name, text):
+    return _find(name) + text
+"""
+    test = """\
+from m import sign, signed
+
+def test():
+    @sign("about")
+    def about():
+        return "~"
+    assert signed("about", "1") == "~1"
+"""
+    patched = module.replace("def _find", "@cache\ndef _find")
+    assert judged({"m.py": module, "test_m.py": test}, {"m.py": patched}).name == "differs"
+
+
+def test_a_recursive_function_meets_nestings_that_no_test_has(judged):
+    module = """\
+def leaves(value):
+    if isinstance(value, list):
+        return sum(leaves(each) for each in value)
+    return leaves(list(value.values())) if isinstance(value, dict) else 1
+"""
+    patched = module.replace("leaves(each) for", "(type(each) is list) | leaves(each) for")
+    test = "from m import leaves\ndef test():\n    assert leaves([1, {'a': 2}]) == 2\n"
+    assert judged({"m.py": module, "test_m.py": test}, {"m.py": patched}).name == "differs"
+
+
+def test_dates_meet_across_the_turn_of_a_year(judged):
+    module = """\
+from datetime import date
+
+def is_same_week(one: date, other: date):
+    return one.isocalendar()[:2] == other.isocalendar()[:2]
+"""
+    patched = module.replace(
+        "one.isocalendar()[:2] == other.isocalendar()[:2]",
+        "(one.year, one.isocalendar().week) == (other.year, other.isocalendar().week)",
+    )
+    assert judged({"m.py": module}, {"m.py": patched}).name == "differs"
+
+
+def test_a_reproducer_imports_a_module_whose_name_the_source_gives_to_a_class(judged):
+    module = "from datetime import datetime\n\ndef day(at: datetime):\n    return at.day\n"
+    verdict = judged({"m.py": module}, {"m.py": module.replace("at.day", "at.month")})
+    assert verdict.name == "differs" and verdict.reproducer

@@ -127,6 +127,9 @@ def _another_moment(near: str, random: Random, kind: str) -> str:
         if moment.tzinfo and random.random() < 0.4:  # one instant, in another zone
             zone = datetime.datetime.fromisoformat(f"2024-01-01T00:00{random.choice(_ZONES)}")
             return moment.astimezone(zone.tzinfo).isoformat()
+        if random.random() < 0.3:  # about the turn of a year or a month
+            moment = moment.replace(month=random.choice((1, 1, 3, moment.month)), day=1)
+            days = random.choice((0, 0, -1, -2, 1, 364, 365))
         moment += datetime.timedelta(days, random.choice((0, 0, 1, 3600, 86399)))
     except (ValueError, OverflowError):
         moment = datetime.datetime(2024, 2, 29)

@@ -19,6 +19,7 @@ from coderefine.judge.inputs.mutate import CannotDraw, Mutator
 from coderefine.judge.inputs.steps import chained
 from coderefine.judge.inputs.trials import FEWEST_ITEMS, Origin, Trial
 from coderefine.judge.inputs.vary import Varier
+from coderefine.source.mentions import is_recursive
 from coderefine.wire.observation import CLOSURE
 from coderefine.wire.values import Node
 
@@ -112,6 +113,8 @@ class CallSearch:
             found = list(islice(edge_records(trial.data, self.form, self._constants), 600))
             room = self.caller.afford(EDGE_INPUTS) // len(chosen) // (10 if trial.size > 60 else 1)
             calls += Random(0).sample(found, min(room, len(found)))
+        for trial in chosen if is_recursive(self.caller.target) else ():
+            calls += islice(related.wrapped(trial.data, self._constants), RELATED_INPUTS)
         kin = (related.related_records(x.data, self.form, self._constants) for x in chosen)
         return self._trials(
             [*calls, *islice(chain.from_iterable(kin), self.caller.afford(RELATED_INPUTS))]

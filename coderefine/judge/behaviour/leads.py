@@ -86,17 +86,17 @@ class Leads:
 
     def _as_a_whole(self, varier: Varier, owner: str, trials: Sequence[Trial]) -> Iterator[Trial]:
         """Copying and `==` may read all of an object's state, and name none of it."""
-        ways = self._ways_to_copy(owner)
+        # Tests that copy it need no help: they are scenarios.
+        *_, name = re.split("[:.]", owner)
+        text = "\n".join(x.text for x in self._modules.mentioning([name]) if is_source(x.path))
+        ways = [way for way, words in _COPYING.items() if any(each in text for each in words)]
+        is_replaced = "dataclass" in text and "replace(" in text
         for trial, part in islice(self._holders(varier, owner, trials[::-1]), TRIES // 2):
             yield from (varier.on_copy(trial, part, way) for way in ways)
+            for at in self._comparison.oracle[trial].touched[-1:] * is_replaced:
+                yield from filter(None, [varier.on_edited_copy(trial, part, at)])
             if any(each.name == "__eq__" for each in self._catalogue(owner)):
                 yield varier.beside_earlier_self(trial, part)
-
-    def _ways_to_copy(self, owner: str) -> list[str]:
-        """Tests that copy it need no help: they are scenarios."""
-        *_, name = re.split("[:.]", owner)
-        texts = [x.text for x in self._modules.mentioning([name]) if is_source(x.path)]
-        return [way for way, words in _COPYING.items() if any(x in y for x in words for y in texts)]
 
 
 _ASKED = (messages.PROPERTY, messages.SETTER)

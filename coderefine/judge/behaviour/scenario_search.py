@@ -15,6 +15,7 @@ from coderefine.judge.inputs.keywords import Keywords, with_keywords
 from coderefine.judge.inputs.mutate import Mutator
 from coderefine.judge.inputs.scale import Scaler, miniature
 from coderefine.judge.inputs.scripts import Script
+from coderefine.judge.inputs.steps import earliest, inserted, repeated
 from coderefine.judge.inputs.trials import Origin, Trial
 from coderefine.judge.inputs.vary import Varier, with_other_data
 from coderefine.wire.observation import Observation
@@ -152,7 +153,15 @@ class ScenarioSearch:
         )
         varied = (trial.varied(None, each.fields) for each in records)
         pairs = zip_longest(self._varier.histories(trial, seen, world), varied)
-        return filter(None, chain.from_iterable(pairs))
+        return chain(filter(None, chain.from_iterable(pairs)), self._overwriting(trial))
+
+    def _overwriting(self, trial: Trial) -> Iterator[Trial]:
+        """What the script adds to a table may replace an entry that was looked up before."""
+        seen = self._oracle[trial]
+        for at in seen.touched[-1:] if self._comparison.tally.leads else ():
+            early = inserted(trial, earliest(trial, at), repeated(trial, at))
+            records = related.with_entries(trial.data, trial.form, seen.observation.survey)
+            yield from (early.varied(None, each.fields) for each in islice(records, 12))
 
     def _learn(self, family: _Family, trial: Trial, patched: Observation) -> None:
         seen = self._oracle[trial]

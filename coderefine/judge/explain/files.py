@@ -47,6 +47,7 @@ def pytest_file(source: Source, body: Sequence[str], modules: Modules, home: str
     else:
         test = _function(statements, ["tmp_path"] * ("tmp_path" in names.used(*statements)))
         own = names.used(test) & names.bound(*modules.file(source.home).tree.body)
+        own -= names.bound(*imports)  # as `datetime` may be the class there, and the module here
         before = ast.parse(f"from {home} import {', '.join(sorted(own))}").body if own else []
     used = names.used(test, *before)
     helpers = ast.parse(_NOTED).body if "noted" in used else []

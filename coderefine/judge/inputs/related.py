@@ -2,11 +2,13 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import combinations, islice, permutations, product
 from random import Random
 
 from coderefine.judge.inputs.constants import Constants
+from coderefine.judge.inputs.mutate import Mutator
 from coderefine.judge.inputs.recipes import fields_of, is_sealed, open_parts, with_fields
 from coderefine.judge.inputs.shapes import Form, Shape
 from coderefine.wire.observation import Approach, Comparison, Survey
@@ -180,6 +182,31 @@ def _around(number: float, kind: type) -> list[float]:
     if kind is int:
         return [round(number) + step for step in (0, -1, 1)]
     return [math.nextafter(number, way) for way in (number, -math.inf, math.inf)]
+
+
+def wrapped(data: Node, constants: Constants) -> Iterator[Node]:
+    """For a function that calls itself on the parts of its argument: each part in turn is put
+    inside each kind of collection that it tests the argument for."""
+    for name, value in data.fields.items():
+        tags = sorted(constants.tested.get(name, set()).intersection(_PLAIN_COLLECTIONS))
+        holders = (x for x in open_parts(value) if tag_of(x) in tags and _is_unshared(x))
+        items = (y for x in holders for y in fields_of(x).values())
+        for old, tag in product(islice(items, _MAX_COUNT), tags):
+            new = with_fields(Node(tag), {"a": old})
+            yield with_fields(data, data.fields | {name: _replaced(value, old, new)})
+
+
+def renamed(data: Node, form: Form, mutator: Mutator) -> Node | None:
+    """One value changed wherever it occurs, so that what it joins stays joined."""
+    counts = Counter(x for x in data.children if type(x) in (str, int))
+    names = [x for x, each in data.fields.items() if type(each) in (str, int) and counts[each] > 1]
+    if not names:
+        return None
+    name = mutator.random.choice(names)
+    old = data.fields[name]
+    mutator.begin(())
+    made: Node = _replaced(data, old, mutator.mutate(old, (form.fields or {})[name], 0))
+    return made
 
 
 def nested(data: Node) -> Iterator[Node]:

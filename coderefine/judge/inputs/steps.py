@@ -27,6 +27,13 @@ def repeated(trial: Trial, at: int) -> Addition:
     return Addition([_assigning_anew(trial, trial.steps[at])])
 
 
+def earliest(trial: Trial, at: int) -> int:
+    """The first place where all that the step needs has been made."""
+    needed = trial.steps[at].names - assigned_by(trial.steps[at].text)
+    made = [x for x, step in enumerate(trial.steps[:at], 1) if assigned_by(step.text) & needed]
+    return max(made, default=0)
+
+
 def _assigning_anew(trial: Trial, step: Step) -> Step:
     target, is_assignment, rest = step.text.partition(" = ")
     is_simple = is_assignment and target.isidentifier()
@@ -44,6 +51,21 @@ def _with_block(trial: Trial, at: int) -> list[Step]:
 def replaced(trial: Trial, at: int, addition: Addition) -> Trial:
     changed, gone = inserted(trial, at, addition), at + len(addition.steps)
     return changed.varied([*changed.steps[:gone], *changed.steps[gone + 1 :]])
+
+
+def with_twin(trial: Trial, variable: str) -> Trial:
+    """A second object is made and used like that one, step by step, with data of its own."""
+    own = [each for each in trial.steps if variable in each.names]
+    used = {name for step in own for name in step.names}
+    data = {x: y for x, y in trial.data.fields.items() if x in used and recipes.is_plain(y)}
+    mapping: dict[str, str] = {}
+    for name in sorted(set(data).union(*(assigned_by(step.text) for step in own))):
+        mapping[name] = trial.fresh(name.rstrip("0123456789"), mapping.values())
+    twins = {step: [step._replace(text=renamed(step.text, mapping))] for step in own}
+    steps = [each for step in trial.steps for each in (step, *twins.get(step, ()))]
+    shapes = {mapping[x]: each for x, each in trial.shapes.items() if x in data}
+    made = trial.varied(steps, {mapping[x]: recipes.relabelled(data[x], 10**7) for x in data})
+    return replace(made, shapes={**trial.shapes, **shapes})
 
 
 def chained(trials: Sequence[Trial], shared: Collection[str] = ()) -> Trial:

@@ -7,14 +7,21 @@ from itertools import islice
 
 from coderefine.guest.values import iterators
 from coderefine.guest.values.callbacks import FAULT
-from coderefine.judge.inputs import edits, recipes
+from coderefine.judge.inputs import edits, recipes, related
 from coderefine.judge.inputs.edits import Edit
 from coderefine.judge.inputs.flatten import SERVING
 from coderefine.judge.inputs.keywords import Keywords, with_keywords
 from coderefine.judge.inputs.mutate import Mutator
 from coderefine.judge.inputs.shapes import Form, Learner, Shape
 from coderefine.judge.inputs.shrink import without_a_keyword
-from coderefine.judge.inputs.steps import appended, inserted, repeated, replaced
+from coderefine.judge.inputs.steps import (
+    appended,
+    earliest,
+    inserted,
+    repeated,
+    replaced,
+    with_twin,
+)
 from coderefine.judge.inputs.trials import Role, Step, Trial, names_in
 from coderefine.judge.inputs.views import Part, Seen, parts_of
 from coderefine.judge.inputs.walk import Addition, Example, Walker, assigned_by, renamed
@@ -56,6 +63,7 @@ class Varier:
         ways = [self._after_spoiling, self._after_edit, self._after_edit, self._while_lazy]
         ways += [self._while_lazy, self._with_fault, self._with_fault, self._with_closure]
         ways += [self._after_writer] * min(6, 2 * len(self._writers))
+        ways += [self._with_twin] * trial.source.is_scenario
         ways += [self._after_distant_edit] * 6 * bool(seen.observation.reads)
         yield from filter(None, (way(trial, seen, at) for way in ways))
         yield from islice(_with_defaults(trial, seen), 4 * trial.source.is_scenario)
@@ -87,7 +95,7 @@ class Varier:
         if is_scenario:
             ways += [self._rearranged, self._read_early, self._with_borrowed, self._in_a_loop] * 2
             ways += [self._with_other_keyword, self._after_walk, self._after_walk]
-            ways += [self._against_a_default, self._against_a_default, self._taken_slowly]
+            ways += [self._against_a_default] * 2 + [self._taken_slowly, self._with_twin]
             ways += [lambda *_: self._in_other_world(trial, at, world)] * 4
         self._mutator.begin(recipes.scalars_in(trial.data))
         found = (self._random.choice(ways)(trial, seen, at) for _ in range(6))
@@ -275,6 +283,19 @@ class Varier:
         self._mutator.begin(recipes.scalars_in(trial.data))
         return self._walked(copied, Part(name, part.node)) or copied
 
+    def on_edited_copy(self, trial: Trial, part: Part, at: int) -> Trial | None:
+        """That step again, on what `dataclasses.replace` makes of its object."""
+        edit = edits.edit_of(part, self._mutator) if part.place in trial.steps[at].names else None
+        if not edit:
+            return None
+        name, change = trial.fresh("copied"), edit.text.removeprefix(f"{part.place}.")
+        text = f"import dataclasses; {name} = dataclasses.replace({part.place}, {change})"
+        trial = appended(trial, self._addition(trial, edit._replace(text=text), Role.ADDED))
+        again = (
+            Step(renamed(x.text, {part.place: name}), x.role) for x in repeated(trial, at).steps
+        )
+        return appended(trial, Addition(list(again)))
+
     def beside_earlier_self(self, trial: Trial, part: Part) -> Trial:
         """Whether it equals a copy from before it was used."""
         name, holders = trial.fresh("unused"), names_in(part.place)
@@ -304,11 +325,14 @@ class Varier:
 
     def _read_early(self, trial: Trial, seen: Seen, at: int) -> Trial | None:
         """What is read before a change, as well as after it, shows a stale cache."""
-        needed = trial.steps[at].names - assigned_by(trial.steps[at].text)
-        made = [x for x, step in enumerate(trial.steps[:at]) if assigned_by(step.text) & needed]
-        return inserted(
-            trial, self._random.randint(max(made, default=-1) + 1, at), repeated(trial, at)
-        )
+        return inserted(trial, self._random.randint(earliest(trial, at), at), repeated(trial, at))
+
+    def _with_twin(self, trial: Trial, seen: Seen, at: int) -> Trial | None:
+        """Two objects may come to share what was one's own."""
+        made = {name for step in trial.steps[:at] for name in assigned_by(step.text)}
+        found = [each.place for each in self.objects(trial, seen) if each.place in made]
+        used = [each for each in found if each in trial.steps[at].names]
+        return with_twin(trial, self._random.choice(used or found)) if found else None
 
     def _with_borrowed(self, trial: Trial, seen: Seen, at: int) -> Trial | None:
         examples = [each for each in self._examples if not each.receiver]
@@ -387,4 +411,5 @@ class Varier:
 
 
 def with_other_data(trial: Trial, mutator: Mutator, form: Form) -> Trial:
-    return trial.varied(None, mutator.mutate_record(trial.data, form).fields)
+    joined = mutator.random.random() < 0.15 and related.renamed(trial.data, form, mutator)
+    return trial.varied(None, (joined or mutator.mutate_record(trial.data, form)).fields)

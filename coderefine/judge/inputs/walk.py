@@ -95,9 +95,15 @@ def examples_in(trial: Trial, seen: Seen) -> Iterator[Example]:
 
 
 class Walker:
-    def __init__(self, mutator: Mutator, catalogue: Catalogue, examples: Sequence[Example]) -> None:
+    def __init__(
+        self,
+        mutator: Mutator,
+        catalogue: Catalogue,
+        examples: Sequence[Example],
+        may_guess: Callable[[], bool],
+    ) -> None:
         self._mutator, self._catalogue, self._random = mutator, catalogue, mutator.random
-        self._examples = examples
+        self._examples, self._may_guess = examples, may_guess
         self._forms: dict[tuple[str, str, str], Form] = {}
 
     def members(self, owner: str) -> list[str]:
@@ -164,6 +170,8 @@ class Walker:
         known, addition = self._forms[key], Addition([])
         shapes = known.fields or {}
         unknown = sorted(x for x in known.required if not shapes[x].is_known)
+        if unknown and not self._may_guess():
+            return None
         form = replace(known, fields=shapes | {x: self._guess(trial, part, x) for x in unknown})
         try:
             arguments = self._mutator.draw_form(form, Shape(), 0).fields
