@@ -67,21 +67,19 @@ class Leads:
         for owner in (each for each in by_class if not each.endswith(":")):
             self._comparison.check(list(self._as_a_whole(varier, owner, by_class[owner])))
 
-    def _holders(
-        self, varier: Varier, owner: str, trials: Sequence[Trial]
-    ) -> Iterator[tuple[Trial, Part]]:
+    def _holders(self, owner: str, trials: Sequence[Trial]) -> Iterator[tuple[Trial, Part]]:
         module, _, name = owner.partition(":")
         for trial in [*trials, *trials]:
             parts = [Part(module, Node("name", owner))]
             if name:
-                every = varier.objects(trial, self._comparison.oracle[trial])
+                every = self._comparison.oracle[trial].objects(len(trial.steps))
                 parts = [each for each in every if each.node.detail == owner]
             yield from ((trial, part) for part in parts[:2])
 
     def _calling(
         self, varier: Varier, lead: Lead, reader: str, trials: Sequence[Trial]
     ) -> Iterator[Trial]:
-        holders = self._holders(varier, lead.owner, trials)
+        holders = self._holders(lead.owner, trials)
         return filter(None, (varier.through(trial, part, [reader]) for trial, part in holders))
 
     def _as_a_whole(self, varier: Varier, owner: str, trials: Sequence[Trial]) -> Iterator[Trial]:
@@ -91,7 +89,7 @@ class Leads:
         text = "\n".join(x.text for x in self._modules.mentioning([name]) if is_source(x.path))
         ways = [way for way, words in _COPYING.items() if any(each in text for each in words)]
         is_replaced = "dataclass" in text and "replace(" in text
-        for trial, part in islice(self._holders(varier, owner, trials[::-1]), TRIES // 2):
+        for trial, part in islice(self._holders(owner, trials[::-1]), TRIES // 2):
             yield from (varier.on_copy(trial, part, way) for way in ways)
             for at in self._comparison.oracle[trial].touched[-1:] * is_replaced:
                 yield from filter(None, [varier.on_edited_copy(trial, part, at)])

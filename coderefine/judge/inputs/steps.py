@@ -27,6 +27,11 @@ def repeated(trial: Trial, at: int) -> Addition:
     return Addition([_assigning_anew(trial, trial.steps[at])])
 
 
+def again_after(trial: Trial, at: int, addition: Addition) -> Trial:
+    trial = appended(trial, addition)
+    return appended(trial, repeated(trial, at))
+
+
 def earliest(trial: Trial, at: int) -> int:
     """The first place where all that the step needs has been made."""
     needed = trial.steps[at].names - assigned_by(trial.steps[at].text)

@@ -1,43 +1,26 @@
 """Varies an input's steps: what a caller, or the world, might do between and after them."""
 
-import ast
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 
 from coderefine.guest.values import iterators
 from coderefine.guest.values.callbacks import FAULT
 from coderefine.judge.inputs import edits, recipes, related
 from coderefine.judge.inputs.edits import Edit
-from coderefine.judge.inputs.flatten import SERVING
-from coderefine.judge.inputs.keywords import Keywords, with_keywords
+from coderefine.judge.inputs.keywords import Keywords
 from coderefine.judge.inputs.mutate import Mutator
+from coderefine.judge.inputs.rewrite import Rewriter, Way, with_defaults
 from coderefine.judge.inputs.shapes import Form, Learner, Shape
-from coderefine.judge.inputs.shrink import without_a_keyword
-from coderefine.judge.inputs.steps import (
-    appended,
-    earliest,
-    inserted,
-    repeated,
-    replaced,
-    with_twin,
-)
+from coderefine.judge.inputs.steps import again_after, appended, inserted, repeated
 from coderefine.judge.inputs.trials import Role, Step, Trial, names_in
 from coderefine.judge.inputs.views import Part, Seen, parts_of
 from coderefine.judge.inputs.walk import Addition, Example, Walker, assigned_by, renamed
-from coderefine.wire.values import Node, tag_of
+from coderefine.wire.values import Node
 
 MAX_STEPS = 160
 _AT_ONCE = re.compile(r"^(\w+) = (?:list|tuple)\(([\w.]+\([^()]*\))\)$")
 _NO_ERROR, _ERROR = "(None, None, None)", f"(RuntimeError, {FAULT}, None)"
-
-
-def _with_defaults(trial: Trial, seen: Seen) -> Iterator[Trial]:
-    """Each keyword left out in turn, where a step runs changed code."""
-    for at in seen.touched:
-        for text in without_a_keyword(trial.steps[at].text):
-            step = trial.steps[at]._replace(text=text)
-            yield trial.varied([*trial.steps[:at], step, *trial.steps[at + 1 :]])
 
 
 class Varier:
@@ -53,8 +36,8 @@ class Varier:
         """`writers` are public functions that change their module's globals, as (module, name).
         Members named in `favoured` are called most."""
         self._mutator, self._walker, self._random = mutator, walker, mutator.random
-        self._examples, self._writers, self._favoured = examples, writers, favoured
-        self._keywords = keywords
+        self._writers, self._favoured = writers, favoured
+        self._rewriter = Rewriter(mutator, walker, examples, keywords)
 
     def histories(self, trial: Trial, seen: Seen, world: Sequence[str]) -> Iterator[Trial]:
         """One of each kind, and each edit of the world."""
@@ -63,10 +46,10 @@ class Varier:
         ways = [self._after_spoiling, self._after_edit, self._after_edit, self._while_lazy]
         ways += [self._while_lazy, self._with_fault, self._with_fault, self._with_closure]
         ways += [self._after_writer] * min(6, 2 * len(self._writers))
-        ways += [self._with_twin] * trial.source.is_scenario
+        ways += [self._rewriter.twinned] * trial.source.is_scenario
         ways += [self._after_distant_edit] * 6 * bool(seen.observation.reads)
         yield from filter(None, (way(trial, seen, at) for way in ways))
-        yield from islice(_with_defaults(trial, seen), 4 * trial.source.is_scenario)
+        yield from islice(with_defaults(trial, seen), 4 * trial.source.is_scenario)
         for text in world:
             yield self.again_after_edit(trial, text, at)
             if trial.source.is_scenario:
@@ -76,7 +59,7 @@ class Varier:
         return self._with_closure(trial, seen, 0)
 
     def again_after_edit(self, trial: Trial, edit: str, at: int = 0) -> Trial:
-        return self._again_after(trial, at, Addition([Step(edit, Role.EDIT_WORLD)]))
+        return again_after(trial, at, Addition([Step(edit, Role.EDIT_WORLD)]))
 
     def vary(self, trial: Trial, seen: Seen, world: Sequence[str]) -> Trial | None:
         if not seen.is_whole:
@@ -85,7 +68,7 @@ class Varier:
             return None
         is_scenario = trial.source.is_scenario
         at = self._random.choice(seen.touched or [0]) if is_scenario else 0
-        ways: list[Callable[[Trial, Seen, int], Trial | None]] = [
+        ways: list[Way] = [
             *(self._after_spoiling, self._after_edit, self._after_edit, self._while_lazy),
             lambda *_: self._in_other_world_while_lazy(trial, seen, at, world),
             *(self._with_fault, self._with_closure, self._after_writer),
@@ -93,17 +76,11 @@ class Varier:
             lambda *_: self._in_other_world(trial, at, world),
         ]
         if is_scenario:
-            ways += [self._rearranged, self._read_early, self._with_borrowed, self._in_a_loop] * 2
-            ways += [self._with_other_keyword, self._after_walk, self._after_walk]
-            ways += [self._against_a_default] * 2 + [self._taken_slowly, self._with_twin]
+            ways += [*self._rewriter.ways(), *[self._after_walk] * 2, self._taken_slowly]
             ways += [lambda *_: self._in_other_world(trial, at, world)] * 4
         self._mutator.begin(recipes.scalars_in(trial.data))
         found = (self._random.choice(ways)(trial, seen, at) for _ in range(6))
         return next(filter(None, found), None)
-
-    def _again_after(self, trial: Trial, at: int, addition: Addition) -> Trial:
-        trial = appended(trial, addition)
-        return appended(trial, repeated(trial, at))
 
     def _addition(self, trial: Trial, edit: Edit, role: Role) -> Addition:
         name = trial.fresh("edited")
@@ -115,7 +92,7 @@ class Varier:
         edit = edits.spoiling(
             [x for name in made & held.keys() for x in parts_of(name, held[name])]
         )
-        return edit and self._again_after(trial, at, self._addition(trial, edit, Role.EDIT_RESULT))
+        return edit and again_after(trial, at, self._addition(trial, edit, Role.EDIT_RESULT))
 
     def _edit(self, trial: Trial, seen: Seen, at: int, *, near: bool) -> Addition | None:
         """Of something that the step was given, or that was at hand before it."""
@@ -138,11 +115,11 @@ class Varier:
         far = [(x, y) for x, y in trial.data.fields.items() if x not in trial.steps[at].names]
         parts = [x for each in far for x in parts_of(*each) if x.node.tag in edits.EDITABLE]
         edit = edits.edit_of(self._random.choice(parts), self._mutator) if parts else None
-        return edit and self._again_after(trial, at, self._addition(trial, edit, Role.EDIT_WORLD))
+        return edit and again_after(trial, at, self._addition(trial, edit, Role.EDIT_WORLD))
 
     def _after_edit(self, trial: Trial, seen: Seen, at: int) -> Trial | None:
         addition = self._edit(trial, seen, at, near=False)
-        return self._again_after(trial, at, addition) if addition else None
+        return again_after(trial, at, addition) if addition else None
 
     def _lazy_parts(self, seen: Seen, at: int) -> list[Part]:
         return [each for each in seen.parts(at + 1) if each.node.tag == iterators.LAZY]
@@ -229,7 +206,7 @@ class Varier:
 
     def _after_writer(self, trial: Trial, seen: Seen, at: int) -> Trial | None:
         addition = self._writing(trial)
-        return self._again_after(trial, at, addition) if addition else None
+        return again_after(trial, at, addition) if addition else None
 
     def _writing(self, trial: Trial) -> Addition | None:
         if not self._writers:
@@ -245,17 +222,11 @@ class Varier:
         is_before = trial.source.is_scenario and self._random.random() < 0.6
         if not chosen:
             return None
-        return (
-            inserted(trial, at, addition) if is_before else self._again_after(trial, at, addition)
-        )
-
-    def objects(self, trial: Trial, seen: Seen) -> list[Part]:
-        parts = [each for each in seen.parts(len(trial.steps)) if each.node.tag == "object"]
-        return [each for each in parts if not each.place.startswith("seen")]
+        return inserted(trial, at, addition) if is_before else again_after(trial, at, addition)
 
     def _after_walk(self, trial: Trial, seen: Seen, at: int) -> Trial | None:
         """Go on from the end, with a few members of one object, and then with the changed ones."""
-        parts = self.objects(trial, seen)
+        parts = seen.objects(len(trial.steps))
         tops = [each for each in parts if each.place.isidentifier()]
         part = self._random.choice(self._random.choice((tops, tops, parts)) or parts or [None])
         walked = part and self._walked(trial, part)
@@ -312,102 +283,6 @@ class Varier:
             if addition := self._walker.call(trial, part, name):
                 trial = appended(trial, addition)
         return None if trial is start else trial
-
-    def _rearranged(self, trial: Trial, seen: Seen, at: int) -> Trial | None:
-        steps = list(trial.steps)
-        serving = [x for x, step in enumerate(steps) if SERVING.search(step.text)]
-        first = min(max(serving, default=-2) + 2, len(steps) - 1)  # past the thread's start too
-        one, other = (self._random.randrange(first, len(steps)) for _ in range(2))
-        way = self._random.choice(("drop", "repeat", "move"))
-        step = steps[one] if way == "repeat" else steps.pop(one)
-        steps[max(one, other) : max(one, other)] = [step] * (way != "drop")
-        return trial.varied(steps) if steps else None
-
-    def _read_early(self, trial: Trial, seen: Seen, at: int) -> Trial | None:
-        """What is read before a change, as well as after it, shows a stale cache."""
-        return inserted(trial, self._random.randint(earliest(trial, at), at), repeated(trial, at))
-
-    def _with_twin(self, trial: Trial, seen: Seen, at: int) -> Trial | None:
-        """Two objects may come to share what was one's own."""
-        made = {name for step in trial.steps[:at] for name in assigned_by(step.text)}
-        found = [each.place for each in self.objects(trial, seen) if each.place in made]
-        used = [each for each in found if each in trial.steps[at].names]
-        return with_twin(trial, self._random.choice(used or found)) if found else None
-
-    def _with_borrowed(self, trial: Trial, seen: Seen, at: int) -> Trial | None:
-        examples = [each for each in self._examples if not each.receiver]
-        addition = self._walker.borrow(trial, self._random.choice(examples)) if examples else None
-        return self._again_after(trial, at, addition) if addition else None
-
-    def _in_a_loop(self, trial: Trial, seen: Seen, at: int) -> Trial | None:
-        """One step many times over, with other keys: tables grow, and entries collide."""
-        step, data = trial.steps[at], trial.data.fields
-        keys = sorted(x for x in step.names & data.keys() if tag_of(data[x]) in ("int", "str"))
-        if not keys or "\n" in step.text:
-            return None
-        key, many, each = self._random.choice(keys), trial.fresh("many"), trial.fresh("_each")
-        stride, count = self._random.choice((1, 1, 3, 8, 16)), self._random.choice((3, 6, 13, 40))
-        numbers = [stride * x for x in range(count)] + [
-            self._random.randrange(20) for _ in range(4)
-        ]
-        is_text = type(data[key]) is str and self._random.random() < 0.5
-        values = Node("list", None, [f"{data[key]}{x}" for x in numbers] if is_text else numbers)
-        if type(data[key]) is str and not is_text and not self._takes_numbers(trial):
-            return None
-        text = (
-            f"for {each} in {many}:\n    {self._chained(renamed(step.text, {key: each}), seen, at)}"
-        )
-        shape = Learner(self._mutator.constants, edits.bound_for(values)).shape([values])
-        return inserted(
-            trial, at + 1, Addition([Step(text, Role.ADDED)], {many: values}, {many: shape})
-        )
-
-    def _takes_numbers(self, trial: Trial) -> bool:
-        return any(type(each) is int for each in recipes.scalars_in(trial.data))
-
-    def _chained(self, text: str, seen: Seen, at: int) -> str:
-        """`new = old.set(…)` goes on from `new`, if that is another of the same class."""
-        found = re.fullmatch(r"(\w+) = (\w+)(\..*)", text)
-        held = seen.variables(at + 1)
-        classes = (
-            {getattr(held.get(name), "detail", name) for name in found.group(1, 2)} if found else ()
-        )
-        return found.expand(r"\1 = \1\3") if found and len(classes) == 1 else text
-
-    def _with_other_keyword(self, trial: Trial, seen: Seen, at: int) -> Trial | None:
-        """An optional argument left out, or given as another test gives it."""
-        at = self._random.choice((at, self._random.randint(0, at)))
-        step = trial.steps[at]
-        ways = [Addition([step._replace(text=x)]) for x in without_a_keyword(step.text)]
-        callee = re.match(r"\w+ = (?:await )?([\w.]+)\(", step.text)
-        alike = [x for x in self._examples if callee and callee.group(1).endswith(x.name)]
-        for example in self._random.sample(alike, min(len(alike), 8)):
-            ways += filter(None, [self._with_keywords_of(trial, step, example)])
-        return replaced(trial, at, self._random.choice(ways)) if ways else None
-
-    def _against_a_default(self, trial: Trial, seen: Seen, at: int) -> Trial | None:
-        ways = [each for _, each in islice(with_keywords(trial, at + 1, self._keywords), 30)]
-        return self._random.choice(ways) if ways else None
-
-    def _with_keywords_of(self, trial: Trial, step: Step, example: Example) -> Addition | None:
-        addition = self._walker.borrow(trial, example, "_")
-        if not addition:
-            return None
-        mine, theirs = ast.parse(step.text), ast.parse(addition.steps.pop().text)
-        call, other = (
-            next((x for x in ast.walk(each) if isinstance(x, ast.Call)), None)
-            for each in (mine, theirs)
-        )
-        new = (
-            [x for x in other.keywords if x.arg not in [y.arg for y in call.keywords]]
-            if call and other
-            else []
-        )
-        if not call or not new:
-            return None
-        call.keywords.append(self._random.choice(new))
-        addition.steps.append(step._replace(text=ast.unparse(mine)))
-        return addition
 
 
 def with_other_data(trial: Trial, mutator: Mutator, form: Form) -> Trial:

@@ -72,6 +72,11 @@ class Seen:
     def parts(self, steps: int) -> list[Part]:
         return [x for name, view in self.variables(steps).items() for x in parts_of(name, view)]
 
+    def objects(self, steps: int) -> list[Part]:
+        """But for those in `seen`, where a script keeps what its assertions looked at."""
+        found = (each for each in self.parts(steps) if each.node.tag == "object")
+        return [each for each in found if not each.place.startswith("seen")]
+
 
 def parts_of(place: str, view: Value) -> Iterator[Part]:
     """The nearest first."""
