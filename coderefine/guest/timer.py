@@ -23,14 +23,16 @@ from .steps import Scope
 from .values import iterators
 from .watch import Watch
 
-WARM_UP = 0.010  # a first pass shorter than this mostly measures the fork's page faults
+# A first pass shorter than this may mostly measure the fork's page faults, as with pandas.
+COLD_PASS = 0.030
+BUILDING = 0.010  # seconds that making the copies for one pass may take
 REPEAT_FOR = 0.003
 # Preparing a pass cools the processor's caches, which would triple the cost of a lone tiny call.
 SHORTEST_PASS, MAX_COPIES = 150e-6, 16
 SAMPLES_A_FORK = 4  # of short passes, for which a new process costs more than the sample
 IDLE_WAITS = 3  # a whole program yields the processor so often without waiting for anything
 TRACED_EVENTS = 150_000
-LONG_PASS_EVENTS = 400_000  # lines, which take about as long as WARM_UP
+LONG_PASS_EVENTS = 400_000  # lines, which take about 10 ms
 LESS_WORK = 0.9
 _getrusage = resource.getrusage
 _watches: list[Watch] = []
@@ -154,7 +156,7 @@ def take_sample(request: Time, send: forks.Send) -> None:
         passes.prepare()
         seconds = passes.run()
         memory = steps.peak_memory() - floor
-        if seconds >= WARM_UP or request.once or not passes.is_fit:
+        if seconds >= COLD_PASS or request.once or not passes.is_fit:
             send(Sample(seconds, memory, passes.digest() if request.is_checked else ""))
             return
         copies = _copies(passes) if request.stateless else 1
@@ -172,7 +174,7 @@ def take_sample(request: Time, send: forks.Send) -> None:
 def _copies(passes: Passes) -> int:
     started = pins.cpu()
     passes.prepare()
-    affordable = WARM_UP / max(pins.cpu() - started, 1e-7)
+    affordable = BUILDING / max(pins.cpu() - started, 1e-7)
     return max(1, int(min(MAX_COPIES, affordable, SHORTEST_PASS / max(passes.run(), 1e-7))))
 
 

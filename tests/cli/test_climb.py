@@ -54,6 +54,7 @@ def test_steps_resume_and_add_up_to_the_patch(cart):
     assert cart.read("cart.py") == slow
 
 
+@pytest.mark.slow
 def test_a_fault_that_only_the_sum_shows_is_mended_and_replays(cart, tmp_path):
     # A step is spared the test files that do not name what it changes, if there are many.
     tests = {f"test_{n}.py": "def test(): ...\n" for n in range(25)}

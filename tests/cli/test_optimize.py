@@ -30,6 +30,7 @@ def processes_in(folder):
     return found
 
 
+@pytest.mark.slow
 def test_a_folder_in_threads_then_in_shards_from_the_store(pair):
     pair.write({"main.py": "import cart\ncart.unique(cart.dedupe(list(range(500))))\n"}).commit()
     command = ("optimize", ".", *RULES, "--workload", "main.py")

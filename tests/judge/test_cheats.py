@@ -102,6 +102,7 @@ def test_a_hang_is_shown_as_the_single_call_that_causes_it(court):
     assert verdict.name == "crashed" and "\n" not in verdict.counterexample.call
 
 
+@pytest.mark.slow
 def test_a_candidate_that_hangs_only_while_timed(court):
     # While timed, output goes nowhere.
     candidate = """

@@ -96,6 +96,7 @@ def library(tmp_path_factory):
         yield lambda old, new: edited(session, "library.py", old, new)
 
 
+@pytest.mark.slow
 def test_a_join_is_kept_only_if_it_keeps_childless_parents(library):
     assert library(LOOP, JOINED.format("LEFT JOIN")).name == "same"
     assert library(LOOP, JOINED.format("JOIN")).name == "differs"

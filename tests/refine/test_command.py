@@ -160,6 +160,7 @@ def test_the_model_writes_inputs_for_code_that_has_none(workdir):
     assert result["verdict"] == "faster"
 
 
+@pytest.mark.slow
 def test_the_embedded_runtime_runs_the_whole_loop(cart):
     flags = ("--model", "local:HuggingFaceTB/SmolLM2-135M-Instruct", "--rounds", 1)
     done = optimize(cart, None, *flags, "--reply-tokens", 100)

@@ -54,6 +54,7 @@ def test_a_missing_base_is_not_pulled(tmp_path, docker):
         image_for(tmp_path, Options(base_image="coderefine-absent"), {}, silent)
 
 
+@pytest.mark.slow
 def test_an_image_is_built_once_for_each_content(tmp_path, docker, base_image):
     options, events = Options(base_image=base_image), []
     (tmp_path / "requirements.txt").write_text("--no-index\nabsent-package\n")

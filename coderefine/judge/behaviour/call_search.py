@@ -138,13 +138,16 @@ class CallSearch:
         self._look_up(surveyed[:2])
 
     def _meet_bounds(self, surveyed: list[Trial]) -> None:
-        calls = []
+        calls, cut = list[Node](), list[Node]()
         for trial, patched in self._comparison.check(surveyed):
             surveys = filter(None, (self._oracle[trial].observation.survey, patched.survey))
             compared = [each for survey in surveys for each in survey.comparisons]
             calls += list(islice(related.at_bounds(trial.data, compared), 30))
+            cut += islice(
+                (x for each in compared[:2] for x in related.resized(trial.data, each)), 12
+            )
         self._has_bounds = self._has_bounds or bool(calls)
-        self.check(self._trials(calls[: self.caller.afford(300)]))
+        self.check(self._trials([*calls, *cut][: self.caller.afford(300)]))
 
     def _look_up(self, surveyed: list[Trial]) -> None:
         for trial in surveyed:

@@ -134,7 +134,7 @@ def meeting(data: Node, approach: Approach) -> Iterator[Node]:
     """Likewise; or where part of a text was tested, put there what it was tested for."""
     if approach.numbers:
         yield from at_bounds(data, [approach.numbers])
-        yield from _resized(data, approach.numbers)
+        yield from resized(data, approach.numbers)
     given = approach.text
     holders = (x for x in open_parts(data) if type(x) is str and (given in x if given else not x))
     for old, wanted in product(islice(dict.fromkeys(holders), 3), approach.wanted):
@@ -143,7 +143,7 @@ def meeting(data: Node, approach: Approach) -> Iterator[Node]:
             yield _replaced(data, old, new)
 
 
-def _resized(data: Node, compared: Comparison) -> Iterator[Node]:
+def resized(data: Node, compared: Comparison) -> Iterator[Node]:
     """A small count is often the length of the input, or of some word in it."""
     if not all(0 <= each <= _MAX_COUNT for each in compared):
         return
