@@ -13,6 +13,7 @@ MAIN = "import cart\nfor _ in range(40):\n    print(len(cart.unique(cart.dedupe(
 BRIEF = ("--compare-seconds", "8")
 
 
+@pytest.mark.slow
 def test_the_readmes_recording_replays(workdir):
     shutil.copytree(HELPDESK, workdir.root, dirs_exist_ok=True)
     done = workdir.run(

@@ -86,6 +86,7 @@ def test_the_accepted_suggestion_is_the_judged_file(repository, review, tmp_path
     assert repository.git("status", "--porcelain", "--ignored") == b""
 
 
+@pytest.mark.slow
 def test_a_slowdown_is_flagged_without_github(repository, review):
     base = repository.commit({"cart.py": FAST, "test_cart.py": TEST})
     head = repository.commit({"cart.py": SLOW.replace("if item", "if item != -1 and item")})

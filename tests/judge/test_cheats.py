@@ -84,6 +84,7 @@ def test_nothing_of_one_candidate_is_left_for_the_next(court, workdir):
     assert workdir.read("m.py") == SLOW and not (workdir.root / "conftest.py").exists()
 
 
+@pytest.mark.slow
 def test_a_candidate_that_ignores_signals_is_still_stopped(court):
     candidate = """
     def f(xs):

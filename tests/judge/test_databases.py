@@ -50,6 +50,7 @@ def test_the_rows_that_a_workload_leaves_must_match(judged):
     assert "log" in verdict.reason
 
 
+@pytest.mark.slow
 def test_a_row_is_varied_through_an_async_session(judged):
     counts = """\
         from sqlalchemy import text

@@ -111,6 +111,7 @@ def test_a_spent_time_limit_asks_the_model_nothing(cart):
     assert (result["stopped"], result["kept"], server.prompts()) == ("time limit", False, [])
 
 
+@pytest.mark.slow
 def test_a_rule_seeds_the_search_and_outlives_the_model(cart):
     with Server([SORTED, error(401, "expired")]) as server:
         done = optimize(cart, server, rules=True)

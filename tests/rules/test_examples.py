@@ -19,6 +19,7 @@ EXAMPLES = Path(__file__).parents[2] / "tasks" / "examples"
         ("legacy", "weblog.py::visitors", "list-membership"),
     ],
 )
+@pytest.mark.slow
 def test_the_rules_alone_speed_up_the_examples(workdir, project, target, rule):
     shutil.copytree(EXAMPLES / project, workdir.root, dirs_exist_ok=True)
     flags = ["--model", "none", "--json", "--python", sys.executable]

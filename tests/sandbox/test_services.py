@@ -46,6 +46,7 @@ def serving(request, workdir):
     return open_workspace
 
 
+@pytest.mark.slow
 def test_each_guest_has_fresh_servers_of_its_own(workdir, serving):
     workdir.write({"migrate.py": MIGRATE, "page.txt": "served"})
     mine = ("DATABASE_URL=postgresql://127.0.0.1:1/mine",)
