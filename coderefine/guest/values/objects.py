@@ -169,9 +169,8 @@ class Instances(Kind):
         for name, recipe in fields.items():
             value = builder.build(recipe)
             if tag_of(recipe) == "name" and type(value) is types.FunctionType:
-                value = vars(value).get(
-                    "__noted__", value
-                )  # its own wiring is no caller's callback
+                # Its own wiring is no caller's callback.
+                value = vars(value).get("__noted__", value)
             if name == BASE:
                 (getattr(base, "extend", None) or base.update)(made, value)
             elif _is_slot(inspect.getattr_static(cls, name, None)):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from functools import cache, partial
 from itertools import islice
 
 from coderefine.judge.behaviour.compare import Lead
@@ -41,7 +42,8 @@ class Leads:
         so their own repeated calls show it, and the patch leaves the decorators as they were.
         """
         self._comparison, self._catalogue, self._changed = comparison, catalogue, changed
-        self._compared, self._modules = compared, modules
+        self._compared = compared
+        self._source_naming = cache(partial(_source_naming, modules))  # it reads every module
 
     def readers(self, lead: Lead) -> list[str]:
         """Properties are left out: every object with private state is asked for those."""
@@ -85,8 +87,7 @@ class Leads:
     def _as_a_whole(self, varier: Varier, owner: str, trials: Sequence[Trial]) -> Iterator[Trial]:
         """Copying and `==` may read all of an object's state, and name none of it."""
         # Tests that copy it need no help: they are scenarios.
-        *_, name = re.split("[:.]", owner)
-        text = "\n".join(x.text for x in self._modules.mentioning([name]) if is_source(x.path))
+        text = self._source_naming(owner)
         ways = [way for way, words in _COPYING.items() if any(each in text for each in words)]
         is_replaced = "dataclass" in text and "replace(" in text
         for trial, part in islice(self._holders(owner, trials[::-1]), TRIES // 2):
@@ -95,6 +96,11 @@ class Leads:
                 yield from filter(None, [varier.on_edited_copy(trial, part, at)])
             if any(each.name == "__eq__" for each in self._catalogue(owner)):
                 yield varier.beside_earlier_self(trial, part)
+
+
+def _source_naming(modules: Modules, owner: str) -> str:
+    *_, name = re.split("[:.]", owner)
+    return "\n".join(each.text for each in modules.mentioning([name]) if is_source(each.path))
 
 
 _ASKED = (messages.PROPERTY, messages.SETTER)
