@@ -155,7 +155,9 @@ class Search:
             self._constants.texts += _drawn(
                 "draw_matches", pattern, MATCHES, self._options.seed
             ).result()
-        varier = self._varier(Mutator(self._constants, seed), {})
+        varier = self._varier(
+            Mutator(self._constants, seed), keywords_near(self._scope.watched, ())
+        )
         callers = [each for each in self._original.callers if each.seeds or not each.is_guessed]
         callers += [each for _, each in self._original.on_heirs if each.seeds]
         searches = [
@@ -295,6 +297,7 @@ class Search:
         search = ScenarioSearch(trials, self._comparison, mutator, varier, self._focus(seed))
         search.known(self._share(OPENINGS))
         search.with_keywords(keywords, self._share(OPENINGS))
+        search.interrupted(self._share(OPENINGS))
         search.in_documents(constants_of(self._scope.watched).strings, self._share(OPENINGS))
         self.leads.follow(varier)
         if self._is_open():

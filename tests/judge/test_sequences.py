@@ -1,5 +1,7 @@
 """Differences that show only when several things come together, none of which a test does."""
 
+import textwrap
+
 import pytest
 
 pytestmark = pytest.mark.full_effort
@@ -228,6 +230,8 @@ class Ring:
 """
     patched = module.replace("append(key)", "append((key.size, key)[1])")
     test = """\
+import textwrap
+
 import pytest
 from m import Key, Ring
 
@@ -325,3 +329,99 @@ def test_a_reproducer_imports_a_module_whose_name_the_source_gives_to_a_class(ju
     module = "from datetime import datetime\n\ndef day(at: datetime):\n    return at.day\n"
     verdict = judged({"m.py": module}, {"m.py": module.replace("at.day", "at.month")})
     assert verdict.name == "differs" and verdict.reproducer
+
+
+QUEUE = """\
+class Queue:
+    def __init__(self):
+        self._jobs = []
+
+    def push(self, job: str, urgent: bool = False):
+        if urgent:
+            self._jobs.insert(0, job)
+        else:
+            self._jobs.append(job)
+
+    def batches(self):
+        for at in range(0, len(self._jobs), 2):
+            yield self._jobs[at : at + 2]
+
+    def names(self):
+        yield from self._jobs
+"""
+QUEUE_TEST = """\
+from m import Queue
+
+def test():
+    queue = Queue()
+    for job in "abcd":
+        queue.push(job)
+    {}
+"""
+
+
+def test_a_changed_method_is_called_while_an_unchanged_iterator_is_half_used(judged):
+    patched = QUEUE.replace("self._jobs.insert(0, job)", "self._jobs = [job, *self._jobs]")
+    test = QUEUE_TEST.format("queue.push('e', urgent=True)")
+    verdict = judged({"m.py": QUEUE, "test_m.py": test}, {"m.py": patched})
+    assert verdict.name == "differs" and "names()" in str(verdict.counterexample)
+
+
+def test_an_option_that_no_test_gives_is_used_while_a_changed_iterator_is_half_used(judged):
+    module = QUEUE.replace("self._jobs.insert(0, job)", "self._jobs = [job, *self._jobs]")
+    patched = module.replace("yield self._jobs[", "yield jobs[").replace(
+        "for at in", "jobs = self._jobs\n        for at in"
+    )
+    test = QUEUE_TEST.format("assert len(list(queue.batches())) == 2")
+    verdict = judged({"m.py": module, "test_m.py": test}, {"m.py": patched})
+    assert verdict.name == "differs" and "urgent=True" in str(verdict.counterexample)
+
+
+TANK = """\
+class Tank:
+    def __init__(self):
+        self._level, self._watchers = 0, []
+
+    def watch(self, watcher):
+        self._watchers.append(watcher)
+
+    def unwatch(self, watcher):
+        self._watchers.remove(watcher)
+
+    def level(self):
+        return self._level
+
+    def fill(self, litres):
+        self._level += litres
+        for watcher in tuple(self._watchers):
+            watcher(litres)
+"""
+TANK_TEST = """\
+from m import Tank
+
+def test():
+    tank, one, other = Tank(), [], []
+    tank.watch(one.append)
+    tank.watch(other.append)
+    tank.fill(3)
+    tank.unwatch(one.append)
+    assert one == other
+"""
+_LOOP = "        for watcher in tuple(self._watchers):\n            watcher(litres)\n"
+_FILLING = "        self._level += litres\n"
+_FINALLY = f"        try:\n{textwrap.indent(_LOOP, '    ')}        finally:\n    {_FILLING}"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("tuple(self._watchers)", "self._watchers"), (_FILLING + _LOOP, _FINALLY)],
+    ids=["changes what is being looped over", "sees a state that is not yet stored"],
+)
+def test_a_callback_that_calls_back(judged, old, new):
+    verdict = judged({"m.py": TANK, "test_m.py": TANK_TEST}, {"m.py": TANK.replace(old, new)})
+    assert verdict.name == "differs" and "def calling_back" in verdict.reproducer.source
+
+
+def test_a_callback_that_calls_back_does_not_count_against_a_right_patch(judged):
+    patched = TANK.replace("tuple(self._watchers)", "self._watchers[:]")
+    assert judged({"m.py": TANK, "test_m.py": TANK_TEST}, {"m.py": patched}).name == "same"

@@ -11,10 +11,11 @@ import shutil
 import stat
 import sys
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any, Callable, NamedTuple
 
-from .. import masks, project
+from .. import masks, operands, project
 from .effect import Change, Effect, audit, notes
+from .lookups import Lookups, locating
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 # Audit events, and how many of their first arguments are paths that change.
@@ -45,30 +46,20 @@ def _state(path: str) -> _State:
         return _State(None, 0)
 
 
-def locating(path: str) -> str:
-    """Statements that put the path in `file`, outside coderefine too."""
-    if project.in_project(path):
-        return f"import pathlib; file = pathlib.Path({project.relative(path)!r})"
-    search = f"pathlib.Path(tempfile.gettempdir()).rglob({os.path.basename(path)!r})"
-    folder, _, rest = path.partition(f"{os.sep}pytest{os.sep}")
-    if rest and folder.startswith(project.setup.scratch):
-        _, _, inside = rest.partition(os.sep)
-        return f"file = tmp_path / {inside!r}"
-    return f"import os, pathlib, tempfile; file = max({search}, key=os.path.getmtime)"
-
-
 class Files(Effect):
     kind, aspect, verb = "files", "the files that it writes", "leaves {name} as"
 
     def __init__(self) -> None:
         self._before: dict[str, _State] = {}
         self._modes: dict[str, int] = {}  # the sandbox lets `chmod` succeed without doing it
-        self._read: dict[str, None] = {}
+        self._lookups = Lookups()
+        self._end_watch: Callable[[], object] = tuple
         self._journal = mmap.mmap(-1, _JOURNAL_BYTES)  # `_before`, for a killed fork's parent
 
     def install(self) -> None:
         audit(_CHANGING, self._changing)
         audit(("open",), self._opening)
+        audit(("os.listdir", "os.scandir"), self._listing)
         audit(("os.chmod",), self._changing_mode)
         audit(("sqlite3.connect",), self._connecting)
 
@@ -94,16 +85,26 @@ class Files(Effect):
         given, _, flags = args
         if flags & _WRITING:
             self.will_change(given)
-        elif isinstance(given, (str, bytes, os.PathLike)) and not _is_importing():
-            path = os.path.abspath(os.fsdecode(given))
-            try:
-                os.close(os.open(path, os.O_RDONLY | os.O_NONBLOCK))
-            except PermissionError:
-                notes.denied.append(f"reads {path}, outside the project")
-            except (OSError, ValueError):
-                return
-            if path.startswith(project.setup.scratch) and not path.endswith(".py"):
-                self._read[path] = None
+        elif not _is_importing():
+            self._reading(given, self._lookups.read)
+
+    def _listing(self, event: str, args: Any) -> None:
+        (given,) = args
+        if not _is_importing():
+            self._reading("." if given is None else given, self._lookups.listed)
+
+    def _reading(self, given: Any, paths: dict[str, None]) -> None:
+        if not isinstance(given, (str, bytes, os.PathLike)):
+            return
+        try:
+            os.close(os.open(given, os.O_RDONLY | os.O_NONBLOCK))
+        except PermissionError:
+            notes.denied.append(f"reads {os.path.abspath(os.fsdecode(given))}, outside the project")
+        except FileNotFoundError:
+            paths = self._lookups.missed
+        except (OSError, ValueError):
+            return
+        self._lookups.note(paths, given)
 
     def will_change(self, given: Any) -> str:
         if isinstance(given, int) or _is_importing():
@@ -136,7 +137,9 @@ class Files(Effect):
         self.undo()
 
     def start(self, *, thorough: bool) -> None:
-        self._read.clear()
+        self._lookups = Lookups()
+        if operands.surveying:
+            self._end_watch = self._lookups.watch_misses()
         for path in databases - self._before.keys():
             self._keep(path)
 
@@ -157,16 +160,16 @@ class Files(Effect):
                 )
 
     def edits(self) -> Iterable[str]:
-        for path in self._read:
-            file = f"{locating(path)}; text = file.read_text(errors='replace')"
-            yield f"{file}; file.write_text(''.join(text.splitlines(True)[:-1]))"
-            yield f"{file}; file.write_text(text.translate(str.maketrans('123456', '234567')))"
-            yield f"{file}; file.write_text(text.translate(str.maketrans('aeio', 'eiou')))"
+        return self._lookups.edits()
 
     def undo(self) -> bool:
+        self._end_watch()
+        self._end_watch = tuple
         for path, before in sorted(self._before.items()):
             with contextlib.suppress(OSError):
                 _put_back(path, before.content)
+                if before.content is not None and _state(path).mode != before.mode:
+                    os.chmod(path, before.mode)
         self._before.clear()
         self._modes.clear()
         self.open()

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, Callable, TypeVar
 
 from .. import forks
-from . import databases, files
+from . import databases, files, lookups
 from .databases import Column, Table
 from .effect import Change, Effect, notes, when_imported
 
@@ -78,7 +78,7 @@ class _Database:
         if reach or not self.path:
             return reach
         reach = databases.newly_connected("sqlite3", "file")
-        return reach._replace(prelude=f"{reach.prelude}{files.locating(self.path)}; ")
+        return reach._replace(prelude=f"{reach.prelude}{lookups.locating(self.path)}; ")
 
 
 class SQLite(Effect):

@@ -14,7 +14,7 @@ from coderefine.judge.criteria import CLOSURE_CALLS
 from coderefine.judge.inputs import related
 from coderefine.judge.inputs.calls import Caller
 from coderefine.judge.inputs.constants import Constants
-from coderefine.judge.inputs.edges import edge_records
+from coderefine.judge.inputs.edges import edge_records, lookalikes
 from coderefine.judge.inputs.mutate import CannotDraw, Mutator
 from coderefine.judge.inputs.steps import chained
 from coderefine.judge.inputs.trials import FEWEST_ITEMS, Origin, Trial
@@ -98,6 +98,7 @@ class CallSearch:
         self.sizes.just_past_new()
         self._around(self._oracle.admit(surveyed))
         self._rewirings()
+        self._with_lookalikes()
         for start in range(0, len(caller.pool), 200):
             self.check(caller.pool[start : start + 200])
 
@@ -123,7 +124,7 @@ class CallSearch:
     def _around(self, surveyed: list[Trial]) -> None:
         """Histories, and bounds that are met exactly."""
         trials: list[Trial] = []
-        for trial in sorted(surveyed, key=lambda each: self._oracle[each].seconds)[:3]:
+        for trial in sorted(surveyed, key=lambda each: max(QUICK, self._oracle[each].seconds))[:3]:
             seen = self._oracle[trial]
             edits = list(seen.observation.survey.edits) if seen.observation.survey else []
             self._world += edits
@@ -131,11 +132,18 @@ class CallSearch:
             base = replace(trial, seconds=max(self.caller.budget, 4 * seen.seconds))
             if not trials or seen.seconds < QUICK:
                 trials += self._varier.histories(base, seen, some)
+                trials += self._varier.interruptions(base, seen)
                 twins = map(self._trials, related.colliding(trial.data, self._constants))
                 trials += (chained(each, ["instance"]) for each in twins if each)
         self.check(trials)
         self._meet_bounds(surveyed)
         self._look_up(surveyed[:2])
+
+    def _with_lookalikes(self) -> None:
+        calls = (
+            x for each in self._representatives()[:2] for x in lookalikes(each.data, self.form)
+        )
+        self.check(self._trials(list(islice(calls, self.caller.afford(RELATED_INPUTS)))))
 
     def _meet_bounds(self, surveyed: list[Trial]) -> None:
         calls, cut = list[Node](), list[Node]()

@@ -10,7 +10,7 @@ from coderefine.judge.behaviour.focus import Focus, Near
 from coderefine.judge.inputs import related
 from coderefine.judge.inputs.calls import MEDIUM, SMALL, budget_at
 from coderefine.judge.inputs.documents import Documents
-from coderefine.judge.inputs.edges import edge_records
+from coderefine.judge.inputs.edges import edge_records, lookalikes
 from coderefine.judge.inputs.keywords import Keywords, with_keywords
 from coderefine.judge.inputs.mutate import Mutator
 from coderefine.judge.inputs.scale import Scaler, miniature
@@ -74,13 +74,23 @@ class ScenarioSearch:
         self._open([(each, self._openings(each)) for each in openers], deadline)
 
     def with_keywords(self, offered: Keywords, deadline: float) -> None:
-        """Each once, in the first script that can take it."""
+        """Each once, in the first script that can take it; or, where something could be stale,
+        at each step of the first few."""
         work, tried = list[tuple[_Family, list[Trial]]](), set[str]()
-        for family in self._families:
+        for number, family in enumerate(self._families):
             steps = 1 + max(self._oracle[family.seed].touched, default=-1)
-            found = {x: y for x, y in with_keywords(family.seed, steps, offered) if x not in tried}
-            tried.update(found)
-            work += [(family, list(found.values())[:MAX_KEYWORDS])] * bool(found)
+            every = list(with_keywords(family.seed, steps, offered))
+            new = {x: each for x, each in every if x not in tried}
+            tried.update(new)
+            found = list(new.values())
+            if number < OPENERS and self._comparison.tally.leads:
+                found += (each for _, each in every if each not in found)
+            work += [(family, found[:MAX_KEYWORDS])] * bool(found)
+        self._open(work, deadline)
+
+    def interrupted(self, deadline: float) -> None:
+        seeds = [(each, each.seed) for each in self._families[:OPENERS]]
+        work = [(x, self._varier.interruptions(seed, self._oracle[seed])) for x, seed in seeds]
         self._open(work, deadline)
 
     def in_documents(self, words: Sequence[str], deadline: float) -> None:
@@ -90,7 +100,10 @@ class ScenarioSearch:
         }
         documents = Documents(files.values())
         seeds = [(each, each.seed) for each in self._families]
-        ways = [[(x, documents.grafts(seed)) for x, seed in seeds]]
+        ways = [
+            [(x, documents.grafts(seed)) for x, seed in seeds],
+            [(x, _with_lookalikes(seed)) for x, seed in seeds],
+        ]
         if self._comparison.tally.leads:  # only then can anything be stale
             ways.append([(x, documents.plantings(y, self._oracle[y], words)) for x, y in seeds])
         for way in ways:
@@ -232,6 +245,10 @@ class ScenarioSearch:
                     self._oracle[x].seconds > 0.2 for x in self._oracle.admit(trials)
                 ):
                     break
+
+
+def _with_lookalikes(trial: Trial) -> Iterator[Trial]:
+    return (trial.varied(None, each.fields) for each in lookalikes(trial.data, trial.form))
 
 
 def _batches(trials: list[Trial]) -> list[list[Trial]]:

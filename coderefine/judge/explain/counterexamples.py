@@ -226,7 +226,7 @@ def code_of(
     data, lines = statements_of(trial, speller, steps=count, keep=keep)
     for at, line in enumerate(lines):  # a result that nothing goes on to use needs no name
         target, is_named, rest = line.partition(" = ")
-        later = "\n".join([*lines[at + 1 :], *keep])
+        later = "\n".join([*rest.splitlines()[1:], *lines[at + 1 :], *keep])
         if is_named and target.isidentifier() and not re.search(rf"\b{target}\b", later):
             lines[at] = rest
     lines = [re.sub(r"(, )?\*(\(\)|\*\{\})(?=\)$)", "", each) for each in lines]

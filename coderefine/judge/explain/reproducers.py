@@ -42,6 +42,7 @@ raise AssertionError({_MARK!r} + repr(_shown))
 """
 # Without addresses. It imports what it needs, since it is seldom the one that is chosen.
 _DIGEST = "__import__('zlib').crc32(__import__('re').sub('0x[0-9a-fA-F]+', '', repr({})).encode())"
+_WITHOUT_ROOT = ".replace(__import__('os').getcwd(), '.')"
 _IN_TIME = """
 import signal
 signal.signal(signal.SIGALRM, lambda *_: pytest.fail("it does not finish"))
@@ -134,6 +135,11 @@ class Reproducers:
         draft = text(_DRAFT.format(", ".join(f"lambda: {each}" for each in shown)))
         _, patched = runs = self._run(path, draft)
         old, new = (_told(each, len(shown)) for each in runs)
+        original, _ = self._trees
+        if any(str(original.workspace.scratch) in each for each in filter(None, old)):
+            # Such a value is different wherever the test is run.
+            anywhere = _without_folders(shown, has_tmp_path="tmp_path" in draft)
+            return self._asserted(path, text, anywhere) if anywhere else None
         for expression, was, now in zip(shown, old, new, strict=True):
             if not was or was == now or len(was) > MAX_SHOWN or "object at 0x" in was:
                 continue
@@ -172,6 +178,12 @@ def _told(run: Run, count: int) -> list[str | None]:
             if isinstance(shown, list) and len(shown) == count:
                 return [each if isinstance(each, str) else None for each in shown]
     return [None] * count
+
+
+def _without_folders(shown: Sequence[str], *, has_tmp_path: bool) -> list[str]:
+    """Empty if that has been done."""
+    ending = ".replace(str(tmp_path), '')" * has_tmp_path + _WITHOUT_ROOT
+    return [f"repr({x}){ending}" for x in shown if _WITHOUT_ROOT not in x and "crc32" not in x]
 
 
 def _assertion(expression: str, was: str, now: str | None) -> str:

@@ -1,11 +1,12 @@
 """Every awkward value in every place of an input, one at a time, so that none is left to luck."""
 
 import math
+import re
 from collections.abc import Iterator
 
 from coderefine.guest.values.callbacks import FAILS
 from coderefine.judge.inputs.constants import Constants
-from coderefine.judge.inputs.recipes import fields_of, with_fields
+from coderefine.judge.inputs.recipes import fields_of, is_sealed, open_parts, with_fields
 from coderefine.judge.inputs.shapes import Form, Shape
 from coderefine.wire.values import Node, Value, tag_of
 
@@ -13,6 +14,14 @@ _INTS = (0, 1, -1, 2, -7, 257, 2**53 + 1, 2**64 - 1, -(2**64) - 1)
 _SEQUENCES = ("list", "tuple")
 _FLOATS = (0.0, -0.0, 0.1, -1.5, 1e16)
 _TEXTS = ("", " ", "\n", "É", "ß", "İ", "²", "٣", "\u00a0", "0", "_", "A")
+# Characters that some of Python's ways with text take for the ordinary ones, and others do not.
+_LOOKALIKES = {
+    r"\n": ("\r\n", "\r", "\x0c", "\u2028"),
+    " ": ("  ", "\t", "\x0c", "\u00a0"),
+    "[0-9]": ("²", "٣"),
+    "[a-z]": ("ß", "İ"),
+}
+_LONGEST = 5000  # characters
 
 
 def edge_records(data: Node, form: Form, constants: Constants) -> Iterator[Node]:
@@ -26,6 +35,30 @@ def edge_records(data: Node, form: Form, constants: Constants) -> Iterator[Node]
             merged = {**fields, name: value}
             order = merged if name in fields else {**shapes, **merged}
             yield with_fields(data, {each: merged[each] for each in order if each in merged})
+
+
+def lookalikes(data: Node, form: Form) -> Iterator[Node]:
+    """Each in place of an ordinary character: throughout the longest text, and once in all."""
+    texts = [each for each in open_parts(data) if type(each) is str and len(each) < _LONGEST]
+    for pattern, others in _LOOKALIKES.items():
+        holders = [each for each in texts if re.search(pattern, each)]
+        for other in others if holders else ():
+            longest = max(holders, key=len)
+            throughout = {longest: re.sub(pattern, other, longest)}
+            ways = [throughout, {each: _once(pattern, other, each) for each in holders}]
+            yield from filter(Shape([form]).holds, (_with_texts(data, each) for each in ways))
+
+
+def _once(pattern: str, other: str, text: str) -> str:
+    places = list(re.finditer(pattern, text))
+    middle = places[(len(places) - 1) // 2]
+    return text[: middle.start()] + other + text[middle.end() :]
+
+
+def _with_texts(value: Value, texts: dict[str, str]) -> Value:
+    if type(value) is not Node or is_sealed(value):
+        return texts.get(value, value) if type(value) is str else value
+    return value.with_children([_with_texts(each, texts) for each in value.children])
 
 
 def _edges(recipe: Value, shape: Shape, constants: Constants) -> Iterator[Value]:

@@ -8,6 +8,7 @@ from coderefine.guest.values import iterators
 from coderefine.guest.values.callbacks import FAULT
 from coderefine.judge.inputs import edits, recipes, related
 from coderefine.judge.inputs.edits import Edit
+from coderefine.judge.inputs.interruptions import Interrupter
 from coderefine.judge.inputs.keywords import Keywords
 from coderefine.judge.inputs.mutate import Mutator
 from coderefine.judge.inputs.rewrite import Rewriter, Way, with_defaults
@@ -18,8 +19,7 @@ from coderefine.judge.inputs.views import Part, Seen, parts_of
 from coderefine.judge.inputs.walk import Addition, Example, Walker, assigned_by, renamed
 from coderefine.wire.values import Node
 
-MAX_STEPS = 160
-_AT_ONCE = re.compile(r"^(\w+) = (?:list|tuple)\(([\w.]+\([^()]*\))\)$")
+MAX_STEPS, MAX_REPEATED = 160, 4
 _NO_ERROR, _ERROR = "(None, None, None)", f"(RuntimeError, {FAULT}, None)"
 
 
@@ -38,6 +38,7 @@ class Varier:
         self._mutator, self._walker, self._random = mutator, walker, mutator.random
         self._writers, self._favoured = writers, favoured
         self._rewriter = Rewriter(mutator, walker, examples, keywords)
+        self._interrupter = Interrupter(walker, keywords)
 
     def histories(self, trial: Trial, seen: Seen, world: Sequence[str]) -> Iterator[Trial]:
         """One of each kind, and each edit of the world."""
@@ -51,9 +52,18 @@ class Varier:
         yield from filter(None, (way(trial, seen, at) for way in ways))
         yield from islice(with_defaults(trial, seen), 4 * trial.source.is_scenario)
         for text in world:
-            yield self.again_after_edit(trial, text, at)
+            edited = appended(trial, Addition([Step(text, Role.EDIT_WORLD)]))
+            # Any of these may be the one that read what was changed.
+            for earlier in seen.touched[-MAX_REPEATED:-1] * trial.source.is_scenario:
+                edited = appended(edited, repeated(edited, earlier))
+            yield appended(edited, repeated(edited, at))
             if trial.source.is_scenario:
                 yield inserted(trial, at, Addition([Step(text, Role.EDIT_WORLD)]))
+
+    def interruptions(self, trial: Trial, seen: Seen) -> Iterator[Trial]:
+        """At the first and the last step that ran changed code."""
+        for at in dict.fromkeys([*seen.touched[:1], *seen.touched[-1:]]):
+            yield from self._interrupter.interruptions(trial, seen, at)
 
     def closure_called(self, trial: Trial, seen: Seen) -> Trial | None:
         return self._with_closure(trial, seen, 0)
@@ -76,7 +86,7 @@ class Varier:
             lambda *_: self._in_other_world(trial, at, world),
         ]
         if is_scenario:
-            ways += [*self._rewriter.ways(), *[self._after_walk] * 2, self._taken_slowly]
+            ways += [*self._rewriter.ways(), *[self._after_walk] * 2]
             ways += [lambda *_: self._in_other_world(trial, at, world)] * 4
         self._mutator.begin(recipes.scalars_in(trial.data))
         found = (self._random.choice(ways)(trial, seen, at) for _ in range(6))
@@ -140,18 +150,6 @@ class Varier:
         ways += filter(None, [self._writing(trial)])
         is_lazy = ways and self._lazy_parts(seen, at)
         return inserted(trial, at + 2, self._random.choice(ways)) if is_lazy else None
-
-    def _taken_slowly(self, trial: Trial, seen: Seen, at: int) -> Trial | None:
-        """Where a script takes all items at once, it takes one, and uses their source."""
-        step, owner = trial.steps[at], self._owner(trial, seen, at)
-        text, is_taken = _AT_ONCE.subn(r"\1 = iter(\2)", step.text)
-        if not (is_taken and owner):
-            return None
-        (name,) = assigned_by(text)
-        first = Step(f"{trial.fresh('first')} = next({name}, None)", Role.USE)
-        begun = trial.varied([*trial.steps[:at], step._replace(text=text), first])
-        addition = self._any_call(begun, owner)
-        return appended(begun, addition) if addition else None
 
     def _owner(self, trial: Trial, seen: Seen, at: int) -> Part | None:
         """An object that the step used."""

@@ -1,0 +1,116 @@
+"""The files and folders that an input looked at, and how the world could change each of them."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, Callable
+
+from .. import project
+from .effect import notes
+
+_MAX_MISSED = 6
+_OTHER_DIGITS = "text.translate(str.maketrans('123456', '234567'))"
+_OTHER_LETTERS = "text.translate(str.maketrans('aeio', 'eiou'))"
+_SHORTER = "''.join(text.splitlines(True)[:-1])"
+_READING = "text = file.read_text(errors='replace')"
+
+
+def locating(path: str) -> str:
+    """Statements that put the path in `file`, outside coderefine too."""
+    if project.in_project(path + os.sep):
+        return f"import pathlib; file = pathlib.Path({project.relative(path)!r})"
+    search = f"pathlib.Path(tempfile.gettempdir()).rglob({os.path.basename(path)!r})"
+    folder, _, rest = path.partition(f"{os.sep}pytest{os.sep}")
+    if rest and folder.startswith(project.setup.scratch):
+        _, _, inside = rest.partition(os.sep)
+        return f"file = tmp_path / {inside!r}"
+    return f"import os, pathlib, tempfile; file = max({search}, key=os.path.getmtime)"
+
+
+class Lookups:
+    """Of one input. Dicts keep the order in which the paths were met."""
+
+    def __init__(self) -> None:
+        self.read: dict[str, None] = {}
+        self.listed: dict[str, None] = {}
+        self.missed: dict[str, None] = {}
+
+    def note(self, paths: dict[str, None], given: Any) -> None:
+        path = os.path.abspath(os.fsdecode(given))
+        if path.startswith(project.setup.scratch) and not path.endswith(".py"):
+            paths[path] = None
+
+    def watch_misses(self) -> Callable[[], None]:
+        """Asking whether a file exists raises no audit event. Returns what ends the watch."""
+        real = os.stat
+
+        def stat(path: Any, *args: Any, **kwargs: Any) -> os.stat_result:
+            try:
+                return real(path, *args, **kwargs)
+            except FileNotFoundError:
+                if notes.is_active and not isinstance(path, int):
+                    self.note(self.missed, path)
+                raise
+
+        # Before Python 3.11, pathlib has its own reference to it.
+        accessor = getattr(sys.modules.get("pathlib"), "_normal_accessor", os)
+
+        def use(function: Any) -> None:
+            for holder in (os, accessor):
+                vars(holder)["stat"] = function
+
+        use(stat)
+        return lambda: use(real)
+
+    def edits(self) -> Iterator[str]:
+        files = list(filter(os.path.isfile, self.read))
+        for path in files:
+            for text in (_SHORTER, _OTHER_DIGITS, _OTHER_LETTERS):
+                yield f"{locating(path)}; {_READING}; file.write_text({text})"
+        for path in files[:2]:
+            yield f"{locating(path)}; file.chmod(0o755)"
+            yield f"{locating(path)}; file.unlink()"
+        for path in islice((x for x in self.missed if not os.path.lexists(x)), _MAX_MISSED):
+            yield from _creating(path, files)
+        for folder in islice(filter(os.path.isdir, self.listed), 2):
+            yield from _crowding(folder)
+
+
+def _creating(path: str, files: list[str]) -> Iterator[str]:
+    """It appears, with other contents than the file that was found in its stead."""
+    folder = os.path.dirname(path)
+    while not os.path.isdir(folder):
+        folder = os.path.dirname(folder)
+    making = f"{locating(folder)}; file = file / {os.path.relpath(path, folder)!r}"
+    making += "; file.parent.mkdir(parents=True, exist_ok=True)"
+    likest = sorted(files, key=lambda each: _unlikeness(each, path))
+    for other in likest[:1]:
+        for text in (_OTHER_DIGITS, _OTHER_LETTERS):
+            yield f"{locating(other)}; {_READING}; {making}; file.write_text({text})"
+    if not likest:
+        yield f"{making}; file.write_text('')"
+
+
+def _unlikeness(one: str, other: str) -> list[bool]:
+    """In name, then in suffix."""
+    return [part(one) != part(other) for part in (os.path.basename, _suffix)]
+
+
+def _suffix(path: str) -> str:
+    _, suffix = os.path.splitext(path)
+    return suffix
+
+
+def _crowding(folder: str) -> Iterator[str]:
+    """Entries named like one that is there: ordinary, hidden, in capitals, and a folder."""
+    paths = (os.path.join(folder, name) for name in sorted(os.listdir(folder)))
+    by_suffix = {_suffix(x): x for x in paths if os.path.isfile(x)}
+    for path in islice((x for x in by_suffix.values() if not x.endswith(".py")), 2):
+        name, found = os.path.basename(path), locating(path)
+        for new in (f"a{name}", f".{name}", f"a{name}".upper()):
+            yield f"{found}; file.with_name({new!r}).write_bytes(file.read_bytes())"
+        yield f"{found}; file.with_name({'a' + name!r}).mkdir()"
+        yield f"{found}; file.unlink()"

@@ -1,0 +1,84 @@
+"""The world changes the files and folders that the original looked at, or looked for."""
+
+import subprocess
+import sys
+
+import pytest
+
+pytestmark = pytest.mark.full_effort
+
+FINDER = """\
+import os
+
+_known = {}
+
+def find(name, folders):
+    for folder in folders:
+        if os.path.exists(path := os.path.join(folder, name)):
+            return path
+"""
+FINDER_TEST = """\
+from m import find
+
+def test(tmp_path):
+    folders = [tmp_path / "mine", tmp_path / "theirs"]
+    folders[1].mkdir()
+    (folders[1] / "logo").write_text("x")
+    assert find("logo", folders).endswith("theirs/logo")
+    assert not find("", [])
+"""
+
+
+def test_a_file_appears_where_it_was_looked_for_in_vain(judged, tmp_path):
+    patched = FINDER.replace("return path", "_known[key] = path\n            return path").replace(
+        "    for folder",
+        "    if os.path.exists(_known.get(key := (name, *folders), '')):\n"
+        "        return _known[key]\n    for folder",
+    )
+    verdict = judged({"m.py": FINDER, "test_m.py": FINDER_TEST}, {"m.py": patched})
+    assert verdict.name == "differs"
+    # What it returns is a path, which the reproducer must not take from the sandbox.
+    elsewhere = tmp_path / "elsewhere"
+    elsewhere.mkdir()
+    (elsewhere / "test_it.py").write_text(verdict.reproducer.source)
+    for module, status in ((FINDER, 0), (patched, 1)):
+        (elsewhere / "m.py").write_text(module)
+        command = [sys.executable, "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider"]
+        assert subprocess.run(command, cwd=elsewhere, capture_output=True).returncode == status
+
+
+LISTER = """\
+import glob
+import os
+
+def sheets(folder):
+    return sorted(map(os.path.basename, glob.glob(f"{glob.escape(str(folder))}/*.csv")))
+"""
+LISTER_TEST = """\
+from m import sheets
+
+def test(tmp_path):
+    (tmp_path / "may.csv").write_text("1")
+    assert sheets(tmp_path) == ["may.csv"]
+"""
+
+
+def test_a_hidden_file_appears_in_a_folder_that_was_listed(judged):
+    head, _, _ = LISTER.partition("    return")
+    patched = head + "    return sorted(x for x in os.listdir(folder) if x.endswith('.csv'))\n"
+    verdict = judged({"m.py": LISTER, "test_m.py": LISTER_TEST}, {"m.py": patched})
+    assert verdict.name == "differs" and "'.may.csv'" in str(verdict.counterexample)
+
+
+def test_a_file_that_is_copied_becomes_executable(judged):
+    module = "import shutil\n\ndef back_up(path):\n    shutil.copy(path, f'{path}.old')\n"
+    test = """\
+from m import back_up
+
+def test(tmp_path):
+    (tmp_path / "run").write_text("1")
+    back_up(tmp_path / "run")
+"""
+    patched = module.replace("copy(", "copyfile(")
+    verdict = judged({"m.py": module, "test_m.py": test}, {"m.py": patched})
+    assert verdict.name == "differs" and "chmod" in str(verdict.counterexample)
