@@ -28,6 +28,7 @@ from .values import kind_of as kind_of_value
 from .watch import Watch
 
 MAX_GROWTH = 10 << 20
+_INERT = ("request", "tmp_path_factory")  # fixtures that only a step which names them can change
 _CLASS_SET_UPS = ("setUpClass", "setup_class", "__call__", "run", "pytestmark")
 
 
@@ -55,7 +56,7 @@ class _Observer:
     def __init__(self, scope: Scope, request: Observe, send: forks.Send) -> None:
         self._scope, self._request, self._send = scope, request, send
         # A scenario may change its fixtures, and then it cannot share a process.
-        named = [x for x in scope.held if x != "request" or any(x in y for y in request.inputs)]
+        named = [x for x in scope.held if x not in _INERT or any(x in y for y in request.inputs)]
         self._is_held = any(_holds_state(scope.held[name]) for name in named)
         # A test's own module is not compared, but it must be put back.
         home = sys.modules.get(scope.names.get("__name__", "")) if request.site else None

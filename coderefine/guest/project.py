@@ -6,6 +6,7 @@ import contextlib
 import functools
 import importlib
 import importlib.machinery
+import operator
 import os
 import re
 import shutil
@@ -20,6 +21,9 @@ STEP = "<step>"  # the file name of a step's code
 
 setup = Setup("", "", "", (), ())
 modules: dict[str, ModuleType] = {}  # those that were asked for, by path
+# All modules when last looked at, and the project's among them: some effects ask after each step.
+_loaded: list[Any] = []
+_own: list[ModuleType] = []
 
 
 def in_copy(path: str) -> str:
@@ -57,7 +61,10 @@ def is_project_class(cls: type) -> bool:
 
 def source_modules() -> list[ModuleType]:
     """The project's own that are loaded, without its tests."""
-    found = {file_of(each): each for each in list(sys.modules.values()) if is_project_module(each)}
+    loaded = list(sys.modules.values())
+    if len(loaded) != len(_loaded) or not all(map(operator.is_, loaded, _loaded)):
+        _loaded[:], _own[:] = loaded, filter(is_project_module, loaded)
+    found = {file_of(each): each for each in _own}
     found.update({file_of(each): each for each in modules.values()})
     return [found[file] for file in sorted(found) if not is_test_file(file)]
 

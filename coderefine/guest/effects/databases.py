@@ -58,6 +58,7 @@ _WAYS = {
         "(await @.connection()).exec_driver_sql({})", "@.in_transaction()", is_buffered=True
     ),
 }
+_HOLDING = {name for _, name in _WAYS}
 
 
 class Column(NamedTuple):
@@ -112,18 +113,26 @@ def access(variables: dict[str, Any], drivers: Sequence[str]) -> Access | None:
     """Through something that the caller holds, or else a global of the project."""
     found = []
     for prelude, place, value in _holders(variables):
-        for cls in type(value).__mro__:
-            package = project.package_of(cls)
-            is_wanted = package in (*drivers, "sqlalchemy") or (package, *drivers) == _ASYNC_SQLITE
-            if is_wanted and (way := _WAYS.get((package, cls.__name__))) and _is_open(value):
-                found.append(Access(prelude, *(each.replace("@", place) for each in way)))
-    if found:  # an engine's new connection would not see what is uncommitted
-        return min(found, key=lambda each: not each.in_transaction)
+        for way in (x for x in _ways_of(type(value), drivers) if _is_open(value)):
+            reach = Access(prelude, *(each.replace("@", place) for each in way))
+            if reach.in_transaction:  # an engine's new connection would not see what is uncommitted
+                return reach
+            found.append(reach)
+    if found:
+        return next(iter(found))
     if "django.db" in sys.modules:
         execute = "(_cursor := connection.cursor(), _cursor.execute({}))[0]"
         prelude = "from django.db import connection; "
         return Access(prelude, execute, execute + _ALL, "", "connection.in_atomic_block")
     return None
+
+
+def _ways_of(kind: type, drivers: Sequence[str]) -> Iterator[Sequence[str]]:
+    for cls in (each for each in kind.__mro__ if each.__name__ in _HOLDING):
+        package = project.package_of(cls)
+        is_wanted = package in (*drivers, "sqlalchemy") or (package, *drivers) == _ASYNC_SQLITE
+        if is_wanted and (package, cls.__name__) in _WAYS:
+            yield _WAYS[package, cls.__name__]
 
 
 def _is_open(holder: Any) -> bool:

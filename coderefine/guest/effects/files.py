@@ -37,11 +37,11 @@ class _State(NamedTuple):
 
 def _state(path: str) -> _State:
     try:
-        mode = stat.S_IMODE(os.stat(path).st_mode)
-        if os.path.isdir(path):
-            return _State(_FOLDER, mode)
-        with open(path, "rb") as file:
-            return _State(file.read(), mode)
+        mode = os.stat(path).st_mode
+        if stat.S_ISDIR(mode):
+            return _State(_FOLDER, stat.S_IMODE(mode))
+        with open(path, "rb", buffering=0) as file:
+            return _State(file.read(), stat.S_IMODE(mode))
     except (OSError, ValueError):
         return _State(None, 0)
 
@@ -51,6 +51,7 @@ class Files(Effect):
 
     def __init__(self) -> None:
         self._before: dict[str, _State] = {}
+        self._told: dict[str, _State] = {}  # as of the last step that changed each
         self._modes: dict[str, int] = {}  # the sandbox lets `chmod` succeed without doing it
         self._lookups = Lookups()
         self._end_watch: Callable[[], object] = tuple
@@ -147,8 +148,9 @@ class Files(Effect):
         for path, before in sorted(self._before.items()):
             now = _state(path)
             now = now._replace(mode=self._modes.get(path, now.mode))
-            if now == before or path.startswith(tuple(databases)):
+            if now == self._told.get(path, before) or path.startswith(tuple(databases)):
                 continue
+            self._told[path] = now
             name = project.relative(path) if project.in_project(path) else masks.masked(path)
             found = locating(path)
             yield Change(
@@ -171,6 +173,7 @@ class Files(Effect):
                 if before.content is not None and _state(path).mode != before.mode:
                     os.chmod(path, before.mode)
         self._before.clear()
+        self._told.clear()
         self._modes.clear()
         self.open()
         return True

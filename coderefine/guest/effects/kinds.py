@@ -6,14 +6,15 @@ from . import callbacks, files, locks, network, output, process, sqlite, variabl
 from .effect import Effect
 from .postgres.effect import PostgreSQL
 
+_GLOBALS = variables.Globals()
 EFFECTS: tuple[Effect, ...] = (
-    variables.Globals(),
+    _GLOBALS,
     callbacks.Callbacks(),
     output.Stream("stdout", 1, "what it prints", "prints"),
     output.Stream("stderr", 2, "what it writes to stderr", "writes"),
     output.Logs(),
     output.Warnings(),
-    sqlite.SQLite(),
+    sqlite.SQLite(_GLOBALS),
     PostgreSQL(),
     files.Files(),
     network.Requests(),

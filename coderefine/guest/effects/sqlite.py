@@ -10,8 +10,8 @@ import weakref
 from collections.abc import Iterable, Iterator
 from typing import Any, Callable, TypeVar
 
-from .. import forks
-from . import databases, files, lookups
+from .. import forks, project
+from . import databases, files, lookups, variables
 from .databases import Column, Table
 from .effect import Change, Effect, notes, when_imported
 
@@ -52,6 +52,7 @@ class _Database:
         self.connections: list[Any] = []
         self.content: Content = {}
         self.is_stale, self.is_written = True, False
+        self.is_pooled = False  # whether a library opened it, and so may hold on to it
 
     def live(self) -> list[Any]:
         for connection in list(self.connections):
@@ -84,8 +85,9 @@ class _Database:
 class SQLite(Effect):
     kind, aspect, verb = "sqlite", "the database: {name}", "leaves it as"
 
-    def __init__(self) -> None:
+    def __init__(self, globals: variables.Globals) -> None:
         self._databases: list[_Database] = []
+        self._globals = globals
 
     def install(self) -> None:
         when_imported("sqlite3.dbapi2", self._watch_connections)
@@ -97,14 +99,17 @@ class SQLite(Effect):
         def watched(*args: Any, **kwargs: Any) -> Any:
             # So that it can be read from here, whichever thread made it.
             connection = connect(*args[:4], **{**kwargs, "check_same_thread": False})
-            self._add(connection)
+            opener = sys._getframe(1).f_code.co_filename
+            self._add(connection).is_pooled |= (
+                not project.in_project(opener) and opener != project.STEP
+            )
             return connection
 
         module.connect = watched
         if hasattr(sys.modules["sqlite3"], "connect"):
             vars(sys.modules["sqlite3"])["connect"] = watched
 
-    def _add(self, connection: Any) -> None:
+    def _add(self, connection: Any) -> _Database:
         path = _file_of(connection)
         database = next((each for each in self._databases if path and each.path == path), None)
         if database is None:
@@ -122,6 +127,7 @@ class SQLite(Effect):
                 database.is_stale = database.is_written = True
 
         connection.set_trace_callback(traced)
+        return database
 
     def open(self) -> None:
         self._databases = [each for each in self._databases if each.live() or each.path]
@@ -168,9 +174,18 @@ class SQLite(Effect):
                     yield from map(reach.edit, databases.row_edits(table))
 
     def undo(self) -> bool:
-        return len(self._databases) == self._count and not any(
-            x.is_written for x in self._databases
-        )
+        """One that the input made for itself goes with it, which spares the next a new process."""
+        old, new = self._databases[: self._count], self._databases[self._count :]
+        if any(each.is_written for each in old) or any(each.is_pooled for each in new):
+            return False
+        if new and not self._globals.is_all_watched:  # then some global may still hold it
+            return False
+        for database in new:
+            files.databases.discard(database.path)
+            for connection in database.live():
+                connection.close()
+        self._databases = old
+        return True
 
 
 def _revive_in_forks(module: Any) -> None:

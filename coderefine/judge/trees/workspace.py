@@ -2,16 +2,14 @@
 
 import functools
 import os
-import py_compile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from importlib.util import cache_from_source
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Self
 
 from coderefine.errors import CoderefineError
 from coderefine.judge.memory import Memory
-from coderefine.judge.trees import access
+from coderefine.judge.trees import access, guest_code
 from coderefine.judge.trees.services import (
     Served,
     Services,
@@ -29,9 +27,6 @@ from coderefine.project.snapshot import File, Link, Snapshot
 from coderefine.sandbox import Completed, Policy, Process, SandboxError, choose, open_sandbox, run
 from coderefine.source import files as source_files
 from coderefine.source.files import SourceFile
-
-_GUEST = "_coderefine_guest"  # a name that no project's module has
-_UNCHECKED = (1).to_bytes(4, "little")  # the flags of such bytecode; see PEP 552
 
 
 class Workspace:
@@ -71,15 +66,17 @@ class Workspace:
         self.scratch = stack.enter_context(scratch_folder()) / "box"
         folder = self.scratch / "project" / (self.root.name or "root")
         self.copy = Copy(self.snapshot, folder, files)
-        self._guest = _place_guest(self.scratch / "guest")
         for name in ("home", "tmp"):
             (self.scratch / name).mkdir()
         readable = list(self.copy.linked)
-        self.python = "python3"
+        self.python, self._guest, self._is_guest_linked = "python3", self.scratch / "guest", False
         if self.sandbox_name != "docker":
             python = find_interpreter(self.root, self.options.python)
             self.python = str(python)
+            self._is_guest_linked = guest_code.may_link(python)
             readable += access.readable(python, self.root)
+            readable += guest_code.FOLDERS * self._is_guest_linked
+        guest_code.place(self._guest, is_linked=self._is_guest_linked)
         # The names of the user's variables that the guest does not get.
         self.withheld = frozenset(os.environ.keys() - self._environment(0).keys())
 
@@ -139,7 +136,7 @@ class Workspace:
             with self.copy.changed(files):
                 yield
         finally:
-            _place_guest(self._guest)
+            guest_code.place(self._guest, is_linked=self._is_guest_linked)
 
     def _environment(self, hash_seed: int) -> dict[str, str]:
         folders = ["/usr/local/bin", "/usr/bin", "/bin"]
@@ -190,7 +187,7 @@ class Workspace:
         return self._early.pop() if for_tests and self._early else self._spawn("main()", seed)
 
     def _spawn(self, call: str, seed: int) -> Process:
-        start = f"import gc; gc.disable(); import {_GUEST}.guest.main as guest; guest.{call}"
+        start = f"import gc; gc.disable(); import {guest_code.PACKAGE}.guest.main as guest; guest.{call}"
         hash_seed = 1 + (self.options.seed * 101 + seed) % 2**31
         argv, env = [self.python, "-c", start], self._environment(hash_seed)
         with sandbox_errors():
@@ -199,48 +196,6 @@ class Workspace:
             stack = self._stack.enter_context(ExitStack())
             sandbox = self._services.start(stack)
             return Served(sandbox.spawn(argv, self._guest, env), stack)
-
-
-@functools.cache
-def _guest_files() -> dict[str, bytes]:
-    """With bytecode, since compiling it would take longer than all the rest of its start."""
-    package, found = Path(__file__).parents[2], {"__init__.py": b""}
-    for source in (*package.glob("guest/**/*.py"), *package.glob("wire/*.py")):
-        name = source.relative_to(package).as_posix()
-        found[name], cached = source.read_bytes(), Path(cache_from_source(str(source)))
-        if not cached.exists() or cached.stat().st_mtime < source.stat().st_mtime:
-            with suppress(OSError):
-                py_compile.compile(str(source), doraise=True)
-        with suppress(OSError):
-            # Marked as not to be checked against its source, whose time stamp is new.
-            data = cached.read_bytes()
-            found[f"{Path(name).parent}/__pycache__/{cached.name}"] = (
-                data[:4] + _UNCHECKED + data[8:]
-            )
-    return found
-
-
-def _place_guest(folder: Path) -> Path:
-    """Writes what is missing there, or was tampered with."""
-    wanted = {f"{folder}/{_GUEST}/{name}": data for name, data in _guest_files().items()}
-    for file in list(_files_in(str(folder))) if folder.exists() else ():
-        is_ours = file.is_file(follow_symlinks=False) and file.path in wanted
-        if is_ours and Path(file).read_bytes() == wanted[file.path]:
-            del wanted[file.path]
-        else:
-            os.unlink(file)
-    for parent in set(map(os.path.dirname, wanted)):
-        os.makedirs(parent, exist_ok=True)
-    for path, data in wanted.items():
-        with open(path, "wb") as stream:
-            stream.write(data)
-    return folder
-
-
-def _files_in(folder: str) -> Iterator[os.DirEntry[str]]:
-    with os.scandir(folder) as entries:
-        for entry in entries:
-            yield from _files_in(entry.path) if entry.is_dir(follow_symlinks=False) else [entry]
 
 
 @contextmanager
