@@ -16,7 +16,7 @@ from .warden import MODULES, frames, watch
 
 # In a container the warden's source travels over the link, so that an image needs nothing of ours.
 _BOOT = """\
-import json, sys  # the sandbox's warden
+import json, os, sys  # the sandbox's warden
 start = json.loads(sys.argv[1] if sys.argv[1:] else sys.stdin.buffer.readline())
 for name, source in start["modules"]:
     module = sys.modules[name] = type(sys)(name)
@@ -24,6 +24,7 @@ for name, source in start["modules"]:
     exec(compile(source, name, "exec"), vars(module))
 from warden.server import serve
 serve(json.loads(sys.stdin.buffer.readline()))
+os._exit(0)  # the host waits for this, and nothing is left to tidy
 """
 WARDEN_ARGUMENTS = ("-I", "-S", "-X", "utf8", "-c", _BOOT)
 

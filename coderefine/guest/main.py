@@ -32,11 +32,13 @@ _OPERATIONS = {
 _IN_SERVER = (messages.Load, messages.Collect)
 
 
-def main(*, for_tests: bool = False) -> None:
+def main(*, for_tests: bool = False, is_early: bool = False) -> None:
     requests = forks.take_over_pipes()
     sys.path.remove("")
     if for_tests:
         importlib.import_module(f"{__package__}.suites").preload()
+    for name in ("importing", "observer", "timer") if is_early else ():
+        importlib.import_module(f"{__package__}.{name}")
     project.setup = codec.decode(requests.readline().decode(), trusted=True)
     probes.install()
     if project.setup.postgres_port:

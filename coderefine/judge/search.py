@@ -143,9 +143,9 @@ class Search:
         self._deadline = time.monotonic() + self._options.compare_seconds
         self._ranked_tests, seed = ranked_tests, (self._options.seed, final)
         self._comparison.is_hasty = not final
-        if final and len(self._scope.watched) == 1 and not self._options.service:
-            # Any difference is checked there, and the first calls leave a core idle.
-            self._original.tree.server(Role(seed=1))
+        if final and len(self._scope.watched) == 1:
+            # It will check a difference, or else be timed; and the first calls leave a core idle.
+            self._original.tree.workspace.start_guest(seed=1)
         if not self.may_calls_suffice:
             self._start_scenarios()
         self._comparison.check(self._original.counterexamples[: old_inputs.MAX_KEPT])

@@ -10,7 +10,7 @@ from coderefine.judge.behaviour.comparison import Comparison
 from coderefine.judge.behaviour.stability import Found
 from coderefine.judge.criteria import MEMORY_BYTES, Code, Refusal
 from coderefine.judge.inputs.calls import Caller
-from coderefine.judge.inputs.trials import Origin, Trial
+from coderefine.judge.inputs.trials import Origin, Source, Trial
 from coderefine.judge.original import Original
 from coderefine.judge.timing import size_classes
 from coderefine.judge.timing.race import Race
@@ -93,8 +93,11 @@ class Speed:
             for ready in (Tree.server, Tree.readiness):
                 for tree, role in ((x, y) for x in self._trees for y in roles):
                     ready(tree, role)
+            scaled: dict[Source, InputWatch] = {}
             for watch in watches:
-                watch.look_for_state(self._trees)
+                source = watch.size_class.source
+                watch.look_for_state(self._trees, scaled.get(source))
+                scaled |= {source: watch} if watch.size_class.scaled else {}
         with cores.timing():
             self.race.run(watches)
             self._look_at_largest()

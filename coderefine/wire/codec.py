@@ -7,7 +7,7 @@ import typing
 from typing import Any, Callable, TypeVar
 
 from . import messages, observation
-from .values import dumps, loads, loads_trusted
+from .values import SCALAR_TAGS, dumps, loads, loads_trusted
 
 T = TypeVar("T")
 Decoder = Callable[[Any], Any]
@@ -67,7 +67,8 @@ def _of_tuple(item: Any) -> Decoder:
     def decoded(data: Any) -> Any:
         if type(data) is not list:
             raise TypeError("a list was expected")
-        return tuple(data if exact.issuperset(map(type, data)) else map(inner, data))
+        is_ready = not data or exact.issuperset(map(type, data))
+        return tuple(data if is_ready else map(inner, data))
 
     return decoded
 
@@ -75,11 +76,17 @@ def _of_tuple(item: Any) -> Decoder:
 def _of_message(kind: Any) -> Decoder:
     hints = typing.get_type_hints(kind, vars(sys.modules[kind.__module__]))
     parts = [_decoder(hints[name]) for name in kind._fields]
+    nested = [(at, parts[at]) for at, x in enumerate(kind._fields) if hints[x] not in SCALAR_TAGS]
+    sound: set[tuple[type, ...]] = set()  # the types of fields that have passed before
 
     def decoded(data: Any) -> Any:
         if type(data) is not list or len(data) != len(parts):
             raise TypeError(f"a {kind.__name__} was expected")
-        return tuple.__new__(kind, [part(each) for part, each in zip(parts, data)])
+        types = tuple(map(type, data))
+        for at, part in nested if types in sound else enumerate(parts):
+            data[at] = part(data[at])
+        sound.add(types)
+        return tuple.__new__(kind, data)
 
     return decoded
 

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import NamedTuple
 
 from coderefine.judge.inputs.recipes import fields_of, text_of, with_fields
@@ -19,6 +20,7 @@ _LAST_NUMBER = re.compile(r"[0-9]{1,18}(?=\D*$)")
 _UNIQUE = ("dict", "set", "frozenset")
 
 Change = Callable[[Value, Form], Value]
+Fresh = Callable[[int], Value]  # an item as it is in that turn
 
 
 def _outermost(recipe: Value, form: Form) -> Iterator[tuple[Value, Form]]:
@@ -103,11 +105,10 @@ class Scaler:
                 text = self._text(text_of(recipe), cycles, mode)[:cut]
                 return text if form.tag == "str" else Node("bytes", text)
             way = "fresh" if form.tag in _UNIQUE else mode
-            items = [
-                self._fresh(item, form.item, _turn(cycle, way))
-                for cycle in range(cycles)
-                for item in recipe.children
-            ]
+            fresh = [self._fresh(item, form.item) for item in recipe.children]
+            items: list[Value] = []
+            for turn in (_turn(cycle, way) for cycle in range(cycles)):
+                items += [each(turn) for each in fresh] if turn else recipe.children
             if mode in ("rising", "falling") and {type(each) for each in items} in _SORTABLE:
                 items.sort(reverse=mode == "falling")
             return recipe.with_children(items[:cut])
@@ -118,48 +119,57 @@ class Scaler:
         marks = Counter(re.findall(r"(?<=\w)[\s,;&|/.](?=\w)", text))
         joint = max(marks, key=marks.__getitem__) if marks and text[-1:].isalnum() else ""
         joint = "\n" if "\n" in text[:-1] and not text.endswith("\n") else joint
+        rewording = cache(self._rewording)
 
         def cycle(turn: int) -> str:
             if not turn or not joint:
                 return text
-            return re.sub(r"[^\W\d]{2,}", lambda word: self._word(word.group(), turn), text)
+            return re.sub(r"[^\W\d]{2,}", lambda word: rewording(word.group())(turn), text)
 
         return joint.join(cycle(_turn(each, mode)) for each in range(cycles))
 
-    def _word(self, text: str, turn: int) -> str:
+    def _rewording(self, text: str) -> Callable[[int], str]:
         if text in self._keep or not any(map(str.isalnum, text)):
-            return text
+            return lambda turn: text
         if number := _LAST_NUMBER.search(text):
-            grown = str(int(number.group()) + turn * 10 ** min(len(number.group()), 3))
-            return text[: number.start()] + grown.zfill(len(number.group())) + text[number.end() :]
-        letters = ""
-        while turn:
-            turn, digit = divmod(turn, 26)
-            letters += chr(ord("a") + digit)
-        return text + (letters.upper() if text.isupper() else letters)
+            head, digits, tail = text[: number.start()], number.group(), text[number.end() :]
+            step = 10 ** min(len(digits), 3)
+            return lambda turn: head + str(int(digits) + turn * step).zfill(len(digits)) + tail
+        case = str.upper if text.isupper() else str
+        return lambda turn: text + case(_letters(turn))
 
-    def _fresh(self, recipe: Value, shape: Shape, turn: int) -> Value:
+    def _fresh(self, recipe: Value, shape: Shape) -> Fresh:
         """The same value always changes in the same way, so ids still join across collections."""
-        form = shape.form_of(recipe) if turn else None
-        if form is None:
-            return recipe
+        form = shape.form_of(recipe)
+        return self._shifting(recipe, form, shape) if form else lambda turn: recipe
 
-        def shift(value: Value, form: Form) -> Value:
-            if form.item is not None:
-                return value.with_children(
-                    [self._fresh(x, form.item, turn) for x in value.children]
-                )
-            if form.tag in ("int", "float"):
-                moved = value + turn * self._span * (-1 if value < 0 else 1)
-                is_bounded = form.tag == "int" and math.isfinite(shape.high)
-                return (
-                    (value + turn) % int(shape.high)
-                    if is_bounded and not shape.allows(moved)
-                    else moved
-                )
-            return self._word(value, turn) if form.tag == "str" else value
+    def _shifting(self, recipe: Value, form: Form, shape: Shape) -> Fresh:
+        """Its shape is read once, for all of perhaps thousands of turns."""
+        if form.fields is not None:
+            fields, shapes = fields_of(recipe), form.fields
+            forms = {x: shapes[x].form_of(each) for x, each in fields.items() if x in shapes}
+            ways = {x: self._shifting(fields[x], each, shape) for x, each in forms.items() if each}
+            return lambda turn: with_fields(recipe, fields | {x: y(turn) for x, y in ways.items()})
+        if form.item is not None:
+            items = [self._fresh(each, form.item) for each in recipe.children]
+            return lambda turn: recipe.with_children([each(turn) for each in items])
+        if form.tag in ("int", "float"):
+            step = self._span * (-1 if recipe < 0 else 1)
+            is_bounded = form.tag == "int" and math.isfinite(shape.high)
 
-        return _changed(recipe, form, shift)
+            def shifted(turn: int) -> Value:
+                moved = recipe + turn * step
+                is_past = is_bounded and not shape.allows(moved)
+                return (recipe + turn) % int(shape.high) if is_past else moved
+
+            return shifted
+        return self._rewording(recipe) if form.tag == "str" else lambda turn: recipe
+
+
+@cache
+def _letters(turn: int) -> str:
+    turn, digit = divmod(turn, 26)
+    return chr(ord("a") + digit) + (_letters(turn) if turn else "")
 
 
 def _turn(cycle: int, mode: str) -> int:

@@ -1,14 +1,14 @@
 """What the original showed of an input's variables, and the way to each part of them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from coderefine.wire import observation
 from coderefine.wire.observation import Moment, Observation
-from coderefine.wire.values import ITSELF, Node, Value, loads
+from coderefine.wire.values import ITSELF, Node, Value, dumps, loads
 
 MAX_PARTS, MAX_CHARACTERS = 60, 200_000
 
@@ -20,6 +20,9 @@ def parsed(text: str) -> Value:
         if not isinstance(value, list):
             return value
     return Node("garbled", text[:100])
+
+
+_recent = lru_cache(200)(parsed)  # an input is varied many times over
 
 
 class Part(NamedTuple):
@@ -67,7 +70,12 @@ class Seen:
         """As they were last shown in so many steps."""
         facts = (fact for moment in self.moments[:steps] for fact in moment.facts)
         texts = {x.name: x.view for x in facts if x.kind == observation.VARIABLE}
-        return {name: parsed(text) for name, text in texts.items() if len(text) < MAX_CHARACTERS}
+        return {name: _recent(text) for name, text in texts.items() if len(text) < MAX_CHARACTERS}
+
+    def may_hold(self, tags: Iterable[str]) -> bool:
+        """A quick look, which spares reading a large view."""
+        marks = [dumps(each) for each in tags]
+        return any(x in y.view for each in self.moments for y in each.facts for x in marks)
 
     def parts(self, steps: int) -> list[Part]:
         return [x for name, view in self.variables(steps).items() for x in parts_of(name, view)]

@@ -46,7 +46,8 @@ def pass_of(trial: Trial, seen: Seen) -> Pass:
     steps = list(trial.steps[: last + 1] if trial.source.is_scenario else trial.steps)
     steps = [step for step in steps if step.role is not Role.USE or "next(" not in step.text]
     # Lazy results, nested ones too, are used up inside the timer.
-    lazy = [each.place for each in seen.parts(len(steps)) if each.node.tag in _LAZY]
+    parts = seen.parts(len(steps)) if seen.may_hold(_LAZY) else ()
+    lazy = [each.place for each in parts if each.node.tag in _LAZY]
     if lazy:
         used = ", ".join(f"_use_up({place}, {trial.items})" for place in lazy)
         steps.append(Step(f"rest = [{used}]", Role.USE))

@@ -87,9 +87,14 @@ class InputWatch:
             raise _failure(tree, self._original, reply, self.size_class.label)
         return sample._replace(seconds=sample.seconds / self._calls)
 
-    def look_for_state(self, trees: tuple[Tree, Tree]) -> None:
-        """Decide how far passes may repeat: freely, after a reset, or not at all."""
-        unknown = [each for each in trees if each not in self._long]
+    def look_for_state(self, trees: tuple[Tree, Tree], smaller: "InputWatch | None" = None) -> None:
+        """Decide how far passes may repeat: freely, after a reset, or not at all.
+
+        An original that kept no state on `smaller` inputs is not traced again, which is slow: if
+        it kept some here, that could only count against the patch.
+        """
+        is_known = [self._original] if smaller and smaller._request.stateless else []
+        unknown = [each for each in trees if each not in (*self._long, *is_known)]
         pending = [
             x.server(self.role(0)).start(LookForState(self._request), 10 * self._budget)
             for x in unknown

@@ -45,7 +45,7 @@ class Workspace:
         self.root, self.options = root.resolve(), options
         self.files = dict(files or {})
         self.memory = Memory()  # a twin's stays empty
-        self._early: list[Process] = []
+        self._early: dict[tuple[int, bool], Process] = {}
         with ExitStack() as stack:
             try:
                 self._open(stack, snapshot, files or {}, progress)
@@ -180,14 +180,19 @@ class Workspace:
     def start_runner(self) -> None:
         """The guest that will run the tests imports pytest, while the host is still busy."""
         if self.may_have_tests and not self._services:
-            self._early.append(self._spawn("main(for_tests=True)", 0))
+            self._early[0, True] = self._spawn("main(for_tests=True)", 0)
+
+    def start_guest(self, seed: int) -> None:
+        """It imports our code, and waits to be the next guest with that hash seed."""
+        if (seed, False) not in self._early and not self._services:
+            self._early[seed, False] = self._spawn("main(is_early=True)", seed)
 
     def spawn_guest(self, seed: int, *, for_tests: bool = False) -> Process:
         """`seed` numbers its hash seed. It has its own set of services, until it is killed."""
-        return self._early.pop() if for_tests and self._early else self._spawn("main()", seed)
+        return self._early.pop((seed, for_tests), None) or self._spawn("main()", seed)
 
     def _spawn(self, call: str, seed: int) -> Process:
-        start = f"import gc; gc.disable(); import {guest_code.PACKAGE}.guest.main as guest; guest.{call}"
+        start = f"import gc; gc.disable(); import {guest_code.PACKAGE}.guest.main as m; m.{call}"
         hash_seed = 1 + (self.options.seed * 101 + seed) % 2**31
         argv, env = [self.python, "-c", start], self._environment(hash_seed)
         with sandbox_errors():
