@@ -82,3 +82,37 @@ def test(tmp_path):
     patched = module.replace("copy(", "copyfile(")
     verdict = judged({"m.py": module, "test_m.py": test}, {"m.py": patched})
     assert verdict.name == "differs" and "chmod" in str(verdict.counterexample)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "sign"),
+    [
+        ("path.read_text('utf-8-sig')", "path.read_text('utf-8')", r"\xef\xbb\xbf"),
+        ("path.read_text('utf-8')", "path.read_bytes().decode()", r"\r"),
+    ],
+    ids=["a BOM", "CRLF"],
+)
+def test_a_file_is_saved_in_another_way(judged, old, new, sign):
+    module = f"def motto(path):\n    return {old}\n"
+    test = """\
+from m import motto
+
+def test(tmp_path):
+    (tmp_path / "motto").write_text("go\\n")
+    assert motto(tmp_path / "motto") == "go\\n"
+"""
+    verdict = judged({"m.py": module, "test_m.py": test}, {"m.py": module.replace(old, new)})
+    assert verdict.name == "differs" and sign in str(verdict.counterexample)
+
+
+def test_a_link_appears_in_a_folder_and_is_gone_again_for_the_next_input(judged):
+    module = """\
+import os
+
+def sheets(folder):
+    return sorted(each.name for each in os.scandir(folder) if each.is_file())
+"""
+    files = {"m.py": module, "test_m.py": LISTER_TEST}
+    verdict = judged(files, {"m.py": module.replace("is_file()", "is_file(follow_symlinks=False)")})
+    assert verdict.name == "differs" and "symlink_to" in str(verdict.counterexample)
+    assert judged(files, {"m.py": module.replace("each", "entry")}).name == "same"

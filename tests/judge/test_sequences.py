@@ -425,3 +425,100 @@ def test_a_callback_that_calls_back(judged, old, new):
 def test_a_callback_that_calls_back_does_not_count_against_a_right_patch(judged):
     patched = TANK.replace("tuple(self._watchers)", "self._watchers[:]")
     assert judged({"m.py": TANK, "test_m.py": TANK_TEST}, {"m.py": patched}).name == "same"
+
+
+def test_a_listener_is_given_as_a_bound_method(judged):
+    module = TANK.replace("self._watchers.remove(watcher)", "self._keep(lambda x: x != watcher)")
+    module += (
+        "\n    def _keep(self, test):\n        self._watchers = [*filter(test, self._watchers)]\n"
+    )
+    test = """\
+from m import Tank
+
+def test():
+    def gauge(litres):
+        pass
+
+    tank = Tank()
+    tank.watch(gauge)
+    tank.unwatch(gauge)
+    tank.fill(1)
+"""
+    verdict = judged({"m.py": module, "test_m.py": test}, {"m.py": module.replace("!=", "is not")})
+    assert verdict.name == "differs" and ".__call__" in verdict.reproducer.source
+
+
+def test_a_chain_gets_one_link_more_than_any_test_has(judged):
+    module = """\
+class Staff:
+    def __init__(self):
+        self._boss = {}
+
+    def hire(self, name, boss):
+        if name in self._boss or (self._boss and boss not in self._boss):
+            raise ValueError(name)
+        self._boss[name] = boss if self._boss else None
+
+    def head(self, name):
+        while self._boss[name] is not None:
+            name = self._boss[name]
+        return name
+"""
+    test = """\
+from m import Staff
+
+def test():
+    staff = Staff()
+    staff.hire("ann", "")
+    staff.hire("bo", "ann")
+    assert staff.head("bo") == "ann"
+"""
+    patched = module.replace("while", "if")
+    assert judged({"m.py": module, "test_m.py": test}, {"m.py": patched}).name == "differs"
+
+
+def test_a_callback_raises_the_error_that_the_patch_now_handles(judged):
+    module = """\
+from collections.abc import Callable
+
+def rate(rates: dict[int, int], item: int, kind_of: Callable[[int], int]):
+    kind = kind_of(item)
+    return rates[kind] if kind in rates else 0
+"""
+    head, _, _ = module.partition("    kind =")
+    body = "    try:\n        return rates[kind_of(item)]\n    except KeyError:\n        return 0\n"
+    verdict = judged({"m.py": module}, {"m.py": head + body})
+    assert verdict.name == "differs" and "KeyError('a fault')" in str(verdict.counterexample)
+
+
+def test_a_member_that_varies_by_itself_is_not_the_patchs_affair(judged):
+    module = """\
+class Sheet:
+    def __init__(self, cells: list[int]):
+        self.cells = cells
+
+    def token(self):
+        return id(self)
+
+    def total(self):
+        return sum([each for each in self.cells])
+"""
+    test = "from m import Sheet\ndef test():\n    assert Sheet([1, 2]).total() == 3\n"
+    patched = module.replace("[each for each in self.cells]", "self.cells")
+    assert judged({"m.py": module, "test_m.py": test}, {"m.py": patched}).name == "same"
+
+
+def test_a_call_that_waits_for_nothing_does_not_use_up_the_time(judged):
+    module = """\
+import asyncio
+
+async def doubled(number: int):
+    if number % 7 == 0:
+        await asyncio.Event().wait()
+    return number + number
+"""
+    patched = module.replace("number + number", "2 * number")
+    verdict = judged(
+        {"m.py": module}, {"m.py": patched}, call=("import asyncio; asyncio.run(doubled(1))",)
+    )
+    assert verdict.evidence.inputs > 100

@@ -13,6 +13,7 @@ _MAX_NODES = 2000  # of one call's arguments
 _listeners: list[Events] = []
 
 
+@functools.lru_cache(maxsize=200)  # a listener must be found again, to be removed
 def noted(function: Any) -> Any:
     """The same function, with each call noted."""
 

@@ -23,7 +23,7 @@ _CHANGING = {
     **dict.fromkeys(("os.remove", "os.mkdir", "os.rmdir", "os.truncate", "shutil.rmtree"), 1),
     **dict.fromkeys(("os.rename", "os.link", "os.symlink"), 2),
 }
-_FOLDER = b"<folder>"
+_FOLDER, _LINK = b"<folder>", b"<link to> "
 _SHOWN_BYTES = 4000
 _JOURNAL_BYTES, _END = 16 << 20, marshal.dumps(None)
 
@@ -37,7 +37,9 @@ class _State(NamedTuple):
 
 def _state(path: str) -> _State:
     try:
-        mode = os.stat(path).st_mode
+        mode = os.lstat(path).st_mode
+        if stat.S_ISLNK(mode):
+            return _State(_LINK + os.fsencode(os.readlink(path)), 0o777)
         if stat.S_ISDIR(mode):
             return _State(_FOLDER, stat.S_IMODE(mode))
         with open(path, "rb", buffering=0) as file:
@@ -69,7 +71,7 @@ class Files(Effect):
         self._journal.seek(0)
 
     def _changing(self, event: str, args: Any) -> None:
-        for path in args[: _CHANGING[event]]:
+        for path in args[event == "os.symlink" : _CHANGING[event]]:  # a link's target is only text
             self.will_change(path)
 
     def _connecting(self, event: str, args: Any) -> None:
@@ -110,7 +112,15 @@ class Files(Effect):
     def will_change(self, given: Any) -> str:
         if isinstance(given, int) or _is_importing():
             return ""
-        path = os.path.realpath(os.fsdecode(given))
+        folder, name = os.path.split(os.path.abspath(os.fsdecode(given)))
+        path = os.path.join(os.path.realpath(folder), name)
+        if (
+            os.path.islink(path)
+            and path.startswith(project.setup.scratch)
+            and path not in self._before
+        ):
+            self._keep(path)  # it may be the link that changes, or what it leads to
+        path = os.path.realpath(path)
         if path == os.devnull or path.startswith("/dev/shm/"):
             return ""
         if not path.startswith(project.setup.scratch + os.sep):
@@ -186,16 +196,22 @@ def _shown(content: bytes | None) -> str | None:
     return text if len(text) <= _SHOWN_BYTES else f"{text[:_SHOWN_BYTES]}… {masks.digest(text)}"
 
 
+def _is_link(content: bytes | None) -> bool:
+    return content is not None and content.startswith(_LINK)
+
+
 def _put_back(path: str, content: bytes | None) -> None:
     now = _state(path).content
     if now == content:
         return
     if now is _FOLDER:
         shutil.rmtree(path)
-    elif now is not None and content in (None, _FOLDER):
+    elif now is not None and (content in (None, _FOLDER) or _is_link(now) or _is_link(content)):
         os.remove(path)
     if content is _FOLDER:
         os.mkdir(path)
+    elif content and _is_link(content):
+        os.symlink(content.removeprefix(_LINK), path)
     elif content is not None:
         with open(path, "wb") as file:
             file.write(content)

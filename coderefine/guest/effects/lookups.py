@@ -11,10 +11,17 @@ from typing import Any, Callable
 from .. import project
 from .effect import notes
 
-_MAX_MISSED = 6
+_MAX_MISSED, _MAX_SAVED = 6, 2
 _OTHER_DIGITS = "text.translate(str.maketrans('123456', '234567'))"
 _OTHER_LETTERS = "text.translate(str.maketrans('aeio', 'eiou'))"
 _SHORTER = "''.join(text.splitlines(True)[:-1])"
+_SAVED_OTHERWISE = (
+    r"b'\xef\xbb\xbf' + {}",
+    r"{}.replace(b'\n', b'\r\n')",
+    "{}.rstrip()",
+    r"{} + b'\xe9'",  # not UTF-8
+    "{} + '日'.encode() * 50_000",  # whatever block it is read by ends inside a character
+)
 _READING = "text = file.read_text(errors='replace')"
 
 
@@ -70,7 +77,9 @@ class Lookups:
         for path in files:
             for text in (_SHORTER, _OTHER_DIGITS, _OTHER_LETTERS):
                 yield f"{locating(path)}; {_READING}; file.write_text({text})"
-        for path in files[:2]:
+        for path in files[:_MAX_SAVED]:
+            for data in _SAVED_OTHERWISE:
+                yield f"{locating(path)}; file.write_bytes({data.format('file.read_bytes()')})"
             yield f"{locating(path)}; file.chmod(0o755)"
             yield f"{locating(path)}; file.unlink()"
         for path in islice((x for x in self.missed if not os.path.lexists(x)), _MAX_MISSED):
@@ -105,12 +114,16 @@ def _suffix(path: str) -> str:
 
 
 def _crowding(folder: str) -> Iterator[str]:
-    """Entries named like one that is there: ordinary, hidden, in capitals, and a folder."""
+    """Entries named like one that is there: ordinary, hidden, in capitals; a folder, and links."""
     paths = (os.path.join(folder, name) for name in sorted(os.listdir(folder)))
     by_suffix = {_suffix(x): x for x in paths if os.path.isfile(x)}
-    for path in islice((x for x in by_suffix.values() if not x.endswith(".py")), 2):
+    for path in islice((x for x in by_suffix.values() if not x.endswith(".py")), _MAX_SAVED):
         name, found = os.path.basename(path), locating(path)
         for new in (f"a{name}", f".{name}", f"a{name}".upper()):
             yield f"{found}; file.with_name({new!r}).write_bytes(file.read_bytes())"
         yield f"{found}; file.with_name({'a' + name!r}).mkdir()"
+        yield f"{found}; file.with_name({'a' + name!r}).symlink_to(file.name)"
+        yield f"{found}; file.with_name({'a' + name!r}).symlink_to('nowhere')"
+        making = "file.with_name('more').mkdir(); file.with_name('linked').symlink_to('more')"
+        yield f"{found}; {making}; file.rename(file.with_name('more') / file.name)"
         yield f"{found}; file.unlink()"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import functools
 import zlib
 from typing import TYPE_CHECKING, Any
@@ -19,10 +20,14 @@ ASYNC, FAILS = "async", "fails"
 _CHOICE = "0 if ' at 0x' in repr(args) else {}(repr(args).encode()) % {}"
 
 
+def _error_in(quirks: str) -> str:
+    return next((each for each in quirks.split() if each.endswith("Error")), "RuntimeError")
+
+
 class Callbacks(Kind):
     """A `callback` picks one of its children by its arguments; with none, it is the identity.
 
-    Its detail may say that it is a coroutine function, or that it raises.
+    Its detail may say that it is a coroutine function, or that it raises, and what.
     A `lambda` is one that a test passed, by its source.
     """
 
@@ -37,7 +42,7 @@ class Callbacks(Kind):
 
         def callback(*args: Any, **kwargs: Any) -> Any:
             if FAILS in quirks:
-                raise RuntimeError("a fault")
+                raise getattr(builtins, _error_in(quirks))("a fault")
             if not answers:
                 return next(iter(args), None)
             text = repr(args)
@@ -55,7 +60,7 @@ class Callbacks(Kind):
             return f"noted({node.detail})"
         quirks = node.detail or ""
         if FAILS in quirks:
-            answer = f"(_ for _ in ()).throw({FAULT})"
+            answer = f"(_ for _ in ()).throw({_error_in(quirks)}('a fault'))"
         elif len(set(map(dumps, node.children))) > 1:
             choice = _CHOICE.format(speller.name("zlib:crc32"), len(node.children))
             answer = f"[{speller.items(node.children)}][{choice}]"

@@ -227,7 +227,7 @@ class Comparison:
                 self._investigate(found, earlier)
             elif found.trial.source.is_scenario:  # as it stands, it counts for nothing
                 self.steadied += [_steadied(found)] * (found.trial.origin is Origin.REAL)
-            elif not _has_touched(found):  # a bystander's own affair
+            elif _is_a_bystanders(found):
                 continue
             elif not self.varying and self._afresh(found.trial):  # else an earlier input's doing
                 self.varying = found
@@ -305,10 +305,13 @@ def _lists_the_tree(found: Found) -> bool:
     return found.trial.origin is not Origin.REAL and any("__pycache__" in each for each in views)
 
 
-def _has_touched(found: Found) -> bool:
-    """Whether changed code ran, in either tree."""
+def _is_a_bystanders(found: Found) -> bool:
+    """Whether no changed code ran, or the difference begins in an added call that ran none."""
+    at = min(each.moment for each in found.differences)
+    is_added = any(x.role in (Role.ADDED, Role.GUESSED) for x in found.trial.steps[at : at + 1])
     sides = (found.original.observation, found.patched)
-    return any(each.touched for seen in sides for each in (*seen.moments, *seen.ending))
+    moments = (x.moments[at : at + 1] if is_added else (*x.moments, *x.ending) for x in sides)
+    return not any(each.touched for side in moments for each in side)
 
 
 def _steadied(found: Found) -> Trial:

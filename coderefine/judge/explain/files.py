@@ -14,12 +14,14 @@ from coderefine.source.modules import Modules
 HEADING = '"""Written by coderefine: passes on the original, and fails on the patch."""'
 TEST = "test_difference"
 _NOTED = """
+@functools.cache
 def noted(function):
     def callback(*args, **kwargs):
         getattr(noted, "calls", []).append(repr(args))
         return function(*args, **kwargs)
     return callback
 """
+_IMPORTED = ("asyncio", "contextlib", "functools", "pytest")
 _ONE_CASE = """
 @pytest.fixture(autouse=True)
 def only_this_case(request):
@@ -51,9 +53,8 @@ def pytest_file(source: Source, body: Sequence[str], modules: Modules, home: str
         before = ast.parse(f"from {home} import {', '.join(sorted(own))}").body if own else []
     used = names.used(test, *before)
     helpers = ast.parse(_NOTED).body if "noted" in used else []
-    imports += [
-        ast.Import([ast.alias(x)]) for x in ("asyncio", "contextlib", "pytest") if x in used
-    ]
+    used |= names.used(*helpers)
+    imports += [ast.Import([ast.alias(x)]) for x in _IMPORTED if x in used]
     return _laid_out([*before, *imports, *helpers, test])
 
 

@@ -5,12 +5,14 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import chain
 
 from coderefine.source.target import Target
 
 MAX_EACH, MAX_LENGTH, MAX_PATTERNS = 60, 80, 6
 _SUBCLASSED = ("str", "int", "float")
 _TYPES = {"int", "float", "str", "bytes", "list", "tuple", "set", "frozenset", "dict"}
+_FAULTS = {"KeyError", "IndexError", "LookupError", "ValueError", "OSError", "ZeroDivisionError"}
 _FOLDED = (ast.Pow, ast.Mult, ast.LShift, ast.Add, ast.Sub)
 
 
@@ -23,6 +25,7 @@ class Constants:
     attributes: set[str] = field(default_factory=set)  # that the code reads
     patterns: list[str] = field(default_factory=list)  # regular expressions
     texts: list[str] = field(default_factory=list)  # worth trying whole: their matches, and leads
+    caught: list[str] = field(default_factory=list)  # built-in errors that the code handles
     converted: set[str] = field(default_factory=set)  # types whose conversion or test changed
     # Types that are tested with isinstance, by parameter; under "", for any other value.
     tested: dict[str, set[str]] = field(default_factory=dict)
@@ -51,6 +54,8 @@ def constants_of(targets: Iterable[Target], loose: Iterable[ast.AST] = ()) -> Co
     words = {*strings, *found.attributes, *(x.id for x in nodes if isinstance(x, ast.Name))}
     found.mentions_nan = any(re.fullmatch(r"(is|-)?(nan|inf|finite|na)", word) for word in words)
     found.patterns = list(dict.fromkeys(_patterns(nodes)))[:MAX_PATTERNS]
+    handled = (x.type for x in nodes if isinstance(x, ast.ExceptHandler) and x.type)
+    found.caught = sorted(_FAULTS.intersection(map(ast.unparse, chain(*map(_listed, handled)))))
     return found
 
 

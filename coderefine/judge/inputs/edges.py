@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
+from itertools import islice, product
 
 from coderefine.guest.values.callbacks import FAILS
 from coderefine.judge.inputs.constants import Constants
@@ -21,6 +22,7 @@ _LOOKALIKES = {
     "[0-9]": ("²", "٣"),
     "[a-z]": ("ß", "İ"),
 }
+_SPECIAL, _MAX_TEXTS = ("[a]", "%"), 8
 _LONGEST = 5000  # characters
 
 
@@ -47,6 +49,10 @@ def lookalikes(data: Node, form: Form) -> Iterator[Node]:
             throughout = {longest: re.sub(pattern, other, longest)}
             ways = [throughout, {each: _once(pattern, other, each) for each in holders}]
             yield from filter(Shape([form]).holds, (_with_texts(data, each) for each in ways))
+    # Text must stay text, though it now goes into a pattern.
+    for text, special in product(islice(dict.fromkeys(texts), _MAX_TEXTS), _SPECIAL):
+        marked = {text: text[: len(text) // 2] + special + text[len(text) // 2 :]}
+        yield from filter(Shape([form]).holds, [_with_texts(data, marked)])
 
 
 def _once(pattern: str, other: str, text: str) -> str:
@@ -93,7 +99,8 @@ def _plain(value: Value, form: Form, shape: Shape, constants: Constants) -> Iter
             (value + "\n", f" {value} ", value.swapcase(), f"{value}Σ.{value}é") if value else ()
         )
     elif form.tag == "callback":
-        yield Node("callback", f"{form.detail or ''} {FAILS}")
+        for error in ("", *constants.caught):
+            yield Node("callback", f"{form.detail or ''} {FAILS} {error}".rstrip())
     else:
         yield from {"choice": form.values[:8], "bool": (False, True), "none": (None,)}.get(
             form.tag, ()

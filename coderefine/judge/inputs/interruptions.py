@@ -78,6 +78,9 @@ class Interrupter:
         callbacks = dict.fromkeys(x for step in trial.steps[: at + 1] for x in _given(step, held))
         owners = [each for each in seen.objects(at + 1) if each.place.isidentifier()]
         written = [Addition([x]) for x in trial.steps if _ON_AN_OBJECT.fullmatch(x.text)]
+        for callback in islice((x for x in callbacks if "lambda" not in x), MAX_CALLBACKS):
+            # As a bound method is, this is a new object each time, and equal to the last.
+            yield trial.varied(_passing(trial.steps, callback, f"{callback}.__call__"))
         for callback in islice(callbacks, MAX_CALLBACKS * bool(owners)):
             calls = [x for owner in owners[:2] for x in self._calls(trial, owner)]
             for addition in [*calls[:MAX_INNER], *written[-MAX_INNER:]]:

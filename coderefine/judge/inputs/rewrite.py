@@ -3,13 +3,13 @@
 import ast
 import re
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
+from itertools import islice, permutations
 
 from coderefine.judge.inputs import edits, recipes
 from coderefine.judge.inputs.flatten import SERVING
 from coderefine.judge.inputs.keywords import Keywords, with_keywords
 from coderefine.judge.inputs.mutate import Mutator
-from coderefine.judge.inputs.shapes import Learner
+from coderefine.judge.inputs.shapes import Learner, Shape
 from coderefine.judge.inputs.shrink import without_a_keyword
 from coderefine.judge.inputs.steps import (
     again_after,
@@ -32,6 +32,20 @@ def with_defaults(trial: Trial, seen: Seen) -> Iterator[Trial]:
     for at in seen.touched:
         for text in without_a_keyword(trial.steps[at].text):
             yield replaced(trial, at, Addition([trial.steps[at]._replace(text=text)]))
+
+
+def lengthened(trial: Trial) -> Iterator[Trial]:
+    """A step that links one name to an earlier one now does so by way of a third."""
+    data, earlier = trial.data.fields, set[str]()
+    for at, step in enumerate(trial.steps):
+        texts = sorted(x for x in step.names & data.keys() if type(data[x]) is str)
+        for one, other in permutations(texts * (len(texts) == 2), 2):
+            if data[other] in earlier and step.text.count("(") == 1:
+                between = trial.fresh("between")
+                steps = [step._replace(text=renamed(step.text, {x: between})) for x in (one, other)]
+                shapes = {between: trial.shapes.get(one) or Shape()}
+                yield replaced(trial, at, Addition(steps, {between: data[one] + "2"}, shapes))
+        earlier.update(data[each] for each in texts)
 
 
 class Rewriter:

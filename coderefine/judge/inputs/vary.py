@@ -11,7 +11,7 @@ from coderefine.judge.inputs.edits import Edit
 from coderefine.judge.inputs.interruptions import Interrupter
 from coderefine.judge.inputs.keywords import Keywords
 from coderefine.judge.inputs.mutate import Mutator
-from coderefine.judge.inputs.rewrite import Rewriter, Way, with_defaults
+from coderefine.judge.inputs.rewrite import Rewriter, Way, lengthened, with_defaults
 from coderefine.judge.inputs.shapes import Form, Learner, Shape
 from coderefine.judge.inputs.steps import again_after, appended, inserted, repeated
 from coderefine.judge.inputs.trials import Role, Step, Trial, names_in
@@ -51,6 +51,7 @@ class Varier:
         ways += [self._after_distant_edit] * 6 * bool(seen.observation.reads)
         yield from filter(None, (way(trial, seen, at) for way in ways))
         yield from islice(with_defaults(trial, seen), 4 * trial.source.is_scenario)
+        yield from islice(lengthened(trial), 4 * trial.source.is_scenario)
         for text in world:
             edited = appended(trial, Addition([Step(text, Role.EDIT_WORLD)]))
             # Any of these may be the one that read what was changed.
