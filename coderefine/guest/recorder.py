@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import contextlib
 import functools
+import gc
 import importlib.machinery
 import inspect
 import random
@@ -67,7 +68,7 @@ class Recorder:
     def _record(self, number: int, frame: types.FrameType) -> None:
         probe, code = project.setup.probes[number], frame.f_code
         if number not in self._functions:
-            self._functions[number] = names.undecorated(None, probe.path, code.co_firstlineno)
+            self._functions[number] = _function_of(code)
             name = names.module_name(frame.f_globals.get("__name__", ""))
             self._send(Imported(probe.path, name, tuple(map(masks.masked, sys.path))))
         values, given = frame.f_locals, {}
@@ -154,6 +155,12 @@ class Recorder:
             return None
         finally:
             self._is_busy = False
+
+
+def _function_of(code: types.CodeType) -> Any:
+    """Not from a list of all objects: holding a tuple that another thread is making breaks it."""
+    gc.unfreeze()
+    return next((x for x in gc.get_referrers(code) if type(x) is types.FunctionType), None)
 
 
 def _is_plain_method(method: Any) -> bool:

@@ -82,3 +82,23 @@ def test_a_row_is_varied_through_an_async_session(judged):
         """
     files = {"music.py": counts, "test_music.py": tests}
     assert judged(files, {"music.py": counts.replace("LEFT JOIN", "JOIN")}).name == "differs"
+
+
+def test_a_workload_that_cannot_run_under_pytest_is_reproduced_in_a_process_of_its_own(judged):
+    module = "def paid(db):\n    return db.execute('SELECT n FROM bill WHERE n > 0').fetchall()\n"
+    program = """\
+        import sqlite3, m
+        db = sqlite3.connect(":memory:")
+        db.executescript("CREATE TABLE bill (n INTEGER); INSERT INTO bill VALUES (4), (9)")
+        print(m.paid(db))
+        """
+    guard = """\
+        import pytest
+
+        @pytest.fixture(autouse=True)
+        def no_database(monkeypatch):
+            monkeypatch.delattr("sqlite3.connect")
+        """
+    files = {"m.py": module, "main.py": program, "conftest.py": guard}
+    verdict = judged(files, {"m.py": module.replace(" WHERE n > 0", "")}, workload="main.py")
+    assert verdict.name == "differs" and "subprocess" in verdict.reproducer.source

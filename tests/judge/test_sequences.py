@@ -383,7 +383,8 @@ class Tank:
         self._level, self._watchers = 0, []
 
     def watch(self, watcher):
-        self._watchers.append(watcher)
+        if watcher not in self._watchers:
+            self._watchers.append(watcher)
 
     def unwatch(self, watcher):
         self._watchers.remove(watcher)
@@ -522,3 +523,24 @@ async def doubled(number: int):
         {"m.py": module}, {"m.py": patched}, call=("import asyncio; asyncio.run(doubled(1))",)
     )
     assert verdict.evidence.inputs > 100
+
+
+def test_a_callback_is_not_made_to_ask_for_the_very_thing_that_it_is_loading(judged):
+    module = """\
+class Shelf:
+    def __init__(self, load):
+        self._load, self._names, self._books = load, [], {}
+
+    def get(self, name):
+        if name not in self._books:
+            self._books[name] = self._load(name)
+            self._names.append(name)
+        return self._books[name]
+
+    def names(self):
+        return list(self._names)
+"""
+    test = "from m import Shelf\ndef test():\n    shelf = Shelf(lambda x: x * 2)\n"
+    test += "    assert shelf.get('a') == 'aa' and shelf.names() == ['a']\n"
+    patched = module.replace("list(self._names)", "list(self._books)")
+    assert judged({"m.py": module, "test_m.py": test}, {"m.py": patched}).name == "same"

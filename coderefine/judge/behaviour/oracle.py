@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from coderefine.errors import CoderefineError
+from coderefine.guest.effects.files import Files
 from coderefine.judge.inputs.calls import Caller
 from coderefine.judge.inputs.trials import EDITS, Origin, Role, Trial
 from coderefine.judge.inputs.views import Seen
@@ -169,11 +170,20 @@ class Oracle:
     ) -> Iterator[list[Seen | None]]:
         """Under each hash seed, each in a new process, with time to spare."""
         limits = [Limit(1 + 3 * each.seconds) for each in trials]
+        # Work under way shares files with these too, and each would undo what the other does.
+        has_to_wait = self._ahead and any(seeds) and self._writes_files
+        while has_to_wait and self._ahead:
+            self._collect(*next(iter(self._ahead.values())))
         for seed in seeds:  # they get ready side by side, but share files, and so take turns
             self.tree.server(trees.Role(any(each.source.site for each in trials), seed))
         for seed in seeds:
             running = Running(self.tree, trials, limits, role=trees.Role(seed=seed), alone=True)
             yield list(map(in_domain, trials, running.results()))
+
+    @property
+    def _writes_files(self) -> bool:
+        moments = (x for seen in filter(None, self._seen.values()) for x in seen.moments)
+        return any(fact.kind == Files.kind for each in moments for fact in each.facts)
 
     def raw(self, trials: Sequence[Trial]) -> list[Observation]:
         """In or out of the domain."""

@@ -94,7 +94,17 @@ class Reproducers:
         for each, keeps_noted in ways:
             if made := self._showing(each, home, keeps_noted=keeps_noted):
                 return each, made
-        return found, None
+        return found, self._in_a_process(found, home)
+
+    def _in_a_process(self, found: Found, home: str) -> Reproducer | None:
+        """A workload may set up what pytest's plug-ins would forbid, such as its own database."""
+        source, speller = found.trial.source, Speller(home)
+        if not isinstance(source, Script) or source.test:
+            return None
+        shown, body = _candidates(found, speller), _body(found, speller, keeps_noted=False)
+        lines = ["import contextlib", *speller.imports, *body]
+        programs = ("\n".join([*lines, f"print(repr({each}))"]) for each in shown[:2])
+        return next(filter(None, (self.of_program(["-c", each]) for each in programs)), None)
 
     def _showing(self, found: Found, home: str, *, keeps_noted: bool) -> Reproducer | None:
         speller = Speller(home)

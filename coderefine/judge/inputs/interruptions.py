@@ -23,10 +23,9 @@ _CALLABLE = ("callback", "lambda", "function", "mock")
 _COLLECTING = ("append", "add", "extend")  # `log.append` is a test's usual listener
 _ON_AN_OBJECT = re.compile(r"\w+ = \w+(\.\w+)+\(.*\)")
 _BEGINNING = "{first} = next({held}, None) if hasattr({held}, '__next__') else None"
+# It does so on every call, so that a step which only sets it off again is outside the domain.
 _REENTERING = """\
 def {name}(*args, **kwargs):
-    if not {inner}:
-        {inner}.append(None)
 {body}
     return ({callback})(*args, **kwargs)"""
 
@@ -73,7 +72,7 @@ class Interrupter:
                 yield from (each for _, each in islice(options, 2))
 
     def _from_a_callback(self, trial: Trial, seen: Seen, at: int) -> Iterator[Trial]:
-        """The first time that it is called, a callback takes a step of its own."""
+        """A callback takes a step of its own, whenever it is called."""
         held = seen.variables(len(trial.steps))
         callbacks = dict.fromkeys(x for step in trial.steps[: at + 1] for x in _given(step, held))
         owners = [each for each in seen.objects(at + 1) if each.place.isidentifier()]
@@ -127,7 +126,7 @@ def _reentering(trial: Trial, callback: str, addition: Addition) -> Trial:
     name, inner = trial.fresh("calling_back"), trial.fresh("inside")
     *_, last = steps = _passing(addition.steps, callback, name)
     lines = [*(x.text for x in steps), *(f"{inner}.append({x})" for x in assigned_by(last.text))]
-    body = textwrap.indent("\n".join(lines), " " * 8)
+    body = textwrap.indent("\n".join(lines), "    ")
     text = _REENTERING.format(name=name, inner=inner, body=body, callback=callback)
     opening = [Step(f"{inner} = []", Role.ADDED), Step(text, Role.ADDED)]
     steps = [*opening, *_passing(trial.steps, callback, name)]
