@@ -13,7 +13,7 @@ from typing import Any, Callable
 
 from ..wire import messages
 from ..wire.messages import Cost, Global, Imported, Inspect, Inspected, Load, Loaded, Offer
-from . import forks, loop, masks, names, pins, probes, project, surroundings, traits
+from . import deadlocks, forks, masks, names, pins, probes, project, surroundings, traits
 from .effects import databases
 from .effects.effect import notes
 from .effects.kinds import EFFECTS
@@ -30,7 +30,7 @@ def watch_from_now() -> None:
     project.use_temporary_folder("start")  # not the one that other guests empty for each input
     surroundings.watch()
     pins.install()
-    loop.watch_for_deadlock()
+    deadlocks.watch()
     for effect in EFFECTS:
         effect.install()
 

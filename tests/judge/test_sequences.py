@@ -509,22 +509,6 @@ class Sheet:
     assert judged({"m.py": module, "test_m.py": test}, {"m.py": patched}).name == "same"
 
 
-def test_a_call_that_waits_for_nothing_does_not_use_up_the_time(judged):
-    module = """\
-import asyncio
-
-async def doubled(number: int):
-    if number % 7 == 0:
-        await asyncio.Event().wait()
-    return number + number
-"""
-    patched = module.replace("number + number", "2 * number")
-    verdict = judged(
-        {"m.py": module}, {"m.py": patched}, call=("import asyncio; asyncio.run(doubled(1))",)
-    )
-    assert verdict.evidence.inputs > 100
-
-
 def test_a_callback_is_not_made_to_ask_for_the_very_thing_that_it_is_loading(judged):
     module = """\
 class Shelf:

@@ -1,0 +1,49 @@
+"""Ends a step that waits for something which nobody is left to do.
+
+Waiting uses no processor time, so the limit on that never would, and each such input would cost
+the search several seconds.
+"""
+
+from __future__ import annotations
+
+import signal
+import threading
+from typing import Any
+
+from .effects.effect import notes, when_imported
+
+_GRACE = 0.05  # seconds, for a thread that Python does not know of
+
+
+def watch() -> None:
+    when_imported("asyncio.selector_events", _watch_loops)
+    condition: Any = threading.Condition  # queues, events, semaphores and futures all wait on one
+    wait = condition.wait
+
+    def waiting(self: Any, timeout: float | None = None) -> Any:
+        if timeout is not None or not _is_alone():
+            return wait(self, timeout)
+        return wait(self, _GRACE) or _give_up()
+
+    condition.wait = waiting
+
+
+def _watch_loops(module: Any) -> None:
+    turn = module.BaseSelectorEventLoop._run_once
+
+    def turning(loop: Any) -> None:
+        is_idle = _is_alone() and not (loop._ready or loop._scheduled or loop._stopping)
+        # It always listens to one socket, through which it wakes itself.
+        if is_idle and len(loop._selector.get_map()) == 1 and not loop._selector.select(_GRACE):
+            _give_up()
+        turn(loop)
+
+    module.BaseSelectorEventLoop._run_once = turning
+
+
+def _is_alone() -> bool:
+    return notes.is_active and threading.active_count() == 1
+
+
+def _give_up() -> Any:
+    signal.raise_signal(signal.SIGVTALRM)  # as the limit on processor time does
