@@ -130,7 +130,7 @@ def _is_data(value: Any) -> bool:
     is_code = hasattr(type(value), "__get__") or "__wrapped__" in names.attributes(value)
     is_typing = project.package_of(type(value)) in ("typing", "typing_extensions", "__future__")
     return not (
-        is_code or is_typing or isinstance(value, (type, types.ModuleType, *names.ROUTINES))
+        is_code or is_typing or issubclass(type(value), (type, types.ModuleType, *names.ROUTINES))
     )
 
 
@@ -138,7 +138,7 @@ def _members(module: types.ModuleType) -> Iterator[tuple[str, Any]]:
     for name, value in list(vars(module).items()):
         if not name.startswith("__"):
             yield name, value
-        if isinstance(value, type) and project.is_project_class(value) and name[:2] != "__":
+        if names.is_class(value) and project.is_project_class(value) and name[:2] != "__":
             yield from _members_of(name, value)
 
 
@@ -148,7 +148,7 @@ def _members_of(name: str, cls: type) -> Iterator[tuple[str, Any]]:
         if project.is_project_class(owner) and (key not in _PLUMBING or _is_def(owner, key)):
             value = vars(owner)[key]
             yield f"{name}.{key}", value
-            if isinstance(value, type) and value.__qualname__ == f"{cls.__qualname__}.{key}":
+            if names.is_class(value) and value.__qualname__ == f"{cls.__qualname__}.{key}":
                 yield from _members_of(f"{name}.{key}", value)
 
 
@@ -160,10 +160,10 @@ def _offers(module: types.ModuleType) -> Iterator[Offer]:
     for name, value in _members(module):
         if any(map(names.is_private, name.split("."))) and "." in name:
             continue
-        is_callable = not _is_data(value) and not isinstance(value, types.ModuleType)
+        is_callable = not _is_data(value) and not issubclass(type(value), types.ModuleType)
         home = str(getattr(value, "__module__", "")) if is_callable else ""
         function = getattr(value, "__func__", value)
-        bases = tuple(map(names.label, value.__mro__[1:])) if isinstance(value, type) else ()
+        bases = tuple(map(names.label, value.__mro__[1:])) if names.is_class(value) else ()
         is_async, definition = inspect.iscoroutinefunction(function), _definition(value)
         yield Offer(name, home, _parameters(function), is_async, bases, definition)
         if "." not in name and is_callable and names.functions_in(value):
@@ -172,16 +172,16 @@ def _offers(module: types.ModuleType) -> Iterator[Offer]:
             yield from (Offer(f"{name}.{key}", "", None) for key in given)
     # What it inherits from a library still answers, once its own version is gone.
     for name, value in vars(module).items():
-        if isinstance(value, type) and project.is_project_class(value):
+        if names.is_class(value) and project.is_project_class(value):
             yield from (
                 Offer(f"{name}.{key}", "", None) for key in dir(value) if _is_foreign(value, key)
             )
 
 
 def _definition(value: Any) -> tuple[str, ...]:
-    if isinstance(value, type):
+    if names.is_class(value):
         return (names.label(value),)
-    is_code = isinstance(value, names.ROUTINES) or (
+    is_code = issubclass(type(value), names.ROUTINES) or (
         not _is_data(value) and names.functions_in(value)
     )
     layers = names.layers(value) if is_code else ()
@@ -199,7 +199,7 @@ def _traits(module: types.ModuleType) -> Iterator[messages.Trait]:
             expression = f"{name!r} in getattr({home}, '__all__', [{name!r}])"
             is_given = exported is None or name in exported
             yield messages.Trait(name, words, expression, _view(is_given), _view(True))
-        if isinstance(value, type) and project.is_project_class(value):
+        if names.is_class(value) and project.is_project_class(value):
             for words, asked, may_become, is_proof in traits.questions_about(value):
                 with contextlib.suppress(Exception):  # a metaclass may answer as it likes
                     view = _view(eval(asked.format("cls"), {"cls": value}))

@@ -30,6 +30,11 @@ def is_private(name: str) -> bool:
     return name.startswith("_") and not (name.startswith("__") and name.endswith("__"))
 
 
+def is_class(value: Any) -> bool:
+    """`isinstance` would ask a lazy proxy, such as Django's settings, to load its object."""
+    return issubclass(type(value), type)
+
+
 def written_in_python(cls: type) -> bool:
     flags = cls.__flags__
     if not flags & _HEAP_TYPE or flags & (_IMMUTABLE_TYPE | _NO_INSTANCES):
@@ -115,7 +120,7 @@ def _inside(value: Any) -> Iterator[Any]:
                 yield inner
     for cell in value.__closure__ or () if type(value) is types.FunctionType else ():
         with contextlib.suppress(ValueError):
-            if callable(cell.cell_contents) and not isinstance(cell.cell_contents, type):
+            if callable(cell.cell_contents) and not is_class(cell.cell_contents):
                 yield cell.cell_contents
 
 
@@ -131,7 +136,7 @@ def layers(value: Any) -> list[Any]:
 def functions_in(value: Any) -> list[types.FunctionType]:
     """The project's functions among its layers."""
     is_wrapper = callable(value) or hasattr(type(value), "__get__")
-    if isinstance(value, type) or not is_wrapper or project.package_of(type(value)) == "unittest":
+    if is_class(value) or not is_wrapper or project.package_of(type(value)) == "unittest":
         return []
     found = (each for each in layers(value) if type(each) is types.FunctionType)
     return [each for each in found if project.in_project(each.__code__.co_filename)]

@@ -25,6 +25,8 @@ from .watch import Watch
 
 # A first pass shorter than this may mostly measure the fork's page faults, as with pandas.
 COLD_PASS = 0.030
+# A longer one is repeated too, up to a point, if its faults may have cost over a twentieth of it.
+FAULT_SECONDS, FAULTS_SHARE, NEVER_COLD = 5e-6, 0.05, 0.5
 BUILDING = 0.010  # seconds that making the copies for one pass may take
 REPEAT_FOR = 0.003
 # Preparing a pass cools the processor's caches, which would triple the cost of a lone tiny call.
@@ -154,12 +156,15 @@ def take_sample(request: Time, send: forks.Send) -> None:
         pin_to_core(request.core)
         floor = steps.peak_memory()
         passes.prepare()
+        faults = _getrusage(resource.RUSAGE_SELF).ru_minflt
         seconds = passes.run()
+        faults = _getrusage(resource.RUSAGE_SELF).ru_minflt - faults
         memory = steps.peak_memory() - floor
-        if seconds >= COLD_PASS or request.once or not passes.is_fit:
-            send(Sample(seconds, memory, passes.digest() if request.is_checked else ""))
+        if not _is_cold(seconds, faults) or request.once or not passes.is_fit:
+            digest = passes.digest() if request.is_checked else ""
+            send(Sample(seconds, memory, digest, is_spent=not passes.is_fit))
             return
-        copies = _copies(passes) if request.stateless else 1
+        copies = _copies(passes) if request.stateless and seconds < COLD_PASS else 1
         asked: Any = request
         for left in reversed(range(SAMPLES_A_FORK)):
             seconds = _median_of_passes(passes, copies)
@@ -169,6 +174,11 @@ def take_sample(request: Time, send: forks.Send) -> None:
                 return
 
     _with_passes(request, sample)
+
+
+def _is_cold(seconds: float, faults: int) -> bool:
+    is_faulty = faults * FAULT_SECONDS > FAULTS_SHARE * seconds
+    return seconds < COLD_PASS or (is_faulty and seconds < NEVER_COLD)
 
 
 def _copies(passes: Passes) -> int:

@@ -55,7 +55,7 @@ class _Gauge(NamedTuple):
 
 def _reader(value: Any) -> Callable[[], Any] | None:
     name, package = type(value).__name__, project.package_of(type(value))
-    if isinstance(value, contextvars.ContextVar):
+    if type(value) is contextvars.ContextVar:
         return lambda: id(value.get(None))
     if name in ("bytearray", "array", "ndarray"):
         return lambda: hash(bytes(value) if name == "bytearray" else value.tobytes())
@@ -136,7 +136,7 @@ class Watch:
             if type(value) not in _SCALARS and not str(key).startswith("__"):
                 inner, is_shown = self._within(root, namespace, key, is_public=is_public)
                 self._pending[is_shown].append((inner, value))
-                if is_shown and not root.name and isinstance(value, _CONTAINERS):
+                if is_shown and not root.name and issubclass(type(value), _CONTAINERS):
                     self.known.setdefault(id(value), f"{root.module}:{key}")
 
     def _within(
@@ -206,7 +206,7 @@ class Watch:
         if cls is types.CellType or getattr(cls, "__slots__", None):
             held = gc.get_referents(value)
             self._slotted.append((root, is_public, value, held))
-            self._pending[is_public] += [(root, x) for x in held if not isinstance(x, type)]
+            self._pending[is_public] += [(root, x) for x in held if not names.is_class(x)]
 
     @property
     def classes(self) -> Iterable[type]:

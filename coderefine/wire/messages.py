@@ -332,6 +332,7 @@ class Sample(NamedTuple):
     seconds: float  # a pass
     memory: int
     digest: str  # of the results
+    is_spent: bool = False  # whether the first pass left its process unfit for another
 
 
 class LookForState(NamedTuple):

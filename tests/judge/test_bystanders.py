@@ -290,3 +290,17 @@ def spelt(text):
     test = "from m import spelt\ndef test():\n    assert spelt('Two KG') == ['two', 'kilogram']\n"
     verdict = judged({"m.py": module, "test_m.py": test}, {"m.py": patched})
     assert verdict.name == "differs" and "UNITS.update" in str(verdict.counterexample)
+
+
+def test_a_lazy_proxy_among_the_globals_is_left_asleep(judged):
+    lazy = """\
+class Lazy:
+    @property
+    def __class__(self):
+        raise RuntimeError("not configured")
+
+settings = Lazy()
+"""
+    module = "from conf import settings\n\ndef double(n: int):\n    return n + n\n"
+    verdict = judged({"conf.py": lazy, "m.py": module}, {"m.py": module.replace("n + n", "2 * n")})
+    assert verdict.name == "same"

@@ -45,7 +45,7 @@ class Globals(Effect):
     kind, aspect, verb = "global", "the global `{name}`", "leaves it as"
 
     def __init__(self) -> None:
-        self._modules = 0
+        self._modules, self.is_all_watched = 0, False
         self._made: dict[bool, Watch] = {}  # by whether it covers the whole project
         self._read: list[tuple[str, str, Any]] | None = None
 
@@ -115,7 +115,7 @@ def _modules(*, is_whole: bool) -> list[types.ModuleType]:
 def _members(module: types.ModuleType) -> Iterator[tuple[str, Any]]:
     for name, value in list(vars(module).items()):
         yield name, value
-        if isinstance(value, type) and value.__module__ == module.__name__:
+        if names.is_class(value) and value.__module__ == module.__name__:
             yield from ((f"{name}.{key}", each) for key, each in vars(value).items())
 
 

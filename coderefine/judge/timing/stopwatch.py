@@ -20,7 +20,7 @@ from coderefine.wire.messages import Heat, LookForState, Sample, State, Time, Tr
 
 PAIRS_OF_GUESTS = 4  # a hash seed alone can bias a timing by a seventh
 FIRST_PAIRS = 2  # for the first look; a win that such a bias could explain is measured again
-LONG_PASS = 0.04  # seconds, with probes; such a pass is never repeated, so its state is no matter
+LONG_PASS = 0.04  # seconds, with probes; too long to trace the original for state
 LONG_RESULTS = 20_000  # characters; these are checked in the first two pairs only
 _GROWTH = ((0.35, "constant"), (1.45, "linear"), (2.5, "quadratic"), (math.inf, "cubic or worse"))
 
@@ -58,8 +58,7 @@ class InputWatch:
             oracle[x].cost * y.calls for x, y in zip(size_class.trials, passes, strict=True)
         )
         inputs = tuple(replace(each.trial, seconds=self._budget).encoded() for each in passes)
-        is_long = sum(oracle[each].seconds for each in size_class.trials) > LONG_PASS
-        self._long = [oracle.tree] * is_long
+        self._is_long = sum(oracle[each].seconds for each in size_class.trials) > LONG_PASS
         views = (
             x.view for each in size_class.trials for y in oracle[each].moments for x in y.facts
         )
@@ -79,31 +78,35 @@ class InputWatch:
             ready(tree, self.role(turn))
 
     def sample(self, tree: Tree, turn: int, *, once: bool = False) -> Sample:
-        request = self._request._replace(once=once or self._request.once or tree in self._long)
+        request = self._request._replace(once=once or self._request.once)
         request = request._replace(is_checked=not self._is_costly_to_check or turn < 2)
         reply = tree.server(self.role(turn)).ask(request, 3 * self._budget + 30)
         sample = reply.first(Sample)
         if not sample or reply.trouble or not 0 < sample.seconds < math.inf:
             raise _failure(tree, self._original, reply, self.size_class.label)
+        if sample.is_spent:  # then the other tree must not be timed warm
+            self._request = self._request._replace(once=True)
         return sample._replace(seconds=sample.seconds / self._calls)
 
     def look_for_state(self, trees: tuple[Tree, Tree], smaller: "InputWatch | None" = None) -> None:
         """Decide how far passes may repeat: freely, after a reset, or not at all.
 
-        An original that kept no state on `smaller` inputs is not traced again, which is slow: if
-        it kept some here, that could only count against the patch.
+        It holds for both trees, since a first pass is slower than the same code warm. The original
+        is not traced if that is slow, or it kept no state on `smaller` inputs: any that it keeps
+        here can only count against the patch.
         """
-        is_known = [self._original] if smaller and smaller._request.stateless else []
-        unknown = [each for each in trees if each not in (*self._long, *is_known)]
+        _, patched = trees
+        is_spared = self._is_long or (smaller and smaller._request.stateless)
+        traced = [patched] if is_spared else trees
         pending = [
             x.server(self.role(0)).start(LookForState(self._request), 10 * self._budget)
-            for x in unknown
+            for x in traced
         ]
         states = [each.result().first(State) or State(True, True) for each in pending]
-        self._long += [tree for tree, each in zip(unknown, states, strict=True) if each.is_long]
+        *_, of_patch = states
         is_stateless = not any(each.is_left for each in states) and not self._request.site
         self._request = self._request._replace(
-            once=any(x.survives for x in states), stateless=is_stateless
+            once=of_patch.is_long or any(x.survives for x in states), stateless=is_stateless
         )
 
     def hot_lines(self, tree: Tree, target: Target) -> tuple[HotLine, ...]:
