@@ -304,3 +304,8 @@ settings = Lazy()
     module = "from conf import settings\n\ndef double(n: int):\n    return n + n\n"
     verdict = judged({"conf.py": lazy, "m.py": module}, {"m.py": module.replace("n + n", "2 * n")})
     assert verdict.name == "same"
+
+
+def test_a_variable_that_names_the_scratch_copy_is_not_set_to_one_trees_value(judged):
+    module = "import os\n\ndef twice(n: int):\n    os.environ.get('PYTHONPATH')\n    return n + n\n"
+    assert judged({"m.py": module}, {"m.py": module.replace("n + n", "2 * n")}).name == "same"

@@ -112,15 +112,12 @@ class Files(Effect):
     def will_change(self, given: Any) -> str:
         if isinstance(given, int) or _is_importing():
             return ""
-        folder, name = os.path.split(os.path.abspath(os.fsdecode(given)))
-        path = os.path.join(os.path.realpath(folder), name)
-        if (
-            os.path.islink(path)
-            and path.startswith(project.setup.scratch)
-            and path not in self._before
-        ):
-            self._keep(path)  # it may be the link that changes, or what it leads to
-        path = os.path.realpath(path)
+        folder, name = os.path.split(os.fsdecode(given))
+        link = os.path.join(os.path.realpath(folder), name)
+        is_new = link.startswith(project.setup.scratch) and link not in self._before
+        if is_new and os.path.islink(link):
+            self._keep(link)  # it may be the link that changes, or what it leads to
+        path = os.path.realpath(link)
         if path == os.devnull or path.startswith("/dev/shm/"):
             return ""
         if not path.startswith(project.setup.scratch + os.sep):

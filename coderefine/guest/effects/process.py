@@ -10,6 +10,7 @@ import threading
 from collections.abc import Iterable
 from typing import Any
 
+from .. import project
 from .effect import Change, Effect, Events, audit, called_by_project, notes
 
 _getstate = random.getstate
@@ -48,6 +49,8 @@ class Environment(Effect):
     def edits(self) -> Iterable[str]:
         for name in list(self._read):
             value = os.environ.get(name, "")
+            if project.setup.scratch in value:  # in the other tree, it names other folders
+                continue
             for other in (str(int(value) + 1),) if value.isdigit() else (value + "x", "1", "7"):
                 yield f"import os; os.environ[{name!r}] = {other!r}"
 
