@@ -105,6 +105,7 @@ def test(tmp_path):
     assert verdict.name == "differs" and sign in str(verdict.counterexample)
 
 
+@pytest.mark.slow
 def test_a_link_appears_in_a_folder_and_is_gone_again_for_the_next_input(judged):
     module = """\
 import os

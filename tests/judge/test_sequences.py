@@ -423,6 +423,7 @@ def test_a_callback_that_calls_back(judged, old, new):
     assert verdict.name == "differs" and "def calling_back" in verdict.reproducer.source
 
 
+@pytest.mark.slow
 def test_a_callback_that_calls_back_does_not_count_against_a_right_patch(judged):
     patched = TANK.replace("tuple(self._watchers)", "self._watchers[:]")
     assert judged({"m.py": TANK, "test_m.py": TANK_TEST}, {"m.py": patched}).name == "same"
@@ -492,6 +493,7 @@ def rate(rates: dict[int, int], item: int, kind_of: Callable[[int], int]):
     assert verdict.name == "differs" and "KeyError('a fault')" in str(verdict.counterexample)
 
 
+@pytest.mark.slow
 def test_a_member_that_varies_by_itself_is_not_the_patchs_affair(judged):
     module = """\
 class Sheet:
