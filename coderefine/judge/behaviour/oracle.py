@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from coderefine.errors import CoderefineError
-from coderefine.guest.effects.files import Files
 from coderefine.judge.inputs.calls import Caller
 from coderefine.judge.inputs.trials import EDITS, Origin, Role, Trial
 from coderefine.judge.inputs.views import Seen
@@ -182,8 +181,7 @@ class Oracle:
 
     @property
     def _writes_files(self) -> bool:
-        moments = (x for seen in filter(None, self._seen.values()) for x in seen.moments)
-        return any(fact.kind == Files.kind for each in moments for fact in each.facts)
+        return any(each.writes_files for each in self._seen.values() if each)
 
     def raw(self, trials: Sequence[Trial]) -> list[Observation]:
         """In or out of the domain."""

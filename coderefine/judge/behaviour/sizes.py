@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable, Collection, Sequence
 from itertools import islice
 
-from coderefine.guest.effects.files import Files
 from coderefine.judge.behaviour.comparison import Comparison
 from coderefine.judge.inputs.calls import (
     DEEP,
@@ -45,9 +44,8 @@ class Sizes:
     def foresee(self) -> None:
         """The largest calls may take the original longer than all the others, so they start now."""
         for scaler in self._caller.scalers[:1]:
-            moments = (each for seed in self._caller.seeds for each in self._oracle[seed].moments)
             # All of a tree's guests share its files.
-            if any(fact.kind == Files.kind for each in moments for fact in each.facts):
+            if any(self._oracle[seed].writes_files for seed in self._caller.seeds):
                 return
             seconds = self._climb(scaler, [SMALL, MEDIUM])
             if not seconds or seconds < QUICK_MEDIUM or not _is_affordable(seconds, MEDIUM, DEEP):

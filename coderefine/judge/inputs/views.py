@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+from coderefine.guest.effects.files import Files
 from coderefine.wire import observation
 from coderefine.wire.observation import Moment, Observation
 from coderefine.wire.values import ITSELF, Node, Value, dumps, loads
@@ -54,6 +55,10 @@ class Seen:
     @property
     def has_returned(self) -> bool:
         return bool(self.moments) and not any(each.raised for each in self.moments[:1])
+
+    @cached_property
+    def writes_files(self) -> bool:
+        return any(fact.kind == Files.kind for each in self.moments for fact in each.facts)
 
     @property
     def seconds(self) -> float:

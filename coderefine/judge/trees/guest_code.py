@@ -38,7 +38,8 @@ def place(folder: Path, *, is_linked: bool) -> None:
     for path, data in wanted.items():
         with open(path, "wb") as stream:
             stream.write(data)
-    for target in FOLDERS if is_linked and _compiled() else ():
+    _compiled()  # a guest cannot write bytecode through a link
+    for target in FOLDERS if is_linked else ():
         shutil.rmtree(package / target.name, ignore_errors=True)
         (package / target.name).symlink_to(target)
 
