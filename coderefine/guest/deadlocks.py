@@ -28,6 +28,11 @@ def watch() -> None:
     condition.wait = waiting
 
 
+def acquire(lock: Any) -> Any:
+    """As `lock.acquire()` does. A callback that calls its own caller may find the lock held."""
+    return (lock.acquire(True, _GRACE) or _give_up()) if _is_alone() else lock.acquire()
+
+
 def _watch_loops(module: Any) -> None:
     turn = module.BaseSelectorEventLoop._run_once
 
@@ -46,4 +51,5 @@ def _is_alone() -> bool:
 
 
 def _give_up() -> Any:
+    signal.signal(signal.SIGVTALRM, signal.SIG_DFL)  # the project may have a handler
     signal.raise_signal(signal.SIGVTALRM)  # as the limit on processor time does

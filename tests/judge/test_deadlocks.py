@@ -5,7 +5,7 @@ import pytest
 pytestmark = pytest.mark.full_effort
 
 MODULE = """\
-import asyncio, queue, threading
+import asyncio, queue, signal, threading
 
 {kind} doubled(number: int):
     if number {when}:
@@ -16,7 +16,12 @@ import asyncio, queue, threading
 
 @pytest.mark.parametrize(
     ("kind", "waiting"),
-    [("async def", "await asyncio.Event().wait()"), ("def", "queue.Queue().get()")],
+    [
+        ("async def", "await asyncio.Event().wait()"),
+        ("def", "queue.Queue().get()"),
+        ("def", "lock = threading.Lock(); lock.acquire(); lock.acquire()"),
+        ("def", "signal.signal(signal.SIGVTALRM, signal.SIG_IGN); queue.Queue().get()"),
+    ],
 )
 def test_inputs_that_wait_for_nobody_do_not_use_up_the_time(judged, kind, waiting):
     module = MODULE.format(kind=kind, waiting=waiting, when="in range(-12, 0)")

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ...wire.values import Value
-from .. import pins
+from .. import deadlocks, pins
 from .effect import NO_DIFFERENCE, Change, Effect, Events, called_by_project, is_overlap, notes
 
 _taken: set[int] = set()
@@ -21,7 +21,9 @@ class NotedLock:
 
     def acquire(self, *args: Any, **kwargs: Any) -> Any:
         _taken.add(id(self))
-        return self._lock.acquire(*args, **kwargs)
+        if args or kwargs:
+            return self._lock.acquire(*args, **kwargs)
+        return self._lock.acquire(False) or deadlocks.acquire(self._lock)
 
     __enter__ = acquire
 
