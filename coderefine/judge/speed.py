@@ -1,14 +1,14 @@
 """Decides what to time for a patch, times it, and puts the figures to the criteria."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from coderefine.judge import cores, criteria
 from coderefine.judge.behaviour import seeds
 from coderefine.judge.behaviour.comparison import Comparison
 from coderefine.judge.behaviour.stability import Found
-from coderefine.judge.criteria import MEMORY_BYTES, Code, Refusal
+from coderefine.judge.criteria import MEMORY_BYTES, OVERHEAD_RATIO, Code, Refusal
 from coderefine.judge.inputs.calls import Caller
 from coderefine.judge.inputs.trials import Origin, Source, Trial
 from coderefine.judge.original import Original
@@ -100,29 +100,42 @@ class Speed:
                 scaled |= {source: watch} if watch.size_class.scaled else {}
         with cores.timing():
             self.race.run(watches)
-            self._look_at_largest()
+            for caller in self._timed_callers():
+                self._look_at_largest(caller)
+                self._look_at_early_ends(caller)
         self._decide(self._import_seconds([x for x in roles if not x.has_tests]))
 
-    def _look_at_largest(self) -> None:
-        """It is timed only if its one rough run hints at a loss, or at the only win."""
+    def _timed_callers(self) -> Iterator[Caller]:
+        """On the tests' calls, for as long as the verdict is open."""
         sources = dict.fromkeys(each.size_class.source for each in self.race.measured)
-        for caller in (
-            each for each in sources if isinstance(each, Caller) and not self._is_lost()
-        ):
-            largest = size_classes.largest(self._original.oracle, caller)
-            for trial in (
-                largest.trials if largest and not self._original.scope.options.workload else ()
-            ):
-                assert largest
-                watch = InputWatch(self._original.oracle, largest, self._core)
-                old = self._original.oracle[trial].observation
-                new = self._comparison.tally.patched.get(trial.key, old)
-                if self._is_worth_timing(old, new):
-                    watch.look_for_state(self._trees)
-                    self.race.run([watch])
-                elif new.grew > MEMORY_BYTES // 2 or new is old:
-                    original, patched = (watch.sample(x, 0, once=True).memory for x in self._trees)
-                    self._memory.append((original, patched))
+        for source in () if self._original.scope.options.workload else sources:
+            if isinstance(source, Caller) and not self._is_lost():
+                yield source
+
+    def _look_at_largest(self, caller: Caller) -> None:
+        """It is timed only if its one rough run hints at a loss, or at the only win."""
+        if not (largest := size_classes.largest(self._original.oracle, caller)):
+            return
+        (trial,) = largest.trials
+        watch = InputWatch(self._original.oracle, largest, self._core)
+        old = self._original.oracle[trial].observation
+        new = self._comparison.tally.patched.get(trial.key, old)
+        if self._is_worth_timing(old, new):
+            watch.look_for_state(self._trees)
+            self.race.run([watch])
+        elif new.grew > MEMORY_BYTES // 2 or new is old:
+            original, patched = (watch.sample(x, 0, once=True).memory for x in self._trees)
+            self._memory.append((original, patched))
+
+    def _look_at_early_ends(self, caller: Caller) -> None:
+        """They are timed only if one pair of samples hints at more than a fixed overhead."""
+        if not (early := size_classes.ended_early(self._original.oracle, caller)):
+            return
+        watch = InputWatch(self._original.oracle, early, self._core)
+        watch.look_for_state(self._trees)
+        old, new = (watch.sample(tree, 0).seconds for tree in self._trees)
+        if new > OVERHEAD_RATIO * old:
+            self.race.run([watch])
 
     def _is_lost(self) -> bool:
         return any(each.loses and not each.is_outgrown for each in self.race.outcome())

@@ -16,6 +16,7 @@ PASS_SECONDS = 0.05  # of the original; a class that would take longer is thinne
 WORKLOAD_SECONDS = 0.3
 MAX_SCENARIOS = 2
 _BOUNDS = (30, 1000)  # of recorded calls' sizes
+_EARLY = 0.1  # of the slowest recorded call's time for each item
 _LAZY = (iterators.LAZY, iterators.ASYNC_LAZY, iterators.AWAITABLE)
 
 
@@ -145,6 +146,17 @@ def largest(oracle: Oracle, caller: Caller) -> SizeClass | None:
                         scaler.length(LARGE),
                     )
     return None
+
+
+def ended_early(oracle: Oracle, caller: Caller) -> SizeClass | None:
+    """Large recorded calls that the original does not work through. In a class, the time of the
+    others would hide any loss on these."""
+    large = [x for x in caller.seeds if x.origin is Origin.REAL and x.size > SMALL]
+    paces = {x: oracle[x].seconds / x.size for x in large if oracle[x].has_returned}
+    limit = _EARLY * max(paces.values(), default=0)
+    early = _thinned(oracle, [x for x, pace in paces.items() if pace < limit], PASS_SECONDS)
+    label = f"{_count(len(early), 'recorded call')} that the original ends early"
+    return SizeClass(label, early, max(each.size for each in early)) if early else None
 
 
 def of_scenarios(
