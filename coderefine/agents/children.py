@@ -37,7 +37,7 @@ class Job:
     id: str
     root: Path
     arguments: Sequence[str]
-    files: frozenset[FileStamp]  # the uncommitted files, when it was asked for
+    files: frozenset[FileStamp]  # the commit and the uncommitted files, when it was asked for
     log: deque[str] = field(default_factory=lambda: deque(maxlen=_REMEMBERED_LINES))
     output: bytes = b""
     status: int | None = None  # stays None if it is stopped
@@ -143,7 +143,7 @@ async def _uncommitted(root: Path) -> frozenset[FileStamp]:
     def stamps() -> frozenset[FileStamp]:
         try:
             changed = [path for pair in git.differences(root, "HEAD") for path in pair if path]
-            changed += git.untracked(root)
+            changed += [*git.untracked(root), git.commit_of(root, "HEAD")]  # an edit may be in one
         except CoderefineError:  # the command says so, if it needs Git
             return frozenset()
         return frozenset(_stamp(root, path) for path in changed if "__pycache__" not in path)

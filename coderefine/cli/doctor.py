@@ -122,6 +122,8 @@ def _python(root: Path, options: Options, progress: Progress) -> str:
 def _model(root: Path, options: Options, progress: Progress) -> str:
     from coderefine.model.choice import check, describe
 
+    if options.agent_command:
+        return describe(options)
     try:
         answer = check(options, progress)
     except CoderefineError as error:

@@ -154,6 +154,9 @@ def _write_steps(folder: Path, outcome: "Outcome") -> None:
     from coderefine.report.steps import step_files
     from coderefine.report.text import count
 
+    if outcome.after and not outcome.steps:
+        say("This run went function by function, so it has no steps; use --patch or --apply.")
+        return
     try:
         for file in _earlier_steps(folder):
             file.unlink()

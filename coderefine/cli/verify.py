@@ -89,7 +89,8 @@ def _patch(args: argparse.Namespace) -> int:
     check_reproducer(root, args.emit_tests)
     diff = None if args.diff is None else read_diff(args.diff)
     try:
-        proposal = Proposal.of(root, args.base, diff, [relative(root, x) for x in args.paths])
+        paths = [relative(root, each, must_exist=False) for each in args.paths]
+        proposal = Proposal.of(root, args.base, diff, paths)
     except CoderefineError as error:
         if len(args.paths) != 2 or args.base or args.diff:
             raise

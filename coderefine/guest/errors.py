@@ -16,7 +16,7 @@ from .values.kind import per_class
 _RAISE = dis.opmap["RAISE_VARARGS"]
 
 
-def _is_on_purpose(error: BaseException) -> bool:
+def is_on_purpose(error: BaseException) -> bool:
     """Whether a `raise` or `assert` in the project, or in a step, raised it."""
     trace = error.__traceback__
     while trace and trace.tb_next:
@@ -42,7 +42,7 @@ def raised(error: BaseException) -> Raised:
     cause = error.__cause__
     told = f"{type(cause).__name__}: {message_of(cause)}" if cause else ""
     cls = type(error)
-    return Raised(names.label(cls), message_of(error), told, _is_on_purpose(error), _bases(cls))
+    return Raised(names.label(cls), message_of(error), told, is_on_purpose(error), _bases(cls))
 
 
 @per_class

@@ -20,7 +20,10 @@ from . import masks
 wall, cpu, real_sleep = time.perf_counter, time.thread_time, time.sleep
 
 EPOCH = 1_900_000_000.25
+_BOOTED = 1_899_000_000  # so that the other clocks cannot pass for the time of day
 DAY = 90_001  # and a little, so that the time of day moves too
+HURRY = 3  # enough to change any rounded duration that a faster program would
+_CLOCKS = ("time", "monotonic", "perf_counter", "process_time", "thread_time")
 
 now = EPOCH
 really_wait = False  # only while timing
@@ -70,9 +73,10 @@ def install() -> None:
         return
     _installed.append(True)
     fakes: dict[str, Any] = {"sleep": _sleep}
-    for name in ("time", "monotonic", "perf_counter", "process_time", "thread_time"):
-        fakes[name] = lambda: now
-        fakes[name + "_ns"] = lambda: int(now * 1e9)
+    for name in _CLOCKS:
+        start = 0 if name == "time" else _BOOTED
+        fakes[name] = lambda start=start: now - start
+        fakes[name + "_ns"] = lambda start=start: int(now * 1e9) - start * 10**9
     for name in ("localtime", "gmtime", "ctime"):
         fakes[name] = _defaulting_to_now(getattr(time, name))
     strftime = time.strftime
@@ -83,6 +87,17 @@ def install() -> None:
     vars(tempfile)["_name_sequence"] = _names
     _pin_datetime()
     _skip_waits()
+
+
+def hurry() -> None:
+    """In place of `install`: the real clocks, but faster."""
+
+    def hurried(name: str) -> _Builtin:
+        real = getattr(time, name)
+        start = real()
+        return _Builtin(lambda: start + HURRY * (real() - start), name)
+
+    vars(time).update({x: hurried(x) for name in _CLOCKS for x in (name, f"{name}_ns")})
 
 
 class _Builtin:
@@ -102,7 +117,6 @@ def _defaulting_to_now(function: Any) -> Any:
 
 def _pin_datetime() -> None:
     """Edit the built-in class itself: a subclass would change the exact type of results."""
-    real = datetime.datetime
 
     def moment(cls: Any, tz: Any = None) -> Any:
         return cls.fromtimestamp(now, tz)
@@ -115,9 +129,14 @@ def _pin_datetime() -> None:
         import ctypes
 
         modified = ctypes.pythonapi.PyType_Modified
-        (members,) = gc.get_referents(real.__dict__)
-        members.update(now=classmethod(moment), utcnow=classmethod(utcnow))
-        modified(ctypes.py_object(real))
+        fakes: dict[type, dict[str, Any]] = {
+            datetime.datetime: {"now": moment, "utcnow": utcnow},
+            datetime.date: {"today": lambda cls: cls.fromtimestamp(now)},
+        }
+        for cls, methods in fakes.items():
+            (members,) = gc.get_referents(cls.__dict__)
+            members.update({name: classmethod(each) for name, each in methods.items()})
+            modified(ctypes.py_object(cls))
 
 
 def _skip_waits() -> None:

@@ -5,13 +5,15 @@ from __future__ import annotations
 import contextlib
 import gc
 import importlib.machinery
+import io
 import os
 import random
 import resource
 import runpy
 import sys
 import types
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 from ..wire.messages import RunCode, RunWorkload, WorkloadEnded
 from . import forks, loop, masks, pins, probes, profiler, project, steps, surroundings, timer
@@ -61,6 +63,8 @@ def run_workload(request: RunWorkload, send: forks.Send) -> None:
         effect.install()
         effect.open()
         effect.start(thorough=False)
+    if request.is_hurried:
+        pins.hurry()
     random.seed(0)
     gc.unfreeze()
     floor, waits = steps.peak_memory(), resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw
@@ -77,6 +81,7 @@ def run_workload(request: RunWorkload, send: forks.Send) -> None:
     if resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw - waits <= timer.IDLE_WAITS:
         seconds = seconds if project.setup.postgres_port else min(seconds, used)
     memory = steps.peak_memory() - floor
+    _flush(vars(sys.modules["__main__"]).values())
     lasting = (each for kind in _LASTING for each in BY_KIND[kind].changes())
     text = masks.masked("\n".join(f"{x.name} {x.value}".strip() for x in lasting))
     output = "\n".join(_abridged(text))
@@ -84,6 +89,14 @@ def run_workload(request: RunWorkload, send: forks.Send) -> None:
     stored = tuple((x.name, masks.digest(masks.masked(repr(x.value)))) for x in tables)
     BY_KIND["files"].undo()
     send(WorkloadEnded(seconds, memory, output, notes.queries, tuple(probes.reached), stored))
+
+
+def _flush(variables: Iterable[Any]) -> None:
+    """As Python would at its exit, for a script that never closes its file."""
+    for each in variables:
+        with contextlib.suppress(OSError, ValueError):
+            if type(each) in (io.TextIOWrapper, io.BufferedWriter):
+                each.flush()
 
 
 def _abridged(text: str) -> Iterator[str]:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from . import loop, project
 from .effects.callbacks import noted
+from .names import codes_in
 
 STACK = 1000  # Python's default, counted from the step
 HEAP = 1 << 30
@@ -32,10 +33,7 @@ class Step(NamedTuple):
 @functools.lru_cache(maxsize=5000)
 def compiled(text: str) -> Step:
     code = compile(text, project.STEP, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
-    codes = [code]
-    for each in codes:
-        codes += [inner for inner in each.co_consts if isinstance(inner, types.CodeType)]
-    return Step(code, frozenset(name for each in codes for name in each.co_names))
+    return Step(code, frozenset(name for each in codes_in(code) for name in each.co_names))
 
 
 class Scope(NamedTuple):

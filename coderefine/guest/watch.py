@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import collections
+import contextlib
 import contextvars
 import enum
 import gc
+import io
 import operator
 import sys
 import types
@@ -19,6 +21,7 @@ _SCALARS = frozenset({str, int, float, bool, bytes, type(None)})
 # Their objects are followed. Other libraries' keep caches that say nothing of the project.
 _FOLLOWED = {"collections", "queue", "types", "argparse", "configparser", "cachetools", "weakref"}
 _MISSING = object()
+_FRAME_ROWS = 2000  # of a longer one, so many are sampled
 _GROUP = 100  # so that a change to one global does not cost a close look at every table
 
 
@@ -51,6 +54,7 @@ class _Gauge(NamedTuple):
     is_public: bool
     read: Callable[[], Any]
     saved: Any
+    is_file: bool
 
 
 def _reader(value: Any) -> Callable[[], Any] | None:
@@ -61,6 +65,10 @@ def _reader(value: Any) -> Callable[[], Any] | None:
         return lambda: hash(bytes(value) if name == "bytearray" else value.tobytes())
     if package == "itertools" and name == "count":
         return value.__repr__  # type: ignore[no-any-return]
+    if package == "pandas" and name in ("DataFrame", "Series"):
+        return lambda: _digest_of_frame(value)
+    if _is_open_for_writing(value):
+        return lambda: value.closed or value.tell()
     if name == "_local":
         return lambda: list(map(id, vars(value).values()))
     readers = {"StringIO": "getvalue", "BytesIO": "getvalue", "Random": "getstate"}
@@ -68,7 +76,24 @@ def _reader(value: Any) -> Callable[[], Any] | None:
     return getattr(value, readers[name], None) if name in readers else None
 
 
+def _digest_of_frame(frame: Any) -> object:
+    rows = frame.iloc[:: len(frame) // _FRAME_ROWS + 1]
+    digest = None
+    with contextlib.suppress(TypeError, ValueError):  # it holds lists
+        digest = hash(sys.modules["pandas"].util.hash_pandas_object(rows).to_numpy().tobytes())
+    return frame.shape, repr(frame.dtypes), digest
+
+
+def _is_open_for_writing(value: Any) -> bool:
+    is_file = type(value) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)
+    if not is_file or value.closed or value in (sys.__stdout__, sys.__stderr__):
+        return False
+    return bool(value.writable() and value.seekable())
+
+
 def _copy(container: Any) -> Any:
+    if isinstance(container, collections.OrderedDict):  # whose order is not that of its dict
+        return dict(collections.OrderedDict.items(container))
     return dict(dict.items(container)) if isinstance(container, dict) else list(container)
 
 
@@ -165,7 +190,8 @@ class Watch:
             self._add_instance(root, value, is_public=is_public)
         else:
             getter = ".get(None)" * isinstance(value, contextvars.ContextVar)
-            self._gauges.append(_Gauge(root._replace(getter=getter), is_public, read, read()))
+            root, is_file = root._replace(getter=getter), _is_open_for_writing(value)
+            self._gauges.append(_Gauge(root, is_public, read, read(), is_file))
 
     def _add_container(self, root: Root, value: Any, *, is_public: bool) -> None:
         saved = _copy(value)
@@ -226,6 +252,9 @@ class Watch:
         if stirred := self._stirred():
             found += self._changed_cells(cell for each in stirred for cell in each.cells)
         return sorted(set(found))
+
+    def files_written(self) -> list[Root]:
+        return [x.root for x in self._gauges if x.is_file and x.read() != x.saved]
 
     def _changed_cells(self, cells: Iterable[_Cell]) -> Iterator[tuple[Root, bool]]:
         for cell in cells:

@@ -92,6 +92,7 @@ class Pytest:
         args = ["-q", "--tb=line", "--no-header", "-p", "no:randomly"]
         args += ["--continue-on-collection-errors", "--basetemp", self._temporary]
         args += ["-o", f"cache_dir={self._temporary}-cache"]
+        args += ["-s"] if self._collected else []  # or a module could bind pytest's own stream
         args += ["--no-cov"] if importlib.util.find_spec("pytest_cov") else []
         for name in ("pytest_cmdline_main", "pytest_runtestloop", "pytest_runtest_call"):
             pytest.hookimpl(tryfirst=True)(getattr(Pytest, name))

@@ -99,7 +99,8 @@ def verify_patch(
         diff = diff.encode()
     elif diff is not None and not isinstance(diff, bytes):
         diff = read_diff(str(start / diff))
-    proposal = Proposal.of(project, base, diff, [relative(project, x, start) for x in names])
+    names = [relative(project, each, start, must_exist=False) for each in names]
+    proposal = Proposal.of(project, base, diff, names)
     settings = load_options(project, options, progress, pyproject=proposal.pyproject)
     try:
         asks = names_model(options)

@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from coderefine.errors import CoderefineError
 from coderefine.jobs.change import Change, from_diff, since
 from coderefine.jobs.outcome import Outcome
 from coderefine.jobs.shelf import warm
@@ -16,7 +15,7 @@ from coderefine.judge.session import Session
 from coderefine.options import Options
 from coderefine.progress import Event, Progress
 from coderefine.project import git
-from coderefine.project.paths import is_excluded
+from coderefine.project.paths import is_excluded, relative
 from coderefine.report.entries import result_of_patch
 from coderefine.source.patch import Patch
 
@@ -36,10 +35,8 @@ class Proposal(NamedTuple):
             else from_diff(root, diff)
         )
         for path in paths:
-            if not (root / path).exists() and not any(_is_under(x, path) for x in change.new):
-                raise CoderefineError(
-                    f"There is no {path}; name a file or a folder of the project."
-                )
+            if not any(_is_under(each, path) for each in change.new):  # it may come, or be gone
+                relative(root, path, root)
         if paths:
             change = change.where(lambda name: any(_is_under(name, path) for path in paths))
         is_edited = "pyproject.toml" in change.old

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from coderefine.project import diffs, git
+from coderefine.project.exposure import has_secret_name
 from coderefine.source import files
 from coderefine.source.files import SourceFile
 
@@ -17,7 +18,7 @@ class Change:
     old: dict[str, bytes | None]
     new: dict[str, bytes | None]
     renamed: dict[str, str] = field(default_factory=dict)  # the old path, by the new
-    opaque: tuple[str, ...] = ()  # submodules, links and large files that changed too
+    opaque: tuple[str, ...] = ()  # submodules, links, secrets and large files that changed too
 
     def original(self, path: str) -> SourceFile | None:
         data = self.old.get(self.renamed.get(path, path))
@@ -44,7 +45,7 @@ def since(root: Path, commit: str) -> Change:
     new: dict[str, bytes | None] = {}
     for path in sorted(paths):
         file = root / path
-        if file.name.startswith(".env") or file.is_symlink() or "__pycache__" in file.parts:
+        if has_secret_name(file.name) or file.is_symlink() or "__pycache__" in file.parts:
             continue
         if not os.path.isfile(file):
             new[path] = None
@@ -58,15 +59,8 @@ def since(root: Path, commit: str) -> Change:
     for path in (x for x in new if old[x] is None and x not in renamed):
         if was := same.get(new[path] or b"") or gone.get(Path(path).name):
             renamed[path] = was
-    large = [
-        now
-        for _, now in pairs
-        if now
-        and now not in new
-        and not Path(now).name.startswith(".env")
-        and "__pycache__" not in now
-    ]
-    return Change(old, new, renamed, (*git.changed_links(root, commit), *large))
+    unread = [now for _, now in pairs if now and now not in new and "__pycache__" not in now]
+    return Change(old, new, renamed, (*git.changed_links(root, commit), *unread))
 
 
 def _in_environment(root: Path, path: str) -> bool:

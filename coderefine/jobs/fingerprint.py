@@ -11,6 +11,7 @@ import coderefine
 from coderefine.options import Options
 from coderefine.project import variables
 from coderefine.project.interpreter import find_interpreter
+from coderefine.project.outputs import HTML, MARKDOWN, OPENING_BYTES
 from coderefine.project.paths import walk
 from coderefine.project.snapshot import File, Link, Snapshot
 
@@ -20,6 +21,7 @@ _READ = (".py", ".pyi", ".toml", ".cfg", ".ini")
 _SMALL = 1 << 16
 _MANY = 10_000  # files; in a larger project no data is read
 _OUTPUTS = (".patch", ".diff", ".sarif", ".pyc", ".coverage", ".DS_Store", ".swp")
+_REPORTS = (".json", ".html", ".md")
 _RESULTS = b'{"schema": 1, "results"'
 
 
@@ -58,7 +60,7 @@ def of_original(snapshot: Snapshot, files: Mapping[str, bytes | None], options: 
 
 def _is_output(path: str, data: bytes) -> bool:
     is_results = path.endswith(".json") and (not data or data.startswith(_RESULTS))
-    return is_results or path.endswith(_OUTPUTS)
+    return is_results or path.endswith(_OUTPUTS) or HTML.opens(data) or MARKDOWN.opens(data)
 
 
 def _digest(root: Path, options: Options, extra: object, project: Iterator[object]) -> str:
@@ -97,10 +99,10 @@ def _project(
 def _content(path: Path, small: int = _SMALL) -> list[object]:
     """Large data goes by size and time, as reading it all would take too long."""
     with contextlib.suppress(OSError):
-        if path.suffix == ".json" and path.is_file():
+        if path.suffix in _REPORTS and path.is_file():
             with open(path, "rb") as stream:
-                if stream.read(len(_RESULTS)) == _RESULTS:
-                    return []  # an earlier run's results
+                if _is_output(path.name, stream.read(OPENING_BYTES)):
+                    return []  # an earlier run's
         if path.is_file() and (path.suffix in _READ or path.stat().st_size < small):
             return [(str(path), hashlib.sha256(path.read_bytes()).digest())]
     return [_stamp(path)]

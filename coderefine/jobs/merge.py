@@ -57,6 +57,9 @@ def _outcome(results: list[Result], documents: Sequence[Document]) -> Outcome:
     if not (whole and kept and all(x.in_climb for x in kept)):
         return Outcome(entries)
     climb = next((x for x in documents if x.patch == whole), Document())
+    stepped = {name.partition("::")[0] for step in climb.steps for name in step.changed}
+    if stepped and not stepped.issuperset(x.path for x in kept):  # of an earlier climb
+        return Outcome(entries)
     return Outcome(entries, patch=whole, steps=climb.steps, profile=climb.profile)
 
 
@@ -70,6 +73,8 @@ def with_changes(root: Path, outcome: Outcome, progress: Progress, *, strict: bo
         try:
             if result.in_climb:
                 raise InvalidCandidate("It needs the rest of its patch; run that climb again.")
+            if result.in_patch:
+                raise InvalidCandidate("It was judged as part of a patch; apply that patch itself.")
             data = files.read(root, relative(root, result.path, root)).data
             if hashlib.sha256(data).hexdigest() != result.source_sha256:
                 raise CoderefineError(

@@ -129,8 +129,8 @@ def _ranked(run: Run, paths: list[str], *, rules_alone: bool) -> list[Target]:
     options = run.options
     # A profile is noisy, and a resumed run should go on with the same targets.
     key = ascii((run.key, paths, options.exclude))
-    order = run.recall_targets("ranking", key)
-    if order is None:
+    order = run.recall_data("ranking", key)
+    if not isinstance(order, list):
         entries = survey(run.root, paths, options, run.progress)
         # With no model, only what a rule has found can be rewritten.
         entries = [entry for entry in entries if entry.findings or not rules_alone]
@@ -138,7 +138,7 @@ def _ranked(run: Run, paths: list[str], *, rules_alone: bool) -> list[Target]:
             run.progress(Event(step="profiling"))
             entries = rank(entries, program.profile(run.session.workspace), options)
         order = [entry.target for entry in entries]
-        run.store.put_targets("ranking", key, order)
+        run.store.put_data("ranking", key, order)
     if not order:
         what = "that the rules find waste in" if rules_alone else "to work on"
         run.progress(Event(note=f"There is no function {what} in {', '.join(paths)}."))

@@ -86,9 +86,6 @@ class Run(ExitStack):
         current = hashlib.sha256(target.file.data).hexdigest()
         return found if found and found.source_sha256 == current else None
 
-    def recall_targets(self, purpose: str, key: str) -> list[str] | None:
-        return None if self._fresh else self.store.get_targets(purpose, key)
-
     def recall_data(self, purpose: str, key: str) -> object:
         return None if self._fresh else self.store.get_data(purpose, key)
 
@@ -104,7 +101,7 @@ class Run(ExitStack):
         winners = [result for result in results if result.kept]
         names = [winner.target for winner in winners]
         key = self.key + hashlib.sha256(ascii([x.code for x in winners]).encode()).hexdigest()
-        if len(winners) > 1 and self.recall_targets("together", key) != names:
+        if len(winners) > 1 and self.recall_data("together", key) != names:
             from coderefine.jobs.together import judge_together
 
             again = judge_together(
@@ -112,7 +109,7 @@ class Run(ExitStack):
             )
             results = [next((x for x in again if x.target == y.target), y) for y in results]
             winners = [winner for winner in again if winner.kept]
-            self.store.put_targets("together", key, [winner.target for winner in winners])
+            self.store.put_data("together", key, [winner.target for winner in winners])
             for withdrawn in (x for x in again if not x.kept):
                 self.store.put(withdrawn)
         after = combine(before, winners)

@@ -41,14 +41,6 @@ class Store:
         query = "SELECT json, data, max(time) FROM entries WHERE json LIKE '{%' GROUP BY name"
         return self._results(self._run((query + " ORDER BY name", ())))
 
-    def get_targets(self, purpose: str, key: str) -> list[str] | None:
-        """A list of targets that was dear to work out, such as a ranking."""
-        rows = self._entry(purpose, key)
-        return list(json.loads(rows[0][0])) if rows else None
-
-    def put_targets(self, purpose: str, key: str, targets: list[str]) -> None:
-        self._put(purpose, key, targets, None)
-
     def get_data(self, purpose: str, key: str) -> object:
         rows = self._entry(purpose, key)
         return next(iter(json.loads(rows[0][0]))) if rows else None

@@ -3,6 +3,7 @@
 import ast
 import builtins
 import copy
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,6 +19,7 @@ from coderefine.wire.messages import Probe, Span
 
 ORIGINAL, PATCHED = "original", "patched"
 _BLOCKS = ("body", "orelse", "finalbody")
+_GUARDS = (ast.If, ast.match_case)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.GeneratorExp)
 
 
@@ -42,6 +44,11 @@ class Place:
         file = self.function.file
         arm = ast.unparse(self.node) if self.kind == messages.EXPRESSION else ""
         return Unreached(file.path, line, file.lines[line - 1].strip(), arm, self.function.id)
+
+
+def key_of(function: Target) -> str:
+    """Under which its calls are recorded."""
+    return f"{function.id}@{function.first_line}"
 
 
 def places_in(function: Target) -> Iterator[Place]:
@@ -99,7 +106,7 @@ class Probes:
         def probe(number: int, place: Place) -> Probe:
             function = place.function
             is_subject = place.node is function.node and function in subjects
-            records = f"{function.id}@{function.first_line}" * is_subject
+            records = key_of(function) * is_subject
             assumes = assumptions_for(function, assume) if is_subject else ()
             span, touches = Span.of(place.node), function in touching
             return Probe(
@@ -172,6 +179,16 @@ def _heading(node: ast.AST) -> object:
     return names.shape(bare)
 
 
+def _site(place: Place) -> object:
+    """A statement and what it stands under, since the same one may stand in several places."""
+    assert place.parent
+    return _heading(place.parent), _is_in_body(place), _heading(place.node)
+
+
+def _is_in_body(place: Place) -> bool:
+    return place.node in getattr(place.parent, "body", ())
+
+
 def _is_renaming(edit: Edit) -> bool:
     """Whether only the names of its local variables changed."""
 
@@ -198,6 +215,7 @@ class Requirements:
         excused |= {edit.either for edit in scope.edits if self._is_unused(edit)}
         before, after = (self._code_of(each, excused) for each in (old, new))
         self._old_shapes, self._new_shapes = (self._shapes(each) for each in (old, new))
+        self._old_sites, self._new_sites = (self._sites(each) for each in (old, new))
         self.new = {at for at, place in after if self._is_new(place)}
         self.old = {at for at, place in before if self._is_cut(place)}
 
@@ -224,10 +242,11 @@ class Requirements:
         return [(at, x) for at, x in numbered if x.kind in kinds and x.function not in excused]
 
     @staticmethod
-    def _shapes(probes: Probes) -> set[object]:
+    def _shapes(probes: Probes) -> Counter[object]:
         wanted = (
             ast.stmt,
             ast.ExceptHandler,
+            ast.match_case,
             ast.BoolOp,
             ast.IfExp,
             ast.DictComp,
@@ -235,7 +254,11 @@ class Requirements:
         )
         functions = {id(x.function.node): x.function.node for x in probes.places if x.is_branch}
         nodes = (each for node in functions.values() for each in ast.walk(node))
-        return {_heading(each) for each in nodes if isinstance(each, wanted)}
+        return Counter(_heading(each) for each in nodes if isinstance(each, wanted))
+
+    @staticmethod
+    def _sites(probes: Probes) -> set[object]:
+        return {_site(each) for each in probes.places if each.kind == messages.STATEMENT}
 
     def _is_unused(self, edit: Edit) -> bool:
         """A function that was added or removed, and that nothing else could call."""
@@ -259,8 +282,15 @@ class Requirements:
         if place.kind == messages.EXPRESSION:
             return has_new_parent
         # A changed condition that was never true has not been tested, though its line ran.
-        is_guarded = isinstance(place.parent, ast.If) and place.node in place.parent.body[:1]
-        return _heading(place.node) not in self._old_shapes or (is_guarded and has_new_parent)
+        is_guarded = isinstance(place.parent, _GUARDS) and place.node in place.parent.body[:1]
+        heading = _heading(place.node)
+        if heading not in self._old_shapes or (is_guarded and has_new_parent):
+            return True
+        # An old statement is new code where it is one more, or where an old condition now runs it.
+        is_one_more = self._new_shapes[heading] > self._old_shapes[heading]
+        is_decided = isinstance(place.parent, (*_GUARDS, ast.ExceptHandler)) and _is_in_body(place)
+        is_misplaced = is_one_more or (is_decided and not has_new_parent)
+        return is_misplaced and _site(place) not in self._old_sites
 
     def _is_cut(self, place: Place) -> bool:
         assert place.parent
@@ -270,13 +300,16 @@ class Requirements:
         is_handler = isinstance(place.parent, ast.ExceptHandler) and place.is_branch
         if is_handler and _heading(place.parent) not in self._new_shapes:
             return True
-        is_gone = _heading(place.node) not in self._new_shapes
+        heading = _heading(place.node)
         stays = (
             isinstance(place.parent, names.Function) or _heading(place.parent) in self._new_shapes
         )
         # A guard that was dropped may be all that some caller relies on.
-        is_guard = isinstance(place.parent, ast.If) and place.is_branch
-        return is_gone and (stays or is_guard)
+        is_guard = isinstance(place.parent, _GUARDS) and place.is_branch
+        if heading not in self._new_shapes:
+            return stays or is_guard
+        is_one_fewer = self._new_shapes[heading] < self._old_shapes[heading]
+        return stays and is_one_fewer and _site(place) not in self._new_sites
 
     def unreached(self, old: Collection[int], new: Collection[int]) -> list[Unreached]:
         found = [self._new.places[at].unreached for at in sorted(self.new.difference(new))]

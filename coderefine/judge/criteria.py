@@ -45,6 +45,7 @@ class Code(Enum):
     BLIND_SPOT = "blind-spot", "unproven"
     ORIGINAL_VARIES = "original-varies", "unproven"
     NOT_REPEATED = "not-repeated", "unproven"
+    TEST_UNSTEADY = "test-unsteady", "unproven"
     NO_INPUTS = "no-inputs", "unproven"
     GUESSED_INPUTS = "guessed-inputs", "unproven"
     ALWAYS_RAISES = "always-raises", "unproven"
@@ -100,6 +101,7 @@ class Search:
     inputs: int = 0  # distinct, in the domain, that ran changed code and agreed
     has_returned: bool = False  # whether the original did on any
     is_guessed: bool = False  # whether nothing said what the inputs look like
+    only_guessed: list[str] = field(default_factory=list)  # changed functions of which that holds
     is_out_of_time: bool = False
     is_fully_branched: bool = False
     obstacle: str = ""  # why real inputs could not be used
@@ -141,7 +143,9 @@ def doubts_of_search(search: Search) -> Iterator[Refusal]:
         yield Refusal(Code.BLIND_SPOT, spot=spot)
     # Guessed inputs can refute a patch, but say nothing of the real ones.
     if search.is_guessed:
-        yield Refusal(Code.GUESSED_INPUTS)
+        yield Refusal(Code.GUESSED_INPUTS, function="this function")
+    for name in search.only_guessed:
+        yield Refusal(Code.GUESSED_INPUTS, function=f"`{name}`")
     if not search.inputs and search.is_out_of_time:
         yield Refusal(Code.OUT_OF_TIME, inputs=0)
     if not search.inputs:

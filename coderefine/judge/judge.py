@@ -111,8 +111,14 @@ class Judge:
                 with suppress(Refusal):
                     stages.time_what_still_runs(refusal)
                 raise
-            with suppress(Refusal):
+            try:
                 stages.time(again=False, final=False)
+            except Refusal as refusal:
+                if (
+                    refusal.code.verdict != "not-faster"
+                    and refusal.code is not Code.NOTHING_TO_TIME
+                ):
+                    raise
 
         return self._decided(patch, run, None, final=False, is_gated=False)
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 
 from coderefine.errors import CoderefineError
-from coderefine.judge.coverage import Probes
+from coderefine.judge.coverage import Probes, key_of
 from coderefine.judge.left_out import advice_on
 from coderefine.judge.suite import Suite
 from coderefine.judge.trees.guests import Reply
@@ -42,10 +42,6 @@ def check_workload(reply: Reply) -> WorkloadEnded:
             f"The workload failed in the sandbox ({failure_in(reply)}); fix it first."
         )
     return ended
-
-
-def key_of(function: Target) -> str:
-    return f"{function.id}@{function.first_line}"
 
 
 class Recording:

@@ -85,7 +85,17 @@ class Scope:
 
         unread = (x for x in self.data if x not in self.read_data and not x.endswith(_PROSE))
         found = (x for x in unread if x.endswith(_COMPILED) or is_in_package(x))
-        return [path for path in found if not is_excluded(path, self.options.exclude)]
+        misnamed = filter(self._is_only_named_like_a_test, self.tests)
+        return [x for x in (*found, *misnamed) if not is_excluded(x, self.options.exclude)]
+
+    def _is_only_named_like_a_test(self, path: str) -> bool:
+        """As `shop/ab_test.py` is, if the code beside it imports it."""
+        folder = PurePosixPath(path).parent
+        if not path.endswith(".py") or not is_source(f"{folder}/module.py"):
+            return False
+        near = (x.path for x in self.modules.mentioning([stem_of(path)]) if is_source(x.path))
+        code = (x for x in near if PurePosixPath(x).is_relative_to(folder) and "test" not in x)
+        return any(path in self.modules.imported_by(each) for each in code)
 
     @cached_property
     def users(self) -> dict[str, list[Target]]:
@@ -153,7 +163,7 @@ class Scope:
         """The original's functions whose running is running the patch."""
         old = [edit.old for edit in self.edits if edit.old]
         users = [each for found in self.users.values() for each in found]
-        return list({(x.id, x.def_line): x for x in (*old, *users, *self._overridden())}.values())
+        return list(dict.fromkeys([*old, *users, *self._overridden()]))
 
     def _overridden(self) -> Iterator[Target]:
         """Methods that a new one may now answer for, or whose objects it acts on unasked."""
@@ -171,9 +181,9 @@ class Scope:
         gone = {x.old.id for x in self.edits if x.old and not x.new and not self.is_public(x.old)}
         nearest = (x for each in self._callers for x in each[:MAX_CALLERS])
         found = (*self.watched, *nearest, *self._decorated)
-        every = {(x.id, x.def_line): x for x in found if x.id not in gone}
-        wanted = (x for x in every.values() if not is_excluded(x.id, self.options.exclude))
-        named = [each for each in every.values() if each.id == self.patch.target]
+        every = [each for each in found if each.id not in gone]
+        wanted = (x for x in every if not is_excluded(x.id, self.options.exclude))
+        named = [each for each in every if each.id == self.patch.target]
         return sorted(dict.fromkeys([*named, *wanted]), key=lambda each: not self.is_public(each))
 
     @property

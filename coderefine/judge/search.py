@@ -328,6 +328,7 @@ class Search:
             is_guessed=is_guessed
             and not self._tally.inputs(scenarios=True)
             and all(x.is_guessed for x in callers),
+            only_guessed=list(self._only_guessed()),
             is_out_of_time=self.is_out_of_time,
             is_fully_branched=reached == branches,
             obstacle=comparison.oracle.obstacle,
@@ -337,6 +338,18 @@ class Search:
             unreached=self.unreached(),
             unsettled=[*self.leads.unsettled(), *self._untried_heirs()],
         )
+
+    def _only_guessed(self) -> Iterator[str]:
+        """Changed functions that nothing ran but calls with guessed types."""
+        original, shares = self._original, self._tally.shares
+        guessed = [each for each in original.callers if each.is_guessed]
+        known = (x for source, x in shares.items() if source not in guessed and not x.disagrees)
+        entered = original.probes.functions(x for each in known for x in each.reached[ORIGINAL])
+        unknown = original.probes.functions(x for y in guessed for x in shares[y].reached[ORIGINAL])
+        for function in (each.old for each in self._scope.edits if each.old and each.new):
+            is_tested = original.recording.tests_reaching([function])
+            if function.id in unknown - entered and not is_tested:
+                yield function.name
 
     def _untried_heirs(self) -> Iterator[str]:
         for heir, caller in self._original.on_heirs:

@@ -12,6 +12,7 @@ from coderefine.judge.criteria import MEMORY_BYTES, OVERHEAD_RATIO, Code, Refusa
 from coderefine.judge.inputs.calls import Caller
 from coderefine.judge.inputs.trials import Origin, Source, Trial
 from coderefine.judge.original import Original
+from coderefine.judge.scope import Scope
 from coderefine.judge.timing import size_classes
 from coderefine.judge.timing.race import Race
 from coderefine.judge.timing.size_classes import SizeClass
@@ -55,17 +56,18 @@ def _workload_calls(original: Original, caller: Caller) -> list[Trial]:
 
 class Speed:
     def __init__(
-        self, original: Original, comparison: Comparison, bar: float | None, seed: int
+        self, original: Original, comparison: Comparison, scope: Scope, bar: float | None
     ) -> None:
+        """`scope` is this patch's; the original's may be that of an earlier one."""
         self._original, self._comparison, self._bar = original, comparison, bar
         self._trees = (original.tree, comparison.patched)
-        texts = (x.text for change in original.scope.changes for x in (change.old, change.new))
+        texts = (x.text for change in scope.changes for x in (change.old, change.new))
         is_threaded = any(
             re.search(r"\b(threading|concurrent|multiprocessing)\b", x) for x in texts
         )
-        self._core, self._seed = core_for(is_threaded=is_threaded), seed
+        self._core = core_for(is_threaded=is_threaded)
         self.workload: Workload | None = None
-        self.race = Race(self._trees, bar, seed, self._on_mismatch)
+        self.race = Race(self._trees, bar, scope.options.seed, self._on_mismatch)
         self._drifting: set[Stopwatch] = set()
         self._memory: list[tuple[int, int]] = []
         self.is_checked = True  # whether the timed results must match
@@ -186,7 +188,7 @@ class Speed:
 
     def figures(self) -> dict[str, Any]:
         """Fields of the verdict."""
-        if not self.race.measured or not all(each.peaks for each in self.race.measured):
+        if not self.race.measured or len(self.race.outcome()) < len(self.race.measured):
             return {}
         return {
             "speedup": self.race.best.speedup,

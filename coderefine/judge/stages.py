@@ -72,7 +72,7 @@ class Stages:
             self.search = Search(
                 self.scope, original, self.comparison, requirements, self._options, self._progress
             )
-            self.speed = Speed(original, self.comparison, self.bar, self._options.seed)
+            self.speed = Speed(original, self.comparison, self.scope, self.bar)
             stack.callback(self._leave)
             self._stack = stack.pop_all()
         return self

@@ -168,6 +168,7 @@ class Check:
         self.run = Run()
         self.before = Run()  # the original's fullest run, of those that were needed
         self.flaky: set[str] = set()
+        self._unsteady: list[str] = []  # flaky with the patch alone
 
     @property
     def is_whole(self) -> bool:
@@ -213,6 +214,8 @@ class Check:
             test, how = self.run.stopped
             what = "does not finish" if how == "hung" else "breaks the test run"
             raise Refusal(Code.CRASHES, what=f"{what} in {test}")
+        for test in self._unsteady:
+            raise Refusal(Code.TEST_UNSTEADY, test=test)
 
     def _suspects(self) -> list[str]:
         before, now = (Counter(map(_function, each.passed)) for each in (self.before, self.run))
@@ -232,7 +235,7 @@ class Check:
         return sorted(found, key=lambda test: (test not in reaching, test))
 
     def _confirmed(self, suspects: list[str]) -> list[str]:
-        """A flaky test is never blamed on the patch."""
+        """A flaky test is not counted as broken."""
         for start in range(0, len(suspects), SUSPECTS_AT_ONCE):
             size = SUSPECTS_AT_ONCE if not start else len(suspects)
             if any(map(self._is_broken, self._with_outcomes(suspects[start : start + size]))):
@@ -244,8 +247,10 @@ class Check:
     def _with_outcomes(self, tests: list[str]) -> list[tuple[str, set[str], set[str]]]:
         ran = [x for x in tests if x in self.run.tests and not x.startswith(DOCTEST)]
         now = self._suite.outcomes_alone(self._patched, ran) if ran else {}
-        steady = [x for x in ran if len(now[x]) == 1 and x in self.before.tests]
-        before = self._suite.outcomes_alone(None, steady) if steady else {}
+        reaching = self.run.reaching()
+        old = [x for x in ran if (len(now[x]) == 1 or x in reaching) and x in self.before.tests]
+        before = self._suite.outcomes_alone(None, old) if old else {}
+        self._unsteady += [x for x in old if len(now[x]) > 1 and before[x] == {messages.PASSED}]
         self.flaky.update(x for x in ran if max(len(now[x]), len(before.get(x, ()))) > 1)
         return [(x, before.get(x, set()), now.get(x, set())) for x in tests if x not in self.flaky]
 

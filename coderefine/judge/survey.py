@@ -8,11 +8,11 @@ from coderefine.judge.behaviour.compare import Rules
 from coderefine.judge.behaviour.stability import Cause, Found
 from coderefine.judge.criteria import Code, Refusal
 from coderefine.judge.explain import counterexamples, reasons
-from coderefine.judge.explain.verdicts import TRACED_SECONDS
 from coderefine.judge.inputs.calls import Caller
 from coderefine.judge.inputs.mutate import CannotDraw, Mutator
 from coderefine.judge.original import Original
 from coderefine.judge.speed import classes_of
+from coderefine.judge.timing.size_classes import to_trace
 from coderefine.judge.timing.stopwatch import InputWatch, growth
 from coderefine.judge.verdict import Baseline
 from coderefine.wire import messages
@@ -45,14 +45,11 @@ def survey(original: Original, caller: Caller | None) -> Baseline:
         if varying := _varying(original, caller):
             return Baseline(skipped=reasons.sentence(Refusal(Code.ORIGINAL_VARIES, aspect=varying)))
         classes = classes_of(original, (), of_workload=bool(original.scope.options.workload))
-        fitting = [
-            x for x in classes if sum(oracle[each].seconds for each in x.trials) < TRACED_SECONDS
-        ]
-        traced = [InputWatch(oracle, each, None) for each in (fitting or classes[:1])[-1:]]
+        traced = [InputWatch(oracle, each, None) for each in to_trace(oracle, classes)]
         hot_lines = tuple(
             line for each in traced for line in each.hot_lines(original.tree, caller.target)
         )
-    grows, scaled = None, [each for each in classes if each.scaled]
+    grows, scaled = None, [each for each in classes if each.scaled and each.source is caller]
     if len({each.length for each in scaled}) == 2:
         with cores.timing(), suppress(Refusal):
             grows = growth(

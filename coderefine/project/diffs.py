@@ -1,5 +1,6 @@
 """Applies a unified diff in memory, with Git doing the work in a scratch folder."""
 
+import glob
 import os
 import sys
 import tempfile
@@ -22,7 +23,7 @@ def applied(root: Path, diff: bytes) -> tuple[Contents, Contents]:
         return {}, {}
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        git(scratch, "init", "-q")
+        git(scratch, "init", "-q", is_scratch=True)
 
         def apply(*flags: str) -> bytes:
             try:
@@ -34,6 +35,7 @@ def applied(root: Path, diff: bytes) -> tuple[Contents, Contents]:
                     "--whitespace=nowarn",
                     *flags,
                     stdin=diff,
+                    is_scratch=True,
                 )
             except CoderefineError as error:
                 cause = str(error).removeprefix("`git -c` failed: ").rstrip(".")
@@ -45,12 +47,13 @@ def applied(root: Path, diff: bytes) -> tuple[Contents, Contents]:
         rows = (apply("--numstat", "-z") + apply("--numstat", "-z", "-R")).split(b"\0")[:-1]
         named = sorted({os.fsdecode(row.split(b"\t", 2)[-1]) for row in rows})
         prefix = _prefix(root, named)
+        named = [path for path in named if path.startswith(prefix)]
         before = {path: _read(root, path.removeprefix(prefix)) for path in named}
         for path, data in before.items():
             if data is not None:
                 (scratch / path).parent.mkdir(parents=True, exist_ok=True)
                 (scratch / path).write_bytes(data)
-        apply()
+        apply(f"--include={glob.escape(prefix)}*")
         old = {path.removeprefix(prefix): data for path, data in before.items()}
         return old, {path.removeprefix(prefix): _read(scratch, path) for path in named}
 
@@ -61,7 +64,11 @@ def _prefix(root: Path, named: list[str]) -> str:
         prefix = os.fsdecode(git(root, "rev-parse", "--show-prefix")).removesuffix("\n")
     except CoderefineError:
         return ""
-    return prefix if all(path.startswith(prefix) for path in named) else ""
+    # The project may hold a package of its own folder's name, so the files that exist decide.
+    inside = [path for path in named if path.startswith(prefix)]
+    from_top = sum((root / path.removeprefix(prefix)).exists() for path in inside)
+    from_root = sum((root / path).exists() for path in inside)
+    return prefix if from_top > from_root or (from_top == from_root and inside == named) else ""
 
 
 def _read(root: Path, path: str) -> bytes | None:

@@ -7,12 +7,23 @@ from collections.abc import Sequence
 from coderefine.errors import CoderefineError
 
 Folder = str | os.PathLike[str]
+_REPOSITORY = (
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_OBJECT_DIRECTORY",
+)
 
 
-def git(root: Folder, *args: str, stdin: bytes = b"") -> bytes:
+def git(root: Folder, *args: str, stdin: bytes = b"", is_scratch: bool = False) -> bytes:
+    """A scratch folder gets none of the variables by which Git tells a hook of its repository."""
     command = ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", *args]
+    env = {k: v for k, v in os.environ.items() if not (is_scratch and k in _REPOSITORY)}
     try:
-        done = subprocess.run(command, cwd=root, input=stdin, capture_output=True, check=False)
+        done = subprocess.run(
+            command, cwd=root, env=env, input=stdin, capture_output=True, check=False
+        )
     except FileNotFoundError:
         raise CoderefineError("This needs Git, which is not on PATH; install it.") from None
     if done.returncode:

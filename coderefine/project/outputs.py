@@ -7,7 +7,7 @@ from pathlib import Path
 
 from coderefine.errors import CoderefineError
 
-_OPENING_BYTES = 1024  # every kind shows what it is well within this
+OPENING_BYTES = 1024  # every kind shows what it is well within this
 _SOURCE_SUFFIXES = (".py", ".pyi", ".pyw", ".pyx", ".typed")
 
 
@@ -17,8 +17,13 @@ class OutputKind:
     noun: str
     opening: bytes  # a pattern for how each such file starts, in this release and earlier ones
 
+    def opens(self, data: bytes) -> bool:
+        return re.match(self.opening, data[:OPENING_BYTES]) is not None
 
-PATCH = OutputKind("--patch", "a patch", rb"--- (a/|/dev/null).*\n\+\+\+ ")
+
+PATCH = OutputKind(
+    "--patch", "a patch", rb"--- (a/|/dev/null).*\n\+\+\+ |diff --git .*\n.* mode 100644\n(diff|$)"
+)
 HTML = OutputKind("--html", "an HTML report", rb"(?s)<!doctype html>.*<title>coderefine report<")
 MARKDOWN = OutputKind("--markdown", "a Markdown report", rb"# coderefine report\r?\n")
 SARIF = OutputKind("--sarif", "SARIF", rb'(?s)\{.*"driver": ?\{\s*"name": ?"coderefine"')
@@ -51,11 +56,11 @@ def check_replaceable(kind: OutputKind, path: Path) -> None:
 def _is_earlier_output(kind: OutputKind, path: Path) -> bool:
     try:
         with path.open("rb") as file:
-            opening = file.read(_OPENING_BYTES)
+            opening = file.read(OPENING_BYTES)
     except OSError:
         return False
     if opening:
-        return re.match(kind.opening, opening) is not None
+        return kind.opens(opening)
     # A patch of nothing is empty, as is what `mktemp` makes. But so is many an `__init__.py`.
     return path.resolve().suffix not in _SOURCE_SUFFIXES
 

@@ -40,10 +40,10 @@ def _enclosing(start: Path) -> Path:
     return next((x for x in folders if not os.path.exists(x / "__init__.py")), start)
 
 
-def relative(root: Path, path: str, base: Path | None = None) -> str:
-    """A path that the user gave from `base`, as a posix path from the root. It must exist."""
+def relative(root: Path, path: str, base: Path | None = None, *, must_exist: bool = True) -> str:
+    """A path that the user gave from `base`, as a posix path from the root."""
     full = Path(os.path.realpath((base or Path.cwd()) / os.path.expanduser(path)))
-    if not os.path.exists(full):
+    if must_exist and not os.path.exists(full):
         raise CoderefineError(f"There is no {path}; {_suggest(root, path)}")
     if not full.is_relative_to(root):
         raise CoderefineError(f"{path} is outside the project at {root}; run from its own root.")

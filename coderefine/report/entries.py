@@ -34,6 +34,7 @@ def result_of_patch(
         dataclasses.replace(
             whole if each in (deciding or entries) else _beside(whole),
             target=each.name,
+            in_patch=True,
             **each.fields(is_kept=whole.kept),
         )
         for each in entries

@@ -8,12 +8,22 @@ from collections.abc import Mapping
 
 def patch(before: Mapping[str, bytes | None], after: Mapping[str, bytes | None]) -> bytes:
     """In bytes, since a patch must match each file's own encoding and newlines."""
-    return b"".join(_diff(path, before.get(path), after[path]) for path in sorted(after))
+    paths = sorted(after)
+    empty = (path for path in paths if {before.get(path), after[path]} == {None, b""})
+    diffs = [_diff(path, before.get(path), after[path]) for path in paths]
+    # Last, or Git would take the next file's heading for theirs.
+    return b"".join([*diffs, *(_of_empty(path, is_new=after[path] == b"") for path in empty)])
 
 
 def is_diff(code: str) -> bool:
     """An attempt's code is a candidate or, where it edits freely, a diff."""
     return code.startswith("--- ")
+
+
+def _of_empty(path: str, *, is_new: bool) -> bytes:
+    """It has no lines, so only Git's own heading can say that it comes or goes."""
+    change = "new" if is_new else "deleted"
+    return os.fsencode(f"diff --git a/{path} b/{path}\n{change} file mode 100644\n")
 
 
 def _diff(path: str, old: bytes | None, new: bytes | None) -> bytes:

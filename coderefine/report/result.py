@@ -87,6 +87,7 @@ class Result:
     lost_requests: int = 0
     cached: bool = False
     in_climb: bool = False  # it was kept as part of a climb's patch, and may not stand alone
+    in_patch: bool = False  # it was judged with the rest of a patch; `code` is the function alone
 
     # The judged bytes of the target's file, if kept. Not in the JSON.
     data: bytes | None = field(default=None, repr=False, compare=False)

@@ -3,7 +3,7 @@
 import ast
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from coderefine.source.target import Target
 
 Reader = Callable[[str], bytes | None]
 _DOC = "__doc__"
-_PLAIN_DECORATORS = ("property", "setter", "staticmethod", "classmethod", "abstractmethod")
+PLAIN_DECORATORS = ("property", "setter", "staticmethod", "classmethod", "abstractmethod")
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,8 @@ class FileChange:
     redefined: set[str] = field(default_factory=set)
 
     def __bool__(self) -> bool:
-        return bool(self.edits or self.removed or self.added or self.redefined)
+        is_edited = bool(self.edits or self.removed or self.added or self.redefined)
+        return is_edited or any(is_reordered(x(self.old), x(self.new)) for x in (_tops, _by_name))
 
     @property
     def path(self) -> str:
@@ -70,6 +71,20 @@ class FileChange:
         classes = {x.name for x in ast.walk(self.old.tree) if isinstance(x, ast.ClassDef)}
         added = (x.new for x in self.edits if x.new and not x.old and x.new.classes)
         return [x for x in added if x.classes[-1].name in classes and _is_called_unnamed(x)]
+
+
+def is_reordered(old: Iterable[Hashable], new: Iterable[Hashable]) -> bool:
+    """Of the things that both have."""
+    was, now = dict.fromkeys(old), dict.fromkeys(new)
+    return [x for x in was if x in now] != [x for x in now if x in was]
+
+
+def _tops(file: SourceFile) -> Iterator[Hashable]:
+    for node in file.tree.body:
+        if not isinstance(node, Import) and not names.is_text(node):
+            yield (
+                node.name if isinstance(node, names.Definition) else names.shape(node, bodies=False)
+            )
 
 
 def _is_called_unnamed(method: Target) -> bool:
@@ -131,8 +146,9 @@ def _docstrings(file: SourceFile) -> set[tuple[str, str | None]]:
 
 def _meaning(node: Function) -> object:
     """A decorator may act on hints, as `singledispatch`'s `register` does."""
-    is_plain = all(ast.unparse(each).endswith(_PLAIN_DECORATORS) for each in node.decorator_list)
-    return names.shape(node), [] if is_plain else names.hints(node)
+    is_plain = all(ast.unparse(each).endswith(PLAIN_DECORATORS) for each in node.decorator_list)
+    returns = ast.unparse(node.returns) if node.returns else ""
+    return names.shape(node), [] if is_plain else [*names.hints(node), returns]
 
 
 def _by_name(file: SourceFile) -> dict[tuple[str, int], Target]:

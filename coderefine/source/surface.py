@@ -2,28 +2,42 @@
 
 import ast
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 
 from coderefine.source import names
 from coderefine.source.files import SourceFile
 from coderefine.source.modules import Modules
+
+_LITERAL = ast.Constant | ast.List | ast.Tuple | ast.Load
 
 
 def is_private(name: str) -> bool:
     return name.startswith("_") and not (name.startswith("__") and name.endswith("__"))
 
 
-def listed(file: SourceFile) -> set[str] | None:
+@lru_cache(maxsize=256)
+def listed(file: SourceFile) -> frozenset[str] | None:
     """Its `__all__`, or None if it has none that can be read."""
-    found: set[str] | None = None
+    if "__all__" not in file.text:
+        return None
+    functions = (x for x in ast.walk(file.tree) if isinstance(x, names.Function))
+    if any("__all__" in names.altered(x) | names.bound(x) for y in functions for x in y.body):
+        return None
+    found: frozenset[str] | None = None
     for node in names.in_scope(file.tree.body):
         is_simple = isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign | ast.Expr)
         if is_simple and "__all__" in names.bound(node) | names.altered(node):
-            parts = list(ast.walk(node))
-            if any(isinstance(x, ast.comprehension | ast.Starred | ast.BinOp) for x in parts):
+            value = getattr(node, "value", None)
+            given = (
+                value.args
+                if isinstance(node, ast.Expr) and isinstance(value, ast.Call)
+                else [value]
+            )
+            parts = [x for each in filter(None, given) for x in ast.walk(each)]
+            if not all(isinstance(x, _LITERAL) for x in parts):
                 return None
             texts = {x.value for x in parts if isinstance(x, ast.Constant)}
-            found = (found or set()) | {each for each in texts if isinstance(each, str)}
+            found = (found or frozenset()) | {each for each in texts if isinstance(each, str)}
     return found
 
 

@@ -22,6 +22,11 @@ class Target:
     classes: tuple[ast.ClassDef, ...] = field(compare=False, repr=False)  # outermost first
     # For a nested function: the target that holds it, and that can be called.
     outer: "Target | None" = field(default=None, compare=False, repr=False)
+    # It tells apart those of one name, such as a property's getter and setter.
+    def_line: int = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "def_line", self.node.lineno)
 
     @property
     def id(self) -> str:
@@ -38,10 +43,6 @@ class Target:
     def first_line(self) -> int:
         """Of its first decorator, as in `co_firstlineno`."""
         return names.first_line(self.node)
-
-    @property
-    def def_line(self) -> int:
-        return self.node.lineno
 
     @property
     def last_line(self) -> int:

@@ -114,6 +114,7 @@ class RunWorkload(NamedTuple):
     counts_queries: bool = False
     core: Optional[int] = None
     is_brief: bool = False  # large calls are not recorded
+    is_hurried: bool = False  # whether its clocks run fast, which shows what depends on them
 
 
 class WorkloadEnded(NamedTuple):

@@ -1,16 +1,27 @@
-"""Calls to the functions that a caller handed in."""
+"""Calls to the functions and mocks that a caller handed in."""
 
 from __future__ import annotations
 
 import functools
 import importlib
+from collections.abc import Iterable
 from typing import Any
 
 from ...wire.values import Value
-from .effect import Events, events_of, is_overlap, is_subsequence, notes
+from .. import masks, pins
+from .effect import Events, events_of, is_overlap, is_subsequence, notes, when_imported
 
-_MAX_NODES = 2000  # of one call's arguments
+# Of one call's arguments; and beyond that, of all an input's calls. A callback that is given a
+# growing list each time would otherwise cost the square of its length.
+_CALL_NODES, _SPARE_NODES = 2000, 100_000
+_LONGEST = 2000  # characters
+_SIZED = (list, tuple, dict, set, str, bytes)
 _listeners: list[Events] = []
+_given_to_mocks: dict[int, tuple[Any, Any]] = {}
+
+
+class _Spare:
+    nodes = _SPARE_NODES
 
 
 @functools.lru_cache(maxsize=200)  # a listener must be found again, to be removed
@@ -30,15 +41,42 @@ def noted(function: Any) -> Any:
     return callback
 
 
+def _is_plain(arguments: Iterable[Any]) -> bool:
+    return all(type(each) in (int, float, str, bool, type(None)) for each in arguments)
+
+
 def _shown(arguments: tuple[Any, ...]) -> Any:
     """As they are now: they may change before the step ends."""
-    if all(type(each) in (int, float, str, bool, type(None)) for each in arguments):
+    if _is_plain(arguments):
         return arguments
     encoding = importlib.import_module("..encoder", __package__)  # which imports this module
+    encoder = encoding.Encoder({}, limit=(limit := _CALL_NODES + _Spare.nodes))
     try:
-        return encoding.masks.text_of(encoding.Encoder({}, limit=_MAX_NODES).whole(arguments))
+        text = masks.text_of(encoder.whole(arguments))
     except encoding.TooLarge:
-        return [type(each).__name__ for each in arguments]
+        return [(type(x).__name__, len(x) if type(x) in _SIZED else None) for x in arguments]
+    finally:
+        _Spare.nodes = max(0, _Spare.nodes - max(0, limit - encoder.room - _CALL_NODES))
+    return text if len(text) <= _LONGEST else f"{text[:_LONGEST]}… {masks.digest(text)}"
+
+
+def mock_call(call: Any) -> str:
+    """A mock keeps the very objects that it was given, and their `repr` may say little."""
+    *_, keywords = call
+    _, shown = _given_to_mocks.get(id(keywords), (None, ""))
+    return f"{call!r} of {shown}" if shown else repr(call)
+
+
+def _watch_mocks(module: Any) -> None:
+    record = module.CallableMixin._increment_mock_call
+
+    def recording(mock: Any, /, *args: Any, **kwargs: Any) -> None:
+        record(mock, *args, **kwargs)
+        if notes.is_active and not pins.really_wait and not _is_plain((*args, *kwargs.values())):
+            _, keywords = mock.call_args  # its parents' records share this dict
+            _given_to_mocks[id(keywords)] = keywords, _shown((*args, kwargs) if kwargs else args)
+
+    module.CallableMixin._increment_mock_call = recording
 
 
 class Callbacks(Events):
@@ -48,9 +86,13 @@ class Callbacks(Events):
 
     def install(self) -> None:
         _listeners[:] = [self]
+        for name in ("unittest.mock", "mock.mock"):
+            when_imported(name, _watch_mocks)
 
     def undo(self) -> bool:
         vars(noted).pop("calls", None)
+        _given_to_mocks.clear()
+        _Spare.nodes = _SPARE_NODES
         return True
 
     def excuse(self, old: Value, new: Value, *, raised: bool) -> str | None:

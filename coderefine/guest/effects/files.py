@@ -71,8 +71,13 @@ class Files(Effect):
         self._journal.seek(0)
 
     def _changing(self, event: str, args: Any) -> None:
-        for path in args[event == "os.symlink" : _CHANGING[event]]:  # a link's target is only text
-            self.will_change(path)
+        given = args[event == "os.symlink" : _CHANGING[event]]  # a link's target is only text
+        paths = list(map(self.will_change, given))
+        if event == "os.rename" and all(paths):  # a folder takes its contents along
+            old, new = paths
+            moved = (new + each.removeprefix(old) for each in _inside(old))
+            for path in (each for each in moved if each not in self._before):
+                self._keep(path)
 
     def _connecting(self, event: str, args: Any) -> None:
         (path,) = args
@@ -122,10 +127,7 @@ class Files(Effect):
             return ""
         if not path.startswith(project.setup.scratch + os.sep):
             notes.deny(f"writes {path}, outside the project")
-        inside = (
-            os.path.join(top, x) for top, inner, names in os.walk(path) for x in inner + names
-        )
-        for each in (path, *inside):
+        for each in (path, *_inside(path)):
             if each not in self._before:
                 self._keep(each)
         return path
@@ -184,6 +186,10 @@ class Files(Effect):
         self._modes.clear()
         self.open()
         return True
+
+
+def _inside(folder: str) -> list[str]:
+    return [os.path.join(top, x) for top, inner, names in os.walk(folder) for x in inner + names]
 
 
 def _shown(content: bytes | None) -> str | None:

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ...wire.values import Value
-from .. import deadlocks, pins
+from .. import deadlocks, pins, project
 from .effect import NO_DIFFERENCE, Change, Effect, Events, called_by_project, is_overlap, notes
 
 _taken: set[int] = set()
@@ -41,7 +41,9 @@ class _Maker(type):
 
     def __call__(cls, *args: Any) -> Any:
         lock = cls.real(*args)
-        return NotedLock(lock) if called_by_project(1) else lock
+        # By its module, since a dataclass's `__init__` has no file of its own.
+        is_ours = project.in_project(str(sys._getframe(1).f_globals.get("__file__")))
+        return NotedLock(lock) if is_ours else lock
 
     def __instancecheck__(cls, value: Any) -> bool:
         return isinstance(value, (NotedLock, type(cls.real())))

@@ -12,7 +12,10 @@ from typing import Any
 from .effect import Change, Effect, audit, notes
 
 _REQUEST = re.compile(rb"([A-Z]+) (\S+) HTTP/1\.[01]\r\n(.*?)\r\n\r\n", re.DOTALL)
-_MEANINGFUL = re.compile(rb"(?im)^(?:authorization|cookie|content-type|x-[\w-]+|if-[\w-]+):[^\r]*")
+# Headers that each client library sets in its own way.
+_INCIDENTAL = re.compile(
+    rb"host|user-agent|accept.*|connection|keep-alive|content-length|transfer-encoding|date"
+)
 _READS = (b"GET", b"HEAD")
 _LOOPBACK = ("localhost", "127.", "::1", "0.0.0.0", "::")
 _PORTS = range(41_000, 42_000)
@@ -83,7 +86,9 @@ def _writes(data: bytes) -> Iterable[str]:
         if method in _READS:
             notes.reads.append(target.decode("latin-1"))
         else:
-            told = sorted(each.lower() for each in _MEANINGFUL.findall(headers))
+            pairs = (line.partition(b":") for line in headers.split(b"\r\n"))
+            named = ((name.lower(), value.strip()) for name, _, value in pairs)
+            told = sorted(b"%s: %s" % (x, y) for x, y in named if not _INCIDENTAL.fullmatch(x))
             yield b" ".join([method, target, *told, body]).decode("latin-1")
 
 

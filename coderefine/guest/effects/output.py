@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import io
 import logging
 import os
@@ -15,6 +16,7 @@ from .. import project
 from .effect import Change, Effect, Events, called_by_project, notes
 
 _MAX_BYTES = 8 << 20
+_USUAL = set(vars(logging.makeLogRecord({})))
 
 
 class _Sink(io.RawIOBase):
@@ -41,6 +43,7 @@ class Stream(Effect):
     def open(self) -> None:
         self._sink: Any = _Sink(self._fd)
         self._stream = io.TextIOWrapper(self._sink, "utf-8", "replace", write_through=True)  # type: ignore[type-var]
+        self._bound = getattr(sys, f"__{self.kind}__")  # as `def report(out=sys.stdout)` has it
         setattr(sys, self.kind, self._stream)
         # For writes that bypass Python's stream.
         path = os.path.join(project.setup.scratch, f"output-{os.getpid()}")
@@ -52,19 +55,24 @@ class Stream(Effect):
         setattr(sys, self.kind, self._stream)
         self._take()
 
-    def _take(self) -> bytes:
-        data = bytes(self._sink.data)
+    def _take(self) -> tuple[bytes, bytes]:
+        """What went through the stream in `sys`, and what went past it."""
+        through, past = bytes(self._sink.data), b""
         self._sink.data.clear()
+        with contextlib.suppress(OSError, ValueError):
+            self._bound.flush()
         if os.lseek(self._file, 0, os.SEEK_END):
-            data += os.pread(self._file, _MAX_BYTES + 1, 0)
+            past = os.pread(self._file, _MAX_BYTES + 1, 0)
             os.ftruncate(self._file, 0)
-        return data
+        return through, past
 
     def changes(self) -> Iterable[Change]:
-        data = self._take()
-        if len(data) > _MAX_BYTES:
-            notes.unwatched(f"{self.aspect} after {_MAX_BYTES >> 20} MB")
-        return [Change("", data.decode("utf-8", "replace"), "written.getvalue()")] if data else ()
+        # Apart, since a caller who redirects the stream gets only the first.
+        for name, data in zip(("", "past the stream"), self._take()):
+            if len(data) > _MAX_BYTES:
+                notes.unwatched(f"{self.aspect} after {_MAX_BYTES >> 20} MB")
+            if data:
+                yield Change(name, data.decode("utf-8", "replace"), "written.getvalue()")
 
 
 class _Worded(Events):
@@ -83,7 +91,10 @@ class Logs(_Worded):
         "import logging.handlers; log = logging.handlers.BufferingHandler(10**6)",
         "logging.root.addHandler(log); logging.root.setLevel(1)",
     )
-    place = "[(each.name, each.levelname, each.getMessage()) for each in log.buffer]"
+    place = (
+        "[(each.name, each.levelname, each.getMessage(), bool(each.exc_info)) "
+        "for each in log.buffer]"
+    )
 
     def open(self) -> None:
         logger: Any = logging.Logger
@@ -92,7 +103,8 @@ class Logs(_Worded):
         def handled(source: Any, record: logging.LogRecord) -> None:
             if project.in_project(record.pathname):
                 is_muted = source.disabled or record.levelno < source.level
-                self.add((record.name, record.levelname + ", muted" * is_muted, _message(record)))
+                level = record.levelname + ", muted" * is_muted
+                self.add((record.name, level, *_attached(record), _message(record)))
             if any(type(each).__name__ == "BufferingHandler" for each in logging.root.handlers):
                 handle(source, record)
 
@@ -101,6 +113,13 @@ class Logs(_Worded):
         logger.isEnabledFor = lambda source, level: (
             called_by_project(3) or is_enabled(source, level)
         )
+
+
+def _attached(record: logging.LogRecord) -> list[Any]:
+    """Its exception's class, and what `extra` gave."""
+    error, *_ = record.exc_info or [None]
+    extra = {name: repr(each) for name, each in sorted(vars(record).items()) if name not in _USUAL}
+    return list(filter(None, [error and error.__name__, extra]))
 
 
 def _message(record: logging.LogRecord) -> str:

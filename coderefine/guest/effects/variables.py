@@ -75,6 +75,8 @@ class Globals(Effect):
         self.watch_now = self._made[is_whole]
 
     def changes(self) -> Iterable[Change]:
+        for root in self.watch_now.files_written():
+            notes.unwatched(f"what is written to `{root.name}`, a file that was open already")
         for root, is_public in self.watch_now.changed():
             if is_public:
                 place = f"import {root.module}; {root.module}.{root.name}{root.getter}"

@@ -8,7 +8,7 @@ import zlib
 from typing import TYPE_CHECKING, Any
 
 from ...wire.values import ITSELF, Node, dumps
-from ..effects.callbacks import noted
+from ..effects.callbacks import mock_call, noted
 from .kind import Kind, Speller
 
 if TYPE_CHECKING:
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 FAULT = "RuntimeError('a fault')"
 ASYNC, FAILS = "async", "fails"
+_DATA = (int, float, str, bytes, bool, type(None), list, tuple, dict)
 _CHOICE = "0 if ' at 0x' in repr(args) else {}(repr(args).encode()) % {}"
 
 
@@ -80,8 +81,9 @@ class Mocks(Kind):
 
     def encode(self, value: Any, encoder: Encoder) -> Node:
         encoder.only_seen()
-        calls = [repr(call) for call in value.mock_calls]
-        return Node("mock", None, encoder.all(calls))
+        held = sorted((x, y) for x, y in vars(value).items() if type(y) in _DATA and x[:1] != "_")
+        assigned = (f"{name} = {each!r}" for name, each in held)
+        return Node("mock", None, encoder.all([*map(mock_call, value.mock_calls), *assigned]))
 
     def part(self, node: Node, at: int, speller: Speller) -> str:
         return f"{ITSELF}.mock_calls"

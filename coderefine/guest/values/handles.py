@@ -10,11 +10,14 @@ from typing import TYPE_CHECKING, Any
 
 from ...wire.values import ITSELF, Node
 from .. import names, project
-from .kind import Kind, Speller
+from . import objects
+from .kind import Kind, Speller, per_class
 
 if TYPE_CHECKING:
     from ..builder import Builder
     from ..encoder import Encoder
+
+_BUFFERS = ("_io", "tempfile")
 
 
 class Files(Kind):
@@ -34,6 +37,13 @@ class Files(Kind):
             value.flush()
             if value not in (sys.stdout, sys.stderr) and not value.writable():
                 state[f"{ITSELF}.tell() > 0"] = os.lseek(value.fileno(), 0, os.SEEK_CUR) > 0
+            elif type(value).__module__ in _BUFFERS and value.readable() and value.seekable():
+                # It may have no name, and so be no file of the project.
+                state[f"{ITSELF}.tell()"] = position = value.tell()
+                try:
+                    state[f"({ITSELF}.seek(0), {ITSELF}.read())"] = value.seek(0), value.read()
+                finally:
+                    value.seek(position)
         return encoder.fields("file", None, state)
 
     def build(self, node: Node, builder: Builder) -> Any:
@@ -64,6 +74,27 @@ _WATCHED_ELSEWHERE = {
 _WATCHED_MODULES = ("django.db.", "django.test.", "urllib.request", "http.server", "http.client")
 _WATCHED_CLASSES = {"object", "ReferenceType", "weakref", "traceback", "frame", "code", "NotedLock"}
 _SESSIONS = {("requests", "Session"), ("httpx", "Client"), ("httpx", "AsyncClient")}
+_DATA = {("subprocess", "CompletedProcess"), ("urllib", "Request")}
+_OF_TASK = "{0}.done() and ({0}.cancelled() or {0}.exception() or {0}.result())"
+_OF_SQL = "(str({0}), {0}.compile().params)"
+# What some of them hold for the caller. It is asked at the end, since asking may wait or compile.
+_QUESTIONS = {
+    ("threading", "Event"): "{}.is_set()",
+    ("asyncio", "Event"): "{}.is_set()",
+    ("_thread", "_local"): "vars({})",
+    ("concurrent", "Future"): "{0}.exception(0.2) or {0}.result()",
+    ("_asyncio", "Future"): _OF_TASK,
+    ("tempfile", "_TemporaryFileWrapper"): "{}.tell()",
+    ("sqlalchemy", "Executable"): _OF_SQL,
+    ("sqlalchemy", "BinaryExpression"): _OF_SQL,
+    ("sqlalchemy", "BooleanClauseList"): _OF_SQL,
+}
+
+
+@per_class
+def _question(cls: type) -> str:
+    ancestry = ((project.package_of(each), each.__name__) for each in cls.__mro__)
+    return next(filter(None, map(_QUESTIONS.get, ancestry)), "").format(ITSELF)
 
 
 class Handles(Kind):
@@ -75,7 +106,7 @@ class Handles(Kind):
         if project.is_project_class(cls):
             return any(each.__name__ == "TestCase" for each in cls.__mro__)
         package = project.package_of(cls)
-        return (
+        return (package, cls.__name__) not in _DATA and (
             package in _WATCHED_ELSEWHERE
             or cls.__module__.startswith(_WATCHED_MODULES)
             or cls.__name__ in _WATCHED_CLASSES
@@ -93,4 +124,7 @@ class Handles(Kind):
         is_server = any(each.__name__ == "BaseServer" for each in type(value).__mro__)
         own = names.attributes(value) if is_server else {}
         data = {x: each for x, each in own.items() if type(each) in (dict, list) and x[:1] != "_"}
-        return encoder.fields("handle", type(value).__name__, data)
+        node = encoder.fields("handle", type(value).__name__, data)
+        if question := _question(type(value)):
+            objects.ask(value, [question], node, encoder)
+        return node

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...wire import observation
 from ...wire.values import ITSELF, Node
-from .. import loop, names, project
+from .. import errors, loop, names, project
 from .kind import Kind, Speller
 
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ LAZY, ASYNC_LAZY, AWAITABLE, MANAGER, ASYNC_MANAGER = (
     "manager",
     "async manager",
 )
+MESSAGE = "message"  # of the error with which one ends
 _ITERABLES: Any = ([], (), range(0), "", "é", b"")
 _COPYABLE = {type(iter(each)) for each in _ITERABLES}
 _MAX_NESTING, _MAX_FED = 3, 100_000
@@ -123,14 +124,17 @@ def items_of(tag: str, value: Any) -> Iterator[Any]:
 def ask(encoder: Encoder, items: Iterable[Any]) -> list[Any]:
     """Encode what the project's code gives when asked, and how it fails."""
     taken: list[Any] = []
+    said: list[Node] = []
     try:
         taken += itertools.islice(items, encoder.items)
     except Exception as error:
         taken.append(type(error))
+        if errors.is_on_purpose(error):
+            said.append(Node(MESSAGE, errors.message_of(error)))
     if len(taken) >= encoder.items:
         encoder.blind(observation.ENDLESS, f"more than {encoder.items:,} items")
     encoder.asking += 1
     try:
-        return encoder.all(taken)
+        return [*encoder.all(taken), *said]
     finally:
         encoder.asking -= 1

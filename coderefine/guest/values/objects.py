@@ -7,7 +7,7 @@ import functools
 import inspect
 import sys
 import types
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...wire.values import ITSELF, Node, dumps, tag_of
@@ -105,11 +105,15 @@ def _as_base(base: Any, value: Any) -> Any:
     return base(base.__iter__(value))
 
 
-def _answers(value: Any, encoder: Encoder) -> Iterator[tuple[str, Any]]:
-    for question in layout(type(value)).questions:
-        asked = (eval(_compiled(question), {"it": value}) for _ in range(1))
-        (answer,) = iterators.ask(encoder, asked)
-        yield question, answer
+def ask(value: Any, questions: Iterable[str], node: Node, encoder: Encoder) -> None:
+    """Adds the answers to the node, once no step is left for the asking to disturb."""
+    encoder.is_unfinished = True
+    if encoder.items and encoder.asking < MAX_ASKING and encoder.asked < MAX_ASKED:
+        encoder.asked += 1
+        for question in questions:
+            asked = (eval(_compiled(question), {"it": value}) for _ in range(1))
+            answer, *_ = iterators.ask(encoder, asked)
+            node.names, node.children = [*node.names, question], [*node.children, answer]
 
 
 @functools.cache
@@ -150,15 +154,8 @@ class Instances(Kind):
         if private:
             encoder.hide(node.detail, private)
         if (private or shape.cached) and shape.questions and not shape.is_private:
-            self._ask(value, node, encoder)
+            ask(value, shape.questions, node, encoder)
         return node
-
-    def _ask(self, value: Any, node: Node, encoder: Encoder) -> None:
-        encoder.is_unfinished = True
-        if encoder.items and encoder.asking < MAX_ASKING and encoder.asked < MAX_ASKED:
-            encoder.asked += 1
-            answers = dict(_answers(value, encoder))
-            node.names, node.children = [*node.names, *answers], [*node.children, *answers.values()]
 
     def build(self, node: Node, builder: Builder) -> Any:
         cls, fields = names.look_up(node.detail), node.fields

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import sys
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from ...wire.values import ITSELF, Node
@@ -41,8 +42,7 @@ class Records(Kind):
         encoder.only_seen()
         ancestry, label = _ancestry(type(value)), names.label(type(value))
         if ancestry & _ROWS:
-            cells = list(value.items() if hasattr(value, "items") else value)
-            return Node("record", "Row", encoder.all(cells))
+            return encoder.fields("record", "Row", _row_fields(value))
         if _MODEL in ancestry:
             return encoder.fields("record", label, _django_fields(value, encoder))
         encoder.is_unfinished = True
@@ -58,6 +58,14 @@ class Records(Kind):
 
     def identity(self, node: Node) -> Any:
         return short(node.detail)
+
+
+def _row_fields(row: Any) -> dict[str, Any]:
+    if isinstance(row, Mapping):
+        return {f"dict({ITSELF})": dict(row)}
+    if type(row).__module__ == "sqlite3":
+        return {f"list({ITSELF})": list(row), f"{ITSELF}.keys()": row.keys()}
+    return {f"list({ITSELF})": list(row), f"list({ITSELF}._fields)": list(row._fields)}
 
 
 def _django_fields(value: Any, encoder: Encoder) -> dict[str, Any]:

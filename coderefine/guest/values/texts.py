@@ -152,29 +152,32 @@ class Patterns(Kind):
             return encoder.fields(
                 "match", None, {f"{ITSELF}.{x}()": getattr(value, x)() for x in shown}
             )
-        # One that the project keeps is compared by what the code that uses it does.
-        if not encoder.shows_private and _is_kept(value):
-            return Node("pattern")
-        return encoder.fields("pattern", None, {"pattern": value.pattern, "flags": value.flags})
+        name = None if encoder.shows_private else _kept_as(value)
+        return encoder.fields("pattern", name, {"pattern": value.pattern, "flags": value.flags})
+
+    def identity(self, node: Node) -> Any:
+        return None
 
     def build(self, node: Node, builder: Builder) -> Any:
         return re.compile(*builder.all(node.children))
 
     def spell(self, node: Node, speller: Speller) -> str:
-        if node.tag == "match" or not node.children:
+        if node.tag == "match":
             return super().spell(node, speller)
         return f"{speller.name('re:compile')}({speller.items(node.children)})"
 
 
-_kept: set[int] = set()
+_kept: dict[int, str] = {}
 _modules_seen: list[int] = []
 
 
-def _is_kept(pattern: Any) -> bool:
-    """Whether a module or class of the project holds it."""
+def _kept_as(pattern: Any) -> str | None:
+    """The first name by which a module or class of the project holds it."""
     if _modules_seen != [len(sys.modules)]:
         _modules_seen[:] = [len(sys.modules)]
-        held = [each for module in project.source_modules() for each in vars(module).values()]
-        held += [x for each in held if isinstance(each, type) for x in vars(each).values()]
-        _kept.update(id(each) for each in held if type(each) is re.Pattern)
-    return id(pattern) in _kept
+        held = [each for module in project.source_modules() for each in vars(module).items()]
+        held += [x for _, each in held if names.is_class(each) for x in vars(each).items()]
+        for name, each in held:
+            if type(each) is re.Pattern:
+                _kept.setdefault(id(each), name)
+    return _kept.get(id(pattern))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from coderefine.guest.effects.effect import NO_DIFFERENCE, is_overlap, is_subsequence
 from coderefine.guest.effects.kinds import BY_KIND
 from coderefine.guest.effects.variables import Globals
-from coderefine.guest.values import kind_for
+from coderefine.guest.values import iterators, kind_for
 from coderefine.guest.values.kind import short
 from coderefine.judge.behaviour.orders import Place, item_names
 from coderefine.judge.inputs.views import parsed
@@ -183,8 +183,12 @@ class _Views:
         self._forth[id(old)], self._back[id(new)] = (new, trail), trail
         if _is_closure(old, new):
             return  # a blind spot, until it is called
+        if old.tag == new.tag == "pattern" and old.detail and old.detail == new.detail:
+            return  # one that the project keeps is compared by what the code that uses it does
         kind = kind_for(old)
-        if old.tag != new.tag or dumps(kind.identity(old)) != dumps(kind.identity(new)):
+        if old.tag == new.tag == iterators.MESSAGE:
+            yield from [_Found(Quality.VALUE, "messages")] * (old.detail != new.detail)
+        elif old.tag != new.tag or dumps(kind.identity(old)) != dumps(kind.identity(new)):
             is_type = old.tag != new.tag or old.tag in (
                 "dict",
                 "object",
@@ -250,7 +254,8 @@ class _Views:
         is_same_type = _number_type(old) == _number_type(new)
         if not is_same_type:
             yield _Found(Quality.TYPE, "numeric-types")
-        if not (_is_same_scalar(first, second) if is_same_type else first == second):
+        is_equal = _is_same_scalar(first, second) or (not is_same_type and first == second)
+        if not is_equal:
             is_rounding = float in (type(first), type(second)) and self._is_close(first, second)
             yield _Found(Quality.VALUE, "rounding" if is_rounding else None)
 

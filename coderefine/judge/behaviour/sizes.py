@@ -116,5 +116,5 @@ class Sizes:
                 )
 
 
-def _is_affordable(seconds: float | None, at: int, size: int) -> bool:
-    return seconds is not None and seconds * size / at < LARGE_BUDGET / 2  # linear at the least
+def _is_affordable(seconds: float, at: int, size: int) -> bool:
+    return seconds * size / at < LARGE_BUDGET / 2  # linear at the least

@@ -9,11 +9,12 @@ from coderefine.judge.behaviour.homes import Homes
 from coderefine.judge.criteria import Code, Refusal
 from coderefine.judge.scope import Scope
 from coderefine.source import changes, names
-from coderefine.source.patch import FileChange, functions_of
+from coderefine.source.patch import PLAIN_DECORATORS, FileChange, functions_of, is_reordered
 from coderefine.source.surface import Surface
 from coderefine.wire.messages import Inspected, Offer
 
 _ENVIRONMENT = {"environ", "getenv"}
+_ONLY_WRAPPING = (*PLAIN_DECORATORS, "deleter", "cache", "contextmanager")
 _WITHOUT_EFFECT = names.Import | names.Definition | ast.Pass | ast.Raise
 _COMPOUND = ast.If | ast.Try | ast.For | ast.While | ast.With | ast.Match
 
@@ -55,6 +56,7 @@ class TopLevel:
                 *self._dropped_variables(change),
                 *_missing_slots(change),
                 *_dispatch(change),
+                *_registration_order(change),
                 *_class_keywords(change),
             ]
         return (Refusal(Code.UNTRIED_CHANGE, path=path, what=each) for each in untried)
@@ -75,7 +77,8 @@ class TopLevel:
 
     def shadows(self) -> Iterator[Refusal]:
         for path in self._changes.keys() - self._scope.modules.paths:
-            if (name := path.removesuffix(".py")) in sys.stdlib_module_names:
+            name = path.removeprefix("src/").removesuffix(".py").removesuffix("/__init__")
+            if name in sys.stdlib_module_names:
                 what = f"a new module takes the place of Python's own `{name}`"
                 yield Refusal(Code.UNTRIED_CHANGE, path=path, what=what)
 
@@ -134,9 +137,7 @@ class TopLevel:
 
     def _library_settings(self, change: FileChange) -> Iterator[str]:
         """Such as `atexit.register(...)` or `logging.disable()`, whose mark is in the library."""
-        imports = (x for y in (change.old, change.new) for x in y.tree.body)
-        aliases = (x for each in imports if isinstance(each, ast.Import) for x in each.names)
-        libraries = {names.alias_name(x) for x in aliases if not self._is_ours(x.name)}
+        libraries = set(self._from_libraries([*change.old.tree.body, *change.new.tree.body]))
         every = self._changes.values()
         for own, others, verb in (
             (change.removed, [x for each in every for x in each.added], "drops"),
@@ -144,8 +145,15 @@ class TopLevel:
         ):
             moved = set(map(names.shape, others))
             for node in (x for x in own if isinstance(x, ast.Expr | ast.Assign | ast.AugAssign)):
-                if names.altered(node) & libraries and names.shape(node) not in moved:
+                if _acted_on(node) & libraries and names.shape(node) not in moved:
                     yield f"the patch {verb} `{ast.unparse(node)}`, which acts on a library"
+
+    def _from_libraries(self, body: list[ast.stmt]) -> Iterator[str]:
+        for node in body:
+            if isinstance(node, ast.Import):
+                yield from (names.alias_name(x) for x in node.names if not self._is_ours(x.name))
+            elif isinstance(node, ast.ImportFrom) and not node.level:
+                yield from () if self._is_ours(node.module or "") else names.bound(node)
 
     def _is_ours(self, module: str) -> bool:
         added = {each.path.removesuffix(".py").replace("/", ".") for each in self._changes.values()}
@@ -179,6 +187,29 @@ class TopLevel:
 
     def _still_has(self, code: str) -> bool:
         return any(code in ast.unparse(each.new.tree) for each in self._changes.values())
+
+
+def _acted_on(statement: ast.stmt) -> set[str]:
+    """A call whose result is dropped is made for its effect on whatever it starts from."""
+    root: ast.AST = statement.value if isinstance(statement, ast.Expr) else statement
+    while isinstance(root, ast.Call | ast.Attribute | ast.Subscript):
+        root = root.func if isinstance(root, ast.Call) else root.value
+    return {root.id} if isinstance(root, ast.Name) else names.altered(statement)
+
+
+def _registration_order(change: FileChange) -> Iterator[str]:
+    """A decorator may keep a list of what it is given."""
+    was, now = (
+        [x.name for x in functions_of(each) if _may_register(x.node)]
+        for each in (change.old, change.new)
+    )
+    if is_reordered(was, now):
+        yield "decorated functions are defined in another order"
+
+
+def _may_register(function: names.Function) -> bool:
+    called = (getattr(each, "func", each) for each in function.decorator_list)
+    return not all(ast.unparse(each).endswith(_ONLY_WRAPPING) for each in called)
 
 
 def _lambdas_in(node: ast.AST) -> list[ast.Lambda]:

@@ -3,6 +3,7 @@
 import re
 import textwrap
 from collections.abc import Sequence
+from os.path import commonprefix
 from typing import NamedTuple
 
 from coderefine.guest.effects.kinds import BY_KIND
@@ -199,11 +200,7 @@ def _is_shared(found: Found, difference: Difference) -> bool:
 
 def _around(texts: list[str]) -> list[str]:
     """Never two beginnings that look alike."""
-    one, other = texts
-    start = next(
-        (at for at, (x, y) in enumerate(zip(one, other, strict=False)) if x != y),
-        min(map(len, texts)),
-    )
+    start = len(commonprefix(texts))  # noqa: RUF071 - these are no paths
     cut = start - SHORT // 2 if start > MAX_SHOWN - SHORT else 0
     return [_cut("…" * bool(cut) + each[cut:]) for each in texts]
 

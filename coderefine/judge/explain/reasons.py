@@ -129,8 +129,9 @@ _SENTENCES: dict[Code, str | Callable[..., str]] = {
     Code.ORIGINAL_VARIES: "The original varies from run to run in {aspect}, though the clock, "
     "`random` and uuids are pinned; pass the source of variation in.",
     Code.NOT_REPEATED: "The two differed once, but not when the same calls were made again.",
+    Code.TEST_UNSTEADY: "{test} fails now and then with the {it}, and never without it.",
     Code.NO_INPUTS: _no_inputs,
-    Code.GUESSED_INPUTS: f"Nothing says what this function is given; {_MORE_INPUTS}.",
+    Code.GUESSED_INPUTS: f"Nothing says what {{function}} is given; {_MORE_INPUTS}.",
     Code.ALWAYS_RAISES: f"The original raised on every input; {_MORE_INPUTS}.",
     Code.TOO_FEW_INPUTS: "Its inputs could not be varied, and leave branches unreached; add tests "
     "that reach the rest.",

@@ -10,6 +10,7 @@ from coderefine.judge.criteria import Code, Refusal
 from coderefine.judge.explain import counterexamples, reasons, refutation
 from coderefine.judge.explain.reproducers import Reproducers
 from coderefine.judge.recording import workload_request
+from coderefine.judge.timing.size_classes import to_trace
 from coderefine.judge.timing.stopwatch import InputWatch
 from coderefine.judge.verdict import Counterexample, HotLine, Missed, Verdict
 from coderefine.source.patch import Patch
@@ -146,19 +147,12 @@ def _hot_lines(stages: "Stages") -> tuple[HotLine, ...]:
     """Of a candidate, for the critique."""
     edits = (x for x in stages.scope.edits if x.new and x.new.id == stages.scope.patch.target)
     oracle = stages.original.oracle
-    # Large enough for the growing part to show, and small enough to be traced whole.
-    fitting = [
-        x for x in stages.classes if sum(oracle[each].seconds for each in x.trials) < TRACED_SECONDS
-    ]
-    for size_class in (fitting or stages.classes[:1])[-1:]:
+    for size_class in to_trace(oracle, stages.classes):
         for _, new in edits:
             assert new
             with cores.working():
                 return InputWatch(oracle, size_class, None).hot_lines(stages.tree, new)
     return ()
-
-
-TRACED_SECONDS = 0.004
 
 
 def _concealed(verdict: Verdict, conceal: Callable[[str], str]) -> Verdict:

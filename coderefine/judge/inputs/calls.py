@@ -43,7 +43,6 @@ class Caller(Source):
     target: Target
     member: Member
     recorded: list[Node] = field(default_factory=list)
-    workload: list[Node] = field(default_factory=list)  # in order, with repeats
     is_partly_recorded: bool = False  # whether some real calls cannot be rebuilt
     seeds: list[Trial] = field(default_factory=list)  # recorded calls, or else examples
     pool: list[Trial] = field(default_factory=list)  # made for earlier patches

@@ -127,7 +127,7 @@ def _reentering(trial: Trial, callback: str, addition: Addition) -> Trial:
     *_, last = steps = _passing(addition.steps, callback, name)
     lines = [*(x.text for x in steps), *(f"{inner}.append({x})" for x in assigned_by(last.text))]
     body = textwrap.indent("\n".join(lines), "    ")
-    text = _REENTERING.format(name=name, inner=inner, body=body, callback=callback)
+    text = _REENTERING.format(name=name, body=body, callback=callback)
     opening = [Step(f"{inner} = []", Role.ADDED), Step(text, Role.ADDED)]
     steps = [*opening, *_passing(trial.steps, callback, name)]
     whole = inserted(trial, 0, Addition(opening, addition.data, addition.shapes))

@@ -7,7 +7,7 @@ from random import Random
 from coderefine.judge import criteria
 from coderefine.judge.criteria import Code, Refusal, Timed
 from coderefine.judge.inputs.calls import SMALL
-from coderefine.judge.timing.intervals import Pair, Pairs, interval
+from coderefine.judge.timing.intervals import LOOKS, Pair, Pairs, interval
 from coderefine.judge.timing.size_classes import SizeClass
 from coderefine.judge.timing.stopwatch import Stopwatch, growth
 from coderefine.judge.trees.tree import Tree
@@ -129,6 +129,7 @@ class Race:
         return [
             Timed(x.speedup, self._wins(x), bool(x.pairs.loses()), is_outgrown(x))
             for x in self.measured
+            if len(x.peaks) >= LOOKS[0]  # or a sample failed
         ]
 
     def overhead(self) -> tuple[Speedup, int] | None:

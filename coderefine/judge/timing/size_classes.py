@@ -14,6 +14,7 @@ from coderefine.judge.inputs.views import Seen
 
 PASS_SECONDS = 0.05  # of the original; a class that would take longer is thinned
 WORKLOAD_SECONDS = 0.3
+TRACED_SECONDS = 0.004
 MAX_SCENARIOS = 2
 _BOUNDS = (30, 1000)  # of recorded calls' sizes
 _EARLY = 0.1  # of the slowest recorded call's time for each item
@@ -146,6 +147,12 @@ def largest(oracle: Oracle, caller: Caller) -> SizeClass | None:
                         scaler.length(LARGE),
                     )
     return None
+
+
+def to_trace(oracle: Oracle, classes: Sequence[SizeClass]) -> Sequence[SizeClass]:
+    """One, if any: large enough for the growing part to show, and small enough to trace whole."""
+    fitting = [x for x in classes if sum(oracle[y].seconds for y in x.trials) < TRACED_SECONDS]
+    return fitting[-1:] or classes[:1]
 
 
 def ended_early(oracle: Oracle, caller: Caller) -> SizeClass | None:

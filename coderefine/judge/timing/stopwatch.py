@@ -127,8 +127,10 @@ class WorkloadWatch:
         self.size_class, self._original = SizeClass(WHOLE_WORKLOAD, (), 0), original
         self._request = workload_request(original.workspace)._replace(core=core)
 
-    def run(self, tree: Tree, turn: int, *, counts_queries: bool = False) -> Pending:
-        request = self._request._replace(counts_queries=counts_queries)
+    def run(
+        self, tree: Tree, turn: int, *, counts_queries: bool = False, is_hurried: bool = False
+    ) -> Pending:
+        request = self._request._replace(counts_queries=counts_queries, is_hurried=is_hurried)
         if counts_queries:  # then it is not being timed
             request = request._replace(core=None)
         role = Role(seed=turn % PAIRS_OF_GUESTS, is_probed=False)

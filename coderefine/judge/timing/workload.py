@@ -54,7 +54,7 @@ class Workload:
             for at in range(max(len(before), len(after)))
             if before[at : at + 1] != after[at : at + 1]
         ]
-        for at in (each for each in differing if each not in self._varying_lines()):
+        for at in (each for each in differing if each not in self._varying_lines(before)):
             original, patched = ("".join(x[at : at + 1]) for x in (before, after))
             raise Refusal(
                 Code.WORKLOAD_DIFFERS,
@@ -62,13 +62,15 @@ class Workload:
                 patched=f"gives {patched[:300]!r}",
             )
 
-    def _varying_lines(self) -> set[int]:
-        """Such as a line that says how long it took."""
+    def _varying_lines(self, first: list[str]) -> set[int]:
+        """Such as a line that says how long it took. Rounded, that varies only with the clock."""
         if self._varying is None:
             runs = [
                 self.watch.sample(self._original, turn).digest.split("\n") for turn in range(_SEEDS)
             ]
-            self._varying = {
-                at for at, each in enumerate(zip(*runs, strict=False)) if len(set(each)) > 1
-            }
+            hurried = self.watch.run(self._original, 0, is_hurried=True).result()
+            lines = (x.output.split("\n") for x in hurried.all(WorkloadEnded))
+            runs += [x for x in lines if len(x) == len(first) and not failure_in(hurried)]
+            rows = enumerate(zip(first, *runs, strict=False))
+            self._varying = {at for at, each in rows if len(set(each)) > 1}
         return self._varying
