@@ -32,8 +32,9 @@ def add_arguments(parser: "argparse.ArgumentParser") -> None:
     mode("--regressions", action="store_true", help="fail if a function is slower than at HEAD")
     add("--json", action="store_true", help="print one JSON object, and nothing else")
     add_settings(parser, "choosing", (settings.BUDGET, settings.EXCLUDE))
-    add_settings(parser, "the model (default: the rules alone)", settings.MODEL)
-    add_settings(parser, "the search", (x for x in settings.SEARCH if x.name != "start"))
+    add_settings(parser, "the model (default: the rules alone)", settings.FUNCTION_MODEL)
+    search = (x for x in settings.SEARCH if x.name not in ("start", "climb_seconds"))
+    add_settings(parser, "the search", search)
     add_settings(parser, "judging", settings.JUDGING)
     add_settings(parser, "running the project", settings.RUNNING)
 

@@ -47,10 +47,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     words = f"the least gain worth a comment (default: {MIN_SPEEDUP})"
     add("--min-speedup", metavar="X", help=words)
     judging = [x for x in settings.JUDGING if x.name != "min_speedup"]
-    search = [x for x in settings.SEARCH if x.name not in ("goal", "start")]
+    search = [x for x in settings.SEARCH if x.name not in ("goal", "start", "climb_seconds")]
     add_settings(parser, "judging", (settings.SAME, *judging, settings.EXCLUDE, settings.TOP))
     add_settings(parser, "running the project", settings.RUNNING)
-    add_settings(parser, "the model", settings.MODEL)
+    add_settings(parser, "the model", settings.FUNCTION_MODEL)
     add_settings(parser, "the search", search)
 
 

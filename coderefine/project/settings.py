@@ -105,6 +105,7 @@ MODEL = (
 )
 _FOR_PROPOSING = ("agent_command", "critic_model", "prompt_style")
 SCENARIO_MODEL = tuple(setting for setting in MODEL if setting.name not in _FOR_PROPOSING)
+FUNCTION_MODEL = tuple(setting for setting in MODEL if setting.name != "agent_command")
 SEARCH = (
     Setting("goal", "", "what to improve", choices=("speed", "readability")),
     Setting("rules", "", "try the built-in rules' rewrites first", bool),

@@ -4,7 +4,7 @@ import threading
 import time
 from dataclasses import dataclass, replace
 
-from coderefine.model.protocol import Model, Models, Reply, Request, RequestFailed, Traits
+from coderefine.model.protocol import CUT_OFF, Model, Models, Reply, Request, RequestFailed, Traits
 from coderefine.options import Options
 from coderefine.progress import Event, Progress
 
@@ -42,6 +42,14 @@ class Budget:
         self.lost.append(why)
         self._progress(Event(note=why))
 
+    def remedy(self, problem: str, traits: Traits) -> str:
+        """What the user can do about a reply with that problem."""
+        if problem != CUT_OFF:
+            return "run again, or use another model"
+        room = "set a high --reply-tokens, and enlarge the server's context if that is the limit"
+        room = "raise --reply-tokens" if self._options.reply_tokens else room
+        return f"lower --reasoning-effort, or {room}" if traits.thinks else room
+
     def ask(self, model: Model, request: Request) -> Reply:
         """The request is marked with the visit and the deadline, and its reply is charged."""
         try:
@@ -69,5 +77,6 @@ class _Metered:
         reply = self.budget.ask(self.model, request)
         if reply.problem or not reply.text.strip():
             fault = reply.problem or "was empty"
-            self.budget.lost.append(f"A reply of {self.traits.name} {fault}.")
+            remedy = self.budget.remedy(fault, self.traits)
+            self.budget.lose(f"A reply of {self.traits.name} {fault}; {remedy}.")
         return reply

@@ -6,7 +6,6 @@ from functools import partial
 
 from coderefine.model import replies
 from coderefine.model.protocol import (
-    CUT_OFF,
     Model,
     Models,
     NotRecorded,
@@ -81,7 +80,8 @@ class Dialogue:
         histories = list(narrator.histories(others))
         for sample, reply in self._ask(model, request, values, histories, self._options.samples):
             if reply.problem:
-                self._budget.lose(f"A reply {reply.problem}; {self._remedy(reply.problem)}.")
+                remedy = self._budget.remedy(reply.problem, self._models.writer.traits)
+                self._budget.lose(f"A reply {reply.problem}; {remedy}.")
             elif not replies.without_reasoning(reply.text).strip():
                 self._budget.lose(
                     f"{model.traits.name} sent an empty reply; run again, or use another model."
@@ -126,18 +126,6 @@ class Dialogue:
         except (NotRecorded, OutOfTime, PromptTooLong):
             return ""
         return extract.script(reply.text, cut=reply.problem is not None) if reply else ""
-
-    def _remedy(self, problem: str) -> str:
-        if problem != CUT_OFF:
-            return "run again, or use another model"
-        if self._models.writer.traits.thinks:
-            return f"lower --reasoning-effort, or {self._more_room()}"
-        return self._more_room()
-
-    def _more_room(self) -> str:
-        if self._options.reply_tokens:
-            return "raise --reply-tokens"
-        return "set a high --reply-tokens, and enlarge the server's context if that is the limit"
 
     def _narrator(self, model: Model) -> Narrator:
         options = self._options

@@ -42,6 +42,7 @@ def with_forgotten_imports(tree: Tree, files: Files) -> Files:
     for path in filter(files.get, files):
         old, new = tree.file(path), tree.with_files(files).file(path)
         known = names.bound(*new.tree.body) | names.used(old.tree)
+        known |= names.bound(*(x for x in ast.walk(new.tree) if isinstance(x, ast.comprehension)))
         if "*" not in known and (lines := extract.usual_imports(names.used(new.tree) - known)):
             mended[path] = new.with_text(merge(new.text, "\n".join(lines))).data
     return mended
@@ -52,6 +53,8 @@ def reverted(tree: Tree, files: Files, unwanted: Sequence[str]) -> Files:
     if not unwanted:
         return files
     parts = Parts(tree.read, files)
+    split = (each.partition("::") for each in unwanted)
+    unwanted = [(tree.resolve(path) or path) + mark + name for path, mark, name in split]
     named = [x for x in parts.all if not {"all", x.id, x.path, x.name}.isdisjoint(unwanted)]
     return parts.files([x for x in parts.changes if x not in named], without=named)
 
@@ -85,6 +88,12 @@ def _merged(text: str, edit: Edit) -> str:
     return merge(text, code, holder=edit.name.rpartition(".")[0])
 
 
+def _shifted(line: str, given: str, real: str) -> str:
+    """By the difference between the two margins. It may stand further out than the first."""
+    outdent = max(0, len(given) - len(layout.indentation(line)))
+    return real[: max(0, len(real) - outdent)] + line[len(given) - outdent :]
+
+
 def _replaced(text: str, old: str, new: str, path: str) -> str:
     """Whole lines match first, then regardless of indentation and blank lines, then any text."""
     lines, wanted = split_lines(text), split_lines(old)
@@ -99,7 +108,7 @@ def _replaced(text: str, old: str, new: str, path: str) -> str:
         first, last = rows[starts[0]], rows[starts[0] + len(sought) - 1]
         given = layout.indentation(next(x for x in wanted if x.strip()))
         real = layout.indentation(lines[first])
-        moved = (real + x.removeprefix(given) if x.strip() else x for x in split_lines(new))
+        moved = (_shifted(x, given, real) if x.strip() else x for x in split_lines(new))
         return "".join([*lines[:first], *moved, *lines[last + 1 :]])
     if not starts and text.count(old.strip()) == 1:
         return text.replace(old.strip(), new.strip())

@@ -96,6 +96,8 @@ class Function:
 
     def previous(self, statement: cst.CSTNode) -> cst.CSTNode | None:
         """The statement just above this one in its block."""
+        if statement is self.node:  # its whole body is on its own line
+            return None
         siblings = [None, *children(self.parent[statement])]
         return siblings[siblings.index(statement) - 1]
 
@@ -214,7 +216,8 @@ class Function:
         """The statement above which work for `loop` can be done, if its names exist there."""
         statement = self.statement(loop)
         outer = self.loops(self.extent(loop))
-        return None if outer and self.inside(outer[0], statement) else statement
+        is_within = statement is self.node or (outer and self.inside(outer[0], statement))
+        return None if is_within else statement
 
     def definition(self, node: cst.CSTNode) -> tuple[cst.CSTNode, cst.BaseExpression] | None:
         """The statement and value, if `node` is a local name that is assigned exactly once."""

@@ -100,7 +100,8 @@ def _hoisted(function: Function, call: cst.Call, word: str, loop: Loop) -> Waste
     }
     user, line = function.parent[call], function.statement(call)
     parts = assignment(user)
-    if parts and function.definition(parts[0]) and len(getattr(line, "body", ())) == 1:
+    is_alone = isinstance(line, cst.SimpleStatementLine) and len(line.body) == 1
+    if parts and function.definition(parts[0]) and is_alone:
         name = code(parts[0])
         replace = {**dict.fromkeys(replace, name), line: []}
     place = function.before(loop)

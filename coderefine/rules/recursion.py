@@ -27,7 +27,9 @@ def overlapping_recursion(function: Function) -> Iterator[Waste]:
     if not _branches(function, stepping):
         return
     solve, names = function.fresh("solve"), ", ".join(varying)
-    complete = all(len(passed[call]) == len(call.args) == len(parameters) for call in calls)
+    complete = all(
+        passed[x].keys() == set(parameters) and len(x.args) == len(parameters) for x in calls
+    )
     hashable = all(function.surroundings.kinds.get(p) not in ("list", "dict") for p in varying)
     rewrite = None
     if complete and hashable and isinstance(node.body, cst.IndentedBlock):

@@ -9,6 +9,7 @@ from coderefine.errors import InvalidCandidate
 from coderefine.source import layout, names
 from coderefine.source.files import parse, split_lines
 from coderefine.source.outline import Piece, joined, outline
+from coderefine.source.target import role_of
 
 OMITTED = "[docstring omitted]"  # stands for a long docstring, in prompts and so in replies
 
@@ -21,14 +22,15 @@ def merge(text: str, code: str, holder: str = "") -> str:
     code = code if code[:1].strip() or _parses(code) else textwrap.dedent(code)
     pieces, offered = outline(text), list[Piece]()
     known = {piece.name for piece in pieces}
+    given = {piece.name for piece in outline(code)}
     for piece in outline(code):
         if piece.owner and piece.owner not in known:  # a new class goes in whole
             offered[-1] = replace(offered[-1], text=offered[-1].text + piece.text)
         elif piece.node and not _is_filler(piece.node):
-            if inner := _inner_namesake(piece, text, holder):
+            if inner := _inner_namesake(piece, text, holder, given):
                 text = _with_inner(text, inner, piece)
             else:
-                offered.append(_homed(piece, pieces, holder))
+                offered.append(_homed(piece, pieces, holder, given))
     for index, piece in enumerate(offered):
         text = _put(text, piece, offered[:index], offered[index + 1 :])
     return text
@@ -50,7 +52,7 @@ def _is_filler(node: ast.stmt) -> bool:
     )
 
 
-def _inner_namesake(piece: Piece, text: str, holder: str) -> ast.stmt | None:
+def _inner_namesake(piece: Piece, text: str, holder: str, given: set[str]) -> ast.stmt | None:
     """The closure, or the function under an `if`, that a bare function is meant to replace."""
     if piece.owner or not isinstance(piece.node, names.Function):
         return None
@@ -58,6 +60,8 @@ def _inner_namesake(piece: Piece, text: str, holder: str) -> ast.stmt | None:
     for outer in outline(text):
         if isinstance(outer.node, names.Definition) and outer.node.name == name:
             return None
+        if isinstance(outer.node, names.Function) and outer.name in given:
+            continue  # it is replaced whole, so the closure has been lifted out of it
         if outer.node and not isinstance(outer.node, ast.ClassDef) and holder in ("", outer.name):
             inside = (x for x in ast.walk(outer.node) if isinstance(x, names.Function))
             found += [x for x in inside if x.name == name]
@@ -70,15 +74,17 @@ def _with_inner(text: str, old: ast.stmt, piece: Piece) -> str:
     lines = split_lines(text)
     unit = layout.indent_unit(lines, parse(text).body)
     new = _fitted(piece, layout.indentation(lines[old.lineno - 1]), unit)
+    new = _with_docstring(new, _docstring_of(old, lines, 0))
     return "".join([*lines[: names.first_line(old) - 1], new, *lines[names.last_line(old) :]])
 
 
-def _homed(piece: Piece, pieces: list[Piece], holder: str) -> Piece:
+def _homed(piece: Piece, pieces: list[Piece], holder: str, given: set[str]) -> Piece:
     """A method that came without its class gets it back."""
     node = piece.node
     if piece.owner or not isinstance(node, names.Function):
         return piece
     owners = [x.owner for x in pieces if x.name == f"{x.owner}.{node.name}".lstrip(".")]
+    owners = [x for x in owners if f"{x}.{node.name}" not in given]  # which has its own new text
     takes_self = [x.arg for x in names.parameters(node)[:1]] in (["self"], ["cls"])
     if holder and (holder in owners or takes_self):
         owner = holder
@@ -106,6 +112,7 @@ def _put(text: str, piece: Piece, earlier: list[Piece], later: list[Piece]) -> s
     if old:
         texts[pieces.index(old)] = _replacing(old, new)
         return joined(texts)
+    new = _with_docstring(new, []) if isinstance(piece.node, names.Function) else new
     is_definition = isinstance(piece.node, names.Definition)
     index = _place(piece, pieces, earlier, later)
     above = pieces[index - 1].node if index else None
@@ -131,6 +138,7 @@ def _counterpart(piece: Piece, pieces: list[Piece]) -> Piece | None:
     same = [x for x in pieces if x.name == piece.name and _kind(x.node) == _kind(piece.node)]
     if not _kind(piece.node):
         return next((x for x in same if x.text.strip() == piece.text.strip()), None)
+    same = [x for x in same if _role(x) == _role(piece)]  # a setter replaces no getter
     alike = [x for x in same if _decorators(x) == _decorators(piece)]
     return next(reversed(alike or same), None)
 
@@ -141,6 +149,10 @@ def _kind(node: ast.stmt | None) -> str | None:
     if isinstance(node, names.Definition):
         return "class" if isinstance(node, ast.ClassDef) else "function"
     return None
+
+
+def _role(piece: Piece) -> str:
+    return role_of(piece.node) if isinstance(piece.node, names.Function) else ""
 
 
 def _decorators(piece: Piece) -> list[str]:
@@ -174,17 +186,22 @@ def _replacing(old: Piece, new: str) -> str:
     above = "".join(lines[: names.first_line(old.node) - old.start - 1])
     if new.lstrip().startswith("#"):
         above = above[: len(above) - len(above.lstrip("\n"))]
-    if isinstance(old.node, names.Function) and names.is_text(docstring := old.node.body[0]):
-        rows = slice(docstring.lineno - old.start - 1, names.last_line(docstring) - old.start)
-        if docstring.lineno > old.node.lineno:
-            new = _with_docstring(new, lines[rows])
+    if isinstance(old.node, names.Function):
+        new = _with_docstring(new, _docstring_of(old.node, lines, old.start))
     return above + new
+
+
+def _docstring_of(node: ast.stmt, lines: list[str], start: int) -> list[str]:
+    """`lines` follow line `start` of the file."""
+    opening, *_ = getattr(node, "body", [node])
+    has_own_lines = names.is_text(opening) and opening.lineno > node.lineno
+    return lines[opening.lineno - start - 1 : names.last_line(opening) - start] * has_own_lines
 
 
 def _with_docstring(function: str, docstring: list[str]) -> str:
     # Under an `if`, a method parses with its indentation.
     lines = split_lines(f"if 1:\n{function}" if function[0] in " \t" else f"\n{function}")
-    [node] = parse("".join(lines)).body
+    node, *_ = parse("".join(lines)).body
     node = node.body[0] if isinstance(node, ast.If) else node
     if not isinstance(node, names.Function) or not layout.starts_line(lines, node.body[0]):
         return function
@@ -225,14 +242,19 @@ def _place(piece: Piece, pieces: list[Piece], earlier: list[Piece], later: list[
         users = (i for i, x in siblings if x.node and own & names.used(x.node))
         index = next(users, end)
     needs = names.used_at_once(piece.node)
-    givers = [(i, x) for i, x in siblings if x.node and needs & names.bound(x.node)]
+    givers = [
+        (i, x)
+        for i, x in siblings
+        if x.node and needs & (names.bound(x.node) | names.altered(x.node))
+    ]
     return max([index, *((span(x.name) or [i])[-1] + 1 for i, x in givers)])
 
 
 def _with_import(pieces: list[Piece], node: names.Import) -> str:
     """Names that the file already binds are left alone; the rest join its opening imports."""
     texts = [x.text for x in pieces]
-    known = names.bound(*(x.node for x in pieces if x.node and not x.owner))
+    tops = (x.node for x in pieces if x.node and not x.owner)
+    known = names.bound(*(x for x in tops if not _is_for_type_checkers(x)))
     present = {ast.unparse(x.node) for x in pieces if isinstance(x.node, names.Import)}
     aliases = [x for x in node.names if names.alias_name(x) not in known or "." in x.name]
     line = ast.unparse(type(node)(**{**dict(ast.iter_fields(node)), "names": aliases}))
@@ -258,6 +280,10 @@ def _with_import(pieces: list[Piece], node: names.Import) -> str:
         texts[0] = ("" if opening else "\n\n") + "".join(rows[top:])
     texts.insert(index, f"{line}\n")
     return joined(texts)
+
+
+def _is_for_type_checkers(node: ast.stmt) -> bool:
+    return isinstance(node, ast.If) and ast.unparse(node.test).endswith("TYPE_CHECKING")
 
 
 def _rank(node: ast.stmt) -> tuple[bool, bool, bool, str]:

@@ -10,7 +10,7 @@ import psutil
 import pytest
 from mcp import Client, StdioServerParameters
 
-from coderefine.agents import answers
+from coderefine.agents import answers, children
 from coderefine.agents.children import Job
 
 pytestmark = pytest.mark.anyio
@@ -180,6 +180,13 @@ def finished(document, *flags):
 async def test_a_verdict_on_files_that_have_changed_since_is_not_kept():
     job = finished({"patch": {"target": "", "verdict": "same", "kept": True, "reason": ""}})
     assert [answers.of(job, stale=stale).kept for stale in (False, True)] == [True, False]
+
+
+async def test_an_edit_that_was_committed_counts_as_a_change(cart):
+    job = Job("1", cart.commit().root, [], await children._uncommitted(cart.root))
+    assert not await job.is_stale()
+    cart.write({"cart.py": cart.FAST}).commit()
+    assert await job.is_stale()
 
 
 async def test_a_salvaged_part_comes_whole_and_does_not_make_the_patch_kept():

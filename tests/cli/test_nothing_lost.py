@@ -16,6 +16,7 @@ from coderefine.cli import commands, main
 from coderefine.errors import CoderefineError
 from coderefine.github.sarif import sarif
 from coderefine.project import outputs
+from coderefine.report.steps import STEP_OPENING
 from tests.model.server import Raw, Server, block, completion, error
 
 TARGET = "cart.py::dedupe"
@@ -173,3 +174,18 @@ def test_a_full_disk_is_exit_2(fail, monkeypatch, capsys):
     monkeypatch.setattr(commands, "run_command", lambda argv: fail())
     assert main.main(["scan"]) == 2
     assert "The disk is full" in capsys.readouterr().err
+
+
+def test_a_function_of_a_patch_is_not_applied_without_the_rest(cart):
+    helper = "def _unique(items):\n    return list(dict.fromkeys(items))\n"
+    cart.commit().write({"cart.py": helper + "def dedupe(items):\n    return _unique(items)\n"})
+    cart.write({"../new.diff": cart.git("diff").out.encode()}).git("checkout", ".")
+    assert cart.run("verify", "--diff", "../new.diff", "--same").status == 0
+    assert "part of a patch" in cart.run("report", "--apply").err
+    assert cart.read("cart.py") == cart.SLOW
+
+
+def test_a_run_with_no_steps_leaves_the_earlier_ones(cart):
+    cart.write({"steps/0001-f.patch": STEP_OPENING})
+    done = cart.run("optimize", "cart.py::dedupe", "--model", "none", "--steps", "steps")
+    assert "use --patch" in done.err and (cart.root / "steps/0001-f.patch").exists()

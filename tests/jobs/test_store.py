@@ -69,6 +69,7 @@ def test_the_key_follows_files_and_options_but_not_outputs(cart):
 
     keys = [key(), key(seed=1)]
     cart.write({"out.patch": "x", "out.json": '{"schema": 1, "results": []}', ".venv/a.py": ""})
+    cart.write({"out.md": "# coderefine report\n"})
     assert key(jobs=2) == keys[0]
     for name in ("test_cart.py", "lib/helper.py", "data/rates.csv"):
         cart.write({name: "changed"})

@@ -146,3 +146,23 @@ def test_a_parts_gain_does_not_depend_on_the_machines_speed():
     assert (gain.speedup.low > 2, gain.whole) == (True, pytest.approx(2000 / 1925))
     assert gain_of([PART.id], before, sampled(50, 950)).speedup.low < 1
     assert gain_of([PART.id], sampled(5, 1900), sampled(0, 1900)) is None
+
+
+def test_an_idle_thread_takes_no_time_and_one_that_is_waited_for_takes_all(measure):
+    app = """\
+import queue, threading, time
+def idle():
+    queue.Queue().get()
+def slow():
+    time.sleep(0.2)
+def worker():
+    time.sleep(0.4)
+def main():
+    threading.Thread(target=idle, daemon=True).start()
+    slow()
+    (thread := threading.Thread(target=worker)).start()
+    thread.join()
+"""
+    profile = measure({"app.py": app, "main.py": "import app; app.main()"}, workload="main.py")
+    own = by_name(profile.own)
+    assert own["slow"] > 0.1 and own["worker"] > 0.1

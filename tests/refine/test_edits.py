@@ -229,3 +229,71 @@ def test_sifting_finds_several_faults_and_stops_when_told():
     found = sift(range(7), judge([2]), judge)
     assert (found.sound, [x.part for x in found.faults]) == ([0, 1, 3, 4, 6], [2, 5])
     assert sift(range(7), judge([2]), judge, may_go_on=lambda: False).verdict is None
+
+
+@pytest.mark.parametrize(
+    ("source", "reply", "wanted"),
+    [
+        pytest.param(
+            "class C:\n    def f(self):\n        return 1\n",
+            "```\nclass C:\n    @property\n    def x(self):\n        return 1\n"
+            "    @x.setter\n    def x(self, v):\n        v()\n```",
+            ["@property", "@x.setter"],
+            id="a new property with its setter",
+        ),
+        pytest.param(
+            "def f(xs):\n    def _key(x):\n        return x\n    return sorted(xs, key=_key)\n",
+            "```\ndef _key(x):\n    return x\ndef f(xs):\n    return sorted(xs, key=_key)\n```",
+            ["def _key(x):\n    return x\n"],
+            id="a closure that is lifted out",
+        ),
+        pytest.param(
+            "def f(xs):\n    for x in xs:\n        t = x\n\n    return t\n",
+            "<<<<<<< SEARCH\n        t = x\n    return t\n=======\n        t = -x\n    return t\n"
+            ">>>>>>> REPLACE",
+            ["        t = -x\n    return t\n"],
+            id="lines that stand further out than the first",
+        ),
+        pytest.param(
+            "x = 1\n",
+            "--- a/shop/cart.py\n+++ b/shop/cart.py\n@@ -1 +1 @@\n-x = 1\n+x = 2\n-- \n2.39.5\n",
+            ["x = 2\n"],
+            id="a signed patch",
+        ),
+        pytest.param(
+            "x = 1\n",
+            "@@\n-x = 1\n+x = 2\n\nscenario:\n```\nimport m\nif m:\n    m.f()\n```",
+            ["x = 2\n"],
+            id="a bare diff with more after it",
+        ),
+        pytest.param(
+            "import typing\nif typing.TYPE_CHECKING:\n    from collections import deque\n",
+            "```\nfrom collections import deque\n```",
+            ["\nfrom collections import deque\n"],
+            id="an import that only type checkers had",
+        ),
+        pytest.param(
+            "def f(x):\n    return x in T\nT = []\nT.append(1)\n",
+            "```\n_S = frozenset(T)\ndef f(x):\n    return x in _S\n```",
+            ["T.append(1)\n_S = "],
+            id="a constant made from a table",
+        ),
+    ],
+)
+def test_an_edit_loses_nothing(source, reply, wanted):
+    text = edited(reply, source)["shop/cart.py"]
+    assert all(each in text for each in wanted), text
+
+
+def test_an_edit_adds_nothing_of_its_own():
+    reply = (
+        '```\ndef _f(xs):\n    """[docstring omitted]"""\n    return [chain for chain in xs]\n```'
+    )
+    text = edited(reply, "x = 1\n")["shop/cart.py"]
+    assert text == "x = 1\n\n\ndef _f(xs):\n    return [chain for chain in xs]\n"
+
+
+def test_a_shortened_path_can_be_reverted():
+    tree = tree_of({"shop/a.py": "def f():\n    return 1\n"})
+    files = edits.reverted(tree, {"shop/a.py": b"def f():\n    return 2\n"}, ["a.py::f"])
+    assert not tree.changes(files)

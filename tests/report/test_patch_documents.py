@@ -119,3 +119,11 @@ def test_stored_steps_are_shown_only_with_their_own_patch(tmp_path):
     assert gather(tmp_path, [], silent).dump() == CLIMB.dump()
     store.put(replace(CLIMB.patch, diff="another"))
     assert gather(tmp_path, [], silent).steps == []
+
+
+def test_the_patch_of_a_later_climb_does_not_stand_for_an_earlier_one(tmp_path):
+    store = Store(tmp_path)
+    for result in (*CLIMB.results, CLIMB.patch, replace(WHOLE, target="b.py::g", in_climb=True)):
+        store.put(result)
+    store_steps(store, CLIMB)
+    assert gather(tmp_path, [], silent).patch is None

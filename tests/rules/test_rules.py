@@ -145,3 +145,19 @@ def test_a_rewrite_leaves_nothing_for_its_rule_to_do(target):
     candidate = dict(rules.candidates(target))[rule_of(target)]
     rewritten = find_target(splice(target, candidate), target.name)
     assert rule_of(target) not in {finding.kind for finding in rules.findings(rewritten)}
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def f(xs, ys):\n    for x in xs:\n        if x: top = max(ys)\n    return top\n",
+        "def f(xs): return [x / sum(xs) for x in xs]\n",
+        "def f(xs): return [sum(xs[:i]) for i in range(len(xs))]\n",
+        "def f(n, k=0, *, m=1):\n    return n and f(n - 1, m=m) + f(n - 2, k + 1)\n",
+    ],
+)
+def test_unusual_layouts_give_findings_and_only_valid_candidates(source):
+    target = target_in(source, "f")
+    assert rules.findings(target)
+    for _, code in rules.candidates(target):
+        assert ast.parse(splice(target, code).text)

@@ -12,6 +12,7 @@ from typing import Any
 from .frames import library_name
 
 _INTERVAL = 0.0005  # seconds of the wall clock, so that waiting for a database counts
+_WAITING = ("threading", "selectors")
 _ENTRY = 4  # bytes of code within which a frame has not begun its own work
 
 
@@ -21,6 +22,7 @@ class Sampler:
         self._files = files
         self._seconds: dict[tuple[Any, ...], float] = {}
         self._samples: dict[tuple[Any, ...], int] = {}
+        self._places: dict[int, object] = {}  # of each other thread, at the last sample
         self._last = 0.0
         self._running = False
 
@@ -44,9 +46,14 @@ class Sampler:
         seconds = perf_counter() - self._last
         threads = sys._current_frames()
         del threads[threading.get_ident()]
-        # While other threads run the project's code, this one is most often waiting for them.
-        stacks = [stack for other in threads.values() if (stack := self._stack(other))]
-        stacks = stacks or [self._stack(frame)]
+        others = {key: stack for key, each in threads.items() if (stack := self._stack(each))}
+        places, self._places = self._places, {x: (y.f_code, y.f_lasti) for x, y in threads.items()}
+        stacks = [stack for key, stack in others.items() if self._places[key] != places.get(key)]
+        # A thread that stands still is idle, unless this one is waiting for it.
+        if others and frame and frame.f_globals.get("__name__") in _WAITING:
+            stacks = stacks or list(others.values())
+        else:
+            stacks.append(self._stack(frame))
         for stack in filter(None, stacks):
             self._seconds[stack] = self._seconds.get(stack, 0.0) + seconds / len(stacks)
             self._samples[stack] = self._samples.get(stack, 0) + 1

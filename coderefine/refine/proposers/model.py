@@ -157,7 +157,8 @@ class ModelProposer:
         """Send as much code as fits. Then the examples and the history go; the place never does."""
         turns = templates.load(template, False, self._options)
         context = model.traits.context_tokens
-        room = context - (self._options.reply_tokens or min(_REPLY_TOKENS, context // 4))
+        share = 2 if model.traits.thinks else 4
+        room = context - (self._options.reply_tokens or min(_REPLY_TOKENS, context // share))
 
         def filled(code: str) -> Request:
             messages = (*templates.fill(turns, values | {"code": code}), *after)
