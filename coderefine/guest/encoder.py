@@ -39,6 +39,8 @@ class Encoder:
         self.items = 0  # if any, iterators may be used up and objects asked what they hold
         self.asking = 0  # how many such answers the current value lies within
         self.asked = 0
+        self.patience = 0.2  # seconds left for waiting on other threads
+        self.is_mid_step = False  # whether the project's code is waiting for this look to end
         self.is_unfinished = False  # whether doing so would show more
         self.blind_spots: list[BlindSpot] = []
         self.depth = 0

@@ -13,6 +13,7 @@ SCRATCH, ADDRESS = "<scratch>", "0x<address>"
 temporary: list[str] = []  # random names that `tempfile` drew before the first input
 
 _HEX = re.compile(r"0x([0-9a-f]{9,16})\b")
+_MOCK = re.compile(r"(Mock [^<>]*?id=\\*')\d+")
 # Real addresses lie near these; text that only looks like one is left to be compared.
 _NEARBY = (id(object()), id(type("_", (), {})), id(int))
 _NEAR = 1 << 36
@@ -28,6 +29,7 @@ def masked(text: str) -> str:
         text = text.replace(project.setup.scratch, SCRATCH)
         for number, name in enumerate(temporary):
             text = text.replace(name, f"<{number}>")
+    text = _MOCK.sub(r"\1<id>", text) if "Mock" in text else text
     return _HEX.sub(_address, text) if "0x" in text else text
 
 

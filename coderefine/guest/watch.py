@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import collections
-import contextlib
 import contextvars
 import enum
 import gc
@@ -21,7 +20,7 @@ _SCALARS = frozenset({str, int, float, bool, bytes, type(None)})
 # Their objects are followed. Other libraries' keep caches that say nothing of the project.
 _FOLLOWED = {"collections", "queue", "types", "argparse", "configparser", "cachetools", "weakref"}
 _MISSING = object()
-_FRAME_ROWS = 2000  # of a longer one, so many are sampled
+_FRAME_CELLS = 1000  # of a larger one, so many are sampled
 _GROUP = 100  # so that a change to one global does not cost a close look at every table
 
 
@@ -77,11 +76,8 @@ def _reader(value: Any) -> Callable[[], Any] | None:
 
 
 def _digest_of_frame(frame: Any) -> object:
-    rows = frame.iloc[:: len(frame) // _FRAME_ROWS + 1]
-    digest = None
-    with contextlib.suppress(TypeError, ValueError):  # it holds lists
-        digest = hash(sys.modules["pandas"].util.hash_pandas_object(rows).to_numpy().tobytes())
-    return frame.shape, repr(frame.dtypes), digest
+    rows = frame.iloc[:: frame.size // _FRAME_CELLS + 1]
+    return frame.shape, repr([each.tolist() for each in (*rows.axes, rows.to_numpy())])
 
 
 def _is_open_for_writing(value: Any) -> bool:

@@ -23,8 +23,7 @@ _SEARCH = re.compile(r"\s*<{4,} ?SEARCH\s*", re.I)
 _DIVIDER = re.compile(r"\s*={4,}\s*")
 _REPLACE = re.compile(r"\s*>{4,} ?REPLACE\s*", re.I)
 _DIFF = re.compile(r"^(--- \S.*\n\+\+\+ \S|@@ .*@@|@@$)", re.M)
-# Not the "-- " with which `git format-patch` signs off.
-_IN_DIFF = re.compile(r"(?!-- $)(?:[ +\\@-]|$|diff |index |(?:new|deleted) file )")
+_IN_DIFF = re.compile(r"[ +\\@-]|$|diff ")
 HEAT = re.compile(r"  # \[\d+%(, [\d,]+ times)?\]$", re.M)  # what a listing adds to a line
 
 
@@ -107,12 +106,17 @@ def _parts(lines: list[str]) -> Iterator[tuple[bool, str]]:
             end = next((x for x in rest if _REPLACE.fullmatch(lines[x])), len(lines))
             yield True, "\n".join(lines[at : end + 1])
         elif _DIFF.match("\n".join(lines[at : at + 2])):
-            end = next((x for x in rest if not _IN_DIFF.match(lines[x])), len(lines)) - 1
+            end = next((x for x in rest if _is_past_diff(lines[x - 1], lines[x])), len(lines)) - 1
             yield True, "\n".join(lines[at : end + 1])
         else:
             end = at
             yield False, lines[at]
         at = end + 1
+
+
+def _is_past_diff(above: str, line: str) -> bool:
+    """Prose after an empty line, or the mark with which `git format-patch` signs off."""
+    return line == "-- " or not (above or _IN_DIFF.match(line))
 
 
 def _edits(block: str, path: str | None, name: str) -> Iterator[Edit]:

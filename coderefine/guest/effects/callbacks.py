@@ -14,7 +14,7 @@ from .effect import Events, events_of, is_overlap, is_subsequence, notes, when_i
 # Of one call's arguments; and beyond that, of all an input's calls. A callback that is given a
 # growing list each time would otherwise cost the square of its length.
 _CALL_NODES, _SPARE_NODES = 2000, 100_000
-_LONGEST = 2000  # characters
+_GIVEN = " <- "  # between a mock's call and the view of its arguments
 _SIZED = (list, tuple, dict, set, str, bytes)
 _listeners: list[Events] = []
 _given_to_mocks: dict[int, tuple[Any, Any]] = {}
@@ -34,7 +34,7 @@ def noted(function: Any) -> Any:
             if "calls" in vars(noted):  # as the `noted` of a reproducer does
                 vars(noted)["calls"].append(repr(args))
             for listener in _listeners:
-                listener.add(_shown((*args, kwargs) if kwargs else args))
+                listener.add(shown((*args, kwargs) if kwargs else args))
         return function(*args, **kwargs)
 
     vars(callback)["__noted__"] = function
@@ -45,26 +45,32 @@ def _is_plain(arguments: Iterable[Any]) -> bool:
     return all(type(each) in (int, float, str, bool, type(None)) for each in arguments)
 
 
-def _shown(arguments: tuple[Any, ...]) -> Any:
+def shown(arguments: tuple[Any, ...]) -> Any:
     """As they are now: they may change before the step ends."""
     if _is_plain(arguments):
         return arguments
     encoding = importlib.import_module("..encoder", __package__)  # which imports this module
     encoder = encoding.Encoder({}, limit=(limit := _CALL_NODES + _Spare.nodes))
+    encoder.is_mid_step = True
     try:
-        text = masks.text_of(encoder.whole(arguments))
-    except encoding.TooLarge:
+        return masks.text_of(encoder.whole(arguments))
+    except Exception:  # too large, or it fails when looked into
         return [(type(x).__name__, len(x) if type(x) in _SIZED else None) for x in arguments]
     finally:
         _Spare.nodes = max(0, _Spare.nodes - max(0, limit - encoder.room - _CALL_NODES))
-    return text if len(text) <= _LONGEST else f"{text[:_LONGEST]}… {masks.digest(text)}"
 
 
 def mock_call(call: Any) -> str:
     """A mock keeps the very objects that it was given, and their `repr` may say little."""
     *_, keywords = call
-    _, shown = _given_to_mocks.get(id(keywords), (None, ""))
-    return f"{call!r} of {shown}" if shown else repr(call)
+    _, given = _given_to_mocks.get(id(keywords), (None, ""))
+    return f"{call!r}{_GIVEN}{given}" if given else repr(call)
+
+
+def given_in(call: Value) -> tuple[str, str]:
+    """Of what `mock_call` wrote: the call, and the view of its arguments, if it has one."""
+    head, mark, view = str(call).partition(_GIVEN + "{")
+    return head, "{" * bool(mark) + view
 
 
 def _watch_mocks(module: Any) -> None:
@@ -74,7 +80,7 @@ def _watch_mocks(module: Any) -> None:
         record(mock, *args, **kwargs)
         if notes.is_active and not pins.really_wait and not _is_plain((*args, *kwargs.values())):
             _, keywords = mock.call_args  # its parents' records share this dict
-            _given_to_mocks[id(keywords)] = keywords, _shown((*args, kwargs) if kwargs else args)
+            _given_to_mocks[id(keywords)] = keywords, shown((*args, kwargs) if kwargs else args)
 
     module.CallableMixin._increment_mock_call = recording
 

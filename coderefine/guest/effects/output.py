@@ -13,6 +13,7 @@ from typing import Any
 
 from ...wire.values import Value, dumps
 from .. import project
+from .callbacks import shown
 from .effect import Change, Effect, Events, called_by_project, notes
 
 _MAX_BYTES = 8 << 20
@@ -118,7 +119,7 @@ class Logs(_Worded):
 def _attached(record: logging.LogRecord) -> list[Any]:
     """Its exception's class, and what `extra` gave."""
     error, *_ = record.exc_info or [None]
-    extra = {name: repr(each) for name, each in sorted(vars(record).items()) if name not in _USUAL}
+    extra = {name: shown((x,)) for name, x in sorted(vars(record).items()) if name not in _USUAL}
     return list(filter(None, [error and error.__name__, extra]))
 
 

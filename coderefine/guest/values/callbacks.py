@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import builtins
+import contextlib
 import functools
 import zlib
 from typing import TYPE_CHECKING, Any
 
-from ...wire.values import ITSELF, Node, dumps
-from ..effects.callbacks import mock_call, noted
+from ...wire.values import ITSELF, Node, dumps, loads
+from ..effects.callbacks import given_in, mock_call, noted
 from .kind import Kind, Speller
 
 if TYPE_CHECKING:
@@ -81,9 +82,21 @@ class Mocks(Kind):
 
     def encode(self, value: Any, encoder: Encoder) -> Node:
         encoder.only_seen()
+        if encoder.is_mid_step:  # its calls are seen after the step, and may be very many
+            return Node("mock", value._extract_mock_name())
         held = sorted((x, y) for x, y in vars(value).items() if type(y) in _DATA and x[:1] != "_")
         assigned = (f"{name} = {each!r}" for name, each in held)
         return Node("mock", None, encoder.all([*map(mock_call, value.mock_calls), *assigned]))
 
     def part(self, node: Node, at: int, speller: Speller) -> str:
         return f"{ITSELF}.mock_calls"
+
+    def spell(self, node: Node, speller: Speller) -> str:
+        if not speller.is_brief:
+            return super().spell(node, speller)
+        calls = []
+        for call, view in map(given_in, node.children):
+            with contextlib.suppress(ValueError):  # it has no view
+                call = f"{call.partition('(')[0]}({speller.items(loads(view).children)})"
+            calls.append(call)
+        return f"<mock {', '.join(calls)}>"

@@ -6,10 +6,11 @@ import contextlib
 import io
 import os
 import sys
+import threading
 from typing import TYPE_CHECKING, Any
 
 from ...wire.values import ITSELF, Node
-from .. import names, project
+from .. import names, pins, project
 from . import objects
 from .kind import Kind, Speller, per_class
 
@@ -76,13 +77,14 @@ _WATCHED_CLASSES = {"object", "ReferenceType", "weakref", "traceback", "frame", 
 _SESSIONS = {("requests", "Session"), ("httpx", "Client"), ("httpx", "AsyncClient")}
 _DATA = {("subprocess", "CompletedProcess"), ("urllib", "Request")}
 _OF_TASK = "{0}.done() and ({0}.cancelled() or {0}.exception() or {0}.result())"
+_OF_FUTURE = "{0}.exception(1) or {0}.result()"
 _OF_SQL = "(str({0}), {0}.compile().params)"
 # What some of them hold for the caller. It is asked at the end, since asking may wait or compile.
 _QUESTIONS = {
     ("threading", "Event"): "{}.is_set()",
     ("asyncio", "Event"): "{}.is_set()",
     ("_thread", "_local"): "vars({})",
-    ("concurrent", "Future"): "{0}.exception(0.2) or {0}.result()",
+    ("concurrent", "Future"): _OF_FUTURE,
     ("_asyncio", "Future"): _OF_TASK,
     ("tempfile", "_TemporaryFileWrapper"): "{}.tell()",
     ("sqlalchemy", "Executable"): _OF_SQL,
@@ -95,6 +97,15 @@ _QUESTIONS = {
 def _question(cls: type) -> str:
     ancestry = ((project.package_of(each), each.__name__) for each in cls.__mro__)
     return next(filter(None, map(_QUESTIONS.get, ancestry)), "").format(ITSELF)
+
+
+def _is_pending(future: Any, encoder: Encoder) -> bool:
+    """Even after a short wait, which all the futures of one look share."""
+    if encoder.items and threading.active_count() > 1:
+        started = pins.wall()
+        sys.modules["concurrent.futures"].wait([future], max(0, encoder.patience))
+        encoder.patience -= pins.wall() - started
+    return bool(encoder.items) and not future.done()
 
 
 class Handles(Kind):
@@ -125,6 +136,7 @@ class Handles(Kind):
         own = names.attributes(value) if is_server else {}
         data = {x: each for x, each in own.items() if type(each) in (dict, list) and x[:1] != "_"}
         node = encoder.fields("handle", type(value).__name__, data)
-        if question := _question(type(value)):
+        question = _question(type(value))
+        if question and not (question == _OF_FUTURE.format(ITSELF) and _is_pending(value, encoder)):
             objects.ask(value, [question], node, encoder)
         return node

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import NamedTuple
 
+from coderefine.guest.effects.callbacks import given_in
 from coderefine.guest.effects.effect import NO_DIFFERENCE, is_overlap, is_subsequence
 from coderefine.guest.effects.kinds import BY_KIND
 from coderefine.guest.effects.variables import Globals
@@ -201,8 +202,10 @@ class _Views:
             str(old.detail), str(new.detail)
         ):
             yield _Found(Quality.NAMESAKE)
-        elif old.tag == "mock" and dumps(old.children) != dumps(new.children):
-            yield _Found(Quality.VALUE, self._excuse_for_calls(old, new))
+        elif old.tag == "mock":
+            is_alike = len(old.children) == len(new.children)
+            if not (is_alike and all(map(self._is_same_call, old.children, new.children))):
+                yield _Found(Quality.VALUE, self._excuse_for_calls(old, new))
         elif old.names or new.names:
             yield from self._of_fields(trail, old, new)
         elif len(old.children) != len(new.children):
@@ -223,6 +226,14 @@ class _Views:
             return []
         wanted, items = item_names(old), dict(zip(item_names(new), new.children, strict=False))
         return [items[name] for name in wanted] if items.keys() == set(wanted) else []
+
+    def _is_same_call(self, old: Value, new: Value) -> bool:
+        """What a mock was given is compared like any value."""
+        (call, given), (other, now) = map(given_in, (old, new))
+        if old == new or call != other or not (given and now):
+            return bool(old == new)
+        views = [(Fact("", "", ""), parsed(given), parsed(now))]
+        return not any(_Views(self._at, views, self._rules).differences())
 
     def _excuse_for_calls(self, old: Node, new: Node) -> str | None:
         if is_subsequence(new.children, old.children):

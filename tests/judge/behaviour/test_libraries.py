@@ -158,7 +158,7 @@ MAILING_TEST = """\
 from unittest.mock import Mock
 from m import post
 def test():
-    mailer = Mock()
+    mailer = Mock(servers=[Mock()])
     post(mailer, ["a", "b"])
     assert mailer.send.call_count == 1
 """
@@ -170,11 +170,20 @@ def test():
         ("Letter(name)", "Letter(names[0])", "differs"),
         ("len(batch)", "1", "differs"),
         ("[Letter(name) for name in names]", "list(map(Letter, names))", "same"),
+        ("self.to = to", "self.to = self.first = to", "same"),
     ],
 )
 def test_what_a_mock_is_given_is_seen_as_it_was_then(judged, old, new, name):
     files = {"m.py": MAILING, "test_m.py": MAILING_TEST}
     assert judged(files, {"m.py": MAILING.replace(old, new)}).name == name
+
+
+def test_a_future_is_waited_for_only_if_a_thread_may_finish_it(judged):
+    module = _module(
+        "def f(n: bool):\n    return n, [concurrent.futures.Future() for _ in 'a' * 60]"
+    )
+    verdict = judged({"m.py": module}, {"m.py": module.replace("'a' * 60", "range(60)")})
+    assert verdict.name == "same"
 
 
 def test_a_pattern_may_be_hoisted(judged):
