@@ -93,8 +93,9 @@ class Logs(_Worded):
         "logging.root.addHandler(log); logging.root.setLevel(1)",
     )
     place = (
-        "[(each.name, each.levelname, each.getMessage(), bool(each.exc_info)) "
-        "for each in log.buffer]"
+        "usual = {*vars(logging.makeLogRecord({})), 'message', 'asctime'}; "
+        "logged = [(each.name, each.levelname, each.getMessage(), bool(each.exc_info), "
+        "{k: v for k, v in vars(each).items() if k not in usual}) for each in log.buffer]; logged"
     )
 
     def open(self) -> None:

@@ -231,6 +231,8 @@ def _candidates(found: Found, speller: Speller) -> list[str]:
     if is_lazy:
         items = f"list({speller.name('itertools:islice')}({place}, {found.trial.items}))"
         return [_DIGEST.format(items)]
+    if getattr(difference.original, "tag", "") == "mock":  # whose `repr` tells nothing
+        return [f"{place}.mock_calls", f"len({place}.mock_calls)"]
     plain = [*ways.get(difference.quality, ()), place, f"len({place})", *holders[:1]]
     return [*plain, _DIGEST.format(place)][:MAX_CANDIDATES]
 

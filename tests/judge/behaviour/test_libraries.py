@@ -178,6 +178,12 @@ def test_what_a_mock_is_given_is_seen_as_it_was_then(judged, old, new, name):
     assert judged(files, {"m.py": MAILING.replace(old, new)}).name == name
 
 
+def test_a_lost_call_to_a_mock_has_a_reproducer(judged):
+    files = {"m.py": MAILING, "test_m.py": MAILING_TEST}
+    patched = MAILING.replace("    mailer.send(batch)", "    batch and mailer.send(batch)")
+    assert "mailer.mock_calls" in judged(files, {"m.py": patched}).reproducer.source
+
+
 def test_a_future_is_waited_for_only_if_a_thread_may_finish_it(judged):
     module = _module(
         "def f(n: bool):\n    return n, [concurrent.futures.Future() for _ in 'a' * 60]"
