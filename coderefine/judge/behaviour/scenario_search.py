@@ -10,7 +10,7 @@ from coderefine.judge.behaviour.focus import Focus, Near
 from coderefine.judge.inputs import related
 from coderefine.judge.inputs.calls import MEDIUM, SMALL, budget_at
 from coderefine.judge.inputs.documents import Documents
-from coderefine.judge.inputs.edges import edge_records, lookalikes
+from coderefine.judge.inputs.edges import edge_records, emptied, lookalikes
 from coderefine.judge.inputs.keywords import Keywords, with_keywords
 from coderefine.judge.inputs.mutate import Mutator
 from coderefine.judge.inputs.scale import Scaler, miniature
@@ -159,6 +159,7 @@ class ScenarioSearch:
         compared = seen.observation.survey.comparisons if seen.observation.survey else ()
         edges = list(islice(edge_records(trial.data, trial.form, constants), 400))
         records = chain(
+            islice(emptied(trial.data, trial.form), 4),
             islice(related.crowded(trial.data, constants), 8),
             self._random.sample(edges, min(len(edges), 20)),
             islice(related.at_bounds(trial.data, compared), 12),

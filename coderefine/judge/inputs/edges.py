@@ -7,7 +7,13 @@ from itertools import islice, product
 
 from coderefine.guest.values.callbacks import FAILS
 from coderefine.judge.inputs.constants import Constants
-from coderefine.judge.inputs.recipes import fields_of, is_sealed, open_parts, with_fields
+from coderefine.judge.inputs.recipes import (
+    COLLECTIONS,
+    fields_of,
+    is_sealed,
+    open_parts,
+    with_fields,
+)
 from coderefine.judge.inputs.shapes import Form, Shape
 from coderefine.wire.values import Node, Value, tag_of
 
@@ -37,6 +43,15 @@ def edge_records(data: Node, form: Form, constants: Constants) -> Iterator[Node]
             merged = {**fields, name: value}
             order = merged if name in fields else {**shapes, **merged}
             yield with_fields(data, {each: merged[each] for each in order if each in merged})
+
+
+def emptied(data: Node, form: Form) -> Iterator[Node]:
+    """Each collection in turn. Of all edges, this is the one that a patch most often forgets."""
+    for name, value in data.fields.items():
+        shape = (form.fields or {}).get(name)
+        own = shape.form_of(value) if shape else None
+        if own and own.item and own.fields is None and own.tag in COLLECTIONS and value.children:
+            yield with_fields(data, data.fields | {name: value.with_children([])})
 
 
 def lookalikes(data: Node, form: Form) -> Iterator[Node]:
