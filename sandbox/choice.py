@@ -3,6 +3,7 @@
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 
 from . import container, native
 from .protocol import Policy, Sandbox, SandboxError
@@ -14,7 +15,12 @@ def look_ahead(sandboxes: int) -> None:
     """Start the trial that `choose` would wait for, and get ready to open so many sandboxes."""
     if sys.platform != "win32":
         native.start_spares(1 + sandboxes)
-    threading.Thread(target=native.obstacle, name="sandbox trial").start()
+    threading.Thread(target=_try_native, name="sandbox trial").start()
+
+
+def _try_native() -> None:
+    with suppress(OSError):  # `choose` will meet it again, where it can be reported
+        native.obstacle()
 
 
 def choose(kind: str) -> str:
@@ -40,8 +46,8 @@ def choose(kind: str) -> str:
         return choose("docker")
     except SandboxError as error:
         raise SandboxError(
-            f"No sandbox can be had, as the native one cannot isolate here ({obstacle}) and Docker "
-            "does not answer; start Docker, or pass --sandbox none for code that you trust."
+            f"The native sandbox cannot isolate here ({obstacle}). {error} For code that you "
+            "trust, there is --sandbox none."
         ) from error
 
 

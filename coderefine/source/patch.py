@@ -184,8 +184,19 @@ def _compare_outside(change: FileChange) -> None:
     change.redefined.update(functions & used)
     for part in (*removed, *added):
         change.redefined.update(x for x in part.names if x.startswith(".") or x in existing)
+        change.redefined.update(_filled_by(part.node, change.old) & existing)
         if isinstance(part.node, ast.Tuple) and "__subclasses__" in change.old.text:  # a heading
             change.redefined.add(".__subclasses__")
+
+
+def _filled_by(statement: ast.AST, file: SourceFile) -> set[str]:
+    """The globals that it changes through the file's functions, as `register("a", 1)` may."""
+    called = names.used(statement)
+    found: set[str] = set()
+    for node in (x for x in file.tree.body if isinstance(x, Function) and x.name in called):
+        shared = {name for x in ast.walk(node) if isinstance(x, ast.Global) for name in x.names}
+        found |= shared | set().union(*map(names.altered, node.body)) & names.used(node)
+    return found - names.bound(*(x for x in file.tree.body if isinstance(x, Import)))
 
 
 def _without_imports(parts: list[_Part]) -> list[_Part]:

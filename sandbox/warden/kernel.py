@@ -12,6 +12,7 @@ PR_SET_PDEATHSIG = 1
 PR_SET_DUMPABLE = 4
 PR_SET_CHILD_SUBREAPER = 36
 PR_SET_NO_NEW_PRIVS = 38
+_PIDFD_OPEN = 434  # on every architecture
 
 _libc = ctypes.CDLL(None, use_errno=True)
 
@@ -43,6 +44,11 @@ def works(step: Callable[[], object]) -> bool:
     os.close(report)
     with open(answer, "rb", buffering=0) as stream:
         return bool(stream.read(1))
+
+
+def pidfd_open(pid: int) -> int:
+    """A Python that was built for old kernels, as uv's are, has none in `os`."""
+    return call("syscall", _PIDFD_OPEN, pid, 0)
 
 
 def reap_all() -> None:

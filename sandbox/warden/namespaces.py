@@ -77,7 +77,7 @@ def enter_processes() -> bool:
         return False
     call("unshare", _NEW_PROCESSES)
     if child := os.fork():
-        ended = os.pidfd_open(child)
+        ended = kernel.pidfd_open(child)
         while os.getppid() == host:
             if select.select([ended], [], [], 1)[0]:
                 kernel.reap_all()
@@ -90,7 +90,7 @@ def enter_processes() -> bool:
 
 
 def _try_processes() -> None:
-    os.close(os.pidfd_open(os.getpid()))
+    os.close(kernel.pidfd_open(os.getpid()))
     call("unshare", _NEW_PROCESSES | _NEW_MOUNTS)
     if not kernel.works(_mount_proc):
         raise OSError("a container that hides parts of /proc allows no new one")

@@ -118,3 +118,36 @@ print(round(time.time() - start), "s")
 """
     patched = {"m.py": "_QUICK = 2\n" + module.replace("n + n", "n * _QUICK")}
     assert judged({"m.py": module, "work.py": script}, patched, workload="work.py").name == "same"
+
+
+def test_a_table_that_calls_fill_on_import_is_searched(judged):
+    module = """\
+_RATES = {}
+def _add(key, rate):
+    _RATES[key] = rate
+_add(True, 1)
+_add(False, 2)
+def rate(key: bool):
+    return _RATES.get(key)
+"""
+    verdict = judged({"m.py": module}, {"m.py": module.replace("_add(False, 2)", "")})
+    assert verdict.name == "differs"
+
+
+def test_a_property_is_asked_though_only_the_patch_has_private_state(judged):
+    module = """\
+class Cart:
+    def __init__(self, prices):
+        self.prices = prices
+
+    @property
+    def total(self):
+        return sum(self.prices)
+
+    def add(self, price):
+        self.prices.append(price)
+"""
+    test = "from m import Cart\ndef test():\n    cart = Cart([1])\n    cart.add(2)\n"
+    patched = module.replace("= prices", "= prices\n        self._total = sum(prices)")
+    patched = patched.replace("return sum(self.prices)", "return self._total")
+    assert judged({"m.py": module, "test_m.py": test}, {"m.py": patched}).name == "differs"

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import gc
+import logging
 import os
 import random
 import sys
 import threading
+import warnings
 from collections.abc import Iterable
 from typing import Any
 
@@ -63,11 +65,29 @@ def _decimal_context() -> Any:
     return (context.prec, context.rounding) if context else (28, "ROUND_HALF_EVEN")
 
 
+def _float_errors() -> Any:
+    read = getattr(sys.modules.get("numpy"), "geterr", None)
+    return (
+        read() if read else {"divide": "warn", "over": "warn", "under": "ignore", "invalid": "warn"}
+    )
+
+
+def _mutes_warnings() -> bool:
+    """Only a filter of them all counts, since libraries add narrow ones as they are imported."""
+    return ("ignore", None, Warning, None, 0) in warnings.filters[:1]
+
+
 _SETTINGS = {
     "the recursion limit": (sys.getrecursionlimit, "import sys; sys.getrecursionlimit()"),
     "the garbage collector": (gc.isenabled, "import gc; gc.isenabled()"),
     "the working directory": (os.getcwd, "import os; os.path.basename(os.getcwd())"),
     "the decimal context": (_decimal_context, "import decimal; decimal.getcontext().prec"),
+    "NumPy's handling of errors": (_float_errors, "import numpy; numpy.geterr()"),
+    "whether warnings are ignored": (_mutes_warnings, "import warnings; warnings.filters[:1]"),
+    "the level up to which logging is off": (
+        lambda: logging.root.manager.disable,
+        "import logging; logging.root.manager.disable",
+    ),
 }
 
 

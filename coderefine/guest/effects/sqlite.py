@@ -44,6 +44,18 @@ def _file_of(connection: Any) -> str:
     return os.path.realpath(path) if path else ""
 
 
+def _settings_of(connection: Any) -> dict[str, Any]:
+    """By the expression that reads each."""
+    found = {"{}.isolation_level": connection.isolation_level}
+    for name in ("row_factory", "text_factory"):
+        factory = getattr(connection, name)
+        found[f"getattr({{}}.{name}, '__name__', None)"] = getattr(factory, "__name__", None)
+    for query in ("PRAGMA foreign_keys", "PRAGMA synchronous", "PRAGMA journal_mode"):
+        with contextlib.suppress(Exception):  # another connection has it locked
+            found[f"[*map(tuple, {{}}.execute({query!r}))]"] = _rows(connection, query)
+    return found
+
+
 class _Database:
     """One file, or one connection's memory."""
 
@@ -137,6 +149,7 @@ class SQLite(Effect):
 
     def start(self, *, thorough: bool) -> None:
         self._count = len(self._databases)
+        self._told: dict[str, Any] = {}
 
     def _read(self, database: _Database) -> Content:
         database.is_stale = False
@@ -146,7 +159,18 @@ class SQLite(Effect):
             notes.unwatched(f"a database that cannot be read ({error})")
             return database.content
 
+    def _settings(self) -> Iterable[Change]:
+        """Of the connections that the caller holds, and will go on to use."""
+        live = {id(x) for each in self._databases for x in each.live()}
+        for name, held in notes.variables().items() if live else ():
+            for setting, now in _settings_of(held).items() if id(held) in live else ():
+                place = setting.format(name)
+                if self._told.get(place, self) != now:
+                    self._told[place] = now
+                    yield Change(f"`{place}`", now, place)
+
     def changes(self) -> Iterable[Change]:
+        yield from self._settings()
         for number, database in enumerate(self._databases):
             is_open = any(each.in_transaction for each in database.live())
             if not database.is_stale and not is_open:

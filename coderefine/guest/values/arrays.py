@@ -56,6 +56,7 @@ class Arrays(Kind):
             shares = importlib.import_module("numpy").may_share_memory
             views = [at for at, x in enumerate(given) if x is not value and shares(x, value)]
             detail += "".join(f" (a view of argument {at})" for at in views)
+        detail += " (read-only)" * (not encoder.is_recipe and not value.flags.writeable)
         return Node("array", detail, encoder.all(_rows(plain.tolist(), value.ndim)))
 
     def build(self, node: Node, builder: Builder) -> Any:

@@ -44,7 +44,11 @@ class Frames(Kind):
     def encode(self, value: Any, encoder: Encoder) -> Node:
         name = type(value).__name__
         if name == "Timestamp":
-            return encoder.fields("new", "pandas:Timestamp", {"ts_input": value.isoformat()})
+            zone = getattr(value.tzinfo, "key", None) or getattr(value.tzinfo, "zone", None)
+            named = {"tz": zone} if zone not in (None, "UTC") else {}
+            return encoder.fields(
+                "new", "pandas:Timestamp", {"ts_input": value.isoformat(), **named}
+            )
         if name in ("NaTType", "NAType"):
             return Node("name", f"pandas:{name.removesuffix('Type')}")
         if self.is_mutable(value):
@@ -54,6 +58,8 @@ class Frames(Kind):
             return encoder.fields("table", name, {f"repr({ITSELF})": repr(value)})
         parts = {f"repr({ITSELF}.dtype)": repr(value.dtype), f"list({ITSELF})": list(value)}
         parts[f"list({ITSELF}.names)"] = list(getattr(value, "names", ()))
+        if frequency := getattr(value, "freqstr", None):  # a patch may add one
+            parts[f"{ITSELF}.freqstr"] = frequency
         return encoder.fields("table", "Index", parts)
 
     def _table(self, value: Any, encoder: Encoder) -> Node:

@@ -34,7 +34,9 @@ class Layout(NamedTuple):
     cached: frozenset[str]  # properties that keep their answer among the attributes
     questions: tuple[str, ...]
     is_frozen: bool
+    hashed: frozenset[str] | None  # what its `__hash__` names, if it is hashed by its content
     is_private: bool
+    is_always_asked: bool  # since the other tree's may answer from private state
 
 
 @per_class
@@ -55,10 +57,21 @@ def layout(cls: type) -> Layout:
     is_frozen = getattr(getattr(cls, "__dataclass_params__", None), "frozen", False)
     is_frozen = is_frozen or cls.__setattr__.__name__ == "_frozen_setattrs"
     is_frozen = is_frozen or base in (tuple, frozenset, *_SCALAR_BASES)
-    # One that is hashed by its content has promised not to change.
-    is_frozen = is_frozen or ("__eq__" in members and callable(members.get("__hash__")))
     is_frozen = is_frozen or project.package_of(cls) in _IMMUTABLE_HOMES
-    return Layout(base, tuple(slots), cached, tuple(questions), is_frozen, _is_private(cls))
+    hasher = members.get("__hash__") if "__eq__" in members else None
+    read = names.used_by(hasher) if type(hasher) is types.FunctionType else ()
+    file = project.file_of(sys.modules.get(cls.__module__))
+    is_changed = bool(file) and project.relative(file) in project.setup.changed
+    return Layout(
+        base,
+        tuple(slots),
+        cached,
+        tuple(questions),
+        is_frozen,
+        frozenset(read) if callable(hasher) else None,
+        _is_private(cls),
+        is_changed and any(not each.startswith(("repr(", "str(")) for each in questions),
+    )
 
 
 def _is_slot(member: Any) -> bool:
@@ -134,7 +147,12 @@ class Instances(Kind):
         return names.written_in_python(cls) and (base in _BASES or issubclass(base, dict))
 
     def is_mutable(self, value: Any) -> bool:
-        return not layout(type(value)).is_frozen
+        shape = layout(type(value))
+        if shape.is_frozen or shape.hashed is None:
+            return not shape.is_frozen
+        # What it is hashed by may not change; but a row that is hashed by its id has more.
+        public = {name for name in state_of(value) if not name.startswith("_")}
+        return bool(public & shape.hashed and public - shape.hashed)
 
     def encode(self, value: Any, encoder: Encoder) -> Node:
         cls: Any = type(value)
@@ -153,7 +171,8 @@ class Instances(Kind):
         node = encoder.fields("object", names.label(cls), state)
         if private:
             encoder.hide(node.detail, private)
-        if (private or shape.cached) and shape.questions and not shape.is_private:
+        may_surprise = private or shape.cached or shape.is_always_asked
+        if may_surprise and shape.questions and not shape.is_private:
             ask(value, shape.questions, node, encoder)
         return node
 

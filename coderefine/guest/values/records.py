@@ -84,8 +84,11 @@ def _mapped_fields(value: Any, encoder: Encoder) -> dict[str, Any]:
     # Reading a stored object may start a transaction, so that waits until nothing comes after.
     if (state.has_identity or state.session is not None) and not encoder.items:
         return {}
-    fields = {}
-    for name in state.mapper.column_attrs.keys():  # noqa: SIM118 - iterating gives the properties
+    own = sorted(names.attributes(value).items())
+    fields = {x: each for x, each in own if not x.startswith("_") and not hasattr(type(value), x)}
+    # What an unsaved one is linked to shows in no table.
+    linked = state.mapper.relationships.keys() if state.transient and encoder.items else ()
+    for name in (*state.mapper.column_attrs.keys(), *linked):
         try:
             fields[name] = getattr(value, name)
         except Exception:  # its row is gone; which error says so depends on what was loaded

@@ -121,6 +121,69 @@ WRONG = {
         "{n}",
         "{n + 1}",
     ),
+    "a connection's setting": (
+        """
+        def f(n: bool):
+            db = sqlite3.connect(":memory:")
+            db.execute("PRAGMA foreign_keys = ON")
+            return db
+        """,
+        "= ON",
+        "= OFF",
+    ),
+    "warnings that stay off": (
+        "import warnings\ndef f(n: bool):\n    return n",
+        "return n",
+        "return warnings.simplefilter('ignore') or n",
+    ),
+    "a row that is hashed by its id": (
+        """
+        class User:
+            def __init__(self, id):
+                self.id, self.roles = id, 0
+            def __eq__(self, other):
+                return self.id == other.id
+            def __hash__(self):
+                return hash(self.id)
+        def f(n: bool):
+            return [[User(n) for _ in "ab"]]
+        """,
+        'User(n) for _ in "ab"]',
+        "User(n)] * 2",
+    ),
+    "a read-only array": (
+        "import numpy\ndef f(n: bool):\n    return numpy.tile([n], (2, 1))",
+        "tile",
+        "broadcast_to",
+    ),
+    "an index's frequency": (
+        """
+        import pandas
+        def f(n: bool):
+            days = pandas.date_range("2020", periods=2 + n)
+            return days
+        """,
+        "return days",
+        "return pandas.DatetimeIndex(days.to_numpy())",
+    ),
+    "what an unsaved row is linked to": (
+        """
+        from sqlalchemy import Column, ForeignKey, Integer, orm
+        Base = orm.declarative_base()
+        class Line(Base):
+            __tablename__ = "line"
+            id = Column(Integer, primary_key=True)
+            cart_id = Column(ForeignKey("cart.id"))
+        class Cart(Base):
+            __tablename__ = "cart"
+            id = Column(Integer, primary_key=True)
+            lines = orm.relationship(Line)
+        def f(n: bool):
+            return Cart(lines=[Line(id=1)] * n)
+        """,
+        " * n",
+        "",
+    ),
     "a long batch": (
         """
         def f(sink: collections.abc.Callable[[list[int]], None]):
