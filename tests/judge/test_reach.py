@@ -113,7 +113,6 @@ def test_a_rounded_duration_in_the_workloads_output_is_no_difference(judged):
 import m, time
 start = time.time()
 time.sleep(0.55 * (not hasattr(m, "_QUICK")))
-print(m.f(True), "in")
 print(round(time.time() - start), "s")
 """
     patched = {"m.py": "_QUICK = 2\n" + module.replace("n + n", "n * _QUICK")}
