@@ -53,6 +53,7 @@ def test_a_folder_in_threads_then_in_shards_from_the_store(pair):
     assert "not the file that was judged" in pair.run(*merge).err
 
 
+@pytest.mark.slow
 def test_winners_that_collide_are_not_both_kept(pair):
     def reply(name, code):
         return block(f"def _fast(xs):\n    return {code}\ndef {name}(items):\n return _fast(items)")

@@ -93,6 +93,7 @@ def rate(rates: dict[int, int], item: int, kind_of: Callable[[int], int]):
     assert verdict.name == "differs" and "KeyError('a fault')" in str(verdict.counterexample)
 
 
+@pytest.mark.slow
 def test_a_callback_is_not_made_to_ask_for_the_very_thing_that_it_is_loading(judged):
     module = """\
 class Shelf:

@@ -107,6 +107,7 @@ def test_a_computed_list_of_names_hides_nothing(judged, listing):
     assert verdict.reason_code == "name-gone"
 
 
+@pytest.mark.slow
 def test_a_rounded_duration_in_the_workloads_output_is_no_difference(judged):
     module = "def f(n: bool):\n    return n + n\n"
     script = """\

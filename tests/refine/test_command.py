@@ -24,6 +24,7 @@ def verdicts(result):
     return [attempt["verdict"] for attempt in result["attempts"]]
 
 
+@pytest.mark.slow
 def test_a_counterexample_repairs_a_wrong_candidate_and_the_run_replays(cart, tmp_path):
     def repair(body):
         told = "this attempt:" in body["messages"][-1]["content"]

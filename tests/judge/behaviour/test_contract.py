@@ -368,6 +368,7 @@ def f(x, tick):
     assert (wrong.name, wrong.waivers) == ("differs", ())
 
 
+@pytest.mark.slow
 def test_only_the_order_that_every_hash_seed_gives_must_be_kept(court):
     judge = court("def f(words: list[str]):\n    return sorted(set(words), key=len)\n")
     wrong = judge.judge("def f(words):\n    return sorted(set(words))")

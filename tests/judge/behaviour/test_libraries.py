@@ -274,6 +274,7 @@ def test_a_file_that_was_open_already_is_a_blind_spot(judged):
     assert verdict.reason_code == "blind-spot" and "`_LOG`" in verdict.reason
 
 
+@pytest.mark.slow
 def test_a_global_frame_may_not_be_changed_in_place(judged):
     module = """\
 import pandas
