@@ -12,7 +12,7 @@ SCRATCH, ADDRESS = "<scratch>", "0x<address>"
 
 temporary: list[str] = []  # random names that `tempfile` drew before the first input
 
-_HEX = re.compile(r"0x([0-9a-f]{9,16})\b")
+_HEX = re.compile(r"0x([0-9a-fA-F]{9,16})\b")
 _MOCK = re.compile(r"(Mock [^<>]*?id=\\*')\d+")
 # Real addresses lie near these; text that only looks like one is left to be compared.
 _NEARBY = (id(object()), id(type("_", (), {})), id(int))

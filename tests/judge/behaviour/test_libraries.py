@@ -255,6 +255,11 @@ def test_a_future_is_waited_for_only_if_a_thread_may_finish_it(judged):
     assert verdict.name == "same"
 
 
+def test_an_address_in_capitals_is_no_variation(judged):
+    module = "def f(n: bool):\n    return n + n, f'<at 0x{id(object()):X}>'\n"
+    assert judged({"m.py": module}, {"m.py": module.replace("n + n", "2 * n")}).name == "same"
+
+
 def test_a_pattern_may_be_hoisted(judged):
     module = "import re\ndef f(n: int):\n    return n, re.compile('a+')\n"
     patched = "import re\n_A = re.compile('a+')\ndef f(n: int):\n    return n, _A\n"
