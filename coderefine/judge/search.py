@@ -347,8 +347,8 @@ class Search:
         entered = original.probes.functions(x for each in known for x in each.reached[ORIGINAL])
         unknown = original.probes.functions(x for y in guessed for x in shares[y].reached[ORIGINAL])
         for function in (each.old for each in self._scope.edits if each.old and each.new):
-            is_tested = original.recording.tests_reaching([function])
-            if function.id in unknown - entered and not is_tested:
+            is_only_guessed = function.id in unknown and function.id not in entered
+            if is_only_guessed and not original.recording.tests_reaching([function]):
                 yield function.name
 
     def _untried_heirs(self) -> Iterator[str]:

@@ -22,8 +22,9 @@ def merge(text: str, code: str, holder: str = "") -> str:
     code = code if code[:1].strip() or _parses(code) else textwrap.dedent(code)
     pieces, offered = outline(text), list[Piece]()
     known = {piece.name for piece in pieces}
-    given = {piece.name for piece in outline(code)}
-    for piece in outline(code):
+    written = outline(code)
+    given = {piece.name for piece in written}
+    for piece in written:
         if piece.owner and piece.owner not in known:  # a new class goes in whole
             offered[-1] = replace(offered[-1], text=offered[-1].text + piece.text)
         elif piece.node and not _is_filler(piece.node):

@@ -60,8 +60,7 @@ def layout(cls: type) -> Layout:
     is_frozen = is_frozen or project.package_of(cls) in _IMMUTABLE_HOMES
     hasher = members.get("__hash__") if "__eq__" in members else None
     read = names.used_by(hasher) if type(hasher) is types.FunctionType else ()
-    file = project.file_of(sys.modules.get(cls.__module__))
-    is_changed = bool(file) and project.relative(file) in project.setup.changed
+    is_changed = _path_of(cls) in project.setup.changed
     return Layout(
         base,
         tuple(slots),
@@ -84,8 +83,13 @@ def _is_cached(member: Any) -> bool:
 
 def _is_private(cls: type) -> bool:
     """Whether the user has called it so. Its name alone is not enough once a caller holds it."""
+    path = _path_of(cls)
+    return path is not None and f"{path}::{cls.__qualname__}" in project.setup.private
+
+
+def _path_of(cls: type) -> str | None:
     file = project.file_of(sys.modules.get(cls.__module__))
-    return bool(file) and f"{project.relative(file)}::{cls.__qualname__}" in project.setup.private
+    return project.relative(file) if file else None
 
 
 @per_class
