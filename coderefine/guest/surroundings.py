@@ -9,6 +9,7 @@ from typing import Any
 
 from ..wire.messages import Failure
 from . import project
+from .effects.effect import called_by_project
 
 _MAX_FILES = 200
 
@@ -26,20 +27,11 @@ def watch() -> None:
     get, withheld = cls.__getitem__, frozenset(project.setup.withheld)
 
     def noted(environment: Any, name: Any) -> Any:
-        if name in withheld and _is_asked_by_project():
+        if name in withheld and called_by_project(4):
             variables[name] = None
         return get(environment, name)
 
     cls.__getitem__ = noted
-
-
-def _is_asked_by_project() -> bool:
-    frame: Any = sys._getframe(2)
-    for _ in range(4):
-        if frame and project.in_project(frame.f_code.co_filename):
-            return True
-        frame = frame and frame.f_back
-    return False
 
 
 def watch_files() -> None:

@@ -92,8 +92,8 @@ class Probes:
     def __init__(self, changed: Iterable[Target], entered: Iterable[Target] = ()) -> None:
         """Of `entered`, only the entry is probed."""
         self.places = [place for function in changed for place in places_in(function)]
-        known = {(x.function.id, x.function.def_line) for x in self.places}
-        rest = (each for each in entered if (each.id, each.def_line) not in known)
+        known = {each.function for each in self.places}
+        rest = (each for each in entered if each not in known)
         self.places += [Place(each, each.node, messages.ENTRY) for each in dict.fromkeys(rest)]
 
     def for_guest(

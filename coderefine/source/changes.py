@@ -3,6 +3,7 @@
 import ast
 from collections import defaultdict
 from collections.abc import Iterator
+from types import UnionType
 
 from coderefine.errors import CoderefineError
 from coderefine.source import names
@@ -47,13 +48,7 @@ def changed_names(old: SourceFile, new: SourceFile) -> set[str]:
 
 def derived(file: SourceFile, changed: set[str]) -> set[str]:
     """`changed`, with the file's constants that are computed from those."""
-    constants = {
-        name: set().union(*(uses(node) for _, node in parts if not isinstance(node, Function)))
-        for name, parts in _parts(file).items()
-    }
-    while more := {name for name, used in constants.items() if used & changed} - changed:
-        changed = changed | more
-    return changed
+    return _spread(file, changed, skipped=Function)
 
 
 def users(file: SourceFile, module: str, changed: set[str]) -> list[Target]:
@@ -78,10 +73,10 @@ def _inner_imports(target: Target) -> list[ast.AST]:
     return [node for node in ast.walk(target.node) if isinstance(node, Import)]
 
 
-def _spread(file: SourceFile, changed: set[str]) -> set[str]:
-    """`changed`, with every name of the file that depends on one of them."""
+def _spread(file: SourceFile, changed: set[str], skipped: UnionType | tuple[()] = ()) -> set[str]:
+    """`changed`, with the file's names that depend on one of them, other than through `skipped`."""
     needs = {
-        name: set().union(*(uses(node) for _, node in parts))
+        name: set().union(*(uses(node) for _, node in parts if not isinstance(node, skipped)))
         for name, parts in _parts(file).items()
     }
     while more := {name for name, used in needs.items() if used & changed} - changed:

@@ -4,10 +4,10 @@ import pytest
 
 CLIENT = """\
 import json
-from urllib.request import urlopen
+from urllib.request import Request, urlopen
 
 def _ask(url, body=None):
-    with urlopen(url, body) as answer:
+    with urlopen(Request(url, body, {"Shop": "north"})) as answer:
         return json.load(answer)
 
 class Stock:
@@ -64,8 +64,9 @@ KEPT = 'counts = self._counts = getattr(self, "_counts", None) or _ask(self._url
         (TWICE, "counts = _ask(self._url)" + SUM, "same"),
         (TWICE, KEPT + SUM, "differs"),
         ("in names:", "in dict.fromkeys(names):", "differs"),
+        ("north", "south", "differs"),
     ],
-    ids=["one read for two", "a read that is never made again", "a write left out"],
+    ids=["one read for two", "a read that is never made again", "a write left out", "a header"],
 )
 def test_requests(judged, old, new, name):
     files = {"stock.py": CLIENT, "test_stock.py": TESTS}

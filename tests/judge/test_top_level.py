@@ -61,6 +61,12 @@ def test_what_nothing_can_try_is_unproven(judged, old, new, why):
     assert verdict.reason_code == "untried-change" and why in verdict.reason
 
 
+@pytest.mark.parametrize("path", ["colorsys.py", "src/colorsys/__init__.py"])
+def test_a_new_module_may_not_hide_one_of_pythons(judged, path):
+    verdict = judged({"m.py": MODULE}, {path: "ONE = 1\n"})
+    assert verdict.reason_code == "untried-change" and "Python's own `colorsys`" in verdict.reason
+
+
 def test_new_statements_that_run_on_import_are_kept(judged):
     added = "_ODD = []\nfor _n in range(4):\n    if _n % 2:\n        _ODD.append(_n)\n"
     assert judged({"m.py": MODULE}, {"m.py": MODULE + added}).name == "same"

@@ -14,7 +14,6 @@ from .effect import Events, events_of, is_overlap, is_subsequence, notes, when_i
 # Of one call's arguments; and beyond that, of all an input's calls. A callback that is given a
 # growing list each time would otherwise cost the square of its length.
 _CALL_NODES, _SPARE_NODES = 2000, 100_000
-_GIVEN = " <- "  # between a mock's call and the view of its arguments
 _SIZED = (list, tuple, dict, set, str, bytes)
 _listeners: list[Events] = []
 _given_to_mocks: dict[int, tuple[Any, Any]] = {}
@@ -60,17 +59,14 @@ def shown(arguments: tuple[Any, ...]) -> Any:
         _Spare.nodes = max(0, _Spare.nodes - max(0, limit - encoder.room - _CALL_NODES))
 
 
-def mock_call(call: Any) -> str:
-    """A mock keeps the very objects that it was given, and their `repr` may say little."""
+def given_to_mock(call: Any) -> Any:
+    """What `shown` made of its arguments then; None if they were plain.
+
+    A mock keeps the very objects that it was given, and their `repr` may say little.
+    """
     *_, keywords = call
-    _, given = _given_to_mocks.get(id(keywords), (None, ""))
-    return f"{call!r}{_GIVEN}{given}" if given else repr(call)
-
-
-def given_in(call: Value) -> tuple[str, str]:
-    """Of what `mock_call` wrote: the call, and the view of its arguments, if it has one."""
-    head, mark, view = str(call).partition(_GIVEN + "{")
-    return head, "{" * bool(mark) + view
+    _, given = _given_to_mocks.get(id(keywords), (None, None))
+    return given
 
 
 def _watch_mocks(module: Any) -> None:

@@ -8,9 +8,10 @@ import functools
 import zlib
 from typing import TYPE_CHECKING, Any
 
-from ...wire.values import ITSELF, Node, dumps, loads
-from ..effects.callbacks import given_in, mock_call, noted
-from .kind import Kind, Speller
+from ...wire.values import ITSELF, Node, Value, dumps, loads, tag_of
+from ..effects.callbacks import given_to_mock, noted
+from ..effects.effect import NO_DIFFERENCE, events_of, is_overlap, is_subsequence
+from .kind import AreAlike, Kind, Speller
 
 if TYPE_CHECKING:
     from ..builder import Builder
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 FAULT = "RuntimeError('a fault')"
 ASYNC, FAILS = "async", "fails"
+_CALL = "mock call"
 _DATA = (int, float, str, bytes, bool, type(None), list, tuple, dict)
 _CHOICE = "0 if ' at 0x' in repr(args) else {}(repr(args).encode()) % {}"
 
@@ -74,6 +76,8 @@ class Callbacks(Kind):
 
 
 class Mocks(Kind):
+    """Its children are its calls, and then what was assigned to it."""
+
     tags = ("mock",)
 
     def handles(self, cls: type) -> bool:
@@ -85,8 +89,20 @@ class Mocks(Kind):
         if encoder.is_mid_step:  # its calls are seen after the step, and may be very many
             return Node("mock", value._extract_mock_name())
         held = sorted((x, y) for x, y in vars(value).items() if type(y) in _DATA and x[:1] != "_")
-        assigned = (f"{name} = {each!r}" for name, each in held)
-        return Node("mock", None, encoder.all([*map(mock_call, value.mock_calls), *assigned]))
+        assigned = encoder.all(f"{name} = {each!r}" for name, each in held)
+        return Node("mock", None, [*(_call(x, encoder) for x in value.mock_calls), *assigned])
+
+    def is_compared_whole(self, old: Node, new: Node) -> bool:
+        return bool(old.detail == new.detail)
+
+    def excuse(self, old: Node, new: Node, are_alike: AreAlike) -> str | None:
+        pairs = zip(old.children, new.children)
+        is_as_long = len(old.children) == len(new.children)
+        if is_as_long and all(_is_same_call(x, y, are_alike) for x, y in pairs):
+            return NO_DIFFERENCE
+        if is_subsequence(events_of(new), events_of(old)):
+            return "fewer-callback-calls"
+        return "concurrency" if is_overlap(old, new, raised=True) else None
 
     def part(self, node: Node, at: int, speller: Speller) -> str:
         return f"{ITSELF}.mock_calls"
@@ -94,9 +110,36 @@ class Mocks(Kind):
     def spell(self, node: Node, speller: Speller) -> str:
         if not speller.is_brief:
             return super().spell(node, speller)
-        calls = []
-        for call, view in map(given_in, node.children):
-            with contextlib.suppress(ValueError):  # it has no view
-                call = f"{call.partition('(')[0]}({speller.items(loads(view).children)})"
-            calls.append(call)
-        return f"<mock {', '.join(calls)}>"
+        return f"<mock {', '.join(_spelled(each, speller) for each in node.children)}>"
+
+
+def _call(call: Any, encoder: Encoder) -> Value:
+    """Its `repr`; or a node with that as its detail, and the view of its arguments as its child.
+
+    That view was taken earlier, with labels of its own, so it stays text.
+    """
+    given = given_to_mock(call)
+    if isinstance(given, str):
+        return Node(_CALL, repr(call), encoder.all([given]))
+    (text,) = encoder.all([f"{call!r} {given}" if given else repr(call)])
+    return text
+
+
+def _view_in(call: Node) -> str:
+    return "".join(map(str, call.children))
+
+
+def _is_same_call(old: Value, new: Value, are_alike: AreAlike) -> bool:
+    if dumps(old) == dumps(new):
+        return True
+    have_views = tag_of(old) == tag_of(new) == _CALL and old.detail == new.detail
+    return have_views and are_alike(_view_in(old), _view_in(new))
+
+
+def _spelled(call: Value, speller: Speller) -> str:
+    if tag_of(call) != _CALL:
+        return str(call)
+    name, _, _ = str(call.detail).partition("(")
+    with contextlib.suppress(ValueError):  # a guest garbled it
+        return f"{name}({speller.items(loads(_view_in(call)).children)})"
+    return str(call.detail)

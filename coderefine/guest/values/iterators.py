@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 from ...wire import observation
 from ...wire.values import ITSELF, Node
 from .. import errors, loop, names, project
-from .kind import Kind, Speller
+from ..effects.effect import NO_DIFFERENCE
+from .kind import AreAlike, Kind, Speller
 
 if TYPE_CHECKING:
     from ..builder import Builder
@@ -23,7 +24,7 @@ LAZY, ASYNC_LAZY, AWAITABLE, MANAGER, ASYNC_MANAGER = (
     "manager",
     "async manager",
 )
-MESSAGE = "message"  # of the error with which one ends
+_MESSAGE = "message"  # of the error with which one ends
 _ITERABLES: Any = ([], (), range(0), "", "é", b"")
 _COPYABLE = {type(iter(each)) for each in _ITERABLES}
 _MAX_NESTING, _MAX_FED = 3, 100_000
@@ -61,7 +62,7 @@ def tag_of(cls: type) -> str | None:
 class Iterators(Kind):
     """`iter` is the recipe of one over its children, and `feed` the view of that."""
 
-    tags = ("iter", "feed", LAZY, ASYNC_LAZY, AWAITABLE, MANAGER, ASYNC_MANAGER)
+    tags = ("iter", "feed", LAZY, ASYNC_LAZY, AWAITABLE, MANAGER, ASYNC_MANAGER, _MESSAGE)
     collections = ("iter",)
 
     def handles(self, cls: type) -> bool:
@@ -87,6 +88,12 @@ class Iterators(Kind):
     def build(self, node: Node, builder: Builder) -> Any:
         items = builder.all(node.children)
         return Feed(items) if builder.is_watched else iter(items)
+
+    def is_compared_whole(self, old: Node, new: Node) -> bool:
+        return old.tag == _MESSAGE
+
+    def excuse(self, old: Node, new: Node, are_alike: AreAlike) -> str | None:
+        return NO_DIFFERENCE if old.detail == new.detail else "messages"
 
     def part(self, node: Node, at: int, speller: Speller) -> str:
         if node.tag == LAZY:
@@ -130,7 +137,7 @@ def ask(encoder: Encoder, items: Iterable[Any]) -> list[Any]:
     except Exception as error:
         taken.append(type(error))
         if errors.is_on_purpose(error):
-            said.append(Node(MESSAGE, errors.message_of(error)))
+            said.append(Node(_MESSAGE, errors.message_of(error)))
     if len(taken) >= encoder.items:
         encoder.blind(observation.ENDLESS, f"more than {encoder.items:,} items")
     encoder.asking += 1

@@ -8,10 +8,13 @@ from random import Random
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 
 from ...wire.values import ITSELF, Node, Value
+from ..effects.effect import NO_DIFFERENCE
 
 if TYPE_CHECKING:
     from ..builder import Builder
     from ..encoder import Encoder
+
+AreAlike = Callable[[str, str], bool]  # of two views that were taken by themselves, as text
 
 
 class Unbuildable(Exception):
@@ -76,6 +79,14 @@ class Kind:
     def identity(self, node: Node) -> Any:
         """What must be equal in two nodes of one tag, beside their children."""
         return node.detail
+
+    def is_compared_whole(self, old: Node, new: Node) -> bool:
+        """Whether `excuse` decides on these two of one tag, and not a walk through their parts."""
+        return False
+
+    def excuse(self, old: Node, new: Node, are_alike: AreAlike) -> str | None:
+        """NO_DIFFERENCE, or the waiver that would excuse the difference, if any does."""
+        return NO_DIFFERENCE
 
     def part(self, node: Node, at: int, speller: Speller) -> str:
         """An expression for a child, with ITSELF standing for the node."""

@@ -158,6 +158,10 @@ class Patterns(Kind):
     def identity(self, node: Node) -> Any:
         return None
 
+    def is_compared_whole(self, old: Node, new: Node) -> bool:
+        """One that the project keeps is compared by what the code that uses it does."""
+        return bool(old.detail) and old.detail == new.detail
+
     def build(self, node: Node, builder: Builder) -> Any:
         return re.compile(*builder.all(node.children))
 

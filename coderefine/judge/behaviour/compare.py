@@ -6,11 +6,10 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import NamedTuple
 
-from coderefine.guest.effects.callbacks import given_in
-from coderefine.guest.effects.effect import NO_DIFFERENCE, is_overlap, is_subsequence
+from coderefine.guest.effects.effect import NO_DIFFERENCE
 from coderefine.guest.effects.kinds import BY_KIND
 from coderefine.guest.effects.variables import Globals
-from coderefine.guest.values import iterators, kind_for
+from coderefine.guest.values import kind_for
 from coderefine.guest.values.kind import short
 from coderefine.judge.behaviour.orders import Place, item_names
 from coderefine.judge.inputs.views import parsed
@@ -20,6 +19,7 @@ from coderefine.wire.values import REF, Node, Value, dumps, nodes_in, tag_of
 
 _NUMBERS = ("int", "float", "bool")
 _ORDERED = ("list", "tuple", "dict", "deque", "iterator")
+_TYPE_IN_DETAIL = ("dict", "object", "array", "frame", "series")
 RAISED = "raised"  # stands for a fact's kind, where the difference is in what a step raised
 
 
@@ -184,28 +184,17 @@ class _Views:
         self._forth[id(old)], self._back[id(new)] = (new, trail), trail
         if _is_closure(old, new):
             return  # a blind spot, until it is called
-        if old.tag == new.tag == "pattern" and old.detail and old.detail == new.detail:
-            return  # one that the project keeps is compared by what the code that uses it does
         kind = kind_for(old)
-        if old.tag == new.tag == iterators.MESSAGE:
-            yield from [_Found(Quality.VALUE, "messages")] * (old.detail != new.detail)
+        if old.tag == new.tag and kind.is_compared_whole(old, new):
+            excuse = kind.excuse(old, new, self._are_alike)
+            yield from [_Found(Quality.VALUE, excuse)] * (excuse != NO_DIFFERENCE)
         elif old.tag != new.tag or dumps(kind.identity(old)) != dumps(kind.identity(new)):
-            is_type = old.tag != new.tag or old.tag in (
-                "dict",
-                "object",
-                "array",
-                "frame",
-                "series",
-            )
+            is_type = old.tag != new.tag or old.tag in _TYPE_IN_DETAIL
             yield _Found(Quality.TYPE if is_type else Quality.VALUE)
         elif old.detail != new.detail and self._rules.are_namesakes(
             str(old.detail), str(new.detail)
         ):
             yield _Found(Quality.NAMESAKE)
-        elif old.tag == "mock":
-            is_alike = len(old.children) == len(new.children)
-            if not (is_alike and all(map(self._is_same_call, old.children, new.children))):
-                yield _Found(Quality.VALUE, self._excuse_for_calls(old, new))
         elif old.names or new.names:
             yield from self._of_fields(trail, old, new)
         elif len(old.children) != len(new.children):
@@ -227,18 +216,9 @@ class _Views:
         wanted, items = item_names(old), dict(zip(item_names(new), new.children, strict=False))
         return [items[name] for name in wanted] if items.keys() == set(wanted) else []
 
-    def _is_same_call(self, old: Value, new: Value) -> bool:
-        """What a mock was given is compared like any value."""
-        (call, given), (other, now) = map(given_in, (old, new))
-        if old == new or call != other or not (given and now):
-            return bool(old == new)
-        views = [(Fact("", "", ""), parsed(given), parsed(now))]
+    def _are_alike(self, old: str, new: str) -> bool:
+        views = [(Fact("", "", ""), parsed(old), parsed(new))]
         return not any(_Views(self._at, views, self._rules).differences())
-
-    def _excuse_for_calls(self, old: Node, new: Node) -> str | None:
-        if is_subsequence(new.children, old.children):
-            return "fewer-callback-calls"
-        return "concurrency" if is_overlap(old, new, raised=True) else None
 
     def _of_fields(self, trail: Trail, old: Node, new: Node) -> Iterator["_Found"]:
         fields = new.fields

@@ -184,6 +184,30 @@ WRONG = {
         " * n",
         "",
     ),
+    "a moment's zone": (
+        """
+        from datetime import UTC, datetime
+        from zoneinfo import ZoneInfo
+        def f(n: bool):
+            return datetime(2024, 1, 1 + n, tzinfo=ZoneInfo("Europe/London"))
+        """,
+        'ZoneInfo("Europe/London")',
+        "UTC",
+    ),
+    "a statement that is not yet run": (
+        """
+        from sqlalchemy import column, select
+        def f(n: bool):
+            return select(column("id")).where(column("age") > 17 + n)
+        """,
+        "17",
+        "18",
+    ),
+    "NumPy's errors that stay off": (
+        "import numpy\ndef f(n: bool):\n    return n",
+        "return n",
+        "return numpy.seterr(all='ignore') and n",
+    ),
     "a long batch": (
         """
         def f(sink: collections.abc.Callable[[list[int]], None]):
@@ -245,6 +269,12 @@ def test_a_lost_call_to_a_mock_has_a_reproducer(judged):
     files = {"m.py": MAILING, "test_m.py": MAILING_TEST}
     patched = MAILING.replace("    mailer.send(batch)", "    batch and mailer.send(batch)")
     assert "mailer.mock_calls" in judged(files, {"m.py": patched}).reproducer.source
+
+
+def test_text_that_a_mock_is_given_is_only_text(judged):
+    module = "def post(mailer, names):\n    mailer.send(' <- {' + names[0])\n"
+    files = {"m.py": module, "test_m.py": MAILING_TEST}
+    assert judged(files, {"m.py": module.replace("[0]", "[-1]")}).name == "differs"
 
 
 def test_a_future_is_waited_for_only_if_a_thread_may_finish_it(judged):
