@@ -83,7 +83,7 @@ class _Container:
         self._client = client
         self._image = image
         self._scratch = os.path.abspath(policy.scratch)
-        self._errors = b""
+        self._errors, self._has_spoken = b"", False
         self._socket: socket.socket | None = None
         daemon = client.info()
         self._user = _guest_user(daemon)
@@ -151,6 +151,7 @@ class _Container:
             stream, size = struct.unpack(">BxxxI", header)
             data: bytes = self._stream.read(size)
             if stream == 1 and data:
+                self._has_spoken = True
                 return data
             self._errors = (self._errors + data)[-2000:]
         return b""
@@ -163,10 +164,8 @@ class _Container:
         if not self._remove():
             return _LOST
         if words := self._errors.decode(errors="replace").strip().splitlines():
-            return (
-                f"The container of {self._image!r} stopped ({words[-1]}); "
-                "use an --image whose python3 is 3.9 or later."
-            )
+            fix = "retry" if self._has_spoken else "use an --image whose python3 is 3.9 or later"
+            return f"The container of {self._image!r} stopped ({words[-1]}); {fix}."
         return "The sandbox's container was stopped during the run; check Docker and retry."
 
     def _remove(self) -> bool:

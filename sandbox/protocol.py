@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
+KILLED = -9  # a status
+FLOODED = "sandbox: killed for writing too much output"
+
 
 class SandboxError(Exception):
     """The sandbox cannot be had, or was lost. The message gives the cause and the fix."""

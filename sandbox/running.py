@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from .protocol import Completed, Overflow, Sandbox
+from .protocol import FLOODED, KILLED, Completed, Overflow, Sandbox
 
 MAX_STDOUT_BYTES = 64 << 20
 
@@ -41,5 +41,5 @@ def run(
         process.kill()
     status = process.wait(0)
     if len(stdout) > MAX_STDOUT_BYTES:
-        return Completed(-9, bytes(stdout), "sandbox: killed for writing too much output", False)
+        return Completed(KILLED, bytes(stdout), FLOODED, False)
     return Completed(status, bytes(stdout), process.stderr(), timed_out)

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Protocol
 
-from .protocol import Overflow, Policy, Process, SandboxError
+from .protocol import FLOODED, KILLED, Overflow, Policy, Process, SandboxError
 from .warden import MODULES, frames, watch
 
 # In a container the warden's source travels over the link, so that an image needs nothing of ours.
@@ -31,7 +31,6 @@ WARDEN_ARGUMENTS = ("-I", "-S", "-X", "utf8", "-c", _BOOT)
 _PATIENCE = 60.0  # seconds for the warden to answer
 _STDERR_BYTES = 8 << 10
 _WINDOW_BYTES = 64 << 10  # input that may be on its way before `send` waits, like a pipe's buffer
-_KILLED = -9
 
 
 def warden_code(*, is_sent: bool) -> str:
@@ -105,7 +104,8 @@ class Session:
                 f"The {self.name} sandbox cannot start ({self._obstacle}); try another --sandbox.",
                 self._obstacle,
             )
-        self.check()
+        if self.failure:
+            raise SandboxError(self.failure, "its supervising process ended as it started")
 
     def check(self) -> None:
         if self.failure:
@@ -162,7 +162,7 @@ class Session:
         finally:
             self._ready.set()
             while self._jobs:
-                self._jobs.popitem()[1].receive(frames.EXIT, b"%d" % _KILLED)
+                self._jobs.popitem()[1].receive(frames.EXIT, b"%d" % KILLED)
 
     def _receive(self, kind: int, number: int, payload: bytes) -> None:
         if kind == frames.READY:
@@ -267,10 +267,10 @@ class _Job:
             self._session.check()
             if self._status is None:
                 raise TimeoutError("the command is still running")
-            return _KILLED if self._overflowed else self._status
+            return KILLED if self._overflowed else self._status
 
     def stderr(self) -> str:
-        note = "\nsandbox: killed for writing too much output" if self._overflowed else ""
+        note = f"\n{FLOODED}" if self._overflowed else ""
         return self._stderr.decode(errors="replace") + note
 
     def kill(self) -> None:
@@ -278,5 +278,5 @@ class _Job:
             if not self._ended:
                 self._session.post(frames.KILL, self.number)
             if not self._changed.wait_for(lambda: self._ended, _PATIENCE):
-                self._status = _KILLED
+                self._status = KILLED
                 self._session.failure = "The sandbox has stopped answering; try again."

@@ -187,6 +187,14 @@ def test_a_daemon_that_refuses_this_user_is_reported(tmp_path, monkeypatch):
         choose("docker")
 
 
+def test_a_warden_that_dies_as_it_starts_is_one_obstacle(tmp_path, monkeypatch):
+    monkeypatch.setattr(native, "_spares", [])
+    monkeypatch.setattr(native, "WARDEN_ARGUMENTS", ("-c", "raise SystemExit('no ctypes')"))
+    with pytest.raises(SandboxError, match="no ctypes") as caught:
+        native.open_native(Policy(tmp_path))
+    assert caught.value.obstacle == "its supervising process ended as it started"
+
+
 def test_auto_never_means_none(tmp_path, monkeypatch):
     monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/absent")
     monkeypatch.setattr(native, "obstacle", lambda: "no Landlock")
