@@ -86,7 +86,8 @@ class Climb:
     def __post_init__(self) -> None:
         seconds = self.options.climb_seconds
         self._deadline = None if seconds is None else time.monotonic() + seconds
-        self._start = FileProposer(self.options.start) if self.options.start else None
+        start = self.options.start
+        self._start = FileProposer(start, self.snapshot.source) if start else None
         self._unanswered = 0
 
     def run(self) -> Iterator[Visit]:

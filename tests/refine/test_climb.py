@@ -51,7 +51,7 @@ class FakeStage:
 
     def doubt(self, files, scenarios):
         """A scenario shows a fault that is marked with a word of its own."""
-        marks = re.findall(r"# (\w+)", "".join(data.decode() for data in files.values()))
+        marks = re.findall(r"# (\w+)", b"".join(filter(None, files.values())).decode())
         if any(mark in script for mark in marks for script in scenarios):
             return Verdict("differs", "A scenario tells them apart.")
         return None
@@ -67,7 +67,7 @@ class FakeStage:
             reason = "No input reached it; leave it out, or add a test that reaches it."
             code = "unreached-line"
             return Verdict("unproven", reason, reason_code=code, missed=missed, dropped=dropped)
-        if any(b"WRONG" in data for data in files.values()):
+        if any(b"WRONG" in data for data in filter(None, files.values())):
             example = Counterexample("wrapper()", "1", "2", "the result")
             return Verdict("differs", "They differ.", counterexample=example)
         old, new = (sum(costs(x).values()) for x in (self.tree, self.tree.with_files(files)))
@@ -259,6 +259,15 @@ def test_a_diff_opens_the_climb(climb, tmp_path):
         "--- a/a.py\n+++ b/a.py\n@@\n-    return 30\n+    return 1\n"
     )
     assert climb(start=str(tmp_path / "try.diff")).costs == {"warm": 1, "hot": 60}
+
+
+def test_gits_own_diff_may_rename_a_file(climb, workdir, tmp_path):
+    workdir.write(FILES).commit().git("mv", "c.py", "d.py")
+    workdir.write({"a.py": FILES["a.py"].replace("30", "1")})
+    (tmp_path / "try.diff").write_text(workdir.git("diff", "HEAD").out)
+    workdir.git("reset", "--hard")
+    found = climb(start=str(tmp_path / "try.diff"))
+    assert (found.tree.paths, found.costs["warm"]) == (["a.py", "b.py", "d.py"], 1)
 
 
 AGENT = """

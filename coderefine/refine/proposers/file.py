@@ -3,36 +3,48 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from coderefine.errors import CoderefineError, InvalidCandidate
+from coderefine.errors import CoderefineError
+from coderefine.project import diffs
 from coderefine.refine import answers, edits
 from coderefine.refine.extract import unfenced
 from coderefine.refine.proposers.protocol import Proposal, Task
 from coderefine.refine.step import Offer
 from coderefine.source.candidate import MAX_CHARACTERS
 from coderefine.source.files import SourceFile
+from coderefine.source.parts import Files
 from coderefine.source.target import Target
 
 
 def offer(target: Target, path: str) -> Offer:
-    return Offer(f"file:{path}", unfenced(target, _read(path)))
+    return Offer(f"file:{path}", unfenced(target, _read(path).text))
 
 
 class FileProposer:
-    def __init__(self, path: str) -> None:
-        self._author, self._answer = f"file:{path}", answers.read(_read(path))
-        if not self._answer.edits:
+    """Git applies a diff that it wrote, renames and all. Any other is read as a model's reply."""
+
+    def __init__(self, path: str, root: Path) -> None:
+        self._author, self._root, self._file = f"file:{path}", root, _read(path)
+        self._is_gits = self._file.data.startswith((b"diff --git ", b"From "))
+        if not (self._is_gits or answers.read(self._file.text).edits):
             raise CoderefineError(f"{path} holds no diff; give --from what `git diff` prints.")
 
     def propose(self, task: Task) -> Iterator[Proposal]:
         try:
-            edited = edits.apply(task.tree, self._answer.edits, task.place.file.path)
-        except InvalidCandidate as error:
+            files, reason = self._applied(task)
+        except CoderefineError as error:
             yield Proposal(self._author, {}, problem=str(error))
         else:
-            yield Proposal(self._author, task.tree.changes(edited.files), self._answer.prose)
+            yield Proposal(self._author, task.tree.changes(files), reason)
+
+    def _applied(self, task: Task) -> tuple[Files, str]:
+        if self._is_gits:
+            _, after = diffs.applied(self._root, self._file.data)
+            return after, ""
+        answer = answers.read(self._file.text)
+        return edits.apply(task.tree, answer.edits, task.place.file.path).files, answer.prose
 
 
-def _read(path: str) -> str:
+def _read(path: str) -> SourceFile:
     try:
         with Path(path).open("rb") as file:
             data = file.read(MAX_CHARACTERS + 1)
@@ -40,4 +52,4 @@ def _read(path: str) -> str:
         raise CoderefineError(f"Cannot read {path} ({error.strerror}); check --from.") from None
     if len(data) > MAX_CHARACTERS:
         raise CoderefineError(f"{path} is over 1 MB; give --from only the new function.")
-    return SourceFile(path, data).text
+    return SourceFile(path, data)
