@@ -6,7 +6,6 @@ come out the same twice.
 
 import json
 import threading
-from collections.abc import MutableMapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -173,28 +172,3 @@ def _entry(data: dict[str, Any]) -> tuple[Place, Reply | RequestFailed]:
     if "failure" in data:
         return place, RequestFailed(str(data["failure"]))
     return place, Reply(str(reply["text"]), *tokens, reply["problem"])
-
-
-@dataclass(frozen=True)
-class _Sharing:
-    model: Model
-    proposals: MutableMapping[str, Reply]
-
-    @property
-    def traits(self) -> Traits:
-        return self.model.traits
-
-    def ask(self, request: Request) -> Reply:
-        if (request.purpose, request.round, request.sample) != ("propose", 1, 0):
-            return self.model.ask(request)
-        if request.target not in self.proposals:
-            self.proposals[request.target] = self.model.ask(request)
-        return self.proposals[request.target]
-
-
-def sharing_first(models: Models, proposals: MutableMapping[str, Reply]) -> Models:
-    """Models whose first proposal for a target is drawn once, and then read from `proposals`.
-
-    Searches that are being compared start from the same candidate, and pay the same for it.
-    """
-    return replace(models, writer=_Sharing(models.writer, proposals))

@@ -6,7 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from statistics import fmean
@@ -15,8 +15,8 @@ from coderefine import CoderefineError
 from coderefine.judge.candidates import TargetJudge
 from coderefine.judge.session import Session
 from coderefine.model.choice import open_models
-from coderefine.model.protocol import Models, Reply
-from coderefine.model.recording import Recorded, Recorder, sharing_first
+from coderefine.model.protocol import Model, Models, Reply, Request, Traits
+from coderefine.model.recording import Recorded, Recorder
 from coderefine.options import FEEDBACKS, SEARCHES, Options
 from coderefine.progress import silent
 from coderefine.refine.loop import refine
@@ -108,6 +108,28 @@ def _run(case: Case, options: Options, models: Models | None, recording: Path) -
     }
 
 
+@dataclass(frozen=True)
+class SharingFirst:
+    """A model whose first proposal for a target is drawn once, and then read from `proposals`.
+
+    Searches that are being compared start from the same candidate, and pay the same for it.
+    """
+
+    model: Model
+    proposals: dict[str, Reply]
+
+    @property
+    def traits(self) -> Traits:
+        return self.model.traits
+
+    def ask(self, request: Request) -> Reply:
+        if (request.purpose, request.round, request.sample) != ("propose", 1, 0):
+            return self.model.ask(request)
+        if request.target not in self.proposals:
+            self.proposals[request.target] = self.model.ask(request)
+        return self.proposals[request.target]
+
+
 def _sharing(models: Models, case: Case, path: Path, stack: ExitStack) -> Models:
     """Every search without rules starts from one proposal, kept on disk for a resumed run."""
     first = {case.target: Reply(**json.loads(path.read_text("utf-8")))} if path.exists() else {}
@@ -117,7 +139,7 @@ def _sharing(models: Models, case: Case, path: Path, stack: ExitStack) -> Models
             path.write_text(json.dumps(asdict(first[case.target])), "utf-8")
 
     stack.callback(keep)
-    return sharing_first(models, first)
+    return replace(models, writer=SharingFirst(models.writer, first))
 
 
 def _by_round(search: Search) -> list[float]:

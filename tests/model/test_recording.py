@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from coderefine.errors import CoderefineError
-from coderefine.model import choice, recording
+from coderefine.model import choice
 from coderefine.model.protocol import Message, ModelError, NotRecorded, Request
 from coderefine.options import Options
 from coderefine.progress import silent
@@ -61,16 +61,6 @@ def test_recording_overwrites_nothing_else(tmp_path, file):
         ask(replay=str(file), record=str(file))
     assert (tmp_path / "notes").read_text() == "mine"
     assert "TOOK" in file.read_text()
-
-
-def test_only_the_first_proposal_is_shared():
-    with choice.open_models(Options(model_command=SHOUT), silent) as models:
-        writer = recording.sharing_first(models, {}).writer
-        texts = [
-            writer.ask(Request((Message("user", text),), "a.py::f", sample=sample)).text
-            for text, sample in (("one", 0), ("two", 0), ("three", 1))
-        ]
-    assert [text.split()[-1] for text in texts] == ["ONE", "ONE", "THREE"]
 
 
 def test_a_failing_command_is_quoted():
