@@ -267,7 +267,8 @@ def test_gits_own_diff_may_rename_a_file(climb, workdir, tmp_path):
     (tmp_path / "try.diff").write_text(workdir.git("diff", "HEAD").out)
     workdir.git("reset", "--hard")
     found = climb(start=str(tmp_path / "try.diff"))
-    assert (found.tree.paths, found.costs["warm"]) == (["a.py", "b.py", "d.py"], 1)
+    assert (found.tree.read("c.py"), found.costs["warm"]) == (None, 1)
+    assert found.tree.file("d.py").text == FILES["c.py"]
 
 
 AGENT = """
