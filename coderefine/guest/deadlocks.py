@@ -6,17 +6,22 @@ the search several seconds.
 
 from __future__ import annotations
 
+import os
+import select
 import signal
+import socket
 import threading
 from typing import Any
 
 from .effects.effect import notes, when_imported
 
 _GRACE = 0.05  # seconds, for a thread that Python does not know of
+_listening: set[object] = set()  # addresses at which only this process could answer
 
 
 def watch() -> None:
     when_imported("asyncio.selector_events", _watch_loops)
+    _watch_sockets()
     condition: Any = threading.Condition  # queues, events, semaphores and futures all wait on one
     wait = condition.wait
 
@@ -31,6 +36,32 @@ def watch() -> None:
 def acquire(lock: Any) -> Any:
     """As `lock.acquire()` does. A callback that calls its own caller may find the lock held."""
     return (lock.acquire(True, _GRACE) or _give_up()) if _is_alone() else lock.acquire()
+
+
+def _watch_sockets() -> None:
+    """A variation of a test may leave out the step that starts its server's thread."""
+    cls: Any = socket.socket
+    listen, receive = cls.listen, cls.recv_into
+
+    def listening(server: Any, *backlog: int) -> None:
+        listen(server, *backlog)
+        _listening.add(server.getsockname())
+
+    def receiving(client: Any, *args: Any, **kwargs: Any) -> Any:
+        if _listening and _is_alone() and _waits_for_itself(client):
+            _give_up()
+        return receive(client, *args, **kwargs)
+
+    cls.listen, cls.recv_into = listening, receiving
+    os.register_at_fork(before=_listening.clear)
+
+
+def _waits_for_itself(client: Any) -> bool:
+    try:
+        is_own = client.gettimeout() is None and client.getpeername() in _listening
+        return is_own and not any(select.select([client], [], [], _GRACE))
+    except (OSError, ValueError):  # then receiving says what is wrong
+        return False
 
 
 def _watch_loops(module: Any) -> None:

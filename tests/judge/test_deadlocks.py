@@ -2,16 +2,15 @@
 
 import pytest
 
-pytestmark = pytest.mark.full_effort
-
 MODULE = """\
-import asyncio, queue, signal, threading
+import asyncio, queue, signal, socket, threading
 
 {kind} doubled(number: int):
     if number {when}:
         {waiting}
     return number + number
 """
+OWN_SERVER = 'own = socket.create_server(("127.0.0.1", 0))'
 
 
 @pytest.mark.parametrize(
@@ -21,6 +20,7 @@ import asyncio, queue, signal, threading
         ("def", "queue.Queue().get()"),
         ("def", "lock = threading.Lock(); lock.acquire(); lock.acquire()"),
         ("def", "signal.signal(signal.SIGVTALRM, signal.SIG_IGN); queue.Queue().get()"),
+        ("def", f"{OWN_SERVER}; socket.create_connection(own.getsockname()).makefile().read()"),
     ],
 )
 def test_inputs_that_wait_for_nobody_do_not_use_up_the_time(judged, kind, waiting):

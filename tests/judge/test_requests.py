@@ -65,9 +65,17 @@ KEPT = 'counts = self._counts = getattr(self, "_counts", None) or _ask(self._url
         (TWICE, KEPT + SUM, "differs"),
         ("in names:", "in dict.fromkeys(names):", "differs"),
         ("north", "south", "differs"),
+        ("name.encode()", "name.upper().encode()", "differs"),
     ],
-    ids=["one read for two", "a read that is never made again", "a write left out", "a header"],
+    ids=[
+        "one read for two",
+        "a read that is never made again",
+        "a write left out",
+        "a header",
+        "a body",
+    ],
 )
 def test_requests(judged, old, new, name):
     files = {"stock.py": CLIENT, "test_stock.py": TESTS}
-    assert judged(files, {"stock.py": CLIENT.replace(old, new)}).name == name
+    verdict = judged(files, {"stock.py": CLIENT.replace(old, new)})
+    assert (verdict.name, bool(verdict.reproducer)) == (name, name == "differs")

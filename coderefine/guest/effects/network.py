@@ -27,11 +27,15 @@ def _is_local(host: Any) -> bool:
 
 class Requests(Effect):
     kind, aspect, verb = "requests", "the requests that it sends", "sends"
+    # Without the port, which is pinned only here. `urllib` and `requests` both send this way.
     watch = (
-        "import socket; sent = []; sendall = socket.socket.sendall",
-        "socket.socket.sendall = lambda to, data: sent.append(bytes(data)) or sendall(to, data)",
+        "import http.client; sent = []; send = http.client.HTTPConnection.send",
+        "def note(to, data):\n"
+        "    if to._method not in ('GET', 'HEAD'):\n"
+        "        sent.append(bytes(data).replace(b':%d' % to.port, b''))\n"
+        "    send(to, data)",
+        "http.client.HTTPConnection.send = note",
     )
-    _place = "[each[:12] for each in sent if each.startswith((b'POST', b'PUT', b'PATCH', b'DEL'))]"
 
     def __init__(self) -> None:
         self._sent: dict[Any, bytearray] = {}  # by client socket
@@ -71,7 +75,7 @@ class Requests(Effect):
             self._has_sent = self._has_sent or bool(data)
             writes += _writes(bytes(data))
             data.clear()
-        return [Change("", writes, self._place)] if writes else ()
+        return [Change("", writes, "sent")] if writes else ()
 
     def undo(self) -> bool:
         return not self._has_sent
