@@ -51,6 +51,7 @@ class Effect:
     verb = ""  # "prints"
     # Statements to run before a step, outside coderefine, for the places of its changes to work.
     watch: tuple[str, ...] = ()
+    unwatch = ""  # and what ends that, since the reproducer may join a suite
 
     def install(self) -> None:
         """Once in a process, before the project is imported."""

@@ -56,6 +56,7 @@ class Locks(Effect):
         "sys.setprofile(lambda frame, event, called: event == 'c_call' "
         "and 'lock' in type(getattr(called, '__self__', None)).__name__.lower() and locks.add(1))",
     )
+    unwatch = "sys.setprofile(None)"
 
     def install(self) -> None:
         for name in ("Lock", "RLock"):
@@ -88,7 +89,8 @@ class Locks(Effect):
 
 class Sleeps(Events):
     kind, aspect, verb = "sleeps", "its sleeps", "sleeps for"
-    watch = ("import time; sleeps = []; time.sleep = sleeps.append",)
+    watch = ("import time; sleeps = []; real_sleep = time.sleep; time.sleep = sleeps.append",)
+    unwatch = "time.sleep = real_sleep"
     place = "sleeps"
 
     def install(self) -> None:

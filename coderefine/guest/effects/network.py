@@ -29,13 +29,14 @@ class Requests(Effect):
     kind, aspect, verb = "requests", "the requests that it sends", "sends"
     # Without the port, which is pinned only here. `urllib` and `requests` both send this way.
     watch = (
-        "import http.client; sent = []; send = http.client.HTTPConnection.send",
+        "import http.client; sent = []; real_send = http.client.HTTPConnection.send",
         "def note(to, data):\n"
         "    if to._method not in ('GET', 'HEAD'):\n"
         "        sent.append(bytes(data).replace(b':%d' % to.port, b''))\n"
-        "    send(to, data)",
+        "    real_send(to, data)",
         "http.client.HTTPConnection.send = note",
     )
+    unwatch = "http.client.HTTPConnection.send = real_send"
 
     def __init__(self) -> None:
         self._sent: dict[Any, bytearray] = {}  # by client socket

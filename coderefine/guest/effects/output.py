@@ -39,7 +39,11 @@ class _Sink(io.RawIOBase):
 class Stream(Effect):
     def __init__(self, name: str, fd: int, aspect: str, verb: str) -> None:
         self.kind, self._fd, self.aspect, self.verb = name, fd, aspect, verb
-        self.watch = (f"import io, sys; written = sys.{name} = io.StringIO()",)
+        self.watch = (
+            f"import io, sys; real_{name} = sys.{name}",
+            f"written = sys.{name} = io.StringIO()",
+        )
+        self.unwatch = f"sys.{name} = real_{name}"
 
     def open(self) -> None:
         self._sink: Any = _Sink(self._fd)
@@ -90,8 +94,9 @@ class Logs(_Worded):
     kind, aspect, verb = "logs", "what it logs", "logs"
     watch = (
         "import logging.handlers; log = logging.handlers.BufferingHandler(10**6)",
-        "logging.root.addHandler(log); logging.root.setLevel(1)",
+        "real_level = logging.root.level; logging.root.addHandler(log); logging.root.setLevel(1)",
     )
+    unwatch = "logging.root.removeHandler(log); logging.root.setLevel(real_level)"
     place = (
         "usual = {*vars(logging.makeLogRecord({})), 'message', 'asctime'}; "
         "logged = [(each.name, each.levelname, each.getMessage(), bool(each.exc_info), "
@@ -137,6 +142,7 @@ class Warnings(_Worded):
         "import warnings; catcher = warnings.catch_warnings(record=True)",
         "warned = catcher.__enter__(); warnings.simplefilter('always')",
     )
+    unwatch = "catcher.__exit__(None, None, None)"
     place = "[(each.category.__name__, str(each.message)) for each in warned]"
 
     def start(self, *, thorough: bool) -> None:

@@ -10,6 +10,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from coderefine.guest.effects.callbacks import Callbacks
+from coderefine.guest.effects.effect import Effect
 from coderefine.guest.effects.kinds import BY_KIND
 from coderefine.judge.behaviour.compare import RAISED, Quality
 from coderefine.judge.behaviour.interface import IMPORT_OUTPUT
@@ -127,8 +128,7 @@ class Reproducers:
     def _file(self, source: Source, home: str, body: Sequence[str], last: str) -> str:
         # Such as stopping a server, without which the test run would never end.
         if ending := source.ending if isinstance(source, Script) else ():
-            ends = textwrap.indent("\n".join(map(suppressed, ending)), "    ")
-            last = f"try:\n{textwrap.indent(last, '    ')}\nfinally:\n{ends}"
+            last = _with_ending(last, "\n".join(map(suppressed, ending)))
         return pytest_file(source, [*body, last], self._modules, home)
 
     def of_program(self, argv: Sequence[str]) -> Reproducer | None:
@@ -259,11 +259,20 @@ def _body(found: Found, speller: Speller, *, keeps_noted: bool) -> list[str]:
     if fact.kind in (RAISED, observation.ERROR):
         attempt = textwrap.indent(next(reversed(steps)), "    ")
         last = f"error = None\ntry:\n{attempt}\nexcept Exception as raised:\n    error = raised"
-    watch = BY_KIND[fact.kind].watch if fact.kind in BY_KIND else ()
     *prelude, _ = fact.place.split("; ")
     # An effect of the ending comes as the lazy results are used up.
     is_late = difference.moment >= count and fact.kind in BY_KIND
     views = found.original.variables(count).items() if is_late else ()
     lazy = (name for name, view in views if getattr(view, "tag", "") == "iterator")
     used_up = [f"list({speller.name('itertools:islice')}({x}, {found.trial.items}))" for x in lazy]
-    return [*data, *earlier, *watch, last, *used_up, *prelude]
+    return [*data, *earlier, *_watched(BY_KIND.get(fact.kind), [last, *used_up]), *prelude]
+
+
+def _watched(effect: Effect | None, steps: list[str]) -> list[str]:
+    if effect and effect.unwatch:
+        steps = [_with_ending("\n".join(steps), effect.unwatch)]
+    return [*(effect.watch if effect else ()), *steps]
+
+
+def _with_ending(code: str, ending: str) -> str:
+    return f"try:\n{textwrap.indent(code, '    ')}\nfinally:\n{textwrap.indent(ending, '    ')}"

@@ -1,0 +1,42 @@
+"""A reproducer may join the project's suite, so it must put back what it replaced."""
+
+import subprocess
+import sys
+
+import pytest
+
+AFTERWARDS = """\
+import logging, sys, time, warnings
+import test_difference
+
+def state():
+    log = logging.root.level, list(logging.root.handlers)
+    return sys.stdout, time.sleep, log, list(warnings.filters), sys.getprofile()
+
+before = state()
+test_difference.test_difference()
+assert state() == before
+"""
+MODULE = """\
+import logging, threading, time, warnings
+_LOCK = threading.Lock()
+def f(n: bool):
+    {}
+    return n
+"""
+
+
+@pytest.mark.parametrize(
+    "effect",
+    [
+        "print(n)",
+        "logging.getLogger('m').info('seen')",
+        "warnings.warn('old')",
+        "time.sleep(0.01)",
+        "with _LOCK: pass",
+    ],
+)
+def test_it_leaves_the_process_as_it_was(judged, workdir, effect):
+    verdict = judged({"m.py": MODULE.format(effect)}, {"m.py": MODULE.format("pass")})
+    workdir.write({verdict.reproducer.path: verdict.reproducer.source})
+    subprocess.run([sys.executable, "-c", AFTERWARDS], cwd=workdir.root, check=True)
