@@ -99,6 +99,7 @@ def test_two_outputs_cannot_share_a_file(cart):
     assert (done.status, "both name" in done.err) == (2, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("failure", [completion(None), error(401, "no"), error(400, "flagged")])
 def test_a_models_failure_is_not_stored(cart, failure):
     with Server([failure, block("def dedupe(): 1")]) as server:
@@ -185,6 +186,7 @@ def test_a_function_of_a_patch_is_not_applied_without_the_rest(cart):
     assert cart.read("cart.py") == cart.SLOW
 
 
+@pytest.mark.slow
 def test_a_run_with_no_steps_leaves_the_earlier_ones(cart):
     cart.write({"steps/0001-f.patch": STEP_OPENING})
     done = cart.run("optimize", "cart.py::dedupe", "--model", "none", "--steps", "steps")

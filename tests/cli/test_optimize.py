@@ -65,6 +65,7 @@ def test_winners_that_collide_are_not_both_kept(pair):
     assert pair.read("cart.py").count("def _fast") == 1
 
 
+@pytest.mark.slow
 def test_a_wrong_key_is_the_users_to_fix_and_is_not_remembered(cart):
     with Server(
         [Raw({"error": {"message": "no"}}, status=401), block("def dedupe(): 1")]

@@ -40,6 +40,7 @@ def test_each_way_of_choosing_files(cart):
     assert looked_at(cart, "--files", "untracked.py") == "untracked.py::dedupe"
 
 
+@pytest.mark.slow
 def test_a_named_file_is_judged_and_rewritten_as_the_working_tree_has_it(cart):
     cart.write({"cart.py": cart.FAST}).commit().write({"cart.py": cart.SLOW})
     done = pre_commit(cart, "--budget 200 --apply", "--files", "cart.py")

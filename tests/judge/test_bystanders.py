@@ -150,6 +150,7 @@ def kinds():
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("old", "new"),
     [

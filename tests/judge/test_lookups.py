@@ -84,6 +84,7 @@ def test(tmp_path):
     assert verdict.name == "differs" and "chmod" in str(verdict.counterexample)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("old", "new", "sign"),
     [

@@ -235,6 +235,7 @@ def test_an_exact_type_test_meets_an_enum_however_it_is_written(judged):
     assert judged({"m.py": old}, {"m.py": new}).name == "differs"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("module", "old", "new"),
     [
@@ -273,6 +274,7 @@ HELPERS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("check", HELPERS)
 def test_a_varied_test_is_seen_through_an_inherited_helpers_assertion(judged, workdir, check):
     project = {

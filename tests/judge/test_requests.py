@@ -64,8 +64,8 @@ KEPT = 'counts = self._counts = getattr(self, "_counts", None) or _ask(self._url
         (TWICE, "counts = _ask(self._url)" + SUM, "same"),
         (TWICE, KEPT + SUM, "differs"),
         ("in names:", "in dict.fromkeys(names):", "differs"),
-        ("north", "south", "differs"),
-        ("name.encode()", "name.upper().encode()", "differs"),
+        pytest.param("north", "south", "differs", marks=pytest.mark.slow),
+        pytest.param("name.encode()", "name.upper().encode()", "differs", marks=pytest.mark.slow),
     ],
     ids=[
         "one read for two",

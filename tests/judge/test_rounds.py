@@ -1,5 +1,7 @@
 """What makes the judge quick must not change what it finds."""
 
+import pytest
+
 TOTAL = "def f(xs: list[int]) -> int:\n    return sum(xs)\n"
 TESTS = "from m import f\ndef test():\n    assert f([1] * 24) == 24\n"
 
@@ -15,6 +17,7 @@ def test_a_round_tests_only_what_may_fail_the_tests_or_be_kept(court):
     assert judge.verify("def f(xs):\n    return sum(map(abs, xs))").evidence.tests == 1
 
 
+@pytest.mark.slow
 def test_a_size_whose_inputs_take_long_to_build_is_not_timed(court):
     module = """\
 class Index:

@@ -211,6 +211,7 @@ def test():
     assert verdict.name == "differs" and str(verdict.counterexample).count("Shift(") == 2
 
 
+@pytest.mark.slow
 def test_a_fixture_whose_step_was_dropped_is_not_passed_as_none(judged):
     module = """\
 class Key:

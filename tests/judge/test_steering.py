@@ -1,5 +1,7 @@
 """Differences that lie where few inputs go."""
 
+import pytest
+
 from coderefine.judge.judge import Judge
 from coderefine.source.patch import Patch
 from tests.judge.test_patches import passes
@@ -43,6 +45,7 @@ def count(items):
 COUNT_TESTS = "from m import count\ndef test():\n    assert count(['ab']) == 2\n"
 
 
+@pytest.mark.slow
 def test_a_difference_on_another_type_is_shown_but_decides_nothing(judged, workdir):
     files = {"m.py": COUNT.format("0"), "test_m.py": COUNT_TESTS}
     verdict = judged(files, {"m.py": COUNT.format("1")})

@@ -164,6 +164,7 @@ def test(db):
     check(court(module, tests), "a > floor", "floor < a", "a >= floor")
 
 
+@pytest.mark.slow
 def test_a_function_that_reads_a_file_made_by_its_test(court):
     module = "def f(path, n):\n    return path.read_text()[:n].upper() * 2\n"
     tests = """\

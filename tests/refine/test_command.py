@@ -76,7 +76,11 @@ def test_feedback_modes(cart, mode, told):
 @pytest.mark.parametrize(
     ("search", "rounds", "moved"),
     # The round limit scales the temperature: so many rounds make annealing all but sure to move.
-    [("greedy", 3, False), ("always", 3, True), ("anneal", 100, True)],
+    [
+        ("greedy", 3, False),
+        pytest.param("always", 3, True, marks=pytest.mark.slow),
+        pytest.param("anneal", 100, True, marks=pytest.mark.slow),
+    ],
 )
 def test_searches(cart, search, rounds, moved):
     with Server([RIGHT, SORTED, ""]) as server:
@@ -86,6 +90,7 @@ def test_searches(cart, search, rounds, moved):
     assert "dict.fromkeys" in result["diff"]
 
 
+@pytest.mark.slow
 def test_samples_a_second_critic_and_the_projects_own_prompt(cart):
     cart.write({"prompts/propose.txt": b"\xef\xbb\xbfHurry $name along, for $$5:\r\n\r\n$code\r\n"})
     flags = ("--samples", 3, "--critic-model", "critic", "--prompts", "prompts")
@@ -97,6 +102,7 @@ def test_samples_a_second_critic_and_the_projects_own_prompt(cart):
     assert "fromkeys" in server.prompts("critique")[0]
 
 
+@pytest.mark.slow
 def test_an_attempt_from_a_file_is_repaired_until_the_tokens_run_out(cart):
     cart.write({"attempt.py": "def dedupe(items):\n    return items\n"})
     with Server([RIGHT]) as server:
@@ -130,6 +136,7 @@ def test_a_wrong_key_is_one_sentence(cart):
     assert "Traceback" not in done.err
 
 
+@pytest.mark.slow
 def test_readability_with_a_command_as_the_writer(cart):
     program = f"import sys; assert '`dedupe` easier to read' in sys.stdin.read(); print({RIGHT!r})"
     flags = ("--model-command", shlex.join([sys.executable, "-c", program]))
@@ -141,6 +148,7 @@ def test_readability_with_a_command_as_the_writer(cart):
     assert ["fromkeys" in prompt for prompt in server.prompts("critique")] == [True]
 
 
+@pytest.mark.slow
 def test_the_model_writes_inputs_for_code_that_has_none(workdir):
     workdir.write(
         {
