@@ -7,6 +7,7 @@ from itertools import islice
 from coderefine.guest.values import iterators
 from coderefine.guest.values.callbacks import FAULT
 from coderefine.judge.inputs import edits, recipes, related
+from coderefine.judge.inputs.blocks import filled_blocks, with_fault
 from coderefine.judge.inputs.edits import Edit
 from coderefine.judge.inputs.interruptions import Interrupter
 from coderefine.judge.inputs.keywords import Keywords
@@ -20,7 +21,6 @@ from coderefine.judge.inputs.walk import Addition, Example, Walker, assigned_by,
 from coderefine.wire.values import Node
 
 MAX_STEPS, MAX_REPEATED = 160, 4
-_NO_ERROR, _ERROR = "(None, None, None)", f"(RuntimeError, {FAULT}, None)"
 
 
 class Varier:
@@ -62,7 +62,8 @@ class Varier:
                 yield inserted(trial, at, Addition([Step(text, Role.EDIT_WORLD)]))
 
     def interruptions(self, trial: Trial, seen: Seen) -> Iterator[Trial]:
-        """At the first and the last step that ran changed code."""
+        """Inside a `with`, and at the first and the last step that ran changed code."""
+        yield from filled_blocks(trial, seen, self._walker)
         for at in dict.fromkeys([*seen.touched[:1], *seen.touched[-1:]]):
             yield from self._interrupter.interruptions(trial, seen, at)
 
@@ -166,7 +167,7 @@ class Varier:
         """A `with` body that raises, a callback that does, or a generator that is left early."""
         ways = []
         for place, step in enumerate(trial.steps):
-            text = step.text.replace(f"exit__{_NO_ERROR}", f"exit__{_ERROR}")
+            text = with_fault(step.text)
             text = re.sub(
                 r"noted\((?!lambda \*_)",
                 f"noted(lambda *_, **__: (_ for _ in ()).throw({FAULT}) or ",
