@@ -30,7 +30,7 @@ WARDEN_ARGUMENTS = ("-I", "-S", "-X", "utf8", "-c", _BOOT)
 
 _PATIENCE = 60.0  # seconds for the warden to answer
 _STDERR_BYTES = 8 << 10
-_WINDOW_BYTES = 64 << 10  # input that may be on its way before `send` waits, like a pipe's buffer
+_WINDOW_BYTES = 16 << 20  # input that may be on its way before `send` waits for it to be read
 
 
 def warden_code(*, is_sent: bool) -> str:

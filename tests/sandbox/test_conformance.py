@@ -304,7 +304,7 @@ def test_conversations_run_side_by_side(box):
 def test_sending_to_a_command_that_does_not_read_times_out(box):
     process = box.spawn("time.sleep(300)")
     with pytest.raises(TimeoutError):
-        process.send(bytes(1 << 20), 0.1)
+        process.send(bytes(20 << 20), 0.1)
     process.kill()
 
 
