@@ -12,7 +12,7 @@ from coderefine.judge.behaviour.focus import Focus
 from coderefine.judge.behaviour.sizes import Sizes
 from coderefine.judge.criteria import CLOSURE_CALLS
 from coderefine.judge.inputs import related
-from coderefine.judge.inputs.calls import Caller
+from coderefine.judge.inputs.calls import USUAL_CALL, Caller
 from coderefine.judge.inputs.constants import Constants
 from coderefine.judge.inputs.edges import edge_records, lookalikes
 from coderefine.judge.inputs.mutate import CannotDraw, Mutator
@@ -52,6 +52,8 @@ class CallSearch:
         self._tried: set[str] = set()
         self._world: list[str] = []
         self._has_bounds = False  # whether changed code compares an input's numbers
+        lightest = min((len(each.data_key) for each in caller.seeds), default=0)
+        self._usual_weight = max(USUAL_CALL, 2 * lightest)
         self.sizes = Sizes(caller, comparison, constants, self.form)
 
     def _trials(self, calls: Iterator[Node] | Sequence[Node]) -> list[Trial]:
@@ -202,7 +204,12 @@ class CallSearch:
         trials = self._trials(calls)
         return chained(trials, ["instance"] * (random.random() < 0.7)) if trials else None
 
-    def _made(self) -> Iterator[Trial]:
+    def _is_too_heavy(self, trial: Trial) -> bool:
+        """A call as large as a workload's costs as much as hundreds of a test's, so few are kept."""
+        excess = len(trial.data_key) / self._usual_weight
+        return excess > 1 and self._mutator.random.random() > excess**-2
+
+    def _made(self, is_wanting: Callable[[], bool]) -> Iterator[Trial]:
         misses = 0
         while misses < MAX_MISSES:  # else the domain is small, and used up
             misses += 1
@@ -213,13 +220,15 @@ class CallSearch:
             except CannotDraw:
                 continue
             for trial in (each for each in trials if each and each.key not in self._tried):
+                if self._is_too_heavy(trial) and not is_wanting():
+                    continue
                 self._tried.add(trial.key)
                 misses = 0
                 yield trial
 
     def mutations(self, count: int, is_wanting: Callable[[], bool], deadline: float) -> None:
         """Until `count` more inputs have agreed, or longer while something is unreached."""
-        made, caller = self._made(), self.caller
+        made, caller = self._made(is_wanting), self.caller
         deadline = min(deadline, time.monotonic() + WAVE_SECONDS)
         done = offered = 0
 
