@@ -15,6 +15,12 @@ def leave_running_loop() -> None:
     asyncio._set_running_loop(None)
 
 
+def has_tasks() -> bool:
+    """Those that an input left unfinished would go on in the next."""
+    own = _loops.get(os.getpid())
+    return bool(own and importlib.import_module("asyncio").all_tasks(own))
+
+
 def run(awaitable: Any) -> Any:
     if os.getpid() not in _loops:
         asyncio = importlib.import_module("asyncio")

@@ -14,6 +14,7 @@ from . import (
     assumptions,
     errors,
     forks,
+    loop,
     masks,
     names,
     operands,
@@ -90,7 +91,8 @@ class Run:
 
     def undo(self) -> bool:
         forks.limit_cpu(OWN_SECONDS)
-        return all([effect.undo() for effect in EFFECTS])  # noqa: C419 - each must run
+        is_undone = all([effect.undo() for effect in EFFECTS])  # noqa: C419 - each must run
+        return is_undone and not loop.has_tasks()
 
     def _begin(self) -> None:
         notes.clear()

@@ -21,7 +21,7 @@ FAULT = "RuntimeError('a fault')"
 ASYNC, FAILS = "async", "fails"
 _CALL = "mock call"
 _DATA = (int, float, str, bytes, bool, type(None), list, tuple, dict)
-_CHOICE = "0 if ' at 0x' in repr(args) else {}(repr(args).encode()) % {}"
+_CHOICE = "0 if ' at 0x' in repr(args) else {}(repr((*args, *_)).encode()) % {}"
 
 
 def _error_in(quirks: str) -> str:
@@ -49,13 +49,15 @@ class Callbacks(Kind):
                 raise getattr(builtins, _error_in(quirks))("a fault")
             if not answers:
                 return next(iter(args), None)
-            text = repr(args)
+            text = repr((*args, *kwargs))
             at = 0 if " at 0x" in text else zlib.crc32(text.encode()) % len(answers)
             return builder.build(answers[at])
 
         @functools.wraps(callback)
         async def later(*args: Any, **kwargs: Any) -> Any:
-            return callback(*args, **kwargs)
+            import asyncio
+
+            return await asyncio.sleep(0, callback(*args, **kwargs))  # other tasks get a turn
 
         return later if ASYNC in quirks else callback
 

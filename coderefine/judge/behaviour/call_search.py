@@ -205,7 +205,7 @@ class CallSearch:
         return chained(trials, ["instance"] * (random.random() < 0.7)) if trials else None
 
     def _is_too_heavy(self, trial: Trial) -> bool:
-        """A call as large as a workload's costs as much as hundreds of a test's, so few are kept."""
+        """A call as large as a workload's costs hundreds of a test's, so few are kept."""
         excess = len(trial.data_key) / self._usual_weight
         return excess > 1 and self._mutator.random.random() > excess**-2
 

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
+from coderefine.guest.effects.callbacks import Callbacks
 from coderefine.judge.behaviour import compare
 from coderefine.judge.behaviour.compare import Difference, Lead, Quality, Rules
 from coderefine.judge.behaviour.homes import Homes
@@ -180,7 +181,7 @@ class Comparison:
         self, trial: Trial, patched: Sequence[Moment], every: Iterable[Difference]
     ) -> list[Difference]:
         found: list[Difference] = []
-        for each in every:
+        for each in _at_the_root(trial, every):
             if _looks_sooner(trial, each, patched[each.moment]):
                 break
             self.is_inexact |= each.waiver is not None
@@ -322,6 +323,14 @@ def _steadied(found: Found) -> Trial:
 
 def _places(found: Found) -> list[object]:
     return [(x.moment, x.fact, x.quality) for x in found.differences]
+
+
+def _at_the_root(trial: Trial, every: Iterable[Difference]) -> Iterable[Difference]:
+    """Where our callback calls the project, all else follows from a call to it that was spared."""
+    if not any(step.role is Role.REENTERING for step in trial.steps):
+        return every
+    found = list(every)
+    return [each for each in found if each.waiver and each.fact.kind == Callbacks.kind] or found
 
 
 def _looks_sooner(trial: Trial, difference: Difference, patched: Moment) -> bool:

@@ -27,6 +27,7 @@ class Role(Enum):
     USE = auto()  # of a lazy result, a context manager or a closure
     ADDED = auto()  # a call of something public
     GUESSED = auto()  # a call whose arguments nothing describes, such as a closure's
+    REENTERING = auto()  # defines a callback that calls the project
     EDIT_RESULT = auto()
     EDIT_ARGUMENT = auto()
     EDIT_WORLD = auto()  # a global, a variable of the environment, a file or a row

@@ -8,11 +8,13 @@ from coderefine.guest.values import iterators
 from coderefine.guest.values.callbacks import FAULT
 from coderefine.judge.inputs import edits, recipes, related
 from coderefine.judge.inputs.blocks import filled_blocks, with_fault
+from coderefine.judge.inputs.closures import is_closure, uses_of_closures
 from coderefine.judge.inputs.edits import Edit
 from coderefine.judge.inputs.interruptions import Interrupter
 from coderefine.judge.inputs.keywords import Keywords
 from coderefine.judge.inputs.mutate import Mutator
 from coderefine.judge.inputs.rewrite import Rewriter, Way, lengthened, with_defaults
+from coderefine.judge.inputs.second_calls import SecondCalls
 from coderefine.judge.inputs.shapes import Form, Learner, Shape
 from coderefine.judge.inputs.steps import again_after, appended, inserted, repeated
 from coderefine.judge.inputs.trials import Role, Step, Trial, names_in
@@ -39,6 +41,7 @@ class Varier:
         self._writers, self._favoured = writers, favoured
         self._rewriter = Rewriter(mutator, walker, examples, keywords)
         self._interrupter = Interrupter(walker, keywords)
+        self._second_calls = SecondCalls(mutator)
 
     def histories(self, trial: Trial, seen: Seen, world: Sequence[str]) -> Iterator[Trial]:
         """One of each kind, and each edit of the world."""
@@ -62,10 +65,12 @@ class Varier:
                 yield inserted(trial, at, Addition([Step(text, Role.EDIT_WORLD)]))
 
     def interruptions(self, trial: Trial, seen: Seen) -> Iterator[Trial]:
-        """Inside a `with`, and at the first and the last step that ran changed code."""
+        """Uses that need several things at once, and so are planned."""
+        yield from uses_of_closures(trial, seen)
         yield from filled_blocks(trial, seen, self._walker)
         for at in dict.fromkeys([*seen.touched[:1], *seen.touched[-1:]]):
             yield from self._interrupter.interruptions(trial, seen, at)
+            yield from self._second_calls.of(trial, seen, at, has_leads=self._walker.has_leads())
 
     def closure_called(self, trial: Trial, seen: Seen) -> Trial | None:
         return self._with_closure(trial, seen, 0)
@@ -189,7 +194,7 @@ class Varier:
 
     def _with_closure(self, trial: Trial, seen: Seen, at: int) -> Trial | None:
         parts = seen.parts(len(trial.steps))
-        closures = [x for x in parts if x.node.tag == "function" and type(x.node.detail) is int]
+        closures = [x for x in parts if is_closure(x.node)]
         samples = recipes.scalars_in(trial.data) or [1]
         for place, node in self._random.sample(closures, min(len(closures), 1)):
             addition, learner = Addition([]), Learner(self._mutator.constants)

@@ -100,10 +100,10 @@ class Walker:
         mutator: Mutator,
         catalogue: Catalogue,
         examples: Sequence[Example],
-        may_guess: Callable[[], bool],
+        has_leads: Callable[[], bool],
     ) -> None:
         self._mutator, self._catalogue, self._random = mutator, catalogue, mutator.random
-        self._examples, self._may_guess = examples, may_guess
+        self._examples, self.has_leads = examples, has_leads
         self._forms: dict[tuple[str, str, str], Form] = {}
 
     def members(self, owner: str) -> list[str]:
@@ -170,7 +170,7 @@ class Walker:
         known, addition = self._forms[key], Addition([])
         shapes = known.fields or {}
         unknown = sorted(x for x in known.required if not shapes[x].is_known)
-        if unknown and not self._may_guess():
+        if unknown and not self.has_leads():
             return None
         form = replace(known, fields=shapes | {x: self._guess(trial, part, x) for x in unknown})
         try:

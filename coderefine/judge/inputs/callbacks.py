@@ -1,0 +1,40 @@
+"""Finds the callbacks that steps pass, and puts others in their place."""
+
+import ast
+from collections.abc import Iterator, Sequence
+
+from coderefine.judge.inputs.trials import Step
+from coderefine.wire.values import Value, tag_of
+
+_CALLABLE = ("callback", "lambda", "function", "mock")
+_COLLECTING = ("append", "add", "extend")  # `log.append` is a test's usual listener
+
+
+def _arguments(tree: ast.AST) -> Iterator[ast.expr]:
+    for call in (each for each in ast.walk(tree) if isinstance(each, ast.Call)):
+        if ast.unparse(call.func) != "noted":
+            yield from (*call.args, *(each.value for each in call.keywords))
+
+
+def given_by(step: Step, held: dict[str, Value]) -> Iterator[str]:
+    """The callbacks that it passes."""
+    for node in _arguments(ast.parse(step.text)) if "\n" not in step.text else ():
+        text = ast.unparse(node)
+        is_collecting = isinstance(node, ast.Attribute) and node.attr in _COLLECTING
+        if text.startswith("noted(") or is_collecting or tag_of(held.get(text)) in _CALLABLE:
+            yield text
+
+
+class _Passing(ast.NodeTransformer):
+    def __init__(self, tree: ast.AST, callback: str, name: str) -> None:
+        self._old = [each for each in _arguments(tree) if ast.unparse(each) == callback]
+        self._name = name
+
+    def visit(self, node: ast.AST) -> ast.AST:
+        return ast.Name(self._name) if node in self._old else self.generic_visit(node)
+
+
+def passing(steps: Sequence[Step], callback: str, name: str) -> list[Step]:
+    trees = (ast.parse(step.text) for step in steps)
+    texts = (ast.unparse(_Passing(tree, callback, name).visit(tree)) for tree in trees)
+    return [step._replace(text=text) for step, text in zip(steps, texts, strict=True)]
