@@ -8,7 +8,9 @@ import collections.abc as abc
 import contextlib
 import dataclasses
 import enum
+import functools
 import inspect
+import operator
 import os
 import sys
 import types
@@ -53,8 +55,10 @@ _TEXTS = {
     "datetime:datetime",
     "uuid:UUID",
 }
+_WHOLE = (*_SCALARS.values(), "text", "choice")
 _EMPTY = inspect.Parameter.empty
-_MAX_DEPTH = 8
+_MAX_DEPTH, _MAX_HEIRS = 8, 3
+_RANGES = (range(3), range(9, 1, -2))
 _INT, _STR = (Hint("int"),), (Hint("str"),)
 
 
@@ -72,6 +76,46 @@ def of_call(function: Any, parameters: list[inspect.Parameter], owner: Any, bind
 
 def _choice(values: Any) -> Hints:
     return (Hint("choice", values=Node("list", None, Encoder({}).all(values))),)
+
+
+def _flags(cls: Any) -> Hints:
+    """Combined too. These come first, since only the first few choices are sure to be tried."""
+    members = list(cls)
+    combined = (functools.reduce(operator.or_, x) for x in (members[:2], members) if x)
+    flags = dict.fromkeys([*members[:1], *combined, *members])
+    return (Hint("choice", values=Node("list", None, Encoder({}, recipe=True).all(flags))),)
+
+
+def _collections(origin: type, item: Hints) -> Hints:
+    tags = _COLLECTIONS[origin]
+    if origin in (abc.Collection, abc.Container) and item in (_INT, _STR):
+        tags += ("set",)
+    ranges = _choice(_RANGES) if origin is abc.Sequence and item == _INT else None
+    return (*(Hint(tag, item=item) for tag in tags), *(ranges or ()))
+
+
+def _defaulting(origin: type, value: Any) -> list[str]:
+    """Any mapping may be one that answers for a key which it lacks."""
+    maker = typing.get_origin(value) or value
+    is_made = origin in (abc.Mapping, abc.MutableMapping) and maker in (int, float, str, list, set)
+    return [f"defaultdict builtins:{maker.__name__}"] if is_made else []
+
+
+def _is_exact(hints: Hints) -> bool:
+    """Whether nothing is left for real calls to show."""
+
+    def is_exact(hint: Hint) -> bool:
+        if hint.fields is not None:
+            return all(_is_exact(each.hints) for each in hint.fields)
+        return hint.tag in _WHOLE or _is_exact(hint.item)
+
+    return hints is not None and all(map(is_exact, hints))
+
+
+def _is_public_source(cls: type) -> bool:
+    file = project.file_of(sys.modules.get(cls.__module__))
+    is_public = project.is_project_class(cls) and not names.is_private(cls.__name__)
+    return is_public and not project.is_test_file(file)
 
 
 def _annotations(value: Any) -> dict[str, Any]:
@@ -190,11 +234,12 @@ class _Reader(typing.NamedTuple):
         if origin in _SCALARS:
             return (Hint(_SCALARS[origin]),)
         if origin in _COLLECTIONS:
-            return tuple(Hint(tag, item=self.read(first)) for tag in _COLLECTIONS[origin])
+            return _collections(origin, self.read(first))
         if origin in _MAPPINGS:
             value = _INT if origin is collections.Counter else self.read(second)
             pair = Hint("pair", fields=(Field("0", self.read(first)), Field("1", value)))
-            return (Hint("dict", _MAPPINGS[origin], item=(pair,)),)
+            kinds = [_MAPPINGS[origin], *_defaulting(origin, second)]
+            return tuple(Hint("dict", kind, item=(pair,)) for kind in kinds)
         if origin is tuple:
             if not args or str(second) in ("Ellipsis", "..."):
                 return (Hint("tuple", item=self.read(first)),)
@@ -203,10 +248,19 @@ class _Reader(typing.NamedTuple):
         if origin.__name__ == "Callable":
             return self._of_callback(second)
         if origin is abc.Hashable:
-            return (*_INT, *_STR)
+            return (*_INT, *_STR, Hint("none"))
         if names.label(origin) == "numpy:ndarray":
             return (Hint("loose", "int64" if "int" in str(second) else "float64"),)
-        return self.of_class(origin)
+        return self._of_family(origin)
+
+    def _of_family(self, cls: type) -> Hints:
+        """With the project's subclasses; but not within an object, where they would multiply."""
+        is_outermost = not any(isinstance(each, type) for each in self.within)
+        is_own = is_outermost and project.is_project_class(cls)
+        every: list[type] = type.__subclasses__(cls) if is_own else []
+        heirs = sorted(filter(_is_public_source, every), key=names.label)[:_MAX_HEIRS]
+        known = [hints for hints in map(self.of_class, heirs) if _is_exact(hints)]
+        return tuple(x for hints in (self.of_class(cls), *known) for x in hints or ()) or None
 
     def _of_callback(self, answer: Any) -> Hints:
         if typing.get_origin(answer) in (abc.Awaitable, abc.Coroutine):
@@ -221,7 +275,7 @@ class _Reader(typing.NamedTuple):
         if name == "datetime:timedelta":
             return (Hint("new", name, fields=(Field("days", _INT), Field("seconds", _INT))),)
         if issubclass(cls, enum.Enum):
-            return _choice(cls)
+            return _choice(cls) if not issubclass(cls, enum.Flag) else _flags(cls)
         if not name or not project.is_project_module(home) or self.within.count(cls) > 1:
             return None
         inner = self.inside(cls)._replace(scope=_scope(home, cls))

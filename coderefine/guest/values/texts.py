@@ -51,6 +51,8 @@ _HOMES = {"decimal", "fractions", "uuid", "pathlib", "builtins", "datetime"}
 _BY_STR = {"Decimal", "Fraction", "UUID", "PosixPath", "PurePosixPath", "complex"}
 _MOMENTS = {"date", "datetime", "time"}
 _ZONES = ("+00:00", "+01:00", "-05:00", "+05:30")
+_DECIMAL_ENDS = ("", ".0", ".5", ".10", ".99", ".005", "E+2")  # the last, as `normalize` leaves it
+_WITH_SUMMER_TIME = "Europe/Berlin"
 _NUMBERS = (0, 1, 2, 3, 7, 10, 99, 100, 1234, -1, -20)
 
 
@@ -92,13 +94,15 @@ class Texts(Kind):
         return f"{maker}({text!r}){moved}"
 
     def vary(self, node: Node, random: Random) -> Node:
-        kind, (near, _) = short(node.detail), _text_and_zone(node)
+        kind, (near, zone) = short(node.detail), _text_and_zone(node)
         if kind == "Decimal":
             text = _another_decimal(near, random)
         elif kind == "Fraction":
             text = f"{random.choice(_NUMBERS)}/{random.randint(1, 12)}"
         elif kind in ("date", "datetime"):
             text = _another_moment(near, random, kind)
+            if text[-6:-5] in ("+", "-") and kind == "datetime" and random.random() < 0.3:
+                text += f"[{zone or _WITH_SUMMER_TIME}]"
         elif kind == "UUID":
             text = f"00000000-0000-0000-0000-{random.randint(0, 9):012}"
         else:
@@ -117,7 +121,7 @@ def _text_and_zone(node: Node) -> tuple[str, str]:
 def _another_decimal(near: str, random: Random) -> str:
     if re.fullmatch(r"-?\d+(\.\d+)?", near) and random.random() < 0.3:
         return near + ("0" if "." in near else ".0")  # equal, but it prints differently
-    return f"{random.choice(_NUMBERS)}{random.choice(('', '.0', '.5', '.10', '.99', '.005'))}"
+    return f"{random.choice(_NUMBERS)}{random.choice(_DECIMAL_ENDS)}"
 
 
 def _another_moment(near: str, random: Random, kind: str) -> str:

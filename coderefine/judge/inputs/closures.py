@@ -1,6 +1,6 @@
 """Uses a function that changed code made, as the users of a decorator do."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from coderefine.judge.inputs import recipes
 from coderefine.judge.inputs.callbacks import given_by, passing
@@ -12,7 +12,7 @@ from coderefine.wire.values import Value, tag_of
 
 MAX_CLOSURES = 3
 # Calls that a careless cache key takes for one another.
-_SIGNATURES = ("{0}", "a={0}", "b={0}", "{0}, {0}", "{0}, a={0}", "{0}, b={0}", "'a', {0}")
+_SIGNATURES = (("{0}", "a={0}", "b={0}"), ("{0}, {0}", "{0}, a={0}", "{0}, b={0}"))
 
 
 def is_closure(view: Value) -> bool:
@@ -27,7 +27,7 @@ def uses_of_closures(trial: Trial, seen: Seen) -> Iterator[Trial]:
         for callback in list(given_by(trial.steps[at], held))[:1]:
             yield from _beside_another(trial, at, name, callback)
         if not held[name].detail:
-            yield _with_each_signature(trial, name)
+            yield from (_called_with(trial, name, each) for each in _SIGNATURES)
 
 
 def _beside_another(trial: Trial, at: int, name: str, callback: str) -> Iterator[Trial]:
@@ -39,9 +39,9 @@ def _beside_another(trial: Trial, at: int, name: str, callback: str) -> Iterator
     yield from (replaced(twins, second, Addition(making)), twins)
 
 
-def _with_each_signature(trial: Trial, name: str) -> Trial:
+def _called_with(trial: Trial, name: str, signatures: Sequence[str]) -> Trial:
     value = next((x for x in recipes.scalars_in(trial.data) if type(x) in (int, str)), 1)
-    for signature in _SIGNATURES:
+    for signature in signatures:
         text = f"{trial.fresh('answer')} = {name}({signature.format(repr(value))})"
         trial = appended(trial, Addition([Step(text, Role.GUESSED)]))
     return trial

@@ -22,6 +22,7 @@ class Constants:
     floats: list[float] = field(default_factory=list)
     strings: list[str] = field(default_factory=list)
     mentions_nan: bool = False
+    mentions_closeness: bool = False
     attributes: set[str] = field(default_factory=set)  # that the code reads
     patterns: list[str] = field(default_factory=list)  # regular expressions
     texts: list[str] = field(default_factory=list)  # worth trying whole: their matches, and leads
@@ -53,6 +54,7 @@ def constants_of(targets: Iterable[Target], loose: Iterable[ast.AST] = ()) -> Co
     found.attributes = {each.attr for each in nodes if isinstance(each, ast.Attribute)}
     words = {*strings, *found.attributes, *(x.id for x in nodes if isinstance(x, ast.Name))}
     found.mentions_nan = any(re.fullmatch(r"(is|-)?(nan|inf|finite|na)", word) for word in words)
+    found.mentions_closeness = not words.isdisjoint(("isclose", "allclose"))
     found.patterns = list(dict.fromkeys(_patterns(nodes)))[:MAX_PATTERNS]
     handled = (x.type for x in nodes if isinstance(x, ast.ExceptHandler) and x.type)
     found.caught = sorted(_FAULTS.intersection(map(ast.unparse, chain(*map(_listed, handled)))))

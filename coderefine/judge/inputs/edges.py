@@ -28,7 +28,7 @@ _LOOKALIKES = {
     "[0-9]": ("²", "٣"),
     "[a-z]": ("ß", "İ"),
 }
-_SPECIAL, _MAX_TEXTS = ("[a]", "%"), 8
+_SPECIAL, _MAX_TEXTS, _MAX_ESCAPES = ("[a]", "%"), 8, 16
 _LONGEST = 5000  # characters
 
 
@@ -110,6 +110,7 @@ def _plain(value: Value, form: Form, shape: Shape, constants: Constants) -> Iter
         yield from filter(shape.allows, _numbers(form.tag, shape, constants))
     elif form.tag == "str":
         yield from (*_TEXTS, *constants.strings[-8:], *constants.texts[:8])
+        yield from _escaped_twice(constants)
         yield from (
             (value + "\n", f" {value} ", value.swapcase(), f"{value}Σ.{value}é") if value else ()
         )
@@ -122,6 +123,13 @@ def _plain(value: Value, form: Form, shape: Shape, constants: Constants) -> Iter
         )
     if form.tag in constants.converted and value is not None:
         yield from (Node("subclass", how, [value]) for how in ("enum", "class"))
+
+
+def _escaped_twice(constants: Constants) -> Iterator[str]:
+    """Such as `&amp;lt;`, in which replacing one escape makes another."""
+    escapes = [x for x in constants.strings if len(x) > 1 and re.match(r"[^\w\s]\S+$", x)]
+    pairs = ((x, y) for x, y in product(escapes, repeat=2) if x[:1] == y[:1])
+    return (first + second[1:] for first, second in islice(pairs, _MAX_ESCAPES))
 
 
 def _numbers(tag: str, shape: Shape, constants: Constants) -> Iterator[float]:

@@ -77,6 +77,8 @@ class Scalars:
             return (
                 pick((math.nan, math.inf, -math.inf)) if special and roll < 0.4 else pick(_FLOATS)
             )
+        if near and self.constants.mentions_closeness and roll < 0.2:
+            return math.nextafter(near, 0)
         if near is not None and math.isfinite(near) and roll < 0.5:
             return pick((near + 0.1, near + 1, near * 2, near / 3, -near, float(round(near))))
         if self.constants.floats and roll > 0.85:

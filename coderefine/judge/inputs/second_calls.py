@@ -20,6 +20,7 @@ from coderefine.wire.values import tag_of
 
 DRAWS, MAX_CALLBACKS = 4, 2
 _CALL = re.compile(r"(\w+) = (await )?([\w.]+\(.*\))")
+_PROTOCOL = re.compile(r"= next\(|\.__a?(enter|exit)__\(")  # these have an order of their own
 _ONCE_WITHIN = """\
 def {name}(*args, **kwargs):
     if not {inside}:
@@ -42,7 +43,7 @@ class SecondCalls:
     def of(self, trial: Trial, seen: Seen, at: int, *, has_leads: bool) -> Iterator[Trial]:
         """`at` is a step that ran changed code."""
         found = _CALL.fullmatch(trial.steps[at].text)
-        if not found or seen.moments[at].raised:
+        if not found or seen.moments[at].raised or _PROTOCOL.search(found.group()):
             return
         variable, awaiting, text = found.groups()
         call = _Call(at, variable, bool(awaiting), text)

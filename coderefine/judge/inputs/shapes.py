@@ -315,7 +315,8 @@ def _allows(hint: Hint, recipe: Value) -> bool:
         return False
     if tag == "tuple":
         return len(hint.fields or ()) == len(recipe.children)
-    return tag not in _BY_DETAIL or hint.detail == recipe.detail
+    is_any_mapping = str(hint.detail).startswith("defaultdict")  # any dict shows what it would hold
+    return tag not in _BY_DETAIL or hint.detail == recipe.detail or is_any_mapping
 
 
 def _is_record(samples: list[Node], place: _Place) -> bool:
