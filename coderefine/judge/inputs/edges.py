@@ -7,6 +7,7 @@ from itertools import islice, product
 
 from coderefine.guest.values.callbacks import FAILS
 from coderefine.judge.inputs.constants import Constants
+from coderefine.judge.inputs.formats import respellings
 from coderefine.judge.inputs.recipes import (
     COLLECTIONS,
     fields_of,
@@ -55,7 +56,8 @@ def emptied(data: Node, form: Form) -> Iterator[Node]:
 
 
 def lookalikes(data: Node, form: Form) -> Iterator[Node]:
-    """Each in place of an ordinary character: throughout the longest text, and once in all."""
+    """Each in place of an ordinary character: throughout the longest text, and once in all.
+    Then other spellings of the formats that the texts seem to have."""
     texts = [each for each in open_parts(data) if type(each) is str and len(each) < _LONGEST]
     for pattern, others in _LOOKALIKES.items():
         holders = [each for each in texts if re.search(pattern, each)]
@@ -64,6 +66,9 @@ def lookalikes(data: Node, form: Form) -> Iterator[Node]:
             throughout = {longest: re.sub(pattern, other, longest)}
             ways = [throughout, {each: _once(pattern, other, each) for each in holders}]
             yield from filter(Shape([form]).holds, (_with_texts(data, each) for each in ways))
+    for text in islice(dict.fromkeys(texts), _MAX_TEXTS):
+        respelled = (_with_texts(data, {text: each}) for each in respellings(text))
+        yield from filter(Shape([form]).holds, respelled)
     # Text must stay text, though it now goes into a pattern.
     for text, special in product(islice(dict.fromkeys(texts), _MAX_TEXTS), _SPECIAL):
         marked = {text: text[: len(text) // 2] + special + text[len(text) // 2 :]}

@@ -89,8 +89,11 @@ class Rewriter:
     def _in_a_loop(self, trial: Trial, seen: Seen, at: int) -> Trial | None:
         """One step many times over, with other keys: tables grow, and entries collide."""
         step, data = trial.steps[at], trial.data.fields
-        keys = sorted(x for x in step.names & data.keys() if tag_of(data[x]) in ("int", "str"))
-        if not keys or "\n" in step.text:
+        # If only the making of its argument takes data, that is looped too: objects come and go.
+        making = [] if step.names & data.keys() else trial.steps[: earliest(trial, at)][-1:]
+        used = step.names.union(*(each.names for each in making))
+        keys = sorted(x for x in used & data.keys() if tag_of(data[x]) in ("int", "str"))
+        if not keys or any("\n" in each.text for each in (*making, step)):
             return None
         key, many, each = self._random.choice(keys), trial.fresh("many"), trial.fresh("_each")
         stride, count = self._random.choice((1, 1, 3, 8, 16)), self._random.choice((3, 6, 13, 40))
@@ -101,9 +104,8 @@ class Rewriter:
         values = Node("list", None, [f"{data[key]}{x}" for x in numbers] if is_text else numbers)
         if type(data[key]) is str and not is_text and not self._takes_numbers(trial):
             return None
-        text = (
-            f"for {each} in {many}:\n    {self._chained(renamed(step.text, {key: each}), seen, at)}"
-        )
+        *body, last = (renamed(x.text, {key: each}) for x in (*making, step))
+        text = "\n    ".join([f"for {each} in {many}:", *body, self._chained(last, seen, at)])
         shape = Learner(self._mutator.constants, edits.bound_for(values)).shape([values])
         return inserted(
             trial, at + 1, Addition([Step(text, Role.ADDED)], {many: values}, {many: shape})

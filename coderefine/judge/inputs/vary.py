@@ -23,6 +23,7 @@ from coderefine.judge.inputs.walk import Addition, Example, Walker, assigned_by,
 from coderefine.wire.values import Node
 
 MAX_STEPS, MAX_REPEATED = 160, 4
+MAX_PLANNED_EDITS = 24
 
 
 class Varier:
@@ -67,6 +68,7 @@ class Varier:
     def interruptions(self, trial: Trial, seen: Seen) -> Iterator[Trial]:
         """Uses that need several things at once, and so are planned."""
         yield from uses_of_closures(trial, seen)
+        yield from islice(self._after_planned_edits(trial, seen), MAX_PLANNED_EDITS)
         yield from filled_blocks(trial, seen, self._walker)
         for at in dict.fromkeys([*seen.touched[:1], *seen.touched[-1:]]):
             yield from self._interrupter.interruptions(trial, seen, at)
@@ -103,6 +105,25 @@ class Varier:
         name = trial.fresh("edited")
         steps = [Step(edit.text.replace(edits.NEW, name), role)]
         return Addition(steps, {name: edit.value}, {name: edit.shape or Shape()})
+
+    def _after_planned_edits(self, trial: Trial, seen: Seen) -> Iterator[Trial]:
+        """Only where the patch keeps new state, which is what could go stale."""
+        if not (self._walker.has_leads() and seen.is_whole):
+            return
+
+        def again(start: Trial, edit: Edit) -> Trial:
+            edited = appended(start, self._addition(start, edit, Role.EDIT_ARGUMENT))
+            for at in seen.touched[-MAX_REPEATED:]:
+                edited = appended(edited, repeated(edited, at))
+            return edited
+
+        for name, value in trial.data.fields.items():
+            if filling := edits.filling(name, value):
+                yield again(trial.varied(None, {name: value.with_children([])}), filling)
+        parts = [x for x in seen.parts(len(trial.steps)) if not x.place.startswith("seen")]
+        for part in parts:
+            planned = edits.planned(part, parts, trial.data, self._mutator)
+            yield from (again(trial, each) for each in planned)
 
     def _after_spoiling(self, trial: Trial, seen: Seen, at: int) -> Trial | None:
         held, made = seen.variables(len(trial.steps)), assigned_by(trial.steps[at].text)

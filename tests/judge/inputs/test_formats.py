@@ -1,0 +1,43 @@
+import csv
+import json
+
+import pytest
+
+from coderefine.judge.inputs.formats import respellings
+
+
+@pytest.mark.parametrize(
+    ("text", "other"),
+    [
+        ("due 2021-07-04", "due 2024-02-29"),
+        ("12.75", "-0.50"),
+        ("docs/a.txt", "docs/../a.txt"),
+        ("https://example.org/a", "https://[::1]/a"),
+        ("a%20b", "a%C3%A9b"),
+        ("f(x)", "f(a(b(x)))"),
+    ],
+)
+def test_a_format_is_spelled_another_way(text, other):
+    assert other in respellings(text)
+
+
+def test_a_row_keeps_its_fields():
+    rows = list(csv.reader(respellings("nut,brass,4")))
+    assert rows == [["nut", "a,b", "4"], ["nut", 'a"b', "4"]]
+
+
+def test_json_means_the_same_without_the_word():
+    (other,) = respellings('{"part": "nut"}')
+    assert "nut" not in other and json.loads(other) == {"part": "nut"}
+
+
+def test_plain_words_and_versions_have_none():
+    assert not [*respellings("two words, then more"), *respellings("1.2.3")]
+
+
+def test_the_judge_tries_them(court):
+    module = "import datetime\ndef f(day):\n    return datetime.date.fromisoformat(day).year\n"
+    judge = court(module, call=("f('2021-07-14')",))
+    wrong = "def f(day):\n    return datetime.date.fromisoformat(day).replace(year=1).day and "
+    verdict = judge.judge(wrong + "datetime.date.fromisoformat(day).year")
+    assert verdict.counterexample.call == "f('2024-02-29')"
