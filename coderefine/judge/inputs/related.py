@@ -17,7 +17,7 @@ from coderefine.wire.values import REF, Node, Value, nodes_in, tag_of
 DEPTH = 1500  # past Python's recursion limit
 _SHARED = -1  # a label that no other part has
 _MAX_SEPARATORS, _MAX_CROWDED, _CROWD = 4, 2, 16
-_MAX_COUNT, _MAX_PLACES = 40, 3
+_MAX_COUNT, _MAX_PLACES, _MAX_PAIRS = 40, 3, 6
 _PLAIN_COLLECTIONS = ("list", "tuple", "dict")
 _PLAIN = (*_PLAIN_COLLECTIONS, "pair", "call", "data", "new")
 
@@ -25,6 +25,7 @@ _PLAIN = (*_PLAIN_COLLECTIONS, "pair", "call", "data", "new")
 def related_records(data: Node, form: Form, constants: Constants) -> Iterator[Node]:
     yield from aliased(data, form)
     yield from _crossed(data, form)
+    yield from filter(Shape([form]).holds, _false_starts(data))
     for old in (each for each in open_parts(data) if tag_of(each) == "list" and each.children):
         for twins in colliding(next(iter(old.children)), constants):
             yield _replaced(data, old, old.with_children(twins))
@@ -65,6 +66,31 @@ def aliased(data: Node, form: Form) -> Iterator[Node]:
             if type(value) is Node:
                 shared = {first: value.with_label(_SHARED), second: Node(REF, _SHARED)}
                 yield with_fields(data, fields | shared)
+
+
+def _false_starts(data: Node) -> Iterator[Node]:
+    """One text or list occurs in another, but only inside a match that has begun and will fail."""
+    given = {
+        name: list(dict.fromkeys(items))
+        for name, value in data.fields.items()
+        if (items := value if type(value) is str else _plain_items(value))
+    }
+    for whole, part in islice(permutations(given, 2), _MAX_PAIRS):
+        old = [data.fields[whole], data.fields[part]]
+        if len(set(map(tag_of, old))) > 1 or len(given[whole]) < 2:
+            continue
+        first, second, *_ = given[whole]
+        runs = ([first] * count + [second] for count in (3, 2))
+        new = (
+            "".join(x) if type(y) is str else y.with_children(x)
+            for x, y in zip(runs, old, strict=True)
+        )
+        yield with_fields(data, data.fields | dict(zip((whole, part), new, strict=True)))
+
+
+def _plain_items(value: Value) -> list[Value]:
+    items = value.children if tag_of(value) in ("list", "tuple") else ()
+    return [each for each in items if type(each) is not Node]
 
 
 def _is_unshared(value: Value) -> bool:

@@ -54,3 +54,16 @@ def test_a_day_may_have_23_hours(court):
 def test_a_subclass_without_hints_makes_nothing_a_guess(court):
     judge = court(MODULE.format("post: Post", "post.grams + post.grams"))
     assert judge.judge("def f(post):\n    return 2 * post.grams").name == "same"
+
+
+def test_a_search_that_never_steps_back(court):
+    wrong = """\
+        def f(text, word):
+            matched = 0
+            for letter in text:
+                if matched < len(word):
+                    matched = matched + 1 if letter == word[matched] else int(letter == word[0])
+            return matched == len(word)
+    """
+    judge = court("def f(text: str, word: str):\n    return word in text\n")
+    assert judge.judge(wrong).name == "differs"
