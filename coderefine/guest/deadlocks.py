@@ -11,12 +11,13 @@ import select
 import signal
 import socket
 import threading
+import weakref
 from typing import Any
 
 from .effects.effect import notes, when_imported
 
 _GRACE = 0.05  # seconds, for a thread that Python does not know of
-_listening: set[object] = set()  # addresses at which only this process could answer
+_listening: weakref.WeakSet[Any] = weakref.WeakSet()  # sockets that no other process holds
 
 
 def watch() -> None:
@@ -45,7 +46,7 @@ def _watch_sockets() -> None:
 
     def listening(server: Any, *backlog: int) -> None:
         listen(server, *backlog)
-        _listening.add(server.getsockname())
+        _listening.add(server)
 
     def receiving(client: Any, *args: Any, **kwargs: Any) -> Any:
         if _listening and _is_alone() and _waits_for_itself(client):
@@ -58,7 +59,8 @@ def _watch_sockets() -> None:
 
 def _waits_for_itself(client: Any) -> bool:
     try:
-        is_own = client.gettimeout() is None and client.getpeername() in _listening
+        addresses = (each.getsockname() for each in _listening if each.fileno() >= 0)
+        is_own = client.gettimeout() is None and client.getpeername() in addresses
         return is_own and not any(select.select([client], [], [], _GRACE))
     except (OSError, ValueError):  # then receiving says what is wrong
         return False

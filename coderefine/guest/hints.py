@@ -19,7 +19,7 @@ from typing import Any, Optional
 
 from ..wire import messages
 from ..wire.messages import Field, Hint
-from ..wire.values import SCALAR_TAGS, Node
+from ..wire.values import SCALAR_TAGS, Node, record
 from . import names, project
 from .encoder import Encoder
 from .values.callbacks import ASYNC
@@ -55,7 +55,7 @@ _TEXTS = {
     "datetime:datetime",
     "uuid:UUID",
 }
-_WHOLE = (*_SCALARS.values(), "text", "choice")
+_WITHOUT_PARTS = (*_SCALARS.values(), "text")
 _EMPTY = inspect.Parameter.empty
 _MAX_DEPTH, _MAX_HEIRS = 8, 3
 _RANGES = (range(3), range(9, 1, -2))
@@ -78,12 +78,13 @@ def _choice(values: Any) -> Hints:
     return (Hint("choice", values=Node("list", None, Encoder({}).all(values))),)
 
 
-def _flags(cls: Any) -> Hints:
-    """Combined too. These come first, since only the first few choices are sure to be tried."""
+def _flags(cls: Any, name: str) -> Hints:
+    """Combinations stand near the front, since only the first few choices are sure to be tried."""
     members = list(cls)
-    combined = (functools.reduce(operator.or_, x) for x in (members[:2], members) if x)
-    flags = dict.fromkeys([*members[:1], *combined, *members])
-    return (Hint("choice", values=Node("list", None, Encoder({}, recipe=True).all(flags))),)
+    first, *rest = Encoder({}).all(members)
+    combined = {functools.reduce(operator.or_, x).value for x in (members[:2], members)}
+    made = [record("new", name, {"value": each}) for each in sorted(combined)]
+    return (Hint("choice", values=Node("list", None, [first, *made, *rest])),)
 
 
 def _collections(origin: type, item: Hints) -> Hints:
@@ -107,7 +108,9 @@ def _is_exact(hints: Hints) -> bool:
     def is_exact(hint: Hint) -> bool:
         if hint.fields is not None:
             return all(_is_exact(each.hints) for each in hint.fields)
-        return hint.tag in _WHOLE or _is_exact(hint.item)
+        if hint.values is not None:
+            return bool(hint.values.children)
+        return hint.tag in _WITHOUT_PARTS or _is_exact(hint.item)
 
     return hints is not None and all(map(is_exact, hints))
 
@@ -275,7 +278,8 @@ class _Reader(typing.NamedTuple):
         if name == "datetime:timedelta":
             return (Hint("new", name, fields=(Field("days", _INT), Field("seconds", _INT))),)
         if issubclass(cls, enum.Enum):
-            return _choice(cls) if not issubclass(cls, enum.Flag) else _flags(cls)
+            may_combine = issubclass(cls, enum.Flag) and len(cls) > 1
+            return _flags(cls, name) if name and may_combine else _choice(cls)
         if not name or not project.is_project_module(home) or self.within.count(cls) > 1:
             return None
         inner = self.inside(cls)._replace(scope=_scope(home, cls))

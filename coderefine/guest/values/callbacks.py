@@ -21,6 +21,7 @@ FAULT = "RuntimeError('a fault')"
 ASYNC, FAILS = "async", "fails"
 _CALL = "mock call"
 _DATA = (int, float, str, bytes, bool, type(None), list, tuple, dict)
+# `args` and `_` are the parameters of the lambda that it stands in.
 _CHOICE = "0 if ' at 0x' in repr(args) else {}(repr((*args, *_)).encode()) % {}"
 
 

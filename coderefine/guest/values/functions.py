@@ -50,8 +50,6 @@ class Functions(Kind):
             return Node("name", name)
         if encoder.is_recipe and cls is types.FunctionType and (text := _lambda_source(value)):
             return Node("lambda", text)
-        if encoder.is_recipe and issubclass(cls, enum.Flag) and (name := names.name_of(cls)):
-            return encoder.fields("new", name, {"value": value.value})
         encoder.only_seen()
         if cls in _HOLDERS:
             return encoder.fields("function", None, {x: getattr(value, x) for x in _HOLDERS[cls]})

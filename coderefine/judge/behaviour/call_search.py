@@ -134,7 +134,7 @@ class CallSearch:
             base = replace(trial, seconds=max(self.caller.budget, 4 * seen.seconds))
             if not trials or seen.seconds < QUICK:
                 trials += self._varier.histories(base, seen, some)
-                trials += self._varier.interruptions(base, seen)
+                trials += self._varier.planned(base, seen)
                 twins = map(self._trials, related.colliding(trial.data, self._constants))
                 trials += (chained(each, ["instance"]) for each in twins if each)
         self.check(trials)

@@ -181,7 +181,7 @@ class Comparison:
         self, trial: Trial, patched: Sequence[Moment], every: Iterable[Difference]
     ) -> list[Difference]:
         found: list[Difference] = []
-        for each in _at_the_root(trial, every):
+        for each in _without_aftermath(trial, every):
             if _looks_sooner(trial, each, patched[each.moment]):
                 break
             self.is_inexact |= each.waiver is not None
@@ -325,12 +325,14 @@ def _places(found: Found) -> list[object]:
     return [(x.moment, x.fact, x.quality) for x in found.differences]
 
 
-def _at_the_root(trial: Trial, every: Iterable[Difference]) -> Iterable[Difference]:
-    """Where our callback calls the project, all else follows from a call to it that was spared."""
+def _without_aftermath(trial: Trial, every: Iterable[Difference]) -> Iterable[Difference]:
+    """Where our callback calls the project, what differs after a spared call to it is dropped."""
     if not any(step.role is Role.REENTERING for step in trial.steps):
         return every
     found = list(every)
-    return [each for each in found if each.waiver and each.fact.kind == Callbacks.kind] or found
+    spared = [each for each in found if each.waiver and each.fact.kind == Callbacks.kind]
+    since = min((each.moment for each in spared), default=math.inf)
+    return [each for each in found if each.moment < since] + spared
 
 
 def _looks_sooner(trial: Trial, difference: Difference, patched: Moment) -> bool:
@@ -339,8 +341,9 @@ def _looks_sooner(trial: Trial, difference: Difference, patched: Moment) -> bool
         step.role in EDITS and step.role is not Role.EDIT_RESULT
         for step in trial.steps[: difference.moment]
     )
-    raised = patched.raised if difference.quality is Quality.OUTCOME else None
     is_guessed = any(step.role is Role.GUESSED for step in trial.steps[: difference.moment + 1])
+    is_another_error = is_guessed and difference.fact.kind == compare.RAISED
+    raised = patched.raised if difference.quality is Quality.OUTCOME or is_another_error else None
     excused = ("KeyError", "IndexError") * is_edited + ("TypeError", "AttributeError") * is_guessed
     return bool(raised and raised.name in excused and not raised.on_purpose)
 

@@ -90,7 +90,7 @@ class ScenarioSearch:
 
     def interrupted(self, deadline: float) -> None:
         seeds = [(each, each.seed) for each in self._families[:OPENERS]]
-        work = [(x, self._varier.interruptions(seed, self._oracle[seed])) for x, seed in seeds]
+        work = [(x, self._varier.planned(seed, self._oracle[seed])) for x, seed in seeds]
         self._open(work, deadline)
 
     def in_documents(self, words: Sequence[str], deadline: float) -> None:

@@ -25,18 +25,24 @@ def uses_of_closures(trial: Trial, seen: Seen) -> Iterator[Trial]:
     made = ((at, x) for at in seen.touched for x in sorted(assigned_by(trial.steps[at].text)))
     for at, name in [(at, x) for at, x in made if is_closure(held.get(x))][:MAX_CLOSURES]:
         for callback in list(given_by(trial.steps[at], held))[:1]:
-            yield from _beside_another(trial, at, name, callback)
+            yield from _beside_another(trial, at, name, callback, held)
         if not held[name].detail:
             yield from (_called_with(trial, name, each) for each in _SIGNATURES)
 
 
-def _beside_another(trial: Trial, at: int, name: str, callback: str) -> Iterator[Trial]:
+def _beside_another(
+    trial: Trial, at: int, name: str, callback: str, held: dict[str, Value]
+) -> Iterator[Trial]:
     """A second function is wrapped in the same way, and is called as the first is."""
     twins = with_twin(trial, name)
     second = twins.steps.index(trial.steps[at]) + 1
     doubled = f"lambda *args, **kwargs: 2 * ({callback})(*args, **kwargs)"
     making = passing([twins.steps[second]], callback, doubled)
-    yield from (replaced(twins, second, Addition(making)), twins)
+    uses = (step for step in trial.steps[at + 1 :] if name in step.names)
+    answers = (held.get(each) for step in uses for each in assigned_by(step.text))
+    if all(type(each) in (int, float, str) for each in answers):  # doubling keeps their type
+        yield replaced(twins, second, Addition(making))
+    yield twins
 
 
 def _called_with(trial: Trial, name: str, signatures: Sequence[str]) -> Trial:

@@ -105,7 +105,8 @@ def _of_attributes(part: Part, others: Sequence[Part], mutator: Mutator) -> Iter
             if recipes.is_plain(other):
                 yield Edit(f"{place} = {NEW}", other, Learner(mutator.constants).shape([other]))
         if tag_of(value) == "object" and (edit := edit_of(Part(place, value), mutator)):
-            yield edit._replace(text=f"import copy; {place} = copy.copy({place}); {edit.text}")
+            copying = f"import copy as _copy; {place} = _copy.copy({place})"
+            yield edit._replace(text=f"{copying}; {edit.text}")
 
 
 _REMOVALS = {

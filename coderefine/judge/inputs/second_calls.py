@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from coderefine.guest.values import iterators
 from coderefine.judge.inputs import recipes
 from coderefine.judge.inputs.callbacks import given_by, passing
 from coderefine.judge.inputs.calls import Caller
@@ -21,6 +22,7 @@ from coderefine.wire.values import tag_of
 DRAWS, MAX_CALLBACKS = 4, 2
 _CALL = re.compile(r"(\w+) = (await )?([\w.]+\(.*\))")
 _PROTOCOL = re.compile(r"= next\(|\.__a?(enter|exit)__\(")  # these have an order of their own
+_USED_UP = ("feed", iterators.LAZY, iterators.ASYNC_LAZY)  # two calls cannot share one
 _ONCE_WITHIN = """\
 def {name}(*args, **kwargs):
     if not {inside}:
@@ -47,6 +49,9 @@ class SecondCalls:
             return
         variable, awaiting, text = found.groups()
         call = _Call(at, variable, bool(awaiting), text)
+        given = (x for name, x in seen.variables(at + 1).items() if name in names_in(text))
+        if any(tag_of(each) in _USED_UP for each in given):
+            return
         # How two tasks take turns is left to chance, so they are risked only for new state.
         if call.is_awaited and has_leads:
             yield from self._gathered(trial, call)

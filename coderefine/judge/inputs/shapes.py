@@ -238,8 +238,8 @@ class Learner:
 
     def _is_row(self, hint: Hint, samples: list[Value], place: _Place) -> bool:
         """Whether its keys are field names, which stay, or data, which varies."""
-        hints = _value_hints(hint) or ()
-        if not samples or (len(hints) == 1 and not any(each.tag in _VAGUE for each in hints)):
+        tags = {each.tag for each in _value_hints(hint) or ()}
+        if not samples or (len(tags) == 1 and tags.isdisjoint(_VAGUE)):
             return False
         rows = [fields_of(each) for each in samples]
         if any(len(row) != len(each.children) for row, each in zip(rows, samples, strict=True)):

@@ -65,7 +65,7 @@ class Varier:
             if trial.source.is_scenario:
                 yield inserted(trial, at, Addition([Step(text, Role.EDIT_WORLD)]))
 
-    def interruptions(self, trial: Trial, seen: Seen) -> Iterator[Trial]:
+    def planned(self, trial: Trial, seen: Seen) -> Iterator[Trial]:
         """Uses that need several things at once, and so are planned."""
         yield from uses_of_closures(trial, seen)
         yield from islice(self._after_planned_edits(trial, seen), MAX_PLANNED_EDITS)

@@ -1,5 +1,6 @@
 """The file given with `--from` proposes: a candidate for one function, or a diff for a climb."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from coderefine.source.files import SourceFile
 from coderefine.source.parts import Files
 from coderefine.source.target import Target
 
+_BY_GIT = re.compile(rb"diff --git |From [0-9a-f]{40}")  # as `diff` or `format-patch` begins
+
 
 def offer(target: Target, path: str) -> Offer:
     return Offer(f"file:{path}", unfenced(target, _read(path).text))
@@ -24,8 +27,8 @@ class FileProposer:
 
     def __init__(self, path: str, root: Path) -> None:
         self._author, self._root, self._file = f"file:{path}", root, _read(path)
-        self._is_gits = self._file.data.startswith((b"diff --git ", b"From "))
-        if not (self._is_gits or answers.read(self._file.text).edits):
+        self._is_by_git = bool(_BY_GIT.match(self._file.data))
+        if not (self._is_by_git or answers.read(self._file.text).edits):
             raise CoderefineError(f"{path} holds no diff; give --from what `git diff` prints.")
 
     def propose(self, task: Task) -> Iterator[Proposal]:
@@ -37,7 +40,7 @@ class FileProposer:
             yield Proposal(self._author, task.tree.changes(files), reason)
 
     def _applied(self, task: Task) -> tuple[Files, str]:
-        if self._is_gits:
+        if self._is_by_git:
             _, after = diffs.applied(self._root, self._file.data)
             return after, ""
         answer = answers.read(self._file.text)

@@ -14,6 +14,7 @@ class Parcel(Post):
     signed: bool
 class Odd(Post):
     def __init__(self, unhinted): ...
+class Memberless(Post, enum.Enum): ...
 def f({}):
     return {}
 """
@@ -51,7 +52,7 @@ def test_a_day_may_have_23_hours(court):
     assert judge.judge("def f(start):\n    return start.utcoffset()").name == "differs"
 
 
-def test_a_subclass_without_hints_makes_nothing_a_guess(court):
+def test_a_subclass_that_cannot_be_made_is_left_out(court):
     judge = court(MODULE.format("post: Post", "post.grams + post.grams"))
     assert judge.judge("def f(post):\n    return 2 * post.grams").name == "same"
 

@@ -79,9 +79,10 @@ def test_it_is_tried(judged, name):
 
 
 def test_an_iterator_may_replace_a_generator_that_ignores_what_it_is_sent(judged):
-    module = "def f(n: bool):\n    return (str(each) for each in range(5))\n"
-    patched = "def f(n: bool):\n    return map(str, range(5))\n"
-    assert judged({"m.py": module}, {"m.py": patched}).name == "same"
+    module = "def f(xs: list[int]):\n    return (str(each) for each in xs[:3])\n"
+    patched = "def f(xs: list[int]):\n    return map(str, xs[:3])\n"
+    test = "from m import f\ndef test():\n    assert list(f([1])) == ['1']\n"
+    assert judged({"m.py": module, "test_m.py": test}, {"m.py": patched}).name == "same"
 
 
 def test_a_waiver_covers_what_a_spared_callback_would_have_called(judged):
