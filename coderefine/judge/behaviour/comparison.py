@@ -198,6 +198,10 @@ class Comparison:
         running = self._start([trial], PATIENT, alone=True)
         ((original,),) = self.oracle.again([trial])
         (patched,) = running.results()
+        if original and original.steps != self.oracle[trial].steps:
+            # An earlier input's leavings cut its first run short, and the patch went no further.
+            self.oracle.note(trial, original.observation)
+            (patched,) = self._run([trial], PATIENT, alone=True)
         if not original or patched.stopped not in ("", observation.UNBUILT):
             return None
         found, _ = self._compared(trial, original, patched)
