@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from coderefine.judge.inputs.trials import Step
 from coderefine.wire.values import Value, tag_of
 
+MAX_CALLBACKS = 2  # of one input, that are made to call back
 _CALLABLE = ("callback", "lambda", "function", "mock")
 _COLLECTING = ("append", "add", "extend")  # `log.append` is a test's usual listener
 
@@ -16,8 +17,12 @@ def _arguments(tree: ast.AST) -> Iterator[ast.expr]:
             yield from (*call.args, *(each.value for each in call.keywords))
 
 
-def given_by(step: Step, held: dict[str, Value]) -> Iterator[str]:
-    """The callbacks that it passes."""
+def given_by(steps: Sequence[Step], held: dict[str, Value]) -> list[str]:
+    """The callbacks that they pass, each once."""
+    return list(dict.fromkeys(x for step in steps for x in _given(step, held)))
+
+
+def _given(step: Step, held: dict[str, Value]) -> Iterator[str]:
     for node in _arguments(ast.parse(step.text)) if "\n" not in step.text else ():
         text = ast.unparse(node)
         is_collecting = isinstance(node, ast.Attribute) and node.attr in _COLLECTING

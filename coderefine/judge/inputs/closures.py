@@ -24,7 +24,7 @@ def uses_of_closures(trial: Trial, seen: Seen) -> Iterator[Trial]:
     held = seen.variables(len(trial.steps))
     made = ((at, x) for at in seen.touched for x in sorted(assigned_by(trial.steps[at].text)))
     for at, name in [(at, x) for at, x in made if is_closure(held.get(x))][:MAX_CLOSURES]:
-        for callback in list(given_by(trial.steps[at], held))[:1]:
+        for callback in given_by([trial.steps[at]], held)[:1]:
             yield from _beside_another(trial, at, name, callback, held)
         if not held[name].detail:
             yield from (_called_with(trial, name, each) for each in _SIGNATURES)

@@ -9,7 +9,7 @@ from itertools import islice
 
 from coderefine.guest.values import iterators
 from coderefine.judge.inputs import recipes
-from coderefine.judge.inputs.callbacks import given_by, passing
+from coderefine.judge.inputs.callbacks import MAX_CALLBACKS, given_by, passing
 from coderefine.judge.inputs.keywords import Keywords, with_keywords
 from coderefine.judge.inputs.shrink import without_a_keyword
 from coderefine.judge.inputs.steps import appended, inserted, repeated
@@ -18,7 +18,7 @@ from coderefine.judge.inputs.views import Part, Seen
 from coderefine.judge.inputs.walk import Addition, Walker, assigned_by
 from coderefine.wire.values import tag_of
 
-MAX_MEMBERS, MAX_CALLBACKS, MAX_INNER, MAX_SENT = 10, 2, 12, 3
+MAX_MEMBERS, MAX_INNER, MAX_SENT = 10, 12, 3
 DRAWS = 2  # of each member's arguments
 _ON_AN_OBJECT = re.compile(r"\w+ = \w+(\.\w+)+\(.*\)")
 _BEGINNING = "{first} = next({held}, None) if hasattr({held}, '__next__') else None"
@@ -74,7 +74,7 @@ class Interrupter:
     def _from_a_callback(self, trial: Trial, seen: Seen, at: int) -> Iterator[Trial]:
         """A callback takes a step of its own, whenever it is called."""
         held = seen.variables(len(trial.steps))
-        callbacks = dict.fromkeys(x for step in trial.steps[: at + 1] for x in given_by(step, held))
+        callbacks = given_by(trial.steps[: at + 1], held)
         owners = [each for each in seen.objects(at + 1) if each.place.isidentifier()]
         written = [Addition([x]) for x in trial.steps if _ON_AN_OBJECT.fullmatch(x.text)]
         for callback in islice((x for x in callbacks if "lambda" not in x), MAX_CALLBACKS):

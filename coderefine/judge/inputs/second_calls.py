@@ -3,12 +3,11 @@
 import ast
 import re
 from collections.abc import Iterator
-from itertools import islice
 from typing import NamedTuple
 
 from coderefine.guest.values import iterators
 from coderefine.judge.inputs import recipes
-from coderefine.judge.inputs.callbacks import given_by, passing
+from coderefine.judge.inputs.callbacks import MAX_CALLBACKS, given_by, passing
 from coderefine.judge.inputs.calls import Caller
 from coderefine.judge.inputs.mutate import Mutator
 from coderefine.judge.inputs.shapes import Shape
@@ -19,7 +18,7 @@ from coderefine.judge.inputs.walk import Addition, renamed
 from coderefine.source import names
 from coderefine.wire.values import tag_of
 
-DRAWS, MAX_CALLBACKS = 4, 2
+DRAWS = 4
 _CALL = re.compile(r"(\w+) = (await )?([\w.]+\(.*\))")
 _PROTOCOL = re.compile(r"= next\(|\.__a?(enter|exit)__\(")  # these have an order of their own
 _USED_UP = ("feed", iterators.LAZY, iterators.ASYNC_LAZY)  # two calls cannot share one
@@ -66,11 +65,12 @@ class SecondCalls:
         mapping = {name: trial.fresh(f"other_{name}") for name in own}
         shapes = {mapping[name]: trial.shapes.get(name) or Shape() for name in own}
         copies = {mapping[name]: recipes.relabelled(data[name], 10**7) for name in own}
-        yield renamed(call.text, mapping), Addition([], copies, shapes)
+        text = renamed(call.text, mapping)
+        yield text, Addition([], copies, shapes)
         self._mutator.begin(recipes.scalars_in(trial.data))
         for _ in range(DRAWS * bool(own)):
             varied = {x: self._mutator.mutate(each, shapes[x], 1) for x, each in copies.items()}
-            yield renamed(call.text, mapping), Addition([], varied, shapes)
+            yield text, Addition([], varied, shapes)
 
     def _gathered(self, trial: Trial, call: _Call) -> Iterator[Trial]:
         both = f"{call.variable}, {trial.fresh('again')}"
@@ -81,10 +81,9 @@ class SecondCalls:
 
     def _within_a_callback(self, trial: Trial, seen: Seen, call: _Call) -> Iterator[Trial]:
         """As in a recursion that passes through a decorator, or a visitor that visits."""
-        held, earlier = seen.variables(len(trial.steps)), trial.steps[: call.at + 1]
-        callbacks = dict.fromkeys(x for step in earlier for x in given_by(step, held))
+        callbacks = given_by(trial.steps[: call.at + 1], seen.variables(len(trial.steps)))
         name, inside = trial.fresh("calling_back"), trial.fresh("inside")
-        for callback in islice(callbacks, MAX_CALLBACKS):
+        for callback in callbacks[:MAX_CALLBACKS]:
             for other, addition in self._others(trial, call):
                 text = _ONCE_WITHIN.format(name=name, inside=inside, call=other, callback=callback)
                 addition.steps = [Step(f"{inside} = []", Role.ADDED), Step(text, Role.REENTERING)]

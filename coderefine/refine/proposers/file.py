@@ -27,8 +27,8 @@ class FileProposer:
 
     def __init__(self, path: str, root: Path) -> None:
         self._author, self._root, self._file = f"file:{path}", root, _read(path)
-        self._is_by_git = bool(_BY_GIT.match(self._file.data))
-        if not (self._is_by_git or answers.read(self._file.text).edits):
+        self._answer = None if _BY_GIT.match(self._file.data) else answers.read(self._file.text)
+        if self._answer is not None and not self._answer.edits:
             raise CoderefineError(f"{path} holds no diff; give --from what `git diff` prints.")
 
     def propose(self, task: Task) -> Iterator[Proposal]:
@@ -40,10 +40,9 @@ class FileProposer:
             yield Proposal(self._author, task.tree.changes(files), reason)
 
     def _applied(self, task: Task) -> tuple[Files, str]:
-        if self._is_by_git:
+        if (answer := self._answer) is None:
             _, after = diffs.applied(self._root, self._file.data)
             return after, ""
-        answer = answers.read(self._file.text)
         return edits.apply(task.tree, answer.edits, task.place.file.path).files, answer.prose
 
 
