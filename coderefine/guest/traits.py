@@ -40,6 +40,8 @@ def questions_about(cls: type) -> Iterator[Question]:
         "hasattr({0}, '__len__') and not hasattr({0}, '__bool__')",
         False,
     )
+    matched = "bool(getattr({0}, '__match_args__', ()))"
+    yield Question("whether `case` can take {0} apart by position", matched, True)
     yield Question("the abstract methods of {0}", "sorted(getattr({0}, '__abstractmethods__', ()))")
     if not names.functions_in(cls.__setattr__):  # the project's own is judged by running it
         yield Question("whether {0} takes assignments", "{0}.__setattr__ is object.__setattr__")

@@ -276,7 +276,7 @@ class Original:
     @cached_property
     def scenarios(self) -> list[Trial]:
         """As they were written. `choose_tests` comes first."""
-        writer = Writer(self._modules, self._is_usable)
+        writer = Writer(self._modules, self._is_usable, self.scope.subjects)
         tests = (
             self.tree.readiness(Role(has_tests=True)).all(Collected)
             if self.tree.collect.tests

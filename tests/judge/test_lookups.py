@@ -118,3 +118,27 @@ def sheets(folder):
     verdict = judged(files, {"m.py": module.replace("is_file()", "is_file(follow_symlinks=False)")})
     assert verdict.name == "differs" and "symlink_to" in str(verdict.counterexample)
     assert judged(files, {"m.py": module.replace("each", "entry")}).name == "same"
+
+
+@pytest.mark.parametrize(
+    ("start", "old", "new"),
+    [
+        ("_HOME = os.path.expanduser('~')", "os.path.expanduser('~')", "_HOME"),
+        (
+            "_LAST = ['']",
+            "os.getenv('MODE')",
+            "_LAST.append(os.getenv('MODE') or _LAST[-1]) or _LAST[-1]",
+        ),
+        ("EXTRA = {}; _ALL = {**EXTRA}", "{**EXTRA}.get(word)", "_ALL.get(word)"),
+        (
+            "_MADE = []",
+            "os.makedirs('out', exist_ok=True)",
+            "None if _MADE else _MADE.append(os.makedirs('out', exist_ok=True))",
+        ),
+    ],
+    ids=["the home folder", "a variable is unset", "an empty table is filled", "a folder goes"],
+)
+def test_what_is_not_there_may_change_too(judged, start, old, new):
+    module = f"import os\n{start}\ndef f(word: str):\n    return "
+    patch = {"m.py": module + new}
+    assert judged({"m.py": module + old}, patch, env=["MODE=on"], call=["f('a')"]).name == "differs"

@@ -170,3 +170,24 @@ class Visitor:
 def test_a_change_that_no_code_names_is_not_kept(judged, module, old, new):
     verdict = judged({"m.py": module}, {"m.py": module.replace(old, new)})
     assert verdict.name in ("differs", "unproven")
+
+
+def test_a_hoisted_import_may_not_act_on_a_library(judged):
+    quiet = "import logging\nlogging.captureWarnings(True)\n"
+    module = "def f(n: bool):\n    import quiet\n    return n\n"
+    hoisted = "import quiet\ndef f(n: bool):\n    return n\n"
+    verdict = judged({"m.py": module, "quiet.py": quiet}, {"m.py": hoisted})
+    assert verdict.name == "unproven" and "now runs `logging.capture" in verdict.reason
+
+
+def test_a_hint_that_the_project_reads_must_stay_defined(judged):
+    module = "import typing\nfrom decimal import Decimal\nclass Price:\n    amount: 'Decimal'\n"
+    module += "def fields(cls):\n    return typing.get_type_hints(cls)\n"
+    hidden = module.replace("from", "if typing.TYPE_CHECKING:\n    from")
+    assert "`Decimal` is gone at run time" in judged({"m.py": module}, {"m.py": hidden}).reason
+
+
+def test_a_class_must_stay_matchable(judged):
+    module = "import dataclasses\n@dataclasses.dataclass({})\nclass Box:\n    width: int\n"
+    verdict = judged({"m.py": module.format("")}, {"m.py": module.format("match_args=False")})
+    assert verdict.name != "same" and "`case`" in verdict.reason

@@ -1,4 +1,4 @@
-"""What all databases share: rows and transactions are compared, and stored rows are varied."""
+"""What all databases share: how a caller reaches one, and how their rows are compared."""
 
 from __future__ import annotations
 
@@ -14,7 +14,6 @@ from typing import Any, NamedTuple
 from .. import names, project
 from .effect import Change
 
-_MAX_VARIED_ROWS = 4  # of one table
 _STAMP = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d")
 _STARTED, _SET_UP_SECONDS = time.clock_gettime(time.CLOCK_REALTIME), 120
 
@@ -59,23 +58,6 @@ _WAYS = {
     ),
 }
 _HOLDING = {name for _, name in _WAYS}
-
-
-class Column(NamedTuple):
-    name: str
-    type: str
-    is_key: bool
-    is_unique: bool
-    is_nullable: bool
-    is_reference: bool
-    is_automatic: bool = False  # numbered by a sequence, which knows only of the values it gave
-
-
-class Table(NamedTuple):
-    name: str
-    columns: Sequence[Column]
-    rows: Sequence[Sequence[Any]]
-    is_referred_to: bool
 
 
 class Access(NamedTuple):
@@ -188,66 +170,3 @@ def _timeless(rows: Any) -> Any:
         return "<the database's now>" if is_stamp else cell
 
     return sorted((tuple(map(masked, x)) if type(x) is tuple else x for x in rows), key=repr)
-
-
-def is_bookkeeping(table: str) -> bool:
-    """Whether its rows are a framework's, and not worth varying."""
-    *_, name = table.replace('"', "").split(".")
-    return name.startswith(("django_", "auth_permission", "alembic_"))
-
-
-def _literal(value: Any) -> str:
-    if value is None or type(value) in (int, float, bool):
-        return "NULL" if value is None else repr(value)
-    return "'" + str(value).replace("'", "''").replace("%", "") + "'"
-
-
-def row_edits(table: Table) -> Iterator[str]:
-    """Statements that leave rows which the schema allows, and which a real database could hold."""
-    name, step = table.name, max(1, len(table.rows) // _MAX_VARIED_ROWS)
-    for row in table.rows[::step][:_MAX_VARIED_ROWS]:
-        cells = dict(zip(table.columns, row))
-        keys = [each for each in table.columns if each.is_key] or table.columns
-        which = " AND ".join(
-            f'"{x.name}" = {_literal(cells[x])}' for x in keys if cells[x] is not None
-        )
-        if not table.is_referred_to:
-            yield f"DELETE FROM {name} WHERE {which}"
-        for before in (False, True):
-            given = [each for each in table.columns if not each.is_automatic]
-            twin = [_literal(_twin(x, cells[x], table, before=before)) for x in given]
-            columns = ", ".join(f'"{each.name}"' for each in given)
-            yield f"INSERT INTO {name} ({columns}) VALUES ({', '.join(twin)})"
-        for column in (each for each in table.columns if not each.is_key):
-            for other in _others(column, cells[column], table):
-                yield f'UPDATE {name} SET "{column.name}" = {_literal(other)} WHERE {which}'
-
-
-def _values(column: Column, table: Table) -> list[Any]:
-    at = table.columns.index(column)
-    return [row[at] for row in table.rows if row[at] is not None]
-
-
-def _twin(column: Column, value: Any, table: Table, *, before: bool) -> Any:
-    """For a copy of a row: a parent with no children, or a tie."""
-    if not (column.is_key or column.is_unique) or column.is_reference or value is None:
-        return value
-    if type(value) is not int:
-        return f"{value}{'0' if before else '2'}" if type(value) is str else value
-    taken = [each for each in _values(column, table) if type(each) is int]
-    return min(taken) - 1 if before and min(taken) > 1 else max(taken) + 1 + before
-
-
-def _others(column: Column, value: Any, table: Table) -> list[Any]:
-    others = [each for each in _values(column, table) if each != value][-1:] * (
-        not column.is_unique
-    )
-    others += [None] * (column.is_nullable and value is not None)
-    if "bool" in column.type.lower() and value is not None:
-        return [*others, not value]
-    if type(value) in (int, float) and not column.is_reference:
-        return [*others, type(value)(0), value + 1, -value]
-    if type(value) is str and not column.is_reference:
-        is_text = any(word in column.type.lower() for word in ("char", "text"))
-        return [*others, value.swapcase()] if is_text else others
-    return others

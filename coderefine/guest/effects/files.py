@@ -24,7 +24,7 @@ _CHANGING = {
     **dict.fromkeys(("os.rename", "os.link", "os.symlink"), 2),
 }
 _FOLDER, _LINK = b"<folder>", b"<link to> "
-_SHOWN_BYTES = 4000
+_SHOWN_BYTES, _MAX_CLEANED = 4000, 4
 _JOURNAL_BYTES, _END = 16 << 20, marshal.dumps(None)
 
 databases: set[str] = set()  # files whose rows are compared, and not their bytes
@@ -171,7 +171,10 @@ class Files(Effect):
                 )
 
     def edits(self) -> Iterable[str]:
-        return self._lookups.edits()
+        yield from self._lookups.edits()
+        made = [x for x, was in self._before.items() if was.content is None and os.path.isdir(x)]
+        for folder in made[-_MAX_CLEANED:]:  # the steps found it missing, and may do so again
+            yield f"{locating(folder)}; import shutil; shutil.rmtree(file)"
 
     def undo(self) -> bool:
         self._end_watch()

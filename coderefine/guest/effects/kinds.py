@@ -15,7 +15,7 @@ EFFECTS: tuple[Effect, ...] = (
     output.Logs(),
     output.Warnings(),
     sqlite.SQLite(_GLOBALS),
-    PostgreSQL(),
+    PostgreSQL(_GLOBALS),
     files.Files(),
     network.Requests(),
     process.Environment(),

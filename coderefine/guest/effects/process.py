@@ -16,6 +16,7 @@ from .. import project
 from .effect import Change, Effect, Events, audit, called_by_project, notes
 
 _getstate = random.getstate
+_UNSETTING = ("del os.environ[{!r}]", "os.environ[{!r}] = ''")
 
 
 def _raw_environment() -> Any:
@@ -32,7 +33,12 @@ class Environment(Effect):
         get = cls.__getitem__
 
         def noted(environment: Any, name: Any) -> Any:
-            if notes.is_active and isinstance(name, str) and called_by_project(3):
+            # The library reads HOME for `expanduser` and `Path.home`.
+            if (
+                notes.is_active
+                and isinstance(name, str)
+                and (name == "HOME" or called_by_project(3))
+            ):
                 self._read[name] = None
             return get(environment, name)
 
@@ -52,7 +58,9 @@ class Environment(Effect):
         for name in list(self._read):
             value = os.environ.get(name, "")
             if project.setup.scratch in value:  # in the other tree, it names other folders
+                yield f"import os; os.environ[{name!r}] += '/other'"
                 continue
+            yield from (f"import os; {x.format(name)}" for x in _UNSETTING if value)
             for other in (str(int(value) + 1),) if value.isdigit() else (value + "x", "1", "7"):
                 yield f"import os; os.environ[{name!r}] = {other!r}"
 

@@ -11,11 +11,13 @@ from collections.abc import Iterable, Iterator
 from typing import Any, Callable, TypeVar
 
 from .. import forks, project
-from . import databases, files, lookups, variables
-from .databases import Column, Table
+from . import databases, files, lookups, rows, variables
 from .effect import Change, Effect, notes, when_imported
+from .rows import Column, Table
 
 _SCHEMA = "SELECT type, name, sql FROM sqlite_master"
+_RIVAL_STEP = 4  # one edit in so many is also made through another connection
+_PRAGMAS = ("foreign_keys", "synchronous", "journal_mode", "locking_mode", "query_only")
 _NOT_QUERIES = ("BEGIN", "COMMIT", "ROLLBACK", "SAVEPOINT", "RELEASE", "PRAGMA", "--")
 
 Content = dict[tuple[str, str], Any]
@@ -29,13 +31,18 @@ def _rows(connection: Any, query: str) -> list[Any]:
     return list(cursor.execute(query))
 
 
-def _tables(connection: Any) -> list[str]:
-    names = (name for kind, name, _ in _rows(connection, _SCHEMA) if kind == "table")
+def _tables(connection: Any, schema: str = _SCHEMA) -> list[str]:
+    names = (name for kind, name, _ in _rows(connection, schema) if kind == "table")
     return [f'"{name}"' for name in sorted(names) if not name.startswith("sqlite_")]
 
 
 def _content(connection: Any) -> Content:
     queries = [("the schema", _SCHEMA), *((x, f"SELECT * FROM {x}") for x in _tables(connection))]
+    for _, attached, _ in _rows(connection, "PRAGMA database_list"):
+        if attached not in ("main", "temp"):
+            schema = _SCHEMA.replace("FROM ", f'FROM "{attached}".')
+            tables = [f'"{attached}".{each}' for each in _tables(connection, schema)]
+            queries += [(each, f"SELECT * FROM {each}") for each in tables]
     return {(name, query): sorted(_rows(connection, query), key=repr) for name, query in queries}
 
 
@@ -50,7 +57,7 @@ def _settings_of(connection: Any) -> dict[str, Any]:
     for name in ("row_factory", "text_factory"):
         factory = getattr(connection, name)
         found[f"getattr({{}}.{name}, '__name__', None)"] = getattr(factory, "__name__", None)
-    for query in ("PRAGMA foreign_keys", "PRAGMA synchronous", "PRAGMA journal_mode"):
+    for query in (f"PRAGMA {each}" for each in _PRAGMAS):
         with contextlib.suppress(Exception):  # another connection has it locked
             found[f"[*map(tuple, {{}}.execute({query!r}))]"] = _rows(connection, query)
     return found
@@ -88,8 +95,10 @@ class _Database:
 
     def access(self) -> databases.Access | None:
         reach = databases.access(notes.variables(), ["sqlite3"])
-        if reach or not self.path:
-            return reach
+        return reach if reach or not self.path else self.rival()
+
+    def rival(self) -> databases.Access:
+        """Through a connection of its own."""
         reach = databases.newly_connected("sqlite3", "file")
         return reach._replace(prelude=f"{reach.prelude}{lookups.locating(self.path)}; ")
 
@@ -194,8 +203,13 @@ class SQLite(Effect):
     def edits(self) -> Iterable[str]:
         for database in self._databases[::-1] if notes.queries else ():
             if (reach := database.access()) and (database.live() or os.path.exists(database.path)):
-                for table in database.inspect(lambda connection: list(_described(connection))):
-                    yield from map(reach.edit, databases.row_edits(table))
+                tables = database.inspect(lambda connection: list(_described(connection)))
+                statements = list(rows.edits(tables, self._globals.mentions()))
+                yield from map(reach.edit, statements)
+                # What an ORM has loaded may go stale, so only a plain connection gets a rival.
+                is_idle = not any(each.in_transaction for each in database.live())
+                if database.path and database.live() and is_idle and not database.is_pooled:
+                    yield from map(database.rival().edit, statements[::_RIVAL_STEP])
 
     def undo(self) -> bool:
         """One that the input made for itself goes with it, which spares the next a new process."""
@@ -236,7 +250,7 @@ def _revive_in_forks(module: Any) -> None:
 
 
 def _described(connection: Any) -> Iterator[Table]:
-    names = [name for name in _tables(connection) if not databases.is_bookkeeping(name)]
+    names = [name for name in _tables(connection) if not rows.is_bookkeeping(name)]
     links = {name: _rows(connection, f"PRAGMA foreign_key_list({name})") for name in names}
     parents = {f'"{parent}"' for each in links.values() for _, _, parent, *_ in each}
     for name in names:

@@ -11,13 +11,12 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ...wire.observation import Hidden
-from .. import masks, names, probes, project, tables
+from .. import changed, masks, names, project, tables
 from ..watch import Watch
 from .effect import Change, Effect, notes
 
 # A project with more than this in its globals has all of them watched only on some inputs.
 SMALL_PROJECT = 4000
-_MAX_FOLLOWED = 200  # functions, in looking for the globals that changed code reads
 
 _MAX_KEYS, _LONGEST_KEY = 12, 80
 
@@ -47,7 +46,7 @@ class Globals(Effect):
     def __init__(self) -> None:
         self._modules, self.is_all_watched = 0, False
         self._made: dict[bool, Watch] = {}  # by whether it covers the whole project
-        self._read: list[tuple[str, str, Any]] | None = None
+        self._read: changed.Reach | None = None
 
     def prepare(self) -> Iterable[type]:
         """In a server, once for all its forks. Returns the classes that were newly met."""
@@ -55,7 +54,7 @@ class Globals(Effect):
             return ()
         self.open()
         self.start(thorough=True)
-        self._read = list(_read_by_changed_code())
+        self._read = changed.reach()
         return self.watch_now.classes
 
     def open(self) -> None:
@@ -92,7 +91,7 @@ class Globals(Effect):
 
     def edits(self) -> Iterable[str]:
         samples = list(_scalars(list(notes.variables().values()), 3))[:3]
-        for module, name, value in self._data():
+        for module, name, value in self._reach().data:
             if any(each.startswith("_") for each in f"{module}.{name}".split(".")):
                 continue
             may_rebind = name.rpartition(".")[-1] in project.setup.rebound
@@ -100,51 +99,21 @@ class Globals(Effect):
                 yield f"import {module}; {edit}"
 
     def entries(self) -> list[Any]:
-        return tables.entries(value for _, _, value in self._data())
+        return tables.entries(each.value for each in self._reach().data)
 
-    def _data(self) -> Iterable[tuple[str, str, Any]]:
-        return _read_by_changed_code() if self._read is None else self._read
+    def mentions(self) -> changed.Mentions:
+        return changed.mentions(self._reach(), notes.variables().values())
+
+    def _reach(self) -> changed.Reach:
+        return self._read or changed.reach()
 
     def undo(self) -> bool:
         return self.watch_now.restore()
 
 
 def _modules(*, is_whole: bool) -> list[types.ModuleType]:
-    every, changed = project.source_modules(), project.setup.changed
-    return [x for x in every if is_whole or project.relative(project.file_of(x)) in changed]
-
-
-def _members(module: types.ModuleType) -> Iterator[tuple[str, Any]]:
-    for name, value in list(vars(module).items()):
-        yield name, value
-        if names.is_class(value) and value.__module__ == module.__name__:
-            yield from ((f"{name}.{key}", each) for key, each in vars(value).items())
-
-
-def _read_by_changed_code() -> Iterator[tuple[str, str, Any]]:
-    """The data that changed functions name, or the functions that they name do."""
-    by_name: dict[str, list[tuple[str, str, Any]]] = {}
-    pending: list[types.FunctionType] = []
-    for module in project.source_modules():
-        is_changed = project.relative(project.file_of(module)) in project.setup.changed
-        for name, value in _members(module):
-            by_name.setdefault(name.rpartition(".")[-1], []).append((module.__name__, name, value))
-            pending += filter(_is_changed, names.functions_in(value) if is_changed else ())
-    seen: set[tuple[int, bool]] = set()
-    for function in pending:
-        for word in sorted(names.used_by(function)):
-            for home, name, value in by_name.pop(word, ()):
-                if len(pending) < _MAX_FOLLOWED:
-                    pending += names.functions_in(value)
-                is_public = not any(x.startswith("_") for x in f"{home}.{name}".split("."))
-                if (id(value), is_public) not in seen:
-                    seen.add((id(value), is_public))
-                    yield home, name, value
-
-
-def _is_changed(function: types.FunctionType) -> bool:
-    code = function.__code__
-    return probes.entries.get((code.co_filename, code.co_firstlineno)) in probes.touching
+    every, paths = project.source_modules(), project.setup.changed
+    return [x for x in every if is_whole or project.relative(project.file_of(x)) in paths]
 
 
 def _scalars(value: Any, depth: int) -> Iterator[Any]:
@@ -167,8 +136,10 @@ def _edits(
         fitting = [each for each in samples if all(type(old) is type(each) for old in value)]
         yield from (f"{place}.{'append' if cls is list else 'add'}({each!r})" for each in fitting)
     if cls in (dict, set) and (keys := _new_keys(value, samples)):
-        rows = f"dict.fromkeys({keys}, next(iter({place}.values())))" if cls is dict else keys
-        yield f"{place}.update({rows})"
+        # Nothing tells what an empty one is meant to hold.
+        items = [f"next(iter({place}.values()))"] if value else ["2", "'other'"]
+        for rows in [f"dict.fromkeys({keys}, {x})" for x in items] if cls is dict else [keys]:
+            yield f"{place}.update({rows})"
     for path, item in _parts(place, value)[:4] if depth else ():
         yield from _edits(path, item, samples, depth - 1, may_rebind=type(item) in _REBINDS)
 
@@ -177,7 +148,7 @@ def _new_keys(table: Any, samples: list[Any]) -> list[Any]:
     """What the input may be looked up by, of the kind that the table holds."""
     texts = " ".join(each[:200] for each in samples if type(each) is str)
     words = re.findall(r"\w+", f"{texts} {texts.lower()}")
-    kinds = set(map(type, table))
+    kinds = set(map(type, table)) or {str}
     found = dict.fromkeys(x for x in (*samples, *words) if {type(x)} == kinds and x not in table)
     return [each for each in found if len(str(each)) < _LONGEST_KEY][:_MAX_KEYS]
 

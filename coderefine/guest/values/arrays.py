@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import importlib
+import math
 import re
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ...wire.values import ITSELF, Node
@@ -23,7 +25,7 @@ def cell_for(dtype: str) -> Cell:
         unsigned, width = found.groups()
         return Cell("int", -int(width) if unsigned else int(width) - 1)
     if "float" in dtype.lower():
-        return Cell("float", may_be_missing=True)
+        return Cell("float", missing=(math.nan,))
     return Cell("bool") if dtype == "bool" else Cell(None)
 
 
@@ -75,6 +77,11 @@ class Arrays(Kind):
         for length in reversed(row):
             cells = [cells] * int(length)
         return cells
+
+    def layouts(self, node: Node, used: Collection[str]) -> Sequence[str]:
+        """As a slice of a larger array, and as a buffer that may only be read."""
+        ways = ("{0} = {0}.repeat(2, -1)[..., ::2]", "{0}.setflags(write=False)")
+        return ways if node.tag == "array" else ()
 
     def part(self, node: Node, at: int, speller: Speller) -> str:
         return f"{ITSELF}.tolist()[{at}]" if node.tag == "array" else f"{ITSELF}.item()"

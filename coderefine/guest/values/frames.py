@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import importlib
+import math
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ...wire.values import ITSELF, Node
@@ -25,6 +27,9 @@ _PLAIN_COLUMNS = (
     "datetime64[us]",
 )
 _SCALARS = ("Timestamp", "Timedelta", "NaTType", "NAType", "Period", "Interval")
+_MISSING = {"object": (math.nan, None), "str": (math.nan,), "datetime64": (math.nan,)}
+_BY_LABEL = {"at", "loc", "drop", "idxmax", "idxmin", "reindex", "to_dict"}
+_BY_POSITION = {"iloc", "iat", "values", "to_numpy", "itertuples", "columns"}
 
 
 class Frames(Kind):
@@ -79,6 +84,7 @@ class Frames(Kind):
             f"{ITSELF}.index": value.index,
             f"{ITSELF}.values.tolist()": rows,
         }
+        parts.update({f"{ITSELF}.attrs": value.attrs} if value.attrs else {})
         return encoder.fields("table", type(value).__name__, parts)
 
     def build(self, node: Node, builder: Builder) -> Any:
@@ -94,10 +100,29 @@ class Frames(Kind):
 
     def cells(self, node: Node) -> Any:
         cells = [
-            Cell(None, may_be_missing=True) if dtype in ("object", "str") else cell_for(dtype)
-            for _, dtype in node.detail
+            Cell(None, missing=_MISSING[kind]) if kind in _MISSING else cell_for(dtype)
+            for dtype, kind in ((x, x.partition("[")[0]) for _, x in node.detail)
         ]
         return cells if node.tag == "frame" else next(iter(cells))
+
+    def layouts(self, node: Node, used: Collection[str]) -> Sequence[str]:
+        """As filtering and sorting leave it; as `concat` does; as another file would have it."""
+        if node.tag == "table":
+            return ()
+        # No label is also a position, so an original that takes one for the other fails.
+        return (
+            "{0} = {0}.set_axis({0}.index[::-1] * 2 + len({0}))",
+            "{0} = {0}.set_axis({0}.index // 2 + len({0}))" * _BY_LABEL.isdisjoint(used),
+            "{0} = {0}.iloc[:, ::-1].copy()"
+            * (node.tag == "frame" and _BY_POSITION.isdisjoint(used)),
+        )
+
+    def overwriting(self, node: Node) -> str:
+        # Whether pandas warns of a write to a slice is its own bookkeeping.
+        return (
+            "with __import__('pandas').option_context('mode.chained_assignment', None): "
+            "{0}.iloc[:] = {0}.iloc[::-1].set_axis({0}.index).copy()"
+        ) * (node.detail not in ("Index", *_SCALARS) and bool(node.children))
 
     def part(self, node: Node, at: int, speller: Speller) -> str:
         if node.tag == "table":
@@ -113,7 +138,9 @@ class Frames(Kind):
         if node.tag == "table":
             return super().spell(node, speller)
         dtypes = dict(node.detail)
-        made = f"{speller.name('pandas:DataFrame')}({rows}, columns={list(dtypes)!r})"
+        # Left to guess the columns' types, pandas would make NaN of None.
+        as_given = ", dtype=object" * any(None in row.children for row in node.children)
+        made = f"{speller.name('pandas:DataFrame')}({rows}, columns={list(dtypes)!r}{as_given})"
         return f"{made}.astype({dtypes!r})"
 
 
@@ -124,6 +151,7 @@ def _is_plain(table: Any, heading: list[list[Any]]) -> bool:
     return bool(
         heading
         and is_counted
+        and not table.attrs
         and index.tolist() == list(range(len(index)))
         and type(table).__name__ in ("DataFrame", "Series")
         and all(dtype.startswith(_PLAIN_COLUMNS) for _, dtype in heading)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from random import Random
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 
@@ -44,7 +44,7 @@ class Cell(NamedTuple):
 
     tag: str | None  # None for whatever was seen there
     bits: int | None = None
-    may_be_missing: bool = False
+    missing: tuple[Value, ...] = ()  # what may stand for a missing value
 
 
 class Kind:
@@ -75,6 +75,16 @@ class Kind:
     def cells(self, node: Node) -> Any:
         """For rows of a fixed layout: a Cell, or nested lists of them."""
         return None
+
+    def layouts(self, node: Node, used: Collection[str]) -> Sequence[str]:
+        """Statements that leave the same data in `{0}`, held in another way. `used` are the
+        attributes that the original reads, which tell what it may rely on. An empty text keeps
+        the ways of one kind in step."""
+        return ()
+
+    def overwriting(self, node: Node) -> str:
+        """A statement that writes to the cells of `{0}`, and so to whatever shares them."""
+        return ""
 
     def identity(self, node: Node) -> Any:
         """What must be equal in two nodes of one tag, beside their children."""

@@ -17,7 +17,7 @@ from coderefine.judge.criteria import Code, Refusal
 from coderefine.judge.inputs import recipes
 from coderefine.judge.inputs.shrink import shrink
 from coderefine.judge.inputs.steps import chained
-from coderefine.judge.inputs.trials import EDITS, Origin, Role, Trial
+from coderefine.judge.inputs.trials import Origin, Role, Trial
 from coderefine.judge.inputs.views import Seen
 from coderefine.judge.trees.tree import Tree
 from coderefine.options import Options
@@ -342,7 +342,7 @@ def _without_aftermath(trial: Trial, every: Iterable[Difference]) -> Iterable[Di
 def _looks_sooner(trial: Trial, difference: Difference, patched: Moment) -> bool:
     """The patch may merely trip sooner over a key that we took away, or a type that we guessed."""
     is_edited = any(
-        step.role in EDITS and step.role is not Role.EDIT_RESULT
+        step.role in (Role.EDIT_ARGUMENT, Role.EDIT_WORLD)
         for step in trial.steps[: difference.moment]
     )
     is_guessed = any(step.role is Role.GUESSED for step in trial.steps[: difference.moment + 1])

@@ -78,7 +78,7 @@ def is_outside(trial: Trial, at: int, raised: Raised) -> bool:
         trial.origin is Origin.REAL and raised.name not in ("NameError", "SyntaxError")
     ):
         return False
-    if any(step.role is Role.EDIT_WORLD for step in trial.steps[:at]):
+    if any(step.role in (Role.EDIT_WORLD, Role.LAYOUT) for step in trial.steps[:at]):
         return raised.name not in trial.source.expected
     if role is Role.WRITTEN:  # a variation broke the data's shape
         return raised.name not in (*trial.source.expected, *_ARITHMETIC)

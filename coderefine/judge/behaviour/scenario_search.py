@@ -25,7 +25,7 @@ BATCH = 14  # variations at one site, which is set up once for them
 MAX_CORPUS = 60
 QUICK = 0.015  # seconds
 PLATEAU = 150  # variations without anything new, before coverage counts as having stopped
-OPENERS, WORLD_EDITS = 6, 40  # scripts that get every kind of history at once; edits for each
+OPENERS, WORLD_EDITS = 6, 240  # scripts that get every kind of history at once; edits for them all
 DOCUMENT_OPENERS, MAX_KEYWORDS = 3, 24
 SPARSE = 7  # a slow script gets one opening in so many; odd, since steps and data take turns
 
@@ -155,7 +155,8 @@ class ScenarioSearch:
     def _openings(self, family: _Family) -> Iterator[Trial]:
         trial, constants = family.seed, self._mutator.constants
         seen = self._oracle[trial]
-        world = self._random.sample(list(family.world), min(len(family.world), WORLD_EDITS))
+        share = WORLD_EDITS // min(len(self._families), OPENERS)
+        world = self._random.sample(list(family.world), min(len(family.world), share))
         compared = seen.observation.survey.comparisons if seen.observation.survey else ()
         edges = list(islice(edge_records(trial.data, trial.form, constants), 400))
         records = chain(

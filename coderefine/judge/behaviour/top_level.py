@@ -1,8 +1,10 @@
 """Changes outside any function that neither the import shows nor a search is aimed at."""
 
 import ast
+import re
 import sys
 from collections.abc import Collection, Iterator
+from itertools import islice
 
 from coderefine.guest.values.kind import short
 from coderefine.judge.behaviour.homes import Homes
@@ -16,6 +18,8 @@ from coderefine.wire.messages import Inspected, Offer
 _ENVIRONMENT = {"environ", "getenv"}
 _ONLY_WRAPPING = (*PLAIN_DECORATORS, "deleter", "cache", "contextmanager")
 _WITHOUT_EFFECT = names.Import | names.Definition | ast.Pass | ast.Raise
+_ACTING = ast.Expr | ast.Assign | ast.AugAssign
+_READS_HINTS = ("get_type_hints", "eval_str", "pydantic", "msgspec", "cattrs", "dacite")
 _COMPOUND = ast.If | ast.Try | ast.For | ast.While | ast.With | ast.Match
 
 
@@ -53,6 +57,8 @@ class TopLevel:
                 *self._special_methods(change),
                 *self._library_settings(change),
                 *self._dropped_imports(old, new),
+                *self._added_imports(old, new),
+                *self._hidden_hints(change),
                 *self._dropped_variables(change),
                 *_missing_slots(change),
                 *_dispatch(change),
@@ -144,7 +150,7 @@ class TopLevel:
             (change.added, [x for each in every for x in each.removed], "adds"),
         ):
             moved = set(map(names.shape, others))
-            for node in (x for x in own if isinstance(x, ast.Expr | ast.Assign | ast.AugAssign)):
+            for node in (x for x in own if isinstance(x, _ACTING)):
                 if _acted_on(node) & libraries and names.shape(node) not in moved:
                     yield f"the patch {verb} `{ast.unparse(node)}`, which acts on a library"
 
@@ -164,6 +170,22 @@ class TopLevel:
         for path in sorted({*old.loaded} - {*new.loaded, *self._changes}):
             if self._acts_on_others(path):
                 yield f"importing it no longer runs {path}, which acts on other modules"
+
+    def _added_imports(self, old: Inspected, new: Inspected) -> Iterator[str]:
+        for path in sorted({*new.loaded} - {*old.loaded, *self._changes}):
+            body = self._scope.modules.file(path).tree.body
+            imported = names.bound(*(each for each in body if isinstance(each, names.Import)))
+            for node in [x for x in body if isinstance(x, _ACTING) and _acted_on(x) & imported][:1]:
+                yield f"importing it now runs `{ast.unparse(node)}` in {path}"
+
+    def _hidden_hints(self, change: FileChange) -> Iterator[str]:
+        """A name that only a type checker sees is lost to whatever reads hints as it runs."""
+        was, now = (_only_for_checkers(each.tree) for each in (change.old, change.new))
+        fields = (x for each in _classes_in(change.new.tree) for x in each.body)
+        hints = " ".join(ast.unparse(x.annotation) for x in fields if isinstance(x, ast.AnnAssign))
+        for name in sorted((now - was).intersection(re.findall(r"\w+", hints))):
+            for reader in islice(self._scope.modules.mentioning(_READS_HINTS), 1):
+                yield f"`{name}` is gone at run time, and {reader.path} may read hints that use it"
 
     def _acts_on_others(self, path: str) -> bool:
         modules = self._scope.modules
@@ -195,6 +217,12 @@ def _acted_on(statement: ast.stmt) -> set[str]:
     while isinstance(root, ast.Call | ast.Attribute | ast.Subscript):
         root = root.func if isinstance(root, ast.Call) else root.value
     return {root.id} if isinstance(root, ast.Name) else names.altered(statement)
+
+
+def _only_for_checkers(tree: ast.Module) -> set[str]:
+    guards = (each for each in tree.body if isinstance(each, ast.If))
+    hidden = (x for x in guards if ast.unparse(x.test).endswith("TYPE_CHECKING"))
+    return {name for each in hidden for name in names.bound(*each.body) - names.bound(*each.orelse)}
 
 
 def _registration_order(change: FileChange) -> Iterator[str]:

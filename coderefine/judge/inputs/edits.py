@@ -50,7 +50,7 @@ def edit_of(part: Part, mutator: Mutator) -> Edit | None:
         return Edit(
             f"{place}[:] = {place}[::-1].copy()"
             if node.tag == "array"
-            else f"{place}.drop({place}.index[:1], inplace=True)"
+            else f"{place}.drop({place}.index[-1:], inplace=True)"
         )
     if node.tag == "list" and node.children and recipes.is_plain(node) and pick((True, False)):
         return _like(node, mutator, f"{place}[:] = {NEW}")

@@ -7,7 +7,7 @@ variable of its own, so that its result is observed. Each literal becomes a piec
 import ast
 import copy
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -70,7 +70,10 @@ def _callee(node: ast.AST) -> str:
 
 
 class Flattener:
-    def __init__(self, *, is_workload: bool = False) -> None:
+    def __init__(self, callees: Collection[str] = (), *, is_workload: bool = False) -> None:
+        """What `callees` return is observed wherever they are called. A coroutine function's
+        name has `await ` before it."""
+        self._callees = callees
         self.steps: list[str] = []
         self.data: dict[str, Value] = {}
         self.ending: list[str] = []  # what the script does to clean up, last first
@@ -80,6 +83,12 @@ class Flattener:
     def add(self, statements: Iterable[ast.stmt], yields_to: str | None = None) -> None:
         """With `yields_to`, these are a fixture's, and end where it gives its value."""
         pending = list(copy.deepcopy(list(statements)))
+        if SEEN in names.bound(*pending):  # the script has one of its own
+            for node in (x for each in pending for x in ast.walk(each)):
+                if isinstance(node, ast.Name) and node.id == SEEN:
+                    node.id = f"own_{SEEN}"
+                elif isinstance(node, ast.Nonlocal | ast.Global):
+                    node.names = [f"own_{x}" if x == SEEN else x for x in node.names]
         while pending:
             statement = pending.pop(0)
             given = _given_by(statement)
@@ -151,17 +160,17 @@ class Flattener:
     def _compound(self, statement: ast.stmt) -> None:
         if isinstance(statement, names.Function):
             self._callbacks.add(statement.name)
-        statement = _Data(self).visit(_Inner().visit(statement))
-        text = ast.unparse(ast.fix_missing_locations(statement))
-        self.need_seen(text)
-        self.steps.append(text)
+        self.emit(_Data(self).visit(_Inner().visit(statement)))
 
     def need_seen(self, text: str) -> None:
         if f"{SEEN}.append(" in text and f"{SEEN} = []" not in self.steps:
             self.steps.append(f"{SEEN} = []")
 
     def emit(self, statement: ast.stmt) -> None:
-        self.steps.append(ast.unparse(ast.fix_missing_locations(statement)))
+        statement = _Results(self._callees, statement).visit(statement)
+        text = ast.unparse(ast.fix_missing_locations(statement))
+        self.need_seen(text)
+        self.steps.append(text)
 
     def hoisted(self, call: ast.expr) -> ast.expr:
         name = self._fresh("value")
@@ -342,6 +351,29 @@ class _Data(ast.NodeTransformer):
         return ast.Call(_name("noted"), [node], []) if is_callback and is_for_project else node
 
 
+class _Results(ast.NodeTransformer):
+    """Keeps in SEEN each result that no variable is left with, such as those within a loop."""
+
+    def __init__(self, callees: Collection[str], step: ast.stmt) -> None:
+        self._callees = callees
+        self._left: list[ast.AST] = [step.value] if isinstance(step, ast.Assign) else []
+
+    def visit(self, node: ast.AST) -> Any:
+        call = node.value if isinstance(node, ast.Await) else node
+        *_, name = _callee(call).split(".")
+        self._left += getattr(node, "decorator_list", ())
+        if isinstance(node, ast.withitem | ast.Expr):
+            self._left.append(node.value if isinstance(node, ast.Expr) else node.context_expr)
+        elif isinstance(node, ast.Call) and _callee(node) == f"{SEEN}.append":
+            self._left += [node, *node.args]
+        if not isinstance(node, ast.Lambda):  # a callback's calls are compared where waivers apply
+            self.generic_visit(node)
+        if node in self._left or "await " * (call is not node) + name not in self._callees:
+            return node
+        (kept,) = _parsed(f"{SEEN}.append({ast.unparse(node)}) or {SEEN}[-1]")
+        return kept.value  # type: ignore[attr-defined]
+
+
 class _Calls(ast.NodeTransformer):
     """Gives each call that always runs a step of its own."""
 
@@ -355,6 +387,8 @@ class _Calls(ast.NodeTransformer):
 
     def generic_visit(self, node: ast.AST) -> ast.AST:
         is_optional = isinstance(node, ast.Lambda | ast.IfExp | ast.BoolOp | ast.JoinedStr)
+        for loop in getattr(node, "generators", ())[:1]:  # what it goes through is always made
+            loop.iter = loop.iter if loop.is_async else self.visit(loop.iter)
         if is_optional or hasattr(node, "generators"):
             return node
         is_run = isinstance(node, ast.Await) or _callee(node).endswith(("asyncio.run", "gather"))

@@ -54,8 +54,14 @@ def definitions_needed(file: SourceFile, wanted: set[str]) -> list[ast.stmt]:
 
 
 class Writer:
-    def __init__(self, modules: Modules, is_public: IsPublic) -> None:
+    def __init__(
+        self, modules: Modules, is_public: IsPublic, subjects: Sequence[Target] = ()
+    ) -> None:
         self._modules, self._is_public = modules, is_public
+        self._callees = {
+            "await " * isinstance(each.node, ast.AsyncFunctionDef) + each.node.name
+            for each in subjects
+        }
 
     def _function(self, definition: Definition) -> Target | None:
         functions = functions_of(self._modules.file(definition.path)) if definition.path else ()
@@ -65,7 +71,7 @@ class Writer:
         body = self._function(test.body)
         if body is None:
             return None
-        flattener = Flattener()
+        flattener = Flattener(self._callees)
         fixtures = list(self._inlinable(test)) if inline else []
         functions = [function for _, function in fixtures] + [body]
         self._add_surroundings(flattener, functions, body.file)
@@ -131,7 +137,7 @@ class Writer:
                 yield name
 
     def of_code(self, name: str, code: str, home: SourceFile) -> Trial:
-        flattener = Flattener()
+        flattener = Flattener(self._callees)
         flattener.add(ast.parse(code).body)
         return self._trial(Script(name, home.path, file=home), flattener)
 

@@ -264,9 +264,9 @@ class Learner:
     def _cell(self, cell: Cell, seen: list[Value], place: _Place) -> Shape:
         present = [each for each in seen if each == each or cell.tag]
         shape = self._shape([Hint(cell.tag)] if cell.tag else None, present, _Place(place.depth))
-        shape.special_floats = cell.may_be_missing and cell.tag == "float"
-        if cell.may_be_missing and not cell.tag:
-            shape.forms += [*shape.forms, Form("choice", values=[math.nan])]
+        shape.special_floats = bool(cell.missing) and cell.tag == "float"
+        if cell.missing and not cell.tag:
+            shape.forms += [*shape.forms, Form("choice", values=list(cell.missing))]
         if cell.bits:
             largest = max((abs(each) for each in seen if type(each) is int), default=0)
             shape.high = min(2 ** abs(cell.bits) - 1, NUMBER_RANGE * max(largest, 32))

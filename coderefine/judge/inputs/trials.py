@@ -28,12 +28,13 @@ class Role(Enum):
     ADDED = auto()  # a call of something public
     GUESSED = auto()  # a call whose arguments nothing describes, such as a closure's
     REENTERING = auto()  # defines a callback that calls the project
+    LAYOUT = auto()  # holds the same data in another way
     EDIT_RESULT = auto()
     EDIT_ARGUMENT = auto()
     EDIT_WORLD = auto()  # a global, a variable of the environment, a file or a row
 
 
-EDITS = (Role.EDIT_RESULT, Role.EDIT_ARGUMENT, Role.EDIT_WORLD)
+EDITS = (Role.LAYOUT, Role.EDIT_RESULT, Role.EDIT_ARGUMENT, Role.EDIT_WORLD)
 
 
 class Origin(Enum):

@@ -12,6 +12,7 @@ from coderefine.judge.inputs.closures import is_closure, uses_of_closures
 from coderefine.judge.inputs.edits import Edit
 from coderefine.judge.inputs.interruptions import Interrupter
 from coderefine.judge.inputs.keywords import Keywords
+from coderefine.judge.inputs.layouts import overwritten, relaid
 from coderefine.judge.inputs.mutate import Mutator
 from coderefine.judge.inputs.rewrite import Rewriter, Way, lengthened, with_defaults
 from coderefine.judge.inputs.second_calls import SecondCalls
@@ -68,6 +69,8 @@ class Varier:
     def planned(self, trial: Trial, seen: Seen) -> Iterator[Trial]:
         """Uses that need several things at once, and so are planned."""
         yield from uses_of_closures(trial, seen)
+        yield from relaid(trial, seen, self._mutator.constants.old_attributes)
+        yield from overwritten(trial, seen)
         yield from islice(self._after_planned_edits(trial, seen), MAX_PLANNED_EDITS)
         yield from filled_blocks(trial, seen, self._walker)
         for at in dict.fromkeys([*seen.touched[:1], *seen.touched[-1:]]):

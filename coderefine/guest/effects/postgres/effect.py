@@ -9,7 +9,7 @@ from typing import Any
 
 from ....wire.values import Value
 from ... import project
-from .. import databases
+from .. import databases, variables
 from ..databases import Access
 from ..effect import NO_DIFFERENCE, Change, Effect, notes
 from . import checkpoint, content, link, sessions, tables
@@ -42,7 +42,8 @@ _UNWATCHED = re.compile(
 class PostgreSQL(Effect):
     kind, aspect, verb = "postgres", "the database: {name}", "leaves it as"
 
-    def __init__(self) -> None:
+    def __init__(self, globals: variables.Globals) -> None:
+        self._globals = globals
         self._committed: dict[str, Content] = {}  # by database
         self._seen: dict[str, Content] = {}  # by those who have written and not yet committed
         self._mark: Any = None
@@ -145,7 +146,8 @@ class PostgreSQL(Effect):
         writers = [x for x in sessions.live() if x.database == database and _sees_more(x)]
         if reach := _access(database):
             run = writers[0].peek if writers else tried
-            yield from map(reach.edit, tables.edits(self._seen[database], run))
+            mentions = self._globals.mentions()
+            yield from map(reach.edit, tables.edits(self._seen[database], run, mentions))
 
     def undo(self) -> bool:
         """What was written is put back before the next fork."""

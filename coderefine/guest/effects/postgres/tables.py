@@ -6,8 +6,9 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-from .. import databases
-from ..databases import Column, Table
+from ...changed import Mentions
+from .. import rows
+from ..rows import Column, Table
 from .content import Content, Run
 from .link import Failed, Lost, literal
 
@@ -32,32 +33,31 @@ _TYPES: dict[str, Any] = {
 }
 
 
-def edits(found: Content, run: Run) -> Iterator[str]:
+def edits(found: Content, run: Run, mentions: Mentions) -> Iterator[str]:
     """Those that the schema accepts: one that failed would spoil the caller's transaction.
 
     `run` must roll back what it is given.
     """
-    for table in _described(found, run):
-        for statement in databases.row_edits(table):
-            try:
-                run(f"{statement}; SET CONSTRAINTS ALL IMMEDIATE")
-            except Lost:
-                raise
-            except Failed:
-                continue
-            yield statement
+    for statement in rows.edits(list(_described(found, run)), mentions):
+        try:
+            run(f"{statement}; SET CONSTRAINTS ALL IMMEDIATE")
+        except Lost:
+            raise
+        except Failed:
+            continue
+        yield statement
 
 
 def _described(found: Content, run: Run) -> Iterator[Table]:
-    for relation, rows in found.rows.items():
-        if relation.kind != "r" or not rows or databases.is_bookkeeping(relation.name):
+    for relation, stored in found.rows.items():
+        if relation.kind != "r" or rows.is_bookkeeping(relation.name):
             continue
         described, referrers = run(_COLUMNS.format(literal(relation.name)))
         columns = [
             Column(str(name), str(kind), *(flag == "t" for flag in flags))
             for name, kind, *flags in described
         ]
-        typed = [[_typed(*each) for each in zip(columns, row)] for row in rows]
+        typed = [[_typed(*each) for each in zip(columns, row)] for row in stored]
         yield Table(relation.name, columns, typed, bool(referrers))
 
 
