@@ -9,7 +9,7 @@ import inspect
 import re
 import textwrap
 import types
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from . import names, probes, project
@@ -28,11 +28,13 @@ class Datum(NamedTuple):
 class Reach(NamedTuple):
     functions: list[types.FunctionType]
     data: list[Datum]
+    enums: Sequence[type[enum.Enum]] = ()  # all of the project's
 
 
 class Mentions(NamedTuple):
     words: frozenset[str]  # in lower case: names, attributes, and those within texts
     constants: list[Any]  # numbers and short texts, the nearest to the change first
+    choices: list[list[Any]]  # of each enum, its names; and its values
 
 
 def reach() -> Reach:
@@ -44,6 +46,8 @@ def reach() -> Reach:
             datum = Datum(module.__name__, name, value)
             by_name.setdefault(name.rpartition(".")[-1], []).append(datum)
             functions += filter(_is_changed, names.functions_in(value) if is_changed else ())
+    every = (x.value for each in by_name.values() for x in each)
+    enums = [x for x in every if issubclass(type(x), enum.EnumMeta) and project.is_project_class(x)]
     data: dict[tuple[int, bool], Datum] = {}
     for function in functions:
         for datum in (x for word in sorted(names.used_by(function)) for x in by_name.pop(word, ())):
@@ -51,7 +55,7 @@ def reach() -> Reach:
                 functions += names.functions_in(datum.value)
             is_private = any(x.startswith("_") for x in f"{datum.module}.{datum.name}".split("."))
             data.setdefault((id(datum.value), is_private), datum)
-    return Reach(functions, list(data.values()))
+    return Reach(functions, list(data.values()), enums)
 
 
 def mentions(reached: Reach, given: Iterable[Any]) -> Mentions:
@@ -61,7 +65,9 @@ def mentions(reached: Reach, given: Iterable[Any]) -> Mentions:
     words = {x for each in reached.functions for x in names.used_by(each)}
     words.update(x for each in values if type(each) is str for x in re.findall(r"\w+", each))
     constants = dict.fromkeys(x for each in values for x in _data_in(each))
-    return Mentions(frozenset(map(str.lower, words)), list(constants))
+    parts = ((each, part) for each in reached.enums for part in ("name", "value"))
+    choices = [list(_scalars(getattr(x, part) for x in each)) for each, part in parts]
+    return Mentions(frozenset(map(str.lower, words)), list(constants), choices)
 
 
 def _members(module: types.ModuleType) -> Iterator[tuple[str, Any]]:
@@ -92,11 +98,8 @@ def _scalars(values: Iterable[Any]) -> Iterator[Any]:
     for value in values:
         if type(value) in (int, float, str):
             yield value
-        elif type(value) is enum.EnumMeta:  # a database may hold either
-            members: list[enum.Enum] = list(value)
-            yield from _scalars(x for each in members for x in (each.name, each.value))
         elif type(value) in (tuple, frozenset) and len(value) < _LONGEST:
-            yield from sorted(_scalars(x for x in value if type(x) is not enum.EnumMeta), key=repr)
+            yield from sorted(_scalars(value), key=repr)
 
 
 def _data_in(value: Any) -> Iterator[Any]:

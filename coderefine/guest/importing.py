@@ -13,7 +13,7 @@ from typing import Any, Callable
 
 from ..wire import messages
 from ..wire.messages import Cost, Global, Imported, Inspect, Inspected, Load, Loaded, Offer
-from . import deadlocks, forks, masks, names, pins, probes, project, surroundings, traits
+from . import deadlocks, forks, masks, names, pins, probes, project, steps, surroundings, traits
 from .effects import databases
 from .effects.effect import notes
 from .effects.kinds import EFFECTS
@@ -48,7 +48,7 @@ def load(request: Load, send: forks.Send, stay: Callable[[], None]) -> None:
             loaded.append(Imported(module.path, project.load(module).__name__, ()))
         except BaseException as error:
             send(surroundings.failure(error))
-    send(Loaded(tuple(loaded), tuple(Cost(*each) for each in costs.items())))
+    send(Loaded(tuple(loaded), tuple(Cost(*x) for x in costs.items()), steps.peak_memory()))
     databases.preload()
 
 

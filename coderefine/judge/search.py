@@ -21,6 +21,7 @@ from coderefine.judge.coverage import ORIGINAL, PATCHED, Requirements
 from coderefine.judge.criteria import ENOUGH_CALLS, ENOUGH_SCENARIOS, Unreached
 from coderefine.judge.explain.counterexamples import aspect_of
 from coderefine.judge.inputs.constants import changed_conversions, constants_of
+from coderefine.judge.inputs.enums import enums_in
 from coderefine.judge.inputs.keywords import Keywords, keywords_near
 from coderefine.judge.inputs.mutate import Mutator
 from coderefine.judge.inputs.scripts import Script
@@ -35,6 +36,7 @@ from coderefine.judge.verdict import Dropped
 from coderefine.options import Options
 from coderefine.progress import Event, Progress
 from coderefine.project.paths import is_source
+from coderefine.source.files import SourceFile
 from coderefine.source.mentions import is_recursive
 from coderefine.wire import observation
 
@@ -102,13 +104,12 @@ class Search:
         writers = self._original.writers
         return Varier(mutator, walker, self._examples, writers, self._changed, keywords)
 
-    def _keywords(self) -> Keywords:
-        """Also of the modules that the scenarios import."""
+    def _neighbours(self) -> list[SourceFile]:
+        """The modules that the scenarios import."""
         modules = self._scope.modules
         scripts = (x.source.file.path for x in self.scenarios if isinstance(x.source, Script))
         near = sorted({x for path in set(scripts) for x in modules.imported_by(path)})
-        files = map(modules.file, [*filter(is_source, near)][:MAX_NEIGHBOURS])
-        return keywords_near(self._scope.watched, files)
+        return list(map(modules.file, [*filter(is_source, near)][:MAX_NEIGHBOURS]))
 
     def _focus(self, seed: object) -> Focus:
         self._foci.append(focus := Focus(self._requirements, seed))
@@ -293,11 +294,14 @@ class Search:
             x for each in trials for x in examples_in(each, self._comparison.oracle[each])
         ]
         mutator = Mutator(self._constants, seed, is_scenario=True)
-        keywords = self._keywords()
+        neighbours = self._neighbours()
+        keywords = keywords_near(self._scope.watched, neighbours)
         varier = self._varier(mutator, keywords)
         search = ScenarioSearch(trials, self._comparison, mutator, varier, self._focus(seed))
         search.known(self._share(OPENINGS))
         search.with_keywords(keywords, self._share(OPENINGS))
+        enums = enums_in([*neighbours, *(each.old for each in self._scope.changes)])
+        search.with_enums(enums, self._share(OPENINGS))
         search.interrupted(self._share(OPENINGS))
         search.in_documents(constants_of(self._scope.watched).strings, self._share(OPENINGS))
         self.leads.follow(varier)

@@ -22,7 +22,7 @@ from coderefine.judge.trees.tree import Role, Tree
 from coderefine.wire.messages import Loaded, Sample
 from coderefine.wire.observation import Observation
 
-MAX_TIMED_CALLERS = 4
+MAX_TIMED_CALLERS = 4  # in full; the others only if a glance gives cause
 HINT = 1.25  # a ratio in one rough run that makes the largest class worth timing
 # Importing the same code twice differs by about this much, and by this share.
 IMPORT_NOISE, IMPORT_SHARE = 0.0005, 0.15
@@ -32,10 +32,7 @@ def classes_of(
     original: Original, scenarios: Sequence[Trial], *, of_workload: bool
 ) -> list[SizeClass]:
     """Where the patch meets the surface. With `of_workload`, on the workload's own calls."""
-    oracle, target = original.oracle, original.scope.patch.target
-    subjects = (x for x in original.callers if x.target not in original.scope.bystanders)
-    public = [each for each in subjects if each.is_public and each.seeds]
-    public = [each for each in public if each.id == target] or public
+    oracle, public = original.oracle, _on_surface(original)
     if of_workload:
         found = [
             size_classes.of_workload_calls(oracle, _workload_calls(original, x)) for x in public[:1]
@@ -47,6 +44,12 @@ def classes_of(
     return written + [
         x for each in callers for x in size_classes.of_calls(oracle, each, named=len(callers) > 1)
     ]
+
+
+def _on_surface(original: Original) -> list[Caller]:
+    subjects = (x for x in original.callers if x.target not in original.scope.bystanders)
+    public = [each for each in subjects if each.is_public and each.seeds]
+    return [each for each in public if each.id == original.scope.patch.target] or public
 
 
 def _workload_calls(original: Original, caller: Caller) -> list[Trial]:
@@ -102,10 +105,36 @@ class Speed:
                 scaled |= {source: watch} if watch.size_class.scaled else {}
         with cores.timing():
             self.race.run(watches)
+            self._look_at_other_callers()
             for caller in self._timed_callers():
                 self._look_at_largest(caller)
                 self._look_at_early_ends(caller)
-        self._decide(self._import_seconds([x for x in roles if not x.has_tests]))
+        importing = [each for each in roles if not each.has_tests]
+        for role in importing[:1]:
+            old, new = (tree.readiness(role).first(Loaded) for tree in self._trees)
+            if old and new and new.memory - old.memory > MEMORY_BYTES:  # as with a large table
+                self._memory.append((old.memory, new.memory))
+        self._decide(self._import_seconds(importing))
+
+    def _look_at_other_callers(self) -> None:
+        timed = {each.size_class.source for each in self.race.measured}
+        has_more = len(timed) >= MAX_TIMED_CALLERS and not self._original.scope.options.workload
+        oracle = self._original.oracle
+        for caller in (x for x in _on_surface(self._original) if has_more and x not in timed):
+            if self._is_lost():
+                return
+            classes = size_classes.of_calls(oracle, caller, named=True)
+            watches = [InputWatch(oracle, each, self._core) for each in classes]
+            ratios = list(map(self._glance, watches))
+            is_winning = self.race.has_win or self._bar is None
+            if any(each < 1 / HINT or (each > HINT and not is_winning) for each in ratios):
+                self.race.run(watches)
+
+    def _glance(self, watch: InputWatch) -> float:
+        """The speed-up in one pair of samples."""
+        watch.look_for_state(self._trees)
+        old, new = (watch.sample(tree, 0).seconds for tree in self._trees)
+        return old / new
 
     def _timed_callers(self) -> Iterator[Caller]:
         """On the tests' calls, for as long as the verdict is open."""
@@ -134,9 +163,7 @@ class Speed:
         if not (early := size_classes.ended_early(self._original.oracle, caller)):
             return
         watch = InputWatch(self._original.oracle, early, self._core)
-        watch.look_for_state(self._trees)
-        old, new = (watch.sample(tree, 0).seconds for tree in self._trees)
-        if new > OVERHEAD_RATIO * old:
+        if self._glance(watch) < 1 / OVERHEAD_RATIO:
             self.race.run([watch])
 
     def _is_lost(self) -> bool:

@@ -221,6 +221,7 @@ class Cost(NamedTuple):
 class Loaded(NamedTuple):
     modules: tuple[Imported, ...]
     costs: tuple[Cost, ...]
+    memory: int  # the process's peak, in bytes
 
 
 class Collect(NamedTuple):

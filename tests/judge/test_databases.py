@@ -102,3 +102,54 @@ def test_a_workload_that_cannot_run_under_pytest_is_reproduced_in_a_process_of_i
     files = {"m.py": module, "main.py": program, "conftest.py": guard}
     verdict = judged(files, {"m.py": module.replace(" WHERE n > 0", "")}, workload="main.py")
     assert verdict.name == "differs" and "subprocess" in verdict.reproducer.source
+
+
+ORM = """\
+import enum
+from sqlalchemy import create_engine, delete, select, update
+from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
+
+class Base(DeclarativeBase): ...
+
+class Job(Base):
+    __tablename__ = "jobs"
+    id: Mapped[int] = mapped_column(primary_key=True)
+    state: Mapped[str]
+
+def opened():
+    Base.metadata.create_all(engine := create_engine("sqlite://"))
+    return Session(engine)
+
+def tidy(session, state):
+    {}
+"""
+ORM_TESTS = """\
+from m import Job, opened, tidy
+
+def test():
+    session, job = opened(), Job(state="done")
+    session.add_all([job, Job(state="new")])
+    session.commit()
+    tidy(session, "done")
+"""
+EACH = "for job in session.scalars(select(Job).filter_by(state=state)).all():\n        "
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (
+            "session.delete(job)\n    session.commit()",
+            "session.execute(delete(Job).filter_by(state=state))\n    session.commit()",
+        ),
+        (
+            "job.state += '!'\n    session.flush()",
+            "session.execute(update(Job).filter_by(state=state).values(state=state + '!'))",
+        ),
+    ],
+    ids=["what a deleted object still answers", "an update that meets no row"],
+)
+def test_one_statement_for_a_loop_is_kept(judged, old, new):
+    files = {"m.py": ORM.format(EACH + old), "test_m.py": ORM_TESTS}
+    assert judged(files, {"m.py": ORM.format(new)}).name == "same"

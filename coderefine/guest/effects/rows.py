@@ -66,7 +66,7 @@ def edits(tables: Sequence[Table], mentions: Mentions) -> Iterator[str]:
             yield from _crowding(table, cells, range(2, 8))
         for column in (x for x in table.columns if not x.is_key):
             if column.name.lower() in mentions.words:
-                yield from _of_column(table, column, rows, mentions.constants)
+                yield from _of_column(table, column, rows, mentions)
 
 
 def _update(table: Table, cells: Cells, column: Column, value: Any) -> str:
@@ -167,7 +167,7 @@ def _others(table: Table, column: Column, value: Any) -> list[Any]:
 
 
 def _of_column(
-    table: Table, column: Column, rows: Sequence[Cells], constants: Sequence[Any]
+    table: Table, column: Column, rows: Sequence[Cells], mentions: Mentions
 ) -> Iterator[str]:
     """Of one that changed code names."""
     if column.is_nullable:
@@ -175,11 +175,15 @@ def _of_column(
     cells = next((each for each in rows if each[column] is not None), None)
     if cells is None or column.is_reference or "bool" in column.type.lower():
         return
-    value, is_plain_text = cells[column], False
+    value, is_plain_text, constants = cells[column], False, mentions.constants
     if not column.is_unique:
         yield f'UPDATE {table.name} SET "{column.name}" = {_literal(value)}'
-    if type(value) in (int, float):
-        others = [type(value)(x) for x in constants if type(x) in (int, type(value))]
+    held = set(map(repr, _values(table, column)))
+    choices = [x for each in mentions.choices if held <= set(map(repr, each)) for x in each]
+    if choices and type(value) is str:
+        others = choices
+    elif type(value) in (int, float):
+        others = [type(value)(x) for x in (*constants, *choices) if type(x) in (int, type(value))]
     elif type(value) is str and not (others := [*_other_times(value), *_other_documents(value)]):
         is_plain_text = _is_text(column)
         labels = {each.name for each in table.columns}

@@ -71,6 +71,7 @@ class _Database:
         self.connections: list[Any] = []
         self.content: Content = {}
         self.is_stale, self.is_written = True, False
+        self.is_uncommitted = False
         self.is_pooled = False  # whether a library opened it, and so may hold on to it
 
     def live(self) -> list[Any]:
@@ -155,6 +156,7 @@ class SQLite(Effect):
         for database in self._databases:
             database.content = self._read(database)
             database.is_written = False
+            database.is_uncommitted = any(each.in_transaction for each in database.live())
 
     def start(self, *, thorough: bool) -> None:
         self._count = len(self._databases)
@@ -186,12 +188,16 @@ class SQLite(Effect):
                 continue
             label = f" of database {number + 1}" * bool(number)
             reach = database.access()
-            if is_open:
+            before = database.content
+            if database.is_stale:
+                database.content = self._read(database)
+            changed = list(databases.table_changes(label, before, database.content, reach))
+            database.is_uncommitted = is_open and (database.is_uncommitted or bool(changed))
+            # A library hides a transaction that has changed nothing, as an idle UPDATE begins.
+            if database.is_uncommitted or (is_open and not database.is_pooled):
                 place = reach.transaction() if reach else ""
                 yield Change(f"whether a transaction is open{label}", True, place)
-            if database.is_stale:
-                before, database.content = database.content, self._read(database)
-                yield from databases.table_changes(label, before, database.content, reach)
+            yield from changed
 
     def stored(self) -> Iterable[Change]:
         for database in (each for each in self._databases if each.path):

@@ -84,6 +84,8 @@ def _mapped_fields(value: Any, encoder: Encoder) -> dict[str, Any]:
     # Reading a stored object may start a transaction, so that waits until nothing comes after.
     if (state.has_identity or state.session is not None) and not encoder.items:
         return {}
+    if state.was_deleted:  # what it still answers depends on what was loaded
+        return {}
     own = sorted(names.attributes(value).items())
     fields = {x: each for x, each in own if not x.startswith("_") and not hasattr(type(value), x)}
     # What an unsaved one is linked to shows in no table.

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from coderefine.errors import CoderefineError
+from coderefine.guest.effects.output import Warnings
 from coderefine.judge.inputs.calls import Caller
 from coderefine.judge.inputs.trials import EDITS, Origin, Role, Trial
 from coderefine.judge.inputs.views import Seen
@@ -13,7 +14,7 @@ from coderefine.judge.trees.guests import DONE, Pending
 from coderefine.judge.trees.tree import Tree
 from coderefine.wire import codec, observation
 from coderefine.wire.messages import Observe
-from coderefine.wire.observation import Observation, Raised, Site
+from coderefine.wire.observation import Moment, Observation, Raised, Site
 
 NOT_RUN = Observation(stopped=observation.NOT_RUN)
 
@@ -87,11 +88,21 @@ def is_outside(trial: Trial, at: int, raised: Raised) -> bool:
     return raised.name in _WRONG_TYPE
 
 
+def _overflows(trial: Trial, moment: Moment) -> bool:
+    """NumPy only warns of it."""
+    warned = (each.view for each in moment.facts if each.kind == Warnings.kind)
+    return trial.origin is not Origin.REAL and any("overflow encountered in" in x for x in warned)
+
+
 def in_domain(trial: Trial, seen: Observation) -> Seen | None:
     if seen.stopped not in ("", observation.ASSUMED_AWAY):
         return None
     moments = enumerate(seen.moments[: len(trial.steps)])
-    cuts = (at for at, each in moments if each.raised and is_outside(trial, at, each.raised))
+    cuts = (
+        at
+        for at, each in moments
+        if (each.raised and is_outside(trial, at, each.raised)) or _overflows(trial, each)
+    )
     steps = next(cuts, min(len(seen.moments), len(trial.steps)))
     is_whole = steps == len(trial.steps) and not seen.stopped
     return Seen(seen, steps, is_whole) if steps else None

@@ -11,6 +11,7 @@ from coderefine.judge.inputs import related
 from coderefine.judge.inputs.calls import MEDIUM, SMALL, budget_at
 from coderefine.judge.inputs.documents import Documents
 from coderefine.judge.inputs.edges import edge_records, emptied, lookalikes
+from coderefine.judge.inputs.enums import Enums, with_other_members
 from coderefine.judge.inputs.keywords import Keywords, with_keywords
 from coderefine.judge.inputs.mutate import Mutator
 from coderefine.judge.inputs.scale import Scaler, miniature
@@ -26,7 +27,7 @@ MAX_CORPUS = 60
 QUICK = 0.015  # seconds
 PLATEAU = 150  # variations without anything new, before coverage counts as having stopped
 OPENERS, WORLD_EDITS = 6, 240  # scripts that get every kind of history at once; edits for them all
-DOCUMENT_OPENERS, MAX_KEYWORDS = 3, 24
+DOCUMENT_OPENERS, MAX_KEYWORDS, MAX_MEMBERS = 3, 24, 24
 SPARSE = 7  # a slow script gets one opening in so many; odd, since steps and data take turns
 
 
@@ -86,6 +87,14 @@ class ScenarioSearch:
             if number < OPENERS and self._comparison.tally.leads:
                 found += (each for _, each in every if each not in found)
             work += [(family, found[:MAX_KEYWORDS])] * bool(found)
+        self._open(work, deadline)
+
+    def with_enums(self, enums: Enums, deadline: float) -> None:
+        work = []
+        for family in self._families[:OPENERS]:
+            steps = 1 + max(self._oracle[family.seed].touched, default=-1)
+            trials = with_other_members(family.seed, steps, enums)
+            work.append((family, islice(trials, MAX_MEMBERS)))
         self._open(work, deadline)
 
     def interrupted(self, deadline: float) -> None:

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cache
+from random import Random
 from typing import NamedTuple
 
 from coderefine.judge.inputs.recipes import fields_of, text_of, with_fields
@@ -12,8 +13,8 @@ from coderefine.judge.inputs.shapes import Form, Shape
 from coderefine.wire.values import Node, Value, dumps, walk
 
 MAX_NODES = 350_000
-# Repeated: every cycle is the same. Fresh: every cycle has new values. Mixed: each comes twice.
-# Rising and falling: fresh, then sorted.
+# Repeated: every cycle is the same. Fresh: every cycle has new values. Mixed: each comes twice,
+# in no order. Rising and falling: fresh, then sorted.
 MODES = ("fresh", "repeated", "mixed", "rising", "falling")
 _SORTABLE = ({int}, {float}, {str})
 _LAST_NUMBER = re.compile(r"[0-9]{1,18}(?=\D*$)")
@@ -107,7 +108,7 @@ class Scaler:
             way = "fresh" if form.tag in _UNIQUE else mode
             fresh = [self._fresh(item, form.item) for item in recipe.children]
             items: list[Value] = []
-            for turn in (_turn(cycle, way) for cycle in range(cycles)):
+            for turn in _turns(cycles, way):
                 items += [each(turn) for each in fresh] if turn else recipe.children
             if mode in ("rising", "falling") and {type(each) for each in items} in _SORTABLE:
                 items.sort(reverse=mode == "falling")
@@ -126,7 +127,7 @@ class Scaler:
                 return text
             return re.sub(r"[^\W\d]{2,}", lambda word: rewording(word.group())(turn), text)
 
-        return joint.join(cycle(_turn(each, mode)) for each in range(cycles))
+        return joint.join(map(cycle, _turns(cycles, mode)))
 
     def _rewording(self, text: str) -> Callable[[int], str]:
         if text in self._keep or not any(map(str.isalnum, text)):
@@ -172,8 +173,11 @@ def _letters(turn: int) -> str:
     return chr(ord("a") + digit) + (_letters(turn) if turn else "")
 
 
-def _turn(cycle: int, mode: str) -> int:
-    return {"repeated": 0, "mixed": cycle // 2}.get(mode, cycle)
+def _turns(cycles: int, mode: str) -> list[int]:
+    """Which values each cycle has. Those of a later turn are larger."""
+    if mode == "mixed":
+        return [0, *(each // 2 for each in Random(0).sample(range(1, cycles), cycles - 1))]
+    return [0] * cycles if mode == "repeated" else list(range(cycles))
 
 
 def miniature(value: Value) -> Value:

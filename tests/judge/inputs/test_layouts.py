@@ -59,3 +59,9 @@ def test_an_original_that_takes_labels_for_positions_refuses_nothing(judged, bod
     files = {"m.py": start + (by_position if name == "same" else by_label)}
     call = ["f(pd.DataFrame({'n': [1, 2]}))"]
     assert judged(files, {"m.py": start + body}, call=call).name == name
+
+
+def test_an_input_on_which_the_original_overflows_does_not_count(judged):
+    module = "import numpy as np\ndef doubled(n: int):\n    return int({})\n"
+    old, new = module.format("np.int64(n) + n"), module.format("(np.array([n], 'int64') * 2)[0]")
+    assert judged({"m.py": old}, {"m.py": new}, call=[f"doubled({2**61})"]).name == "same"
