@@ -131,6 +131,7 @@ def test():
     session.add_all([job, Job(state="new")])
     session.commit()
     tidy(session, "done")
+    session.close()
 """
 EACH = "for job in session.scalars(select(Job).filter_by(state=state)).all():\n        "
 
@@ -147,8 +148,9 @@ EACH = "for job in session.scalars(select(Job).filter_by(state=state)).all():\n 
             "job.state += '!'\n    session.flush()",
             "session.execute(update(Job).filter_by(state=state).values(state=state + '!'))",
         ),
+        ("return job.id", "return session.scalar(select(Job.id).filter_by(state=state))"),
     ],
-    ids=["what a deleted object still answers", "an update that meets no row"],
+    ids=["what a deleted object still answers", "an update that meets no row", "nothing is loaded"],
 )
 def test_one_statement_for_a_loop_is_kept(judged, old, new):
     files = {"m.py": ORM.format(EACH + old), "test_m.py": ORM_TESTS}

@@ -129,7 +129,7 @@ def sheets(folder):
             "os.getenv('MODE')",
             "_LAST.append(os.getenv('MODE') or _LAST[-1]) or _LAST[-1]",
         ),
-        ("EXTRA = {}; _ALL = {**EXTRA}", "{**EXTRA}.get(word)", "_ALL.get(word)"),
+        ("EXTRA: dict[str, int] = {}; _ALL = {**EXTRA}", "{**EXTRA}.get(word)", "_ALL.get(word)"),
         (
             "_MADE = []",
             "os.makedirs('out', exist_ok=True)",

@@ -97,6 +97,11 @@ class Globals(Effect):
             may_rebind = name.rpartition(".")[-1] in project.setup.rebound
             for edit in _edits(f"{module}.{name}", value, samples, 2, may_rebind=may_rebind):
                 yield f"import {module}; {edit}"
+            if type(value) is dict and not value:  # only a hint tells what it is meant to hold
+                hint = vars(sys.modules[module]).get("__annotations__", {}).get(name)
+                for item in re.findall(r"\[str, (int|float|bool|str)\]$", str(hint)):
+                    rows = f"dict.fromkeys({_new_keys([''], samples)}, {item}(2))"
+                    yield f"import {module}; {module}.{name}.update({rows})"
 
     def entries(self) -> list[Any]:
         return tables.entries(each.value for each in self._reach().data)
@@ -136,10 +141,8 @@ def _edits(
         fitting = [each for each in samples if all(type(old) is type(each) for old in value)]
         yield from (f"{place}.{'append' if cls is list else 'add'}({each!r})" for each in fitting)
     if cls in (dict, set) and (keys := _new_keys(value, samples)):
-        # Nothing tells what an empty one is meant to hold.
-        items = [f"next(iter({place}.values()))"] if value else ["2", "'other'"]
-        for rows in [f"dict.fromkeys({keys}, {x})" for x in items] if cls is dict else [keys]:
-            yield f"{place}.update({rows})"
+        rows = f"dict.fromkeys({keys}, next(iter({place}.values())))" if cls is dict else keys
+        yield f"{place}.update({rows})"
     for path, item in _parts(place, value)[:4] if depth else ():
         yield from _edits(path, item, samples, depth - 1, may_rebind=type(item) in _REBINDS)
 
@@ -148,7 +151,7 @@ def _new_keys(table: Any, samples: list[Any]) -> list[Any]:
     """What the input may be looked up by, of the kind that the table holds."""
     texts = " ".join(each[:200] for each in samples if type(each) is str)
     words = re.findall(r"\w+", f"{texts} {texts.lower()}")
-    kinds = set(map(type, table)) or {str}
+    kinds = set(map(type, table))
     found = dict.fromkeys(x for x in (*samples, *words) if {type(x)} == kinds and x not in table)
     return [each for each in found if len(str(each)) < _LONGEST_KEY][:_MAX_KEYS]
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import sys
+import weakref
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +22,9 @@ _QUERIES = {
     *(("sqlalchemy", "ScalarResult"), ("sqlalchemy", "MappingResult"), ("sqlite3", "Cursor")),
 }
 _SESSION, _MODEL = ("sqlalchemy", "Session"), ("django", "Model")
+_IDENTITY = f"__import__('sqlalchemy').inspect({ITSELF}).identity"
+
+_once_attached: weakref.WeakSet[Any] = weakref.WeakSet()  # the states of SQLAlchemy's objects
 
 
 def _ancestry(cls: type) -> set[tuple[str, str]]:
@@ -81,11 +85,15 @@ def _django_fields(value: Any, encoder: Encoder) -> dict[str, Any]:
 
 def _mapped_fields(value: Any, encoder: Encoder) -> dict[str, Any]:
     state = sys.modules["sqlalchemy"].inspect(value)
+    if not state.detached:
+        _once_attached.add(state)
     # Reading a stored object may start a transaction, so that waits until nothing comes after.
     if (state.has_identity or state.session is not None) and not encoder.items:
         return {}
-    if state.was_deleted:  # what it still answers depends on what was loaded
-        return {}
+    key = {_IDENTITY: state.identity} if state.has_identity else {}
+    # What it answers once the caller's session has let go of it depends on what was loaded.
+    if state.was_deleted or (state.detached and state in _once_attached):
+        return key
     own = sorted(names.attributes(value).items())
     fields = {x: each for x, each in own if not x.startswith("_") and not hasattr(type(value), x)}
     # What an unsaved one is linked to shows in no table.
@@ -94,5 +102,5 @@ def _mapped_fields(value: Any, encoder: Encoder) -> dict[str, Any]:
         try:
             fields[name] = getattr(value, name)
         except Exception:  # its row is gone; which error says so depends on what was loaded
-            return {}
-    return {f"{ITSELF}.{name}": each for name, each in fields.items()}
+            return key
+    return {**{f"{ITSELF}.{name}": each for name, each in fields.items()}, **key}

@@ -27,7 +27,7 @@ from coderefine.judge.verdict import Reproducer
 from coderefine.source.modules import Modules
 from coderefine.wire import messages, observation
 from coderefine.wire.messages import RunTests
-from coderefine.wire.values import nodes_in
+from coderefine.wire.values import ITSELF, nodes_in
 
 MAX_DIFFERENCES, MAX_CANDIDATES, MAX_SHOWN = 3, 7, 300
 _MARK = "shown: "
@@ -233,6 +233,9 @@ def _candidates(found: Found, speller: Speller) -> list[str]:
         return [_DIGEST.format(items)]
     if getattr(difference.original, "tag", "") == "mock":  # whose `repr` tells nothing
         return [f"{place}.mock_calls", f"len({place}.mock_calls)"]
+    if getattr(difference.original, "tag", "") == "record":  # nor does that of an ORM's object
+        fields = [x.replace(ITSELF, place) for x in difference.original.names if ITSELF in x]
+        ways[difference.quality] = [*ways.get(difference.quality, ()), f"[{', '.join(fields)}]"]
     plain = [*ways.get(difference.quality, ()), place, f"len({place})", *holders[:1]]
     return [*plain, _DIGEST.format(place)][:MAX_CANDIDATES]
 
