@@ -12,6 +12,7 @@ from ..wire.values import Node, record
 from . import (
     assertions,
     assumptions,
+    canned,
     errors,
     forks,
     loop,
@@ -216,7 +217,7 @@ class Run:
         return hidden
 
     def _plain_surroundings(self) -> Node:
-        """The data that the steps name, and that could as well be the input's own."""
+        """The data that the steps name, or that mocks hold. It could as well be the input's own."""
         used: set[str] = set()
         for text in self._given.steps:
             try:
@@ -224,10 +225,13 @@ class Run:
             except SyntaxError:
                 continue
         found = {}
-        for name in sorted(used & self._scope.keys()):
+        named = {name: self._scope[name] for name in sorted(used & self._scope.keys())}
+        for name, value in {
+            **named,
+            **canned.places({x: self._scope[x] for x in self._held}),
+        }.items():
             try:
-                encoder = Encoder({}, recipe=True, limit=MAX_GIVEN_NODES)
-                recipe = encoder.whole(self._scope[name])
+                recipe = Encoder({}, recipe=True, limit=MAX_GIVEN_NODES).whole(value)
             except (Unbuildable, TooLarge):
                 continue
             if masks.SCRATCH not in masks.text_of(recipe):

@@ -21,10 +21,10 @@ from coderefine.judge.coverage import ORIGINAL, PATCHED, Requirements
 from coderefine.judge.criteria import ENOUGH_CALLS, ENOUGH_SCENARIOS, Unreached
 from coderefine.judge.explain.counterexamples import aspect_of
 from coderefine.judge.inputs.constants import changed_conversions, constants_of
-from coderefine.judge.inputs.enums import enums_in
 from coderefine.judge.inputs.keywords import Keywords, keywords_near
 from coderefine.judge.inputs.mutate import Mutator
 from coderefine.judge.inputs.scripts import Script
+from coderefine.judge.inputs.spelled import enums_in
 from coderefine.judge.inputs.trials import Source, Trial
 from coderefine.judge.inputs.vary import Varier
 from coderefine.judge.inputs.walk import Example, Walker, examples_in
@@ -301,7 +301,7 @@ class Search:
         search.known(self._share(OPENINGS))
         search.with_keywords(keywords, self._share(OPENINGS))
         enums = enums_in([*neighbours, *(each.old for each in self._scope.changes)])
-        search.with_enums(enums, self._share(OPENINGS))
+        search.respelled(enums, self._share(OPENINGS))
         search.interrupted(self._share(OPENINGS))
         search.in_documents(constants_of(self._scope.watched).strings, self._share(OPENINGS))
         self.leads.follow(varier)

@@ -129,6 +129,7 @@ def sheets(folder):
             "os.getenv('MODE')",
             "_LAST.append(os.getenv('MODE') or _LAST[-1]) or _LAST[-1]",
         ),
+        ("import time", "time.localtime(len(word))[3]", "time.gmtime(len(word))[3]"),
         ("EXTRA: dict[str, int] = {}; _ALL = {**EXTRA}", "{**EXTRA}.get(word)", "_ALL.get(word)"),
         (
             "_MADE = []",
@@ -136,7 +137,13 @@ def sheets(folder):
             "None if _MADE else _MADE.append(os.makedirs('out', exist_ok=True))",
         ),
     ],
-    ids=["the home folder", "a variable is unset", "an empty table is filled", "a folder goes"],
+    ids=[
+        "the home folder",
+        "a variable is unset",
+        "the zone",
+        "an empty table is filled",
+        "a folder goes",
+    ],
 )
 def test_what_is_not_there_may_change_too(judged, start, old, new):
     module = f"import os\n{start}\ndef f(word: str):\n    return "

@@ -15,6 +15,8 @@ _MAX_MISSED, _MAX_SAVED = 6, 2
 _OTHER_DIGITS = "text.translate(str.maketrans('123456', '234567'))"
 _OTHER_LETTERS = "text.translate(str.maketrans('aeio', 'eiou'))"
 _SHORTER = "''.join(text.splitlines(True)[:-1])"
+_LONGER = "text + text.splitlines(True)[-1]"
+_DOUBLED = f"text + {_OTHER_DIGITS}"  # the same keys, with other numbers
 _SAVED_OTHERWISE = (
     r"b'\xef\xbb\xbf' + {}",
     r"{}.replace(b'\n', b'\r\n')",
@@ -32,6 +34,8 @@ def locating(path: str) -> str:
     search = f"pathlib.Path(tempfile.gettempdir()).rglob({os.path.basename(path)!r})"
     folder, _, rest = path.partition(f"{os.sep}pytest{os.sep}")
     if rest and folder.startswith(project.setup.scratch):
+        if "tmp_path" not in notes.variables():
+            return f"file = tmp_path_factory.getbasetemp() / {rest!r}"
         _, _, inside = rest.partition(os.sep)
         return f"file = tmp_path / {inside!r}"
     return f"import os, pathlib, tempfile; file = max({search}, key=os.path.getmtime)"
@@ -75,7 +79,7 @@ class Lookups:
     def edits(self) -> Iterator[str]:
         files = list(filter(os.path.isfile, self.read))
         for path in files:
-            for text in (_SHORTER, _OTHER_DIGITS, _OTHER_LETTERS):
+            for text in (_SHORTER, _OTHER_DIGITS, _OTHER_LETTERS, _LONGER, _DOUBLED):
                 yield f"{locating(path)}; {_READING}; file.write_text({text})"
         for path in files[:_MAX_SAVED]:
             for data in _SAVED_OTHERWISE:

@@ -58,7 +58,7 @@ class Environment(Effect):
         for name in list(self._read):
             value = os.environ.get(name, "")
             if project.setup.scratch in value:  # in the other tree, it names other folders
-                yield f"import os; os.environ[{name!r}] += '/other'"
+                yield from [f"import os; os.environ[{name!r}] = '/nowhere'"] * (name == "HOME")
                 continue
             yield from (f"import os; {x.format(name)}" for x in _UNSETTING if value)
             for other in (str(int(value) + 1),) if value.isdigit() else (value + "x", "1", "7"):

@@ -11,11 +11,11 @@ from coderefine.judge.inputs import related
 from coderefine.judge.inputs.calls import MEDIUM, SMALL, budget_at
 from coderefine.judge.inputs.documents import Documents
 from coderefine.judge.inputs.edges import edge_records, emptied, lookalikes
-from coderefine.judge.inputs.enums import Enums, with_other_members
 from coderefine.judge.inputs.keywords import Keywords, with_keywords
 from coderefine.judge.inputs.mutate import Mutator
 from coderefine.judge.inputs.scale import Scaler, miniature
 from coderefine.judge.inputs.scripts import Script
+from coderefine.judge.inputs.spelled import Enums, with_other_lists, with_other_members
 from coderefine.judge.inputs.steps import earliest, inserted, repeated
 from coderefine.judge.inputs.trials import Origin, Trial
 from coderefine.judge.inputs.vary import Varier, with_other_data
@@ -27,7 +27,7 @@ MAX_CORPUS = 60
 QUICK = 0.015  # seconds
 PLATEAU = 150  # variations without anything new, before coverage counts as having stopped
 OPENERS, WORLD_EDITS = 6, 240  # scripts that get every kind of history at once; edits for them all
-DOCUMENT_OPENERS, MAX_KEYWORDS, MAX_MEMBERS = 3, 24, 24
+DOCUMENT_OPENERS, MAX_KEYWORDS, MAX_RESPELLED = 3, 24, 24
 SPARSE = 7  # a slow script gets one opening in so many; odd, since steps and data take turns
 
 
@@ -89,12 +89,15 @@ class ScenarioSearch:
             work += [(family, found[:MAX_KEYWORDS])] * bool(found)
         self._open(work, deadline)
 
-    def with_enums(self, enums: Enums, deadline: float) -> None:
+    def respelled(self, enums: Enums, deadline: float) -> None:
         work = []
         for family in self._families[:OPENERS]:
             steps = 1 + max(self._oracle[family.seed].touched, default=-1)
-            trials = with_other_members(family.seed, steps, enums)
-            work.append((family, islice(trials, MAX_MEMBERS)))
+            ways = (
+                with_other_members(family.seed, steps, enums),
+                with_other_lists(family.seed, steps),
+            )
+            work.append((family, [x for each in ways for x in islice(each, MAX_RESPELLED)]))
         self._open(work, deadline)
 
     def interrupted(self, deadline: float) -> None:

@@ -19,7 +19,7 @@ from coderefine.judge.inputs.scale import Scaler
 from coderefine.judge.inputs.scripts import Script
 from coderefine.judge.inputs.shapes import Learner
 from coderefine.judge.inputs.steps import chained
-from coderefine.judge.inputs.trials import RESULT, Origin, Trial
+from coderefine.judge.inputs.trials import RESULT, Origin, Role, Step, Trial
 from coderefine.source import names
 from coderefine.wire.messages import CLASS_METHOD, Adopt, Recorded
 from coderefine.wire.observation import Observation
@@ -211,7 +211,18 @@ def _cleaned(trial: Trial, seen: Observation) -> Trial:
         for x, each in given.items()
         if x in own and each is not None and recipes.is_plain(each)
     }
+    canned = [(x, each) for x, each in given.items() if "." in x and recipes.is_plain(each)]
+    for place, value in canned:
+        name = trial.fresh("canned", extra)
+        extra[name], steps = value, (Step(_assignment(place, name), Role.WRITTEN), *steps)
     return replace(trial, steps=steps, data=record("data", None, extra | trial.data.fields))
+
+
+def _assignment(place: str, value: str) -> str:
+    """A table of cases is often a frozen dataclass."""
+    holder, _, name = place.rpartition(".")
+    is_plain = name == "return_value" or holder == "self"
+    return f"{place} = {value}" if is_plain else f"object.__setattr__({holder}, {name!r}, {value})"
 
 
 def with_shapes(

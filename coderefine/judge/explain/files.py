@@ -110,7 +110,8 @@ def _in_its_test(
         x for each in script.test.fixtures if each.definition.name in inlined for x in each.needs
     }
     given = [each.arg for each in names.parameters(test) if each.arg not in inlined]
-    wanted = (needs | (names.used(*statements) & {"tmp_path"})) - inlined - {"self", *given}
+    folders = names.used(*statements) & {"tmp_path", "tmp_path_factory"}
+    wanted = (needs | folders) - inlined - {"self", *given}
     test.args = ast.arguments(
         [], [ast.arg(x) for x in (*given, *sorted(wanted))], None, [], [], None, []
     )

@@ -1,6 +1,7 @@
 """Turns a counterexample into a pytest file, and runs that on both trees."""
 
 import ast
+import re
 import textwrap
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
@@ -148,7 +149,8 @@ class Reproducers:
         original, _ = self._trees
         if any(str(original.workspace.scratch) in each for each in filter(None, old)):
             # Such a value is different wherever the test is run.
-            anywhere = _without_folders(shown, has_tmp_path="tmp_path" in draft)
+            has_tmp_path = bool(re.search(r"\btmp_path\b", draft))
+            anywhere = _without_folders(shown, has_tmp_path=has_tmp_path)
             return self._asserted(path, text, anywhere) if anywhere else None
         for expression, was, now in zip(shown, old, new, strict=True):
             if not was or was == now or len(was) > MAX_SHOWN or "object at 0x" in was:

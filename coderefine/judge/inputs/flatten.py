@@ -7,70 +7,46 @@ variable of its own, so that its result is observed. Each literal becomes a piec
 import ast
 import copy
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Set
 from contextlib import suppress
 from typing import Any
 
 from coderefine.guest.encoder import Encoder
 from coderefine.judge.inputs.calls import LEAVE
+from coderefine.judge.inputs.observed import (
+    EXPECTING,
+    MANAGER,
+    SEEN,
+    Inner,
+    Results,
+    calls_any,
+    observed_by,
+)
+from coderefine.judge.inputs.syntax import (
+    MAX_LITERAL,
+    callee_of,
+    literal,
+    name_node,
+    parsed,
+)
 from coderefine.source import names
 from coderefine.wire.values import Node, Value
 
-MANAGER = "_manager"  # and a number: what a `with` block enters
-SEEN = "seen"  # a list of what assertions inside loops and helpers looked at
-_COMPARISONS: dict[str, type[ast.cmpop]] = {"assertIn": ast.In, "assertNotIn": ast.In}
-_STANDARD = re.compile(r"assert(Not)?(Almost|Count|Dict|List|Tuple|Set|Sequence|MultiLine)?Equals?$"
-                       r"|assert(Is|IsNot|IsNone|IsNotNone|True|False|In|NotIn|(Not)?IsInstance)$"
-                       r"|assert(Greater|Less)(Equal)?$|assert(Not)?Regex$")  # fmt: skip
-_EXPECTING = re.compile(r"\b(raises|warns|deprecated_call|subTest|assert(Raises|Warns|Logs)\w*)$")
-_MOCKS_LOG = {
-    *(f"{x}_{y}" for x in ("call", "await") for y in ("count", "args", "args_list")),
-    *("mock_calls", "method_calls"),
-}
-_GIVING_UP = re.compile(r"(self|pytest)\.(fail|skip|skipTest|xfail)$")
 _NAMING = re.compile(r"\b(patch|object|[gs]etattr|hasattr|delattr|importorskip|import_module)$")
 # How a test starts its own server is not varied: without that server, each request would hang.
 SERVING = re.compile(r"((HTTP|TCP)Server|\bmake_server)\(|\.serve_forever\b")
 _PLUMBING = re.compile(rf"{SERVING.pattern}|'Content-Length'", re.IGNORECASE)
-_SQL = re.compile(r"\s*(select|insert|update|delete|create|drop|alter|pragma)\s", re.IGNORECASE)
-_MAKERS: dict[str, Any] = {"list": list, "tuple": tuple, "set": set, "range": range, "dict": dict}
-_MAX_LITERAL, _MAX_NODES = 2000, 5000
+_SQL = re.compile(
+    r"(?is)\s*(select\s(.*\bfrom\b|\S*[(\d?])|insert\s+(or|into)\b|update\s.*\bset\b"
+    r"|delete\s+from\b|pragma\s|(create|drop|alter)\s+(\w+\s+){0,2}"
+    r"(table|index|view|trigger|schema|type|function|sequence|extension)\b)"
+)
+_MAX_NODES, _MAX_TURNS = 5000, 8
 _LARGE, _SMALL = 60, 12  # in a workload, counts above the one become the other
 
 
-def _name(text: str) -> ast.Name:
-    return ast.Name(text, ast.Load())
-
-
-def _parsed(text: str) -> list[ast.stmt]:
-    return ast.parse(text).body
-
-
-def _literal(node: ast.expr) -> Any:
-    """Raises ValueError if it is none. None of the project's code runs here."""
-    if isinstance(node, ast.Call) and ast.unparse(node.func) in _MAKERS and not node.keywords:
-        parts = list(map(_literal, node.args))
-        if any(
-            type(each) is range and abs(each.stop - each.start) > _MAX_LITERAL for each in parts
-        ):
-            raise ValueError
-        return _MAKERS[ast.unparse(node.func)](*parts)
-    return ast.literal_eval(node)
-
-
-def is_literal(node: ast.expr) -> bool:
-    with suppress(ValueError, TypeError, OverflowError, RecursionError):
-        _literal(node)
-        return True
-    return False
-
-
-def _callee(node: ast.AST) -> str:
-    return ast.unparse(node.func) if isinstance(node, ast.Call) else ""
-
-
 class Flattener:
-    def __init__(self, callees: Collection[str] = (), *, is_workload: bool = False) -> None:
+    def __init__(self, callees: Set[str] = frozenset(), *, is_workload: bool = False) -> None:
         """What `callees` return is observed wherever they are called. A coroutine function's
         name has `await ` before it."""
         self._callees = callees
@@ -94,7 +70,7 @@ class Flattener:
             given = _given_by(statement)
             if given is not None:
                 if yields_to and ast.unparse(given) != yields_to:
-                    self._simple(ast.Assign([_name(yields_to)], given))
+                    self._simple(ast.Assign([name_node(yields_to)], given))
                 self.ending[:0] = (ast.unparse(ast.fix_missing_locations(x)) for x in pending)
                 return
             pending[:0] = self._opened(statement)
@@ -105,13 +81,17 @@ class Flattener:
             return self._without_with(statement)
         if isinstance(statement, ast.Try) and not statement.handlers:
             return [*statement.body, *statement.finalbody]
-        if (observed := _observed_by(statement)) is not None:
-            return [ast.Assign([_name(self._fresh("value"))], each) for each in observed]
+        if isinstance(statement, ast.Try) and calls_any(self._callees, *statement.body):
+            return [*statement.body, *statement.orelse, *statement.finalbody]  # its error is seen
+        if isinstance(statement, ast.For) and calls_any(self._callees, *statement.body):
+            return _unrolled(statement) or self._compound(statement)
+        if (observed := observed_by(statement)) is not None:
+            return [ast.Assign([name_node(self._fresh("value"))], each) for each in observed]
         if isinstance(statement, ast.If) and "__name__ ==" in ast.unparse(statement.test):
             return statement.body
         if hasattr(statement, "body") or isinstance(statement, ast.Match):
-            self._compound(statement)
-        elif not names.is_text(statement) and not isinstance(statement, ast.Pass):
+            return self._compound(statement)
+        if not names.is_text(statement) and not isinstance(statement, ast.Pass):
             self._simple(statement)
         return []
 
@@ -121,13 +101,13 @@ class Flattener:
         leave = "await {}." + LEAVE.replace("exit", "aexit") if is_async else "{}." + LEAVE
         body = block.body
         for item in reversed(block.items):
-            if _EXPECTING.search(_callee(item.context_expr)):
+            if EXPECTING.search(callee_of(item.context_expr)):
                 continue
             manager = self._fresh(MANAGER)
-            target = ast.unparse(item.optional_vars or _name(self._fresh("value")))
-            opening = [ast.Assign([_name(manager)], item.context_expr)]
-            opening += _parsed(f"{target} = {enter.format(manager)}")  # type: ignore[arg-type]
-            body = [*opening, *body, *_parsed(leave.format(manager))]
+            target = ast.unparse(item.optional_vars or name_node(self._fresh("value")))
+            opening = [ast.Assign([name_node(manager)], item.context_expr)]
+            opening += parsed(f"{target} = {enter.format(manager)}")  # type: ignore[arg-type]
+            body = [*opening, *body, *parsed(leave.format(manager))]
         return body
 
     def _fresh(self, stem: str) -> str:
@@ -138,7 +118,7 @@ class Flattener:
         if isinstance(statement, ast.AnnAssign) and statement.value:
             statement = ast.Assign([statement.target], statement.value)
         if isinstance(statement, ast.Expr):
-            statement = ast.Assign([_name(self._fresh("value"))], statement.value)
+            statement = ast.Assign([name_node(self._fresh("value"))], statement.value)
         statement = _Data(self).visit(statement)
         if isinstance(statement, ast.Assign) and not self._names_data(statement):
             statement.value = _Calls(self).generic_visit(statement.value)  # type: ignore[assignment]
@@ -157,30 +137,41 @@ class Flattener:
             return True
         return False
 
-    def _compound(self, statement: ast.stmt) -> None:
+    def _compound(self, statement: ast.stmt) -> list[ast.stmt]:
         if isinstance(statement, names.Function):
             self._callbacks.add(statement.name)
-        self.emit(_Data(self).visit(_Inner().visit(statement)))
+        self.emit(_Data(self).visit(Inner().visit(statement)))
+        return []
 
     def need_seen(self, text: str) -> None:
         if f"{SEEN}.append(" in text and f"{SEEN} = []" not in self.steps:
             self.steps.append(f"{SEEN} = []")
 
     def emit(self, statement: ast.stmt) -> None:
-        statement = _Results(self._callees, statement).visit(statement)
+        statement = Results(self._callees, statement).visit(statement)
         text = ast.unparse(ast.fix_missing_locations(statement))
         self.need_seen(text)
         self.steps.append(text)
 
     def hoisted(self, call: ast.expr) -> ast.expr:
         name = self._fresh("value")
-        self.emit(ast.Assign([_name(name)], call))
-        return _name(name)
+        self.emit(ast.Assign([name_node(name)], call))
+        return name_node(name)
 
     def datum(self, value: Any, stem: str = "data") -> ast.expr:
         name = self._fresh(stem)
         self.data[name] = Encoder({}, recipe=True, limit=_MAX_NODES).whole(value)
-        return _name(name)
+        return name_node(name)
+
+
+def _unrolled(loop: ast.For) -> list[ast.stmt]:
+    """A short one in which a block would catch an error, or clean up, before it could be seen."""
+    kinds = {type(each) for each in ast.walk(loop)}
+    items = getattr(loop.iter, "elts", ())
+    if not kinds & {ast.With, ast.Try} or kinds & {ast.Break, ast.Continue, ast.Starred}:
+        return []
+    turns = ([ast.Assign([loop.target], each), *loop.body] for each in items[:_MAX_TURNS])
+    return [copy.deepcopy(x) for each in turns for x in each] * (len(items) <= _MAX_TURNS)
 
 
 def _given_by(statement: ast.stmt) -> ast.expr | None:
@@ -189,92 +180,6 @@ def _given_by(statement: ast.stmt) -> ast.expr | None:
     return (
         (inner.value or ast.Constant(None)) if isinstance(inner, ast.Return | ast.Yield) else None
     )
-
-
-def _observed_by(statement: ast.stmt) -> list[ast.expr] | None:
-    """What an assertion looks at; None if it is no assertion.
-
-    A mock's own log is left out: its calls are compared as they are made, where waivers apply.
-    """
-    observed = _asserted_by(statement)
-    return observed and [x for x in observed if names.attributes(x).isdisjoint(_MOCKS_LOG)]
-
-
-def _asserted_by(statement: ast.stmt) -> list[ast.expr] | None:
-    if isinstance(statement, ast.Assert):
-        return _operands(statement.test)
-    call = statement.value if isinstance(statement, ast.Expr) else None
-    if not isinstance(call, ast.Call):
-        return None
-    callee = _callee(call)
-    _, _, method = callee.rpartition(".")
-    if _GIVING_UP.match(callee) or re.match(r"assert_(not_|any_|has_)?(call|await)", method):
-        return []
-    if _EXPECTING.search(callee) and len(call.args) > 1 + ("Regex" in callee):
-        function, *args = call.args[1 + ("Regex" in callee) :]
-        return [ast.Call(function, args, call.keywords)]
-    if not (callee.startswith("self.") and _STANDARD.match(method)):
-        return None
-    if len(call.args) > 1 and ("Equal" in method or method in _COMPARISONS):
-        left, right, *_ = call.args
-        return _operands(ast.Compare(left, [_COMPARISONS.get(method, ast.Eq)()], [right]))
-    return [
-        each for each in call.args[:2] if not is_literal(each) and not isinstance(each, ast.Name)
-    ]
-
-
-def _operands(test: ast.expr) -> list[ast.expr]:
-    if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
-        return _operands(test.operand)
-    if isinstance(test, ast.BoolOp):
-        return [each for value in test.values for each in _operands(value)]
-    if not isinstance(test, ast.Compare):
-        return [test]
-    sides = [each for each in (test.left, *test.comparators) if not is_literal(each)]
-    sides = [each for each in sides if not _callee(each).endswith("approx")]
-    is_membership = any(isinstance(each, ast.In | ast.NotIn) for each in test.ops)
-    # The comparison itself may run the project's code, unless one side is only the expectation.
-    return [test] if is_membership or len(sides) > 1 else sides
-
-
-class _Inner(ast.NodeTransformer):
-    """Inside a loop or a helper, what an assertion looks at is kept in SEEN."""
-
-    def __init__(self) -> None:
-        self._is_in_function = False
-
-    def visit(self, node: ast.AST) -> Any:
-        if isinstance(node, ast.expr):
-            return node
-        observed = _observed_by(node) if isinstance(node, ast.stmt) else None
-        is_call = isinstance(node, ast.Expr) and isinstance(node.value, ast.Call | ast.Await)
-        if observed is None and is_call and not self._is_in_function:
-            observed = [node.value]  # type: ignore[attr-defined]
-        if observed is not None:
-            kept = [
-                ast.Expr(ast.Call(ast.Attribute(_name(SEEN), "append"), [x], [])) for x in observed
-            ]
-            return kept or ast.Pass()
-        if isinstance(node, ast.Nonlocal):
-            return ast.Global(node.names)
-        was, self._is_in_function = (
-            self._is_in_function,
-            self._is_in_function or isinstance(node, names.Function),
-        )
-        node = self.generic_visit(node)
-        self._is_in_function = was
-        return self._without_expectation(node) if isinstance(node, ast.With) else node
-
-    @staticmethod
-    def _without_expectation(block: ast.With) -> Any:
-        callees = [_callee(each.context_expr) for each in block.items]
-        if not all(map(_EXPECTING.search, callees)):
-            return block
-        if not any("aises" in each for each in callees):
-            return block.body
-        (attempt,) = _parsed(f"try: pass\nexcept Exception as _error: {SEEN}.append(type(_error))")
-        attempt.body = block.body  # type: ignore[attr-defined]
-        return attempt
 
 
 class _Data(ast.NodeTransformer):
@@ -297,7 +202,7 @@ class _Data(ast.NodeTransformer):
         if isinstance(node, ast.For) and not was:
             with suppress(Exception):
                 node.iter = self._flattener.datum(
-                    list(_literal(self._smaller(node.iter))[:_MAX_LITERAL])
+                    list(literal(self._smaller(node.iter))[:MAX_LITERAL])
                 )
         node = self.generic_visit(self._smaller(node))
         self._is_repeated = was
@@ -315,7 +220,7 @@ class _Data(ast.NodeTransformer):
         return node
 
     def _lifted(self, node: ast.expr) -> ast.expr:
-        value = _literal(self._smaller(node))
+        value = literal(self._smaller(node))
         is_container = isinstance(value, list | dict | set)
         is_fixed = value is None or value is ... or type(value) is range
         if is_fixed or (is_container and (self._is_repeated or not value)):
@@ -327,12 +232,12 @@ class _Data(ast.NodeTransformer):
     def _call(self, call: ast.Call) -> ast.expr:
         if _PLUMBING.search(ast.unparse(call)):
             return call
-        callee = _callee(self._smaller(call))
+        callee = callee_of(self._smaller(call))
         fixed = 1 + (callee.endswith(("object", "attr"))) if _NAMING.search(callee) else 0
         if callee.endswith("sleep") and call.args:  # so that some waits can be longer than others
             waits = ast.unparse(self._flattener.datum([], "_waits"))
             self._flattener.data[waits] = Node("list", None, [0.001])
-            (wait,) = _parsed(f"{waits}.pop() if {waits} else {ast.unparse(call.args[:1][0])}")
+            (wait,) = parsed(f"{waits}.pop() if {waits} else {ast.unparse(call.args[:1][0])}")
             call.args[:1], fixed = [wait.value], 1  # type: ignore[attr-defined]
         call.func = self.visit(call.func)
         call.args[fixed:] = [self._argument(each, callee) for each in call.args[fixed:]]
@@ -348,30 +253,7 @@ class _Data(ast.NodeTransformer):
             r"Mock$|\b(sorted|map|filter|min|max|Thread|\w*attr)$", callee
         )
         node = self.visit(node)
-        return ast.Call(_name("noted"), [node], []) if is_callback and is_for_project else node
-
-
-class _Results(ast.NodeTransformer):
-    """Keeps in SEEN each result that no variable is left with, such as those within a loop."""
-
-    def __init__(self, callees: Collection[str], step: ast.stmt) -> None:
-        self._callees = callees
-        self._left: list[ast.AST] = [step.value] if isinstance(step, ast.Assign) else []
-
-    def visit(self, node: ast.AST) -> Any:
-        call = node.value if isinstance(node, ast.Await) else node
-        *_, name = _callee(call).split(".")
-        self._left += getattr(node, "decorator_list", ())
-        if isinstance(node, ast.withitem | ast.Expr):
-            self._left.append(node.value if isinstance(node, ast.Expr) else node.context_expr)
-        elif isinstance(node, ast.Call) and _callee(node) == f"{SEEN}.append":
-            self._left += [node, *node.args]
-        if not isinstance(node, ast.Lambda):  # a callback's calls are compared where waivers apply
-            self.generic_visit(node)
-        if node in self._left or "await " * (call is not node) + name not in self._callees:
-            return node
-        (kept,) = _parsed(f"{SEEN}.append({ast.unparse(node)}) or {SEEN}[-1]")
-        return kept.value  # type: ignore[attr-defined]
+        return ast.Call(name_node("noted"), [node], []) if is_callback and is_for_project else node
 
 
 class _Calls(ast.NodeTransformer):
@@ -381,7 +263,7 @@ class _Calls(ast.NodeTransformer):
         self._flattener = flattener
 
     def visit(self, node: ast.AST) -> Any:
-        if isinstance(node, ast.Call | ast.Await) and _callee(node) != "noted":
+        if isinstance(node, ast.Call | ast.Await) and callee_of(node) != "noted":
             return self._flattener.hoisted(self.generic_visit(node))  # type: ignore[arg-type]
         return self.generic_visit(node)
 
@@ -391,7 +273,7 @@ class _Calls(ast.NodeTransformer):
             loop.iter = loop.iter if loop.is_async else self.visit(loop.iter)
         if is_optional or hasattr(node, "generators"):
             return node
-        is_run = isinstance(node, ast.Await) or _callee(node).endswith(("asyncio.run", "gather"))
+        is_run = isinstance(node, ast.Await) or callee_of(node).endswith(("asyncio.run", "gather"))
         for inner in [x for x in ast.iter_child_nodes(node) if isinstance(x, ast.Call)] * is_run:
             self.generic_visit(inner)  # a coroutine stays with what runs it
         return node if is_run else super().generic_visit(node)

@@ -3,12 +3,14 @@
 import ast
 import re
 import unittest
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass
 
-from coderefine.judge.inputs.flatten import SEEN, Flattener
+from coderefine.judge.inputs.flatten import Flattener
+from coderefine.judge.inputs.observed import SEEN, calls_any
 from coderefine.judge.inputs.trials import Origin, Role, Source, Step, Trial, names_in
+from coderefine.project.paths import is_source
 from coderefine.source import names
 from coderefine.source.files import SourceFile
 from coderefine.source.modules import Modules
@@ -71,14 +73,14 @@ class Writer:
         body = self._function(test.body)
         if body is None:
             return None
-        flattener = Flattener(self._callees)
-        fixtures = list(self._inlinable(test)) if inline else []
+        flattener = Flattener(self._callees | _aliases(body.file, self._callees))
+        fixtures = list(self._inlinable(test, body.file)) if inline else []
         functions = [function for _, function in fixtures] + [body]
         self._add_surroundings(flattener, functions, body.file)
         for fixture, function in fixtures:
-            flattener.add(function.node.body, yields_to=fixture.definition.name)
+            flattener.add(_statements(function), yields_to=fixture.definition.name)
         ending = tuple(flattener.ending)
-        flattener.add(body.node.body)
+        flattener.add(_statements(body))
         site = Site(test.test, tuple(fixture.definition.name for fixture, _ in fixtures))
         script = Script(test.test, site=site, file=body.file, test=test, body=body, ending=ending)
         return self._trial(script, flattener)
@@ -87,23 +89,35 @@ class Writer:
         self, flattener: Flattener, functions: list[Target], home: SourceFile
     ) -> None:
         for function in functions:
-            used = names.used(*function.node.body) - {
+            own = names.bound(*function.node.body) | {
                 x.arg for x in names.parameters(function.node)
             }
+            used = names.used(*function.node.body) - own
             needed = definitions_needed(function.file, used)
             if function.file.path == home.path:  # only so that their data can vary
-                needed = [each for each in needed if _is_helper(each)]
+                needed = [*self._imported_helpers(home, used), *filter(_is_helper, needed)]
             flattener.add(needed)
         if any(map(_calls_own_helper, functions)):
             flattener.need_seen(_LISTEN)
             flattener.steps.append(_LISTEN)
 
-    def _inlinable(self, test: Collected) -> Iterator[tuple[Fixture, Target]]:
+    def _imported_helpers(self, home: SourceFile, used: set[str]) -> Iterator[ast.stmt]:
+        """Those of other test files that call changed code, with all that they need."""
+        for node in (each for each in home.tree.body if isinstance(each, ast.ImportFrom)):
+            paths = self._modules.find(node.module or "", home.path, node.level)
+            for file in (self._modules.file(x) for x in paths[:1] if not is_source(x)):
+                wanted = used.intersection(x.name for x in node.names if not x.asname)
+                needed = definitions_needed(file, wanted)
+                is_simple = all(_is_helper(x) or _is_absolute_import(x) for x in needed)
+                if is_simple and calls_any(self._callees, *needed):
+                    yield from needed
+
+    def _inlinable(self, test: Collected, home: SourceFile) -> Iterator[tuple[Fixture, Target]]:
         """Fixtures whose steps can be the scenario's own, each after those that it needs."""
         found = {}
         for fixture in (each for each in test.fixtures if each.is_simple):
             function = self._function(fixture.definition)
-            if function and "request" not in fixture.needs and _is_straight(function):
+            if function and _is_straight(function) and _can_move(function, home):
                 found[fixture.definition.name] = fixture, function
         while needed := {
             name
@@ -180,8 +194,40 @@ _NAMED_TUPLE = ("_replace", "_asdict", "_fields", "_make")
 
 
 def _is_helper(node: ast.stmt) -> bool:
+    """A function; or a class that stands alone, as a fake does."""
     is_short = names.last_line(node) - node.lineno < MAX_HELPER_LINES
-    return isinstance(node, names.Function) and not node.decorator_list and is_short
+    is_plain = isinstance(node, names.Definition) and not node.decorator_list
+    return is_short and is_plain and not getattr(node, "bases", ())
+
+
+def _is_absolute_import(node: ast.stmt) -> bool:
+    return isinstance(node, names.Import) and not getattr(node, "level", 0)
+
+
+def _aliases(file: SourceFile, callees: Set[str]) -> set[str]:
+    renamed = (x for x in ast.walk(file.tree) if isinstance(x, ast.alias) and x.asname)
+    return {
+        f"{way}{x.asname}" for x in renamed for way in ("", "await ") if way + x.name in callees
+    }
+
+
+def _statements(function: Target) -> list[ast.stmt]:
+    """Its body, as it can run outside its class."""
+    text = "\n".join(map(ast.unparse, function.node.body))
+    if not function.classes or "super()" not in text:
+        return function.node.body
+    owner, _, _ = function.name.rpartition(".")
+    return ast.parse(re.sub(r"(?m)^super\(\)", f"super({owner}, self)", text)).body
+
+
+def _can_move(fixture: Target, home: SourceFile) -> bool:
+    """Whether its statements mean the same in the body of a test in that file."""
+    text = "\n".join(map(ast.unparse, fixture.node.body))
+    takes_request = any(each.arg == "request" for each in names.parameters(fixture.node))
+    if takes_request and re.search(r"\brequest\b(?!\.addfinalizer)", text):
+        return False
+    at_home = fixture.file.path == home.path
+    return "super(" not in (re.sub(r"(?m)^super\(", "", text) if at_home else text)
 
 
 def _calls_own_helper(function: Target) -> bool:
@@ -198,4 +244,4 @@ def _is_straight(function: Target) -> bool:
         gives = any(isinstance(x, ast.Return | ast.Yield) for y in others for x in ast.walk(y))
         return gives or any(is_bent(each.body) for each in blocks)
 
-    return "super" not in names.used(function.node) and not is_bent(function.node.body)
+    return not is_bent(function.node.body)

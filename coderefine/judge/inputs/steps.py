@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from coderefine.judge.inputs import recipes
-from coderefine.judge.inputs.flatten import MANAGER
+from coderefine.judge.inputs.observed import MANAGER
 from coderefine.judge.inputs.trials import Step, Trial
 from coderefine.judge.inputs.walk import Addition, assigned_by, renamed
 from coderefine.wire.values import Node

@@ -25,6 +25,9 @@ from coderefine.wire.values import Node
 
 MAX_STEPS, MAX_REPEATED = 160, 4
 MAX_PLANNED_EDITS = 24
+# A machine's local time is often UTC, which would hide a patch that takes one for the other.
+_LOCAL_TIME = ("fromtimestamp", "timestamp", "astimezone", "localtime", "mktime", "now", "today")
+_IN_ANOTHER_ZONE = "import os, time as _time; os.environ['TZ'] = 'EST5EDT'; _time.tzset()"
 
 
 class Varier:
@@ -71,6 +74,8 @@ class Varier:
         yield from uses_of_closures(trial, seen)
         yield from relaid(trial, seen, self._mutator.constants.old_attributes)
         yield from overwritten(trial, seen)
+        if not self._mutator.constants.attributes.isdisjoint(_LOCAL_TIME):
+            yield inserted(trial, 0, Addition([Step(_IN_ANOTHER_ZONE, Role.EDIT_WORLD)]))
         yield from islice(self._after_planned_edits(trial, seen), MAX_PLANNED_EDITS)
         yield from filled_blocks(trial, seen, self._walker)
         for at in dict.fromkeys([*seen.touched[:1], *seen.touched[-1:]]):

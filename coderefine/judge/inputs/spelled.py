@@ -1,11 +1,13 @@
-"""An enum's member that a script names is data too, though it is no literal."""
+"""Data that a script spells with no literal: an enum's member, and a list of objects."""
 
 import ast
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, zip_longest
 
+from coderefine.judge.inputs.steps import replaced
 from coderefine.judge.inputs.trials import Trial
+from coderefine.judge.inputs.walk import Addition
 from coderefine.source import names
 from coderefine.source.files import SourceFile
 
@@ -31,9 +33,7 @@ def with_other_members(trial: Trial, steps: int, enums: Enums) -> Iterator[Trial
         for member in sorted(enums[cls], key=lambda each: f"{cls}.{each}" in whole):
             text = step.text[: found.start()] + member + step.text[found.end() :]
             if text != step.text and not member.startswith("_"):
-                yield trial.varied(
-                    [*trial.steps[:at], step._replace(text=text), *trial.steps[at + 1 :]]
-                )
+                yield _with_text(trial, at, text)
 
     ways = [
         others(at, cls, found)
@@ -43,3 +43,20 @@ def with_other_members(trial: Trial, steps: int, enums: Enums) -> Iterator[Trial
         if found.group() in members
     ]
     return filter(None, chain.from_iterable(zip_longest(*ways)))
+
+
+def with_other_lists(trial: Trial, steps: int) -> Iterator[Trial]:
+    """Each list such as `[first, second]`: empty, shorter, longer and reversed."""
+    for at, step in enumerate(trial.steps[:steps]):
+        tree = ast.parse(step.text)
+        for node in [x for x in ast.walk(tree) if isinstance(x, ast.List) and x.elts]:
+            items, texts = node.elts, []
+            for way in (items[:0], items[1:], items[:1], [*items, *items[:1]], items[::-1]):
+                node.elts = way if isinstance(node.ctx, ast.Load) else items
+                texts.append(ast.unparse(tree))
+            node.elts = items
+            yield from (_with_text(trial, at, x) for x in dict.fromkeys(texts) if x != step.text)
+
+
+def _with_text(trial: Trial, at: int, text: str) -> Trial:
+    return replaced(trial, at, Addition([trial.steps[at]._replace(text=text)]))

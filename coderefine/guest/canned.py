@@ -1,0 +1,46 @@
+"""The data that a test's mocks and fakes were set up to answer with, wherever that was done."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from typing import Any
+
+from . import names, project
+from .values import callbacks, kind_of
+
+MAX_PLACES, _DEPTH, _MAX_VISITED = 8, 5, 200
+_DATA = (list, tuple, dict, set, str, bytes, int, float)
+
+
+def places(held: Mapping[str, Any]) -> dict[str, Any]:
+    """By the expression that reaches each, and that can be assigned to."""
+    pending, found = [(name, value, 0) for name, value in held.items()], dict[str, Any]()
+    visited: set[int] = set()
+    for place, value, depth in islice(pending, _MAX_VISITED):
+        if depth and type(value) in _DATA:
+            found[place] = value
+        elif depth < _DEPTH and id(value) not in visited:
+            visited.add(id(value))
+            inner = (x for x in _parts(value) if x[0].isidentifier() and x[0][0] != "_")
+            pending += ((f"{place}.{name}", each, depth + 1) for name, each in inner)
+    # Collections first, since they have most to vary.
+    return dict(sorted(found.items(), key=lambda x: type(x[1]) not in _DATA[:4])[:MAX_PLACES])
+
+
+def _parts(value: Any) -> Iterator[tuple[str, Any]]:
+    if isinstance(kind_of(type(value)), callbacks.Mocks):
+        own = vars(value)
+        yield from own["_mock_children"].items()
+        yield "return_value", own.get("_mock_return_value")
+        yield from ((name, each) for name, each in own.items() if name != "method_calls")
+    elif classes := [each for each in type(value).__mro__ if _is_the_tests(each)]:
+        yield from names.attributes(value).items()
+        for cls in classes:
+            yield from (x for x in vars(cls).items() if x[0] != "pytestmark")
+
+
+def _is_the_tests(cls: type) -> bool:
+    file = project.file_of(sys.modules.get(cls.__module__))
+    return bool(file) and project.is_test_file(file)

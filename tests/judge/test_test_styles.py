@@ -1,0 +1,51 @@
+"""However a test comes by its data, that data is varied."""
+
+import pytest
+
+MODULE = "def best(client):\n    return max({}, key=lambda each: each[1])\n"
+ROWS = "[('a', 7), ('b', 9)]"
+IMPORTS = "import unittest\nfrom unittest import mock\nimport pytest\nfrom m import best\n"
+STYLES = {
+    "a conftest's fixture with a local of its own name": {
+        "conftest.py": f"""{IMPORTS}
+@pytest.fixture
+def client(request):
+    client = mock.Mock()
+    client.scores.return_value = {ROWS}
+    request.addfinalizer(client.close)
+    return client
+""",
+        "test_m.py": "from m import best\ndef test(client):\n    assert best(client)\n",
+    },
+    "a mock of the whole class": {
+        "test_m.py": f"""{IMPORTS}
+class Test(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.client = mock.Mock(**{{"scores.return_value": {ROWS}}})
+    def setUp(self):
+        super().setUp()
+    def test(self):
+        self.assertTrue(best(self.client))
+"""
+    },
+    "a fake that reads a constant": {
+        "test_m.py": f"""{IMPORTS}
+ROWS = {ROWS}
+class Fake:
+    def __init__(self):
+        self.pending = (each for each in ())
+    def scores(self):
+        return list(ROWS)
+def test():
+    assert best(Fake())
+"""
+    },
+}
+
+
+@pytest.mark.parametrize("name", STYLES)
+def test_a_tie_is_found(judged, name):
+    files = {"m.py": MODULE.format("client.scores()"), **STYLES[name]}
+    verdict = judged(files, {"m.py": MODULE.format("client.scores()[::-1]")})
+    assert verdict.name == "differs" and verdict.reproducer
