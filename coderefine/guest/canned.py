@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections import ChainMap
 from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any
@@ -11,7 +12,8 @@ from . import names, project
 from .values import callbacks, kind_of
 
 MAX_PLACES, _DEPTH, _MAX_VISITED = 8, 5, 200
-_DATA = (list, tuple, dict, set, str, bytes, int, float)
+_COLLECTIONS = (list, dict, set)
+_DATA = (*_COLLECTIONS, tuple, str, bytes, int, float)
 
 
 def places(held: Mapping[str, Any]) -> dict[str, Any]:
@@ -23,10 +25,11 @@ def places(held: Mapping[str, Any]) -> dict[str, Any]:
             found[place] = value
         elif depth < _DEPTH and id(value) not in visited:
             visited.add(id(value))
-            inner = (x for x in _parts(value) if x[0].isidentifier() and x[0][0] != "_")
+            inner = ((x, y) for x, y in _parts(value) if x.isidentifier() and x[:1] != "_")
             pending += ((f"{place}.{name}", each, depth + 1) for name, each in inner)
     # Collections first, since they have most to vary.
-    return dict(sorted(found.items(), key=lambda x: type(x[1]) not in _DATA[:4])[:MAX_PLACES])
+    ranked = sorted(found, key=lambda each: type(found[each]) not in _COLLECTIONS)
+    return {each: found[each] for each in ranked[:MAX_PLACES]}
 
 
 def _parts(value: Any) -> Iterator[tuple[str, Any]]:
@@ -36,9 +39,10 @@ def _parts(value: Any) -> Iterator[tuple[str, Any]]:
         yield "return_value", own.get("_mock_return_value")
         yield from ((name, each) for name, each in own.items() if name != "method_calls")
     elif classes := [each for each in type(value).__mro__ if _is_the_tests(each)]:
-        yield from names.attributes(value).items()
-        for cls in classes:
-            yield from (x for x in vars(cls).items() if x[0] != "pytestmark")
+        own = dict(ChainMap(names.attributes(value), *map(dict, map(vars, classes))))
+        # Without a `__dict__`, only what is changed in place can vary.
+        kinds = _DATA[len(_COLLECTIONS) :] * (not hasattr(value, "__dict__"))
+        yield from ((x, y) for x, y in own.items() if x != "pytestmark" and type(y) not in kinds)
 
 
 def _is_the_tests(cls: type) -> bool:

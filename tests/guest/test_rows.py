@@ -54,8 +54,8 @@ REWRITES = {
         "SELECT joined FROM crew ORDER BY joined",
     ),
     "inside a document": (
-        lambda db: [json.loads(x).get("swims") for x in column(db, "notes")],
-        "SELECT notes ->> 'swims' FROM crew ORDER BY id",
+        lambda db: [json.loads(x)["swims"] for x in column(db, "notes")],
+        "SELECT notes LIKE '%1}' FROM crew ORDER BY id",
     ),
     "a tie in rounding": (
         lambda db: [round(sum(column(db, "pay")) / len(column(db, "pay")), 2)],

@@ -174,7 +174,8 @@ class Files(Effect):
         yield from self._lookups.edits()
         made = [x for x, was in self._before.items() if was.content is None and os.path.isdir(x)]
         for folder in made[-_MAX_CLEANED:]:  # the steps found it missing, and may do so again
-            yield f"{locating(folder)}; import shutil; shutil.rmtree(file)"
+            # Not deleted, since a reproducer may find the user's own folder there.
+            yield f"{locating(folder)}; file.rename(file.with_name(file.name + '.moved'))"
 
     def undo(self) -> bool:
         self._end_watch()

@@ -23,10 +23,10 @@ _AWKWARD = ("É{}b", "é{}a", "{} ", "\t{}", "_{}", "9", "10")
 class Column(NamedTuple):
     name: str
     type: str
-    is_key: bool
-    is_unique: bool
-    is_nullable: bool
-    is_reference: bool
+    parent: str = ""  # the table that it refers to
+    is_key: bool = False
+    is_unique: bool = False
+    is_nullable: bool = False
     is_automatic: bool = False  # numbered by a sequence, which knows only of the values it gave
 
 
@@ -105,7 +105,7 @@ def _values(table: Table, column: Column) -> list[Any]:
 
 def _is_own(column: Column) -> bool:
     """Whether a copy of a row needs another value there."""
-    return (column.is_key or column.is_unique) and not column.is_reference
+    return (column.is_key or column.is_unique) and not column.parent
 
 
 def _twin(table: Table, cells: Cells, step: int) -> Cells:
@@ -133,18 +133,14 @@ def _crowding(table: Table, cells: Cells, counts: Sequence[int]) -> Iterator[str
 
 def _first_rows(table: Table, tables: Sequence[Table]) -> Iterator[str]:
     """An empty table gains a child for each of the first few parents."""
-    keys = (
-        x
-        for each in tables
-        for column in each.columns
-        if column.is_key
-        for x in _values(each, column)
-    )
-    for key in list(dict.fromkeys(keys))[:_MAX_VARIED_ROWS]:
-        made = {x: key if x.is_reference else _plain(x) for x in table.columns}
-        yield from [_insert(table, [made])] * (
-            None not in (made[x] for x in made if not x.is_nullable)
-        )
+    keys = {x.name: _values(x, y) for x in tables for y in x.columns if y.is_key}
+    for at in range(_MAX_VARIED_ROWS if any(each.parent for each in table.columns) else 1):
+        made = {
+            x: next(iter(keys.get(x.parent, ())[at:]), None) if x.parent else _plain(x)
+            for x in table.columns
+        }
+        if all(x.is_nullable or each is not None for x, each in made.items()):
+            yield _insert(table, [made])
 
 
 def _plain(column: Column) -> Any:
@@ -153,7 +149,7 @@ def _plain(column: Column) -> Any:
 
 
 def _is_text(column: Column) -> bool:
-    return _plain(column) == "a" and not column.is_reference
+    return _plain(column) == "a" and not column.parent
 
 
 def _others(table: Table, column: Column, value: Any) -> list[Any]:
@@ -161,7 +157,7 @@ def _others(table: Table, column: Column, value: Any) -> list[Any]:
     others += [None] * (column.is_nullable and value is not None)
     if "bool" in column.type.lower() and value is not None:
         return [*others, not value]
-    if type(value) in (int, float) and not column.is_reference:
+    if type(value) in (int, float) and not column.parent:
         return [*others, type(value)(0), value + 1, -value]
     return [*others, value.swapcase()] if type(value) is str and _is_text(column) else others
 
@@ -173,7 +169,7 @@ def _of_column(
     if column.is_nullable:
         yield f'UPDATE {table.name} SET "{column.name}" = NULL'
     cells = next((each for each in rows if each[column] is not None), None)
-    if cells is None or column.is_reference or "bool" in column.type.lower():
+    if cells is None or column.parent or "bool" in column.type.lower():
         return
     value, is_plain_text, constants = cells[column], False, mentions.constants
     if not column.is_unique:
@@ -208,8 +204,10 @@ def _other_times(text: str) -> Iterator[str]:
 
 
 def _other_documents(text: str) -> Iterator[str]:
-    """A JSON object with values of the kinds that SQL lacks, and with none."""
+    """A JSON object with one value as another of its type."""
     with contextlib.suppress(ValueError):
-        if isinstance(document := json.loads(text), dict):
-            yield from (json.dumps(dict.fromkeys(document, x)) for x in (None, True, ["a"]))
-            yield "{}"
+        document = json.loads(text)
+        for key, value in document.items() if isinstance(document, dict) else ():
+            column = Column(key, type(value).__name__.replace("str", "text"))
+            others = _others(Table("", [column], [], is_referred_to=False), column, value)
+            yield from (json.dumps({**document, key: each}) for each in others)

@@ -260,7 +260,7 @@ def _described(connection: Any) -> Iterator[Table]:
     links = {name: _rows(connection, f"PRAGMA foreign_key_list({name})") for name in names}
     parents = {f'"{parent}"' for each in links.values() for _, _, parent, *_ in each}
     for name in names:
-        references = {column for _, _, _, column, *_ in links[name]}
+        references = {column: f'"{parent}"' for _, _, parent, column, *_ in links[name]}
         indexes = [
             x
             for _, x, is_unique, *_ in _rows(connection, f"PRAGMA index_list({name})")
@@ -270,7 +270,7 @@ def _described(connection: Any) -> Iterator[Table]:
             x for index in indexes for *_, x in _rows(connection, f'PRAGMA index_info("{index}")')
         }
         columns = [
-            Column(x, kind, bool(key), x in unique, not (required or key), x in references)
+            Column(x, kind, references.get(x, ""), bool(key), x in unique, not (required or key))
             for _, x, kind, required, _, key in _rows(connection, f"PRAGMA table_info({name})")
         ]
         yield Table(name, columns, _rows(connection, f"SELECT * FROM {name}"), name in parents)

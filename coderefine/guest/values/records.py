@@ -91,14 +91,13 @@ def _mapped_fields(value: Any, encoder: Encoder) -> dict[str, Any]:
     if (state.has_identity or state.session is not None) and not encoder.items:
         return {}
     key = {_IDENTITY: state.identity} if state.has_identity else {}
-    # What it answers once the caller's session has let go of it depends on what was loaded.
-    if state.was_deleted or (state.detached and state in _once_attached):
-        return key
     own = sorted(names.attributes(value).items())
     fields = {x: each for x, each in own if not x.startswith("_") and not hasattr(type(value), x)}
     # What an unsaved one is linked to shows in no table.
     linked = state.mapper.relationships.keys() if state.transient and encoder.items else ()
-    for name in (*state.mapper.column_attrs.keys(), *linked):
+    # Once the caller's session has let go of it, its columns depend on what was loaded.
+    is_let_go = state.was_deleted or (state.detached and state in _once_attached)
+    for name in () if is_let_go else (*state.mapper.column_attrs.keys(), *linked):
         try:
             fields[name] = getattr(value, name)
         except Exception:  # its row is gone; which error says so depends on what was loaded

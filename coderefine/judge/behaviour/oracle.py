@@ -1,5 +1,6 @@
 """Runs inputs on a tree. What the original does with one says if it is in the domain."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -22,6 +23,8 @@ _EXHAUSTED = ("RecursionError", "MemoryError", "OverflowError")  # stack, memory
 _WRONG_TYPE = ("TypeError", "AttributeError", "NameError", "SyntaxError")
 _ARITHMETIC = ("ZeroDivisionError", "DivisionByZero")
 _NOT_FOUND = ("KeyError", "IndexError", "StopIteration", "RuntimeError", *_ARITHMETIC)
+
+_OVERFLOW = re.compile(r"overflow encountered in (scalar (add|sub|mul|neg)|\w*(int|long)_scalars)")
 
 
 class Limit(NamedTuple):
@@ -89,9 +92,9 @@ def is_outside(trial: Trial, at: int, raised: Raised) -> bool:
 
 
 def _overflows(trial: Trial, moment: Moment) -> bool:
-    """NumPy only warns of it."""
+    """NumPy only warns that it has run out of machine integers."""
     warned = (each.view for each in moment.facts if each.kind == Warnings.kind)
-    return trial.origin is not Origin.REAL and any("overflow encountered in" in x for x in warned)
+    return trial.origin is not Origin.REAL and any(map(_OVERFLOW.search, warned))
 
 
 def in_domain(trial: Trial, seen: Observation) -> Seen | None:

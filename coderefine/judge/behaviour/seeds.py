@@ -214,15 +214,20 @@ def _cleaned(trial: Trial, seen: Observation) -> Trial:
     canned = [(x, each) for x, each in given.items() if "." in x and recipes.is_plain(each)]
     for place, value in canned:
         name = trial.fresh("canned", extra)
-        extra[name], steps = value, (Step(_assignment(place, name), Role.WRITTEN), *steps)
+        extra[name], steps = value, (Step(_refilling(place, name, value), Role.WRITTEN), *steps)
     return replace(trial, steps=steps, data=record("data", None, extra | trial.data.fields))
 
 
-def _assignment(place: str, value: str) -> str:
-    """A table of cases is often a frozen dataclass."""
-    holder, _, name = place.rpartition(".")
-    is_plain = name == "return_value" or holder == "self"
-    return f"{place} = {value}" if is_plain else f"object.__setattr__({holder}, {name!r}, {value})"
+def _refilling(place: str, name: str, value: Value) -> str:
+    """In place where that can be done, since the project's objects may hold it already."""
+    if tag_of(value) in ("dict", "set"):
+        return f"{place}.clear(); {place}.update({name})"
+    if tag_of(value) == "list":
+        return f"{place}[:] = {name}"
+    holder, _, field = place.rpartition(".")
+    if field == "return_value" or holder == "self":
+        return f"{place} = {name}"
+    return f"vars({holder})[{field!r}] = {name}"  # a table of cases is often frozen
 
 
 def with_shapes(

@@ -175,7 +175,8 @@ class TopLevel:
         for path in sorted({*new.loaded} - {*old.loaded, *self._changes}):
             body = self._scope.modules.file(path).tree.body
             imported = names.bound(*(each for each in body if isinstance(each, names.Import)))
-            for node in [x for x in body if isinstance(x, _ACTING) and _acted_on(x) & imported][:1]:
+            acting = (x for x in body if isinstance(x, _ACTING) and _acted_on(x) & imported)
+            for node in islice((x for x in acting if "NullHandler" not in ast.unparse(x)), 1):
                 yield f"importing it now runs `{ast.unparse(node)}` in {path}"
 
     def _hidden_hints(self, change: FileChange) -> Iterator[str]:
@@ -183,7 +184,9 @@ class TopLevel:
         was, now = (_only_for_checkers(each.tree) for each in (change.old, change.new))
         fields = (x for each in _classes_in(change.new.tree) for x in each.body)
         hints = " ".join(ast.unparse(x.annotation) for x in fields if isinstance(x, ast.AnnAssign))
-        for name in sorted((now - was).intersection(re.findall(r"\w+", hints))):
+        for name in sorted(
+            (now - was).intersection(names.bound(*change.old.tree.body), re.findall(r"\w+", hints))
+        ):
             for reader in islice(self._scope.modules.mentioning(_READS_HINTS), 1):
                 yield f"`{name}` is gone at run time, and {reader.path} may read hints that use it"
 

@@ -37,9 +37,9 @@ _NAMING = re.compile(r"\b(patch|object|[gs]etattr|hasattr|delattr|importorskip|i
 SERVING = re.compile(r"((HTTP|TCP)Server|\bmake_server)\(|\.serve_forever\b")
 _PLUMBING = re.compile(rf"{SERVING.pattern}|'Content-Length'", re.IGNORECASE)
 _SQL = re.compile(
-    r"(?is)\s*(select\s(.*\bfrom\b|\S*[(\d?])|insert\s+(or|into)\b|update\s.*\bset\b"
-    r"|delete\s+from\b|pragma\s|(create|drop|alter)\s+(\w+\s+){0,2}"
-    r"(table|index|view|trigger|schema|type|function|sequence|extension)\b)"
+    r"(?s)\s*((SELECT|INSERT|UPDATE|DELETE|CREATE|DROP|ALTER|select|insert|update|alter|pragma)\s"
+    r"|(?i:select\s.*\bfrom\b|(insert\s+into|delete\s+from|pragma)\s|update\s.*\bset\b"
+    r"|(create|drop|alter)\s+(\w+\s+){0,2}(table|index|view|trigger|schema|type|function)\b))"
 )
 _MAX_NODES, _MAX_TURNS = 5000, 8
 _LARGE, _SMALL = 60, 12  # in a workload, counts above the one become the other
@@ -59,12 +59,6 @@ class Flattener:
     def add(self, statements: Iterable[ast.stmt], yields_to: str | None = None) -> None:
         """With `yields_to`, these are a fixture's, and end where it gives its value."""
         pending = list(copy.deepcopy(list(statements)))
-        if SEEN in names.bound(*pending):  # the script has one of its own
-            for node in (x for each in pending for x in ast.walk(each)):
-                if isinstance(node, ast.Name) and node.id == SEEN:
-                    node.id = f"own_{SEEN}"
-                elif isinstance(node, ast.Nonlocal | ast.Global):
-                    node.names = [f"own_{x}" if x == SEEN else x for x in node.names]
         while pending:
             statement = pending.pop(0)
             given = _given_by(statement)
@@ -79,10 +73,8 @@ class Flattener:
         """Takes the statement, or returns simpler ones to take in its place."""
         if isinstance(statement, ast.With | ast.AsyncWith):
             return self._without_with(statement)
-        if isinstance(statement, ast.Try) and not statement.handlers:
-            return [*statement.body, *statement.finalbody]
-        if isinstance(statement, ast.Try) and calls_any(self._callees, *statement.body):
-            return [*statement.body, *statement.orelse, *statement.finalbody]  # its error is seen
+        if isinstance(statement, ast.Try) and self._needs_no_handler(statement):
+            return [*statement.body, *statement.orelse, *statement.finalbody]
         if isinstance(statement, ast.For) and calls_any(self._callees, *statement.body):
             return _unrolled(statement) or self._compound(statement)
         if (observed := observed_by(statement)) is not None:
@@ -94,6 +86,12 @@ class Flattener:
         if not names.is_text(statement) and not isinstance(statement, ast.Pass):
             self._simple(statement)
         return []
+
+    def _needs_no_handler(self, attempt: ast.Try) -> bool:
+        """One that only takes note of an error would hide it, and no error stops a step."""
+        handling = [x for each in attempt.handlers for x in each.body if observed_by(x) is None]
+        acts = any(isinstance(x, ast.Call) for each in handling for x in ast.walk(each))
+        return not attempt.handlers or (not acts and calls_any(self._callees, *attempt.body))
 
     def _without_with(self, block: ast.With | ast.AsyncWith) -> list[ast.stmt]:
         is_async = isinstance(block, ast.AsyncWith)

@@ -14,7 +14,7 @@ from coderefine.judge.inputs.syntax import (
 from coderefine.source import names
 
 MANAGER = "_manager"  # and a number: what a `with` block enters
-SEEN = "seen"  # a list of what assertions inside loops and helpers looked at
+SEEN = "seen_in_test"  # a list of what assertions inside loops and helpers looked at
 _COMPARISONS: dict[str, type[ast.cmpop]] = {"assertIn": ast.In, "assertNotIn": ast.In}
 _STANDARD = re.compile(r"assert(Not)?(Almost|Count|Dict|List|Tuple|Set|Sequence|MultiLine)?Equals?$"
                        r"|assert(Is|IsNot|IsNone|IsNotNone|True|False|In|NotIn|(Not)?IsInstance)$"
@@ -25,7 +25,6 @@ _MOCKS_LOG = {
     *("mock_calls", "method_calls"),
 }
 _GIVING_UP = re.compile(r"(self|pytest)\.(fail|skip|skipTest|xfail)$")
-_COLLECTOR = re.compile(r"\[\]|\{\}|(io\.)?(String|Bytes)IO\(\)")
 
 
 def calls_any(callees: Set[str], *nodes: ast.AST) -> bool:
@@ -139,7 +138,9 @@ class Results(ast.NodeTransformer):
         elif isinstance(node, ast.Call) and callee_of(node) == f"{SEEN}.append":
             self._left += [node, *node.args]
         elif isinstance(node, names.Function) and calls_any(self._callees, *node.body):
-            node.body = [x for each in node.body for x in (each, *_keeping_collector(each))]
+            calls = (x for x in ast.walk(node) if isinstance(x, ast.Call))
+            given = names.used(*(x for x in calls if calls_any(self._callees, x.func)))
+            node.body = [x for each in node.body for x in (each, *_keeping_collector(each, given))]
         self.generic_visit(node)
         if node in self._left or "await " * (call is not node) + name not in self._callees:
             return node
@@ -147,9 +148,12 @@ class Results(ast.NodeTransformer):
         return kept.value  # type: ignore[attr-defined]
 
 
-def _keeping_collector(statement: ast.stmt) -> list[ast.stmt]:
-    """A helper may gather output or events in a local, and return only part of them."""
+def _keeping_collector(statement: ast.stmt, given: Set[str]) -> list[ast.stmt]:
+    """A helper may gather output in a local, or have changed code fill one that it is `given`,
+    and return only part of it."""
     match statement:
-        case ast.Assign([ast.Name(name)], value) if _COLLECTOR.fullmatch(ast.unparse(value)):
-            return parsed(f"{SEEN}.append({name})")
+        case ast.Assign([ast.Name(name)], value):
+            text = ast.unparse(value)
+            if text.endswith("StringIO()") or (text in ("[]", "{}") and name in given):
+                return parsed(f"{SEEN}.append({name})")
     return []

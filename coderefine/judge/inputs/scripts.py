@@ -30,6 +30,8 @@ _LISTEN = (
     f"    setattr(self, _name, lambda *values, **_: {SEEN}.append(values[:2]))"
 )
 
+_THREADS = re.compile(r"Thread|Executor|Pool|to_thread")
+
 IsPublic = Callable[[str, str], bool]  # of a path and a name
 
 
@@ -73,7 +75,9 @@ class Writer:
         body = self._function(test.body)
         if body is None:
             return None
-        flattener = Flattener(self._callees | _aliases(body.file, self._callees))
+        # Threads would leave their results in no fixed order.
+        callees = set() if _THREADS.search(ast.unparse(body.node)) else self._callees
+        flattener = Flattener(callees | _aliases(body.file, callees))
         fixtures = list(self._inlinable(test, body.file)) if inline else []
         functions = [function for _, function in fixtures] + [body]
         self._add_surroundings(flattener, functions, body.file)

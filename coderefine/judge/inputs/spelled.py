@@ -49,7 +49,10 @@ def with_other_lists(trial: Trial, steps: int) -> Iterator[Trial]:
     """Each list such as `[first, second]`: empty, shorter, longer and reversed."""
     for at, step in enumerate(trial.steps[:steps]):
         tree = ast.parse(step.text)
-        for node in [x for x in ast.walk(tree) if isinstance(x, ast.List) and x.elts]:
+        # One within another is likely a record, whose length is its shape.
+        inner = [y for x in ast.walk(tree) for y in getattr(x, "elts", ())]
+        lists = (x for x in ast.walk(tree) if isinstance(x, ast.List) and x not in inner)
+        for node in [each for each in lists if each.elts]:
             items, texts = node.elts, []
             for way in (items[:0], items[1:], items[:1], [*items, *items[:1]], items[::-1]):
                 node.elts = way if isinstance(node.ctx, ast.Load) else items

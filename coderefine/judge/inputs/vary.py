@@ -14,6 +14,7 @@ from coderefine.judge.inputs.interruptions import Interrupter
 from coderefine.judge.inputs.keywords import Keywords
 from coderefine.judge.inputs.layouts import overwritten, relaid
 from coderefine.judge.inputs.mutate import Mutator
+from coderefine.judge.inputs.observed import SEEN
 from coderefine.judge.inputs.rewrite import Rewriter, Way, lengthened, with_defaults
 from coderefine.judge.inputs.second_calls import SecondCalls
 from coderefine.judge.inputs.shapes import Form, Learner, Shape
@@ -128,7 +129,7 @@ class Varier:
         for name, value in trial.data.fields.items():
             if filling := edits.filling(name, value):
                 yield again(trial.varied(None, {name: value.with_children([])}), filling)
-        parts = [x for x in seen.parts(len(trial.steps)) if not x.place.startswith("seen")]
+        parts = [x for x in seen.parts(len(trial.steps)) if not x.place.startswith(SEEN)]
         for part in parts:
             planned = edits.planned(part, parts, trial.data, self._mutator)
             yield from (again(trial, each) for each in planned)
@@ -144,7 +145,7 @@ class Varier:
         """Of something that the step was given, or that was at hand before it."""
         step = trial.steps[at]
         held = seen.variables(at + 1 if near else len(trial.steps))
-        given = [name for name in held if name not in assigned_by(step.text) and name != "seen"]
+        given = [name for name in held if name not in assigned_by(step.text) and name != SEEN]
         if near or self._random.random() < 0.5:
             given = [name for name in given if name in step.names] or given
         parts = [

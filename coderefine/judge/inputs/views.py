@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from coderefine.guest.effects.files import Files
+from coderefine.judge.inputs.observed import SEEN
 from coderefine.wire import observation
 from coderefine.wire.observation import Moment, Observation
 from coderefine.wire.values import ITSELF, Node, Value, dumps, loads
@@ -86,9 +87,9 @@ class Seen:
         return [x for name, view in self.variables(steps).items() for x in parts_of(name, view)]
 
     def objects(self, steps: int) -> list[Part]:
-        """But for those in `seen`, where a script keeps what its assertions looked at."""
+        """But for those in SEEN, where a script keeps what its assertions looked at."""
         found = (each for each in self.parts(steps) if each.node.tag == "object")
-        return [each for each in found if not each.place.startswith("seen")]
+        return [each for each in found if not each.place.startswith(SEEN)]
 
 
 def parts_of(place: str, view: Value) -> Iterator[Part]:

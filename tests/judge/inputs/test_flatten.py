@@ -7,6 +7,7 @@ import pytest
 
 from coderefine.guest.builder import Builder
 from coderefine.judge.inputs.flatten import Flattener
+from coderefine.judge.inputs.observed import SEEN
 from coderefine.wire.values import record
 
 
@@ -22,7 +23,7 @@ from coderefine.wire.values import record
         "total = 0\ntotal += len(rows(1))",
         "(_,) = rows(1)",
         "assert (lambda: len(rows(1)))()",
-        "def first():\n    got = []\n    got.extend(rows(1))\n    return got[0][0]\nassert first()",
+        "def first():\n    got = []\n    rows(1, got)\n    return got[0][0]\nassert first()",
         "seen = set()\nfor n in (1, 2):\n    seen.add(len(rows(n)))",
     ],
 )
@@ -30,9 +31,11 @@ def test_a_result_is_held(test):
     flattener = Flattener({"rows"})
     flattener.add(ast.parse(test).body)
     scope = Builder().variables(record("data", None, flattener.data))
-    scope["rows"] = lambda n: [(n, "unread")]
+    scope["rows"] = lambda n, into=None: (
+        into.append((n, "unread")) if into == [] else [(n, "unread")]
+    )
     exec("\n".join(flattener.steps), scope)
-    assert [(1, "unread")] in [*scope.values(), *scope.get("seen", ())]
+    assert [(1, "unread")] in [*scope.values(), *scope.get(SEEN, ())]
 
 
 def test_a_call_in_a_short_loop_of_blocks_is_a_step_of_its_own():

@@ -14,13 +14,13 @@ from .link import Failed, Lost, literal
 
 _COLUMNS = """
 SELECT attname, format_type(atttypid, NULL),
+    (SELECT min((pg_identify_object('pg_class'::regclass, confrelid, 0)).identity)
+        FROM pg_constraint WHERE conrelid = attrelid AND contype = 'f' AND attnum = ANY(conkey)),
     EXISTS (SELECT FROM pg_index
         WHERE indrelid = attrelid AND indisprimary AND attnum = ANY(indkey)),
     EXISTS (SELECT FROM pg_index
         WHERE indrelid = attrelid AND indisunique AND attnum = ANY(indkey)),
     NOT attnotnull,
-    EXISTS (SELECT FROM pg_constraint
-        WHERE conrelid = attrelid AND contype = 'f' AND attnum = ANY(conkey)),
     pg_get_serial_sequence({0}, attname) IS NOT NULL
 FROM pg_attribute WHERE attrelid = {0}::regclass AND attnum > 0 AND NOT attisdropped
     AND attgenerated = '' ORDER BY attnum;
@@ -54,8 +54,8 @@ def _described(found: Content, run: Run) -> Iterator[Table]:
             continue
         described, referrers = run(_COLUMNS.format(literal(relation.name)))
         columns = [
-            Column(str(name), str(kind), *(flag == "t" for flag in flags))
-            for name, kind, *flags in described
+            Column(str(name), str(kind), parent or "", *(flag == "t" for flag in flags))
+            for name, kind, parent, *flags in described
         ]
         typed = [[_typed(*each) for each in zip(columns, row)] for row in stored]
         yield Table(relation.name, columns, typed, bool(referrers))
