@@ -51,6 +51,7 @@ def test_a_missing_workload_module_is_exit_2_and_skips_nothing(cart):
     assert "--workload names -m missing.module, which is not a module" in done.err
 
 
+@pytest.mark.slow
 def test_a_fenced_candidate_is_read(cart):
     cart.write({"reply.md": f"Try this:\n\n```python\n{cart.FAST}```\n\nIt's linear.\n"})
     assert cart.run("verify", TARGET, "reply.md", "--same", "--json").results[0]["kept"]

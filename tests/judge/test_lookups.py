@@ -29,6 +29,7 @@ def test(tmp_path):
 """
 
 
+@pytest.mark.slow
 def test_a_file_appears_where_it_was_looked_for_in_vain(judged, tmp_path):
     patched = FINDER.replace("return path", "_known[key] = path\n            return path").replace(
         "    for folder",

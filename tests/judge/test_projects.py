@@ -16,7 +16,7 @@ from coderefine.project.copy import LARGE_FILE, Copy
 DOUBLE = "def f(n):\n    return n * 2\n"
 WRONG, RIGHT = "def f(n):\n    return n * 3", "def f(n):\n    return n + n"
 OTHER_PYTHONS = [
-    pytest.param(path, marks=[pytest.mark.slow] * (minor in (10, 12)))
+    pytest.param(path, marks=[pytest.mark.slow] * (minor != 9))
     for minor in (9, 10, 12, 13)
     for path in list(Path.home().glob(f".pyenv/versions/3.{minor}.*/bin/python"))[:1]
 ]

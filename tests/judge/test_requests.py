@@ -62,7 +62,7 @@ KEPT = 'counts = self._counts = getattr(self, "_counts", None) or _ask(self._url
     ("old", "new", "name"),
     [
         (TWICE, "counts = _ask(self._url)" + SUM, "same"),
-        (TWICE, KEPT + SUM, "differs"),
+        pytest.param(TWICE, KEPT + SUM, "differs", marks=pytest.mark.slow),
         ("in names:", "in dict.fromkeys(names):", "differs"),
         pytest.param("north", "south", "differs", marks=pytest.mark.slow),
         pytest.param("name.encode()", "name.upper().encode()", "differs", marks=pytest.mark.slow),

@@ -165,6 +165,7 @@ def test():
     assert verdict.name == "differs" and "commit=False" in str(verdict.counterexample)
 
 
+@pytest.mark.slow
 def test_a_part_that_two_objects_hold_must_tell_both_of_a_change(judged):
     module = """\
 class Rate:

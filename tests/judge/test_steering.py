@@ -54,6 +54,7 @@ def test_a_difference_on_another_type_is_shown_but_decides_nothing(judged, workd
     assert "another type" in verdict.reason and passes(workdir.write({path: source}), path)
 
 
+@pytest.mark.slow
 def test_agreement_on_another_type_is_no_evidence(judged):
     files = {"m.py": COUNT.format("0"), "test_m.py": COUNT_TESTS}
     verdict = judged(files, {"m.py": COUNT.format("int()")})

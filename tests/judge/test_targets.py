@@ -191,6 +191,7 @@ def test_numpy_arrays_include_nan_and_keep_their_dtype(court):
     assert judge.judge("def f(a):\n    return np.where(a > 0, a, 0.0)").name == "same"
 
 
+@pytest.mark.slow
 def test_frames_are_compared_with_their_index(court):
     module = "def f(df):\n    return df[[n > 2 for n in df['n']] or df['n'] > 2]\n"
     tests = """\
@@ -221,6 +222,7 @@ def f(rate, n):
     check(court(module, "from m import f\ndef test():\n    assert f(0) == 0\n"))
 
 
+@pytest.mark.slow
 def test_inputs_come_from_a_call_a_doctest_or_a_generator(court):
     module = "def f(row):\n    return row['n'] * 2\n"
     check(court(module, call=("f({'n': 4})",)))

@@ -44,7 +44,9 @@ STALE = {
 }
 
 
-@pytest.mark.parametrize("name", STALE)
+@pytest.mark.parametrize(
+    "name", [pytest.param(x, marks=[pytest.mark.slow] * (x != "a new key")) for x in STALE]
+)
 def test_what_was_kept_goes_stale(judged, name):
     old, kept, new = STALE[name]
     files = {"m.py": MODULE.replace("KEPT", "").replace("ANSWER", old), "test_m.py": TESTS}

@@ -2,6 +2,8 @@
 
 from itertools import combinations
 
+import pytest
+
 from coderefine.judge import speed
 from coderefine.judge.inputs.constants import Constants
 from coderefine.judge.inputs.scale import Scaler
@@ -42,6 +44,7 @@ def test_a_function_past_those_timed_in_full_may_not_lose(judged, monkeypatch):
     assert verdict.reason_code == "slower" and "`second`" in verdict.reason
 
 
+@pytest.mark.slow
 def test_a_table_built_on_import_counts_as_memory(judged):
     module = "{}\ndef f(x: bool):\n    return {}\n"
     old, new = module.format("", "sum(range(20_000)) * 0"), module.format("_T = b'x' * 2**28", 0)
