@@ -105,7 +105,14 @@ class Reproducers:
             return None
         shown, body = _candidates(found, speller), _body(found, speller, keeps_noted=False)
         lines = ["import contextlib", *speller.imports, *body]
-        programs = ("\n".join([*lines, f"print(repr({each}))"]) for each in shown[:2])
+        # Our own process has Django set up, so the input may have done without those steps.
+        start, sets_up, _ = source.file.text.partition("\ndjango.setup()")
+        starts = ["", *[start + sets_up] * bool(sets_up)]
+        programs = (
+            "\n".join([first, *lines, f"print(repr({x}))"]).lstrip()
+            for first in starts
+            for x in shown[:2]
+        )
         return next(filter(None, (self.of_program(["-c", each]) for each in programs)), None)
 
     def _showing(self, found: Found, home: str, *, keeps_noted: bool) -> Reproducer | None:
