@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import sys
 from collections import ChainMap
 from collections.abc import Iterator, Mapping
@@ -14,6 +15,7 @@ from .values import callbacks, kind_of
 MAX_PLACES, _DEPTH, _MAX_VISITED = 8, 5, 200
 _COLLECTIONS = (list, dict, set)
 _DATA = (*_COLLECTIONS, tuple, str, bytes, int, float)
+_ITERATORS: tuple[type, ...] = (type(iter([])), type(iter(())))
 
 
 def places(held: Mapping[str, Any]) -> dict[str, Any]:
@@ -37,12 +39,16 @@ def _parts(value: Any) -> Iterator[tuple[str, Any]]:
         own = vars(value)
         yield from own["_mock_children"].items()
         yield "return_value", own.get("_mock_return_value")
+        if type(answers := own.get("_mock_side_effect")) in _ITERATORS:
+            yield "side_effect", list(copy.copy(answers))
         yield from ((name, each) for name, each in own.items() if name != "method_calls")
     elif classes := [each for each in type(value).__mro__ if _is_the_tests(each)]:
         own = dict(ChainMap(names.attributes(value), *map(dict, map(vars, classes))))
         # Without a `__dict__`, only what is changed in place can vary.
         kinds = _DATA[len(_COLLECTIONS) :] * (not hasattr(value, "__dict__"))
         yield from ((x, y) for x, y in own.items() if x != "pytestmark" and type(y) not in kinds)
+    elif project.is_project_class(type(value)):  # only as the way to a mock that it was given
+        yield from ((x, y) for x, y in names.attributes(value).items() if type(y) not in _DATA)
 
 
 def _is_the_tests(cls: type) -> bool:

@@ -17,6 +17,7 @@ from .names import codes_in
 
 STACK = 1000  # Python's default, counted from the step
 HEAP = 1 << 30
+_NEED_A_LOOP = {"create_task", "get_running_loop"}
 
 
 class Step(NamedTuple):
@@ -26,8 +27,13 @@ class Step(NamedTuple):
     def run(self, scope: dict[str, Any]) -> None:
         if self.code.co_flags & inspect.CO_COROUTINE:
             loop.run(eval(self.code, scope))
-        else:
+        elif _NEED_A_LOOP.isdisjoint(self.code.co_names):
             exec(self.code, scope)
+        else:
+            loop.run(self._in_a_loop(scope))
+
+    async def _in_a_loop(self, scope: dict[str, Any]) -> None:
+        exec(self.code, scope)
 
 
 @functools.lru_cache(maxsize=5000)

@@ -12,13 +12,12 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Callable
 
 from ..wire import messages
-from ..wire.messages import Collected, Definition, Fixture
+from ..wire.messages import SET_UPS, Collected, Definition, Fixture
 from . import masks, names, project
 
 if TYPE_CHECKING:
     from .suites import Reporter
 
-SET_UPS = ("setUp", "setup_method")
 _BROKEN = (3, 4)  # pytest's exit statuses for its own failure, and for bad usage
 
 
@@ -42,7 +41,11 @@ def set_ups(cls: Any) -> Iterator[Fixture]:
 
 def skip_set_ups(cls: Any, inlined: tuple[str, ...]) -> None:
     for name in set(SET_UPS).intersection(inlined):
-        setattr(cls, name, lambda *_: None)
+        setattr(cls, name, _nothing if name.startswith("async") else lambda *_: None)
+
+
+async def _nothing(*_: Any) -> None:
+    pass
 
 
 def _name_of(item: Any) -> str:

@@ -15,6 +15,7 @@ from coderefine.judge.behaviour.stability import Stability
 from coderefine.judge.coverage import Probes
 from coderefine.judge.inputs.calls import Caller
 from coderefine.judge.inputs.constants import constants_of
+from coderefine.judge.inputs.doors import Door, doors_to
 from coderefine.judge.inputs.scripts import Writer
 from coderefine.judge.inputs.trials import Trial
 from coderefine.judge.recording import Recording, calls_in, failure_in, workload_request
@@ -25,12 +26,13 @@ from coderefine.judge.trees.tree import START_PATIENCE, Role, Tree, Watched
 from coderefine.judge.trees.workspace import Workspace
 from coderefine.judge.verdict import Dropped
 from coderefine.project.paths import is_source
-from coderefine.source import names
+from coderefine.source import mentions, names
 from coderefine.source.heirs import Heir
 from coderefine.source.patch import functions_of
 from coderefine.source.surface import Surface
 from coderefine.source.target import Target
 from coderefine.wire.messages import (
+    FUNCTION,
     Collect,
     Collected,
     Describe,
@@ -158,7 +160,41 @@ class Original:
         found = [
             self._caller(x, member) for x, member in zip(subjects, members, strict=True) if member
         ]
-        return [each for each in found if each.target.node.name not in _CONSTRUCTORS]
+        plain = [each for each in found if each.target.node.name not in _CONSTRUCTORS]
+        edited = {edit.either.id for edit in self.scope.edits}
+        others = (x for x in found if x.id not in edited or not x.is_public)
+        return plain + [self._through(x, door) for x in others for door in self._doors(x)]
+
+    def _doors(self, caller: Caller) -> list[Door]:
+        """An edited constructor is left out: it is met in each method's calls."""
+        target, given = caller.target, [each.name for each in caller.member.parameters]
+        if target.node.name == "__init__":
+            owner, _, _ = target.name.rpartition(".")
+            return [Door(owner, frozenset(given[:1]))] * caller.is_public
+        found = doors_to(target, given) if not (caller.is_public or target.classes) else ()
+        return [each for each in found if self._surface.has(caller.home, each.name)]
+
+    def _through(self, inner: Caller, door: Door) -> Caller:
+        """With those of its recorded arguments that are left to give."""
+        was = inner.member
+        member = was._replace(
+            name=door.name,
+            binding=FUNCTION,
+            parameters=tuple(x for x in was.parameters if x.name not in door.fixed),
+            hint=was.hint._replace(
+                fields=tuple(x for x in was.hint.fields or () if x.name not in door.fixed)
+            ),
+        )
+        caller = Caller(
+            f"{inner.home}::{door.name}", inner.home, target=inner.target, member=member
+        )
+        caller.constants, caller.is_timed = inner.constants, inner.target.node.name != "__init__"
+        recorded = (x for x in self.recording.calls(inner.target) if x.arguments)
+        calls = [x._replace(arguments=door.narrowed(x.arguments)) for x in recorded if x.arguments]
+        seeds.settle(
+            caller, self.oracle, seeds.add_calls(caller, self.oracle, calls, may_copy=False)
+        )
+        return caller
 
     @property
     def _may_copy(self) -> bool:
@@ -242,7 +278,9 @@ class Original:
                 [self.homes[path]] if path in self.homes else self.tree.module(path).names[:1]
             ):
                 writing = (
-                    x for x in functions_of(file) if not x.classes and _written_by(x) & state
+                    x
+                    for x in functions_of(file)
+                    if not x.classes and mentions.written_by(x) & state
                 )
                 found += [
                     (module, each.name) for each in writing if self._surface.has(path, each.name)
@@ -319,9 +357,3 @@ class Original:
             if name
             else self._surface.has_module(path) or target.startswith(path)
         )
-
-
-def _written_by(function: Target) -> set[str]:
-    nodes = list(ast.walk(function.node))
-    declared = {name for each in nodes if isinstance(each, ast.Global) for name in each.names}
-    return declared.union(*map(names.altered, function.node.body))

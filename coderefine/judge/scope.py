@@ -1,19 +1,19 @@
 """What a patch touches: the changed functions, their users, and where they meet the surface."""
 
-import ast
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 from pathlib import PurePosixPath
 
+from coderefine.judge.users import Users
 from coderefine.options import Options
 from coderefine.project.paths import is_excluded, is_source
-from coderefine.source import changes, mentions, names
+from coderefine.source import mentions, names
 from coderefine.source.files import SourceFile
-from coderefine.source.heirs import Heir, heirs
+from coderefine.source.heirs import Heir, heirs, subclasses
 from coderefine.source.modules import Modules, stem_of
 from coderefine.source.patch import Edit, FileChange, Patch, Reader, change_of, functions_of
-from coderefine.source.surface import Surface
+from coderefine.source.surface import Surface, is_private
 from coderefine.source.target import Target, role_of
 
 MAX_USERS = 40  # of what changed outside any function
@@ -43,6 +43,7 @@ class Scope:
             self.changes.append(self._of_target(named, read(named), patch.files[named]))
         self.data = [x for x in self.files if x not in (*python, *self.tests)]
         self.edits = [edit for change in self.changes for edit in change.edits]
+        self._subclasses = cache(lambda base: list(subclasses(modules, base)))
 
     def _of_target(self, path: str, old: bytes | None, new: bytes | None) -> FileChange:
         """A candidate is judged even if it only rewords the target."""
@@ -63,7 +64,20 @@ class Scope:
     def is_public(self, function: Target) -> bool:
         if function.id in (self.patch.target, *self.patch.named):
             return True
-        return self._surface.has(function.file.path, function.name)
+        return self._surface.has(function.file.path, function.name) or self._is_inherited(function)
+
+    def _is_inherited(self, method: Target) -> bool:
+        """By a public class, from one that is private."""
+        if len(method.classes) != 1 or is_private(method.node.name):
+            return False
+        base, _, _ = method.name.partition(".")
+        found = (
+            x for x in self._subclasses(base) if method.node.name not in names.bound(*x.node.body)
+        )
+        return any(
+            is_source(x.path) and self._surface.has(x.path, f"{x.node.name}.{method.node.name}")
+            for x in found
+        ) and not self._surface.is_hidden(method.id)
 
     @cached_property
     def read_data(self) -> dict[str, list[SourceFile]]:
@@ -100,63 +114,15 @@ class Scope:
     @cached_property
     def users(self) -> dict[str, list[Target]]:
         """Unchanged functions, by what they use that changed outside any function."""
-        found: dict[str, list[Target]] = {}
-        for change in self.changes:
-            moved = {edit.old.name for edit in change.edits if edit.old}
-            for name in sorted(change.redefined - moved):
-                found[f"{change.path}::{name.lstrip('.')}"] = self._users_of(change.old, {name})
+        users = Users(self.modules, self.changes, self._surface)
+        found = {what: each for change in self.changes for what, each in users.of_change(change)}
         for path, readers in self.read_data.items():
-            found[path] = [x for file in readers for x in self._readers_of(file, path)]
+            found[path] = [x for file in readers for x in users.of_data(file, path)]
         changed = {edit.either.id for edit in self.edits}
         return {
-            what: [each for each in users if each.id not in changed][:MAX_USERS]
-            for what, users in found.items()
+            what: [x for x in each if x.id not in changed][:MAX_USERS]
+            for what, each in found.items()
         }
-
-    def _users_of(self, file: SourceFile, words: set[str]) -> list[Target]:
-        if "*" in words:  # any name may have come with it
-            return functions_of(file)
-        words = changes.derived(file, words)
-        found = [each for each in functions_of(file) if changes.uses(each.node) & words]
-        found += [x for x in functions_of(file) if x.name in words]  # as in `f = cache(f)`
-        found += [x for x in functions_of(file) if any(cls.name in words for cls in x.classes)]
-        found += [x for x in functions_of(file) if x.classes and words & _LAYOUT]
-        for other in self.modules.mentioning({word.lstrip(".") for word in words}):
-            if other.path != file.path and is_source(other.path):
-                found += changes.users(other, stem_of(file.path), words)
-        found = list(dict.fromkeys(found))
-        if not found and any(x.lstrip(".") in file.text for x in words):
-            return list(filter(mentions.looks_up_names, functions_of(file)))
-        return [each for each in found if not self._has_its_own(each, words)] or found
-
-    def _has_its_own(self, function: Target, words: set[str]) -> bool:
-        """Whether all that it reads by those names are unchanged constants of its own class."""
-        nodes = [x for change in self.changes for x in ast.walk(change.new.tree)]
-        inherited = names.used(*(y for x in nodes if isinstance(x, ast.ClassDef) for y in x.bases))
-        removed = {getattr(x, "lineno", 0) for change in self.changes for x in change.removed}
-        own = {
-            f"self.{name}"
-            for owner in function.classes[-1:]
-            if owner.name not in inherited | words
-            for node in owner.body
-            if isinstance(node, ast.Assign) and node.lineno not in removed
-            for name in names.bound(node)
-            if not changes.uses(node) & words
-        }
-        read = (x for x in ast.walk(function.node) if isinstance(x, ast.Name | ast.Attribute))
-        used = {
-            ast.unparse(x) for x in read if getattr(x, "id", f".{getattr(x, 'attr', '')}") in words
-        }
-        return bool(used) and used <= own and not words & _LAYOUT
-
-    def _readers_of(self, file: SourceFile, path: str) -> Iterator[Target]:
-        def names_it(node: ast.AST) -> bool:
-            texts = (x.value for x in ast.walk(node) if isinstance(x, ast.Constant))
-            return any(isinstance(x, str) and x.endswith(PurePosixPath(path).name) for x in texts)
-
-        yield from (each for each in functions_of(file) if names_it(each.node))
-        loose = (x for x in file.tree.body if not isinstance(x, names.Function) and names_it(x))
-        yield from self._users_of(file, names.bound(*loose))
 
     @cached_property
     def watched(self) -> list[Target]:
@@ -202,7 +168,7 @@ class Scope:
             *(x for each in self._callers for x in each),
         ]
         known = {each.id for each in self.subjects}
-        new = {x.id: x for x in found if x.id not in known and x.node.name != "__init__"}
+        new = {x.id: x for x in found if x.id not in known}
         wanted = [x for x in new.values() if not is_excluded(x.id, self.options.exclude)]
         return wanted[:MAX_BYSTANDERS]
 
@@ -214,7 +180,7 @@ class Scope:
     @cached_property
     def _decorated(self) -> list[Target]:
         """Public functions that a changed decorator wraps: that is where users meet it."""
-        makers = {x.node.name for x in self.watched if _makes_functions(x)}
+        makers = {x.node.name for x in self.watched if mentions.makes_functions(x)}
         files = (each for each in self.modules.mentioning(makers) if is_source(each.path))
         found = (
             each
@@ -241,13 +207,6 @@ class Scope:
         changed = (change.path for change in self.changes)
         others = (each.file.path for each in (*self.watched, *self.called))
         return tuple(dict.fromkeys([*changed, *others, *(heir.path for heir in self.heirs)]))
-
-
-_LAYOUT = {".__slots__", ".__hash__", ".__match_args__"}
-
-
-def _makes_functions(function: Target) -> bool:
-    return any(isinstance(x, names.Function) for y in function.node.body for x in ast.walk(y))
 
 
 def _is_ours(function: Target) -> bool:

@@ -48,7 +48,7 @@ def classes_of(
 
 def _on_surface(original: Original) -> list[Caller]:
     subjects = (x for x in original.callers if x.target not in original.scope.bystanders)
-    public = [each for each in subjects if each.is_public and each.seeds]
+    public = [each for each in subjects if each.is_public and each.is_timed and each.seeds]
     return [each for each in public if each.id == original.scope.patch.target] or public
 
 

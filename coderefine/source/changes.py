@@ -53,6 +53,11 @@ def derived(file: SourceFile, changed: set[str]) -> set[str]:
 
 def users(file: SourceFile, module: str, changed: set[str]) -> list[Target]:
     """Its targets that use those names of another module, which is known by its last name."""
+    return using(list_targets(file), taken(file, module, changed))
+
+
+def taken(file: SourceFile, module: str, changed: set[str]) -> set[str]:
+    """What it calls those names of another module, with its constants that are made from them."""
     seeds = {name for name in changed if name.startswith(".")}
     for node in (each for each in ast.walk(file.tree) if isinstance(each, Import)):
         is_from_it = (getattr(node, "module", "") or "").rpartition(".")[-1] == module
@@ -61,12 +66,11 @@ def users(file: SourceFile, module: str, changed: set[str]) -> list[Target]:
                 seeds |= changed if alias.name == "*" else {names.alias_name(alias)}
             if alias.name.rpartition(".")[-1] == module:
                 seeds |= {f".{name}" for name in changed}
-    used = derived(file, seeds)
-    return [
-        x
-        for x in list_targets(file)
-        if _reaches(x, used) or seeds & names.bound(*_inner_imports(x))
-    ]
+    return derived(file, seeds)
+
+
+def using(functions: list[Target], used: set[str]) -> list[Target]:
+    return [x for x in functions if _reaches(x, used) or used & names.bound(*_inner_imports(x))]
 
 
 def _inner_imports(target: Target) -> list[ast.AST]:

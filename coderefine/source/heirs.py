@@ -11,7 +11,13 @@ from coderefine.source.patch import Edit, FileChange, functions_of
 from coderefine.source.target import Target
 
 _EMPTY = re.compile(r"None|\{\}|\[\]|[\w.]+\(\)|[\w.]*defaultdict\(.*\)")
+_MAX_ANCESTORS = 6
 _OWN_CLASS = ("cls", "type(self)", "self.__class__")
+
+
+class Class(NamedTuple):
+    path: str
+    node: ast.ClassDef
 
 
 class Heir(NamedTuple):
@@ -45,7 +51,7 @@ def _not_initialised(modules: Modules, edits: Sequence[Edit]) -> Iterator[Heir]:
         if old and new and old.node.name == "__init__" and len(old.classes) == 1:
             (base,) = old.classes
             sets_more = mentions.stored(new.node) - mentions.stored(old.node)
-            for path, cls in _subclasses(modules, base.name) if sets_more else ():
+            for path, cls in subclasses(modules, base.name) if sets_more else ():
                 own = [x for x in cls.body if getattr(x, "name", "") == "__init__"]
                 if own and "__init__" not in names.attributes(*own):
                     yield _heir(modules, path, cls, base.name, ["__init__"])
@@ -55,8 +61,21 @@ def _with_new_constants(modules: Modules, change: FileChange) -> Iterator[Heir]:
     """What it inherits may read them."""
     for cls in (x for x in change.old.tree.body if isinstance(x, ast.ClassDef)):
         if any(each in change.removed for each in cls.body):
-            for base in sorted(names.used(*cls.bases) | names.attributes(*cls.bases)):
-                yield _heir(modules, change.path, cls, base, ())
+            yield from (_heir(modules, change.path, cls, x, ()) for x in _ancestors(modules, cls))
+
+
+def _ancestors(modules: Modules, cls: ast.ClassDef) -> list[str]:
+    """The project's own that have methods, the nearest first, going by their names."""
+    pending = {cls.name: cls}
+    for at in range(_MAX_ANCESTORS):
+        for each in list(pending.values())[at : at + 1]:
+            bases = names.used(*each.bases) | names.attributes(*each.bases)
+            nodes = (x for file in modules.mentioning(bases) for x in file.tree.body)
+            pending |= {x.name: x for x in nodes if isinstance(x, ast.ClassDef) and x.name in bases}
+    has_methods = (
+        x for x in pending.values() if any(isinstance(y, names.Function) for y in x.body)
+    )
+    return [each.name for each in has_methods if each is not cls]
 
 
 def _sharing_state(modules: Modules, change: FileChange) -> Iterator[Heir]:
@@ -70,7 +89,7 @@ def _sharing_state(modules: Modules, change: FileChange) -> Iterator[Heir]:
         or _set_on_class(new.node) - _set_on_class(old.node)
     }
     for base in sorted(owners):
-        yield from (_heir(modules, *each, base, ()) for each in _subclasses(modules, base))
+        yield from (_heir(modules, *each, base, ()) for each in subclasses(modules, base))
 
 
 def _begins_empty(node: ast.AST) -> TypeGuard[ast.stmt]:
@@ -94,7 +113,7 @@ def _passed_by(modules: Modules, edits: Sequence[Edit]) -> Iterator[Heir]:
             gone = _asked_through(base, edit.old.node) - _asked_through(base, edit.new.node)
             dropped.setdefault(base.name, set()).update(gone)
     for name, members in dropped.items():
-        for path, heir in _subclasses(modules, name) if members else ():
+        for path, heir in subclasses(modules, name) if members else ():
             if overrides := members & names.bound(*heir.body):
                 yield _heir(modules, path, heir, name, overrides)
 
@@ -110,7 +129,7 @@ def _asked_through(cls: ast.ClassDef, function: ast.AST) -> set[str]:
     return found
 
 
-def _subclasses(modules: Modules, base: str) -> Iterator[tuple[str, ast.ClassDef]]:
+def subclasses(modules: Modules, base: str) -> Iterator[Class]:
     """At any remove, going by the names of their bases."""
     pending = [base]
     for name in pending:
@@ -119,4 +138,4 @@ def _subclasses(modules: Modules, base: str) -> Iterator[tuple[str, ast.ClassDef
                 named = (names.used(x) | names.attributes(x) for x in cls.bases)
                 if any(name in each for each in named) and cls.name not in pending:
                     pending.append(cls.name)
-                    yield file.path, cls
+                    yield Class(file.path, cls)

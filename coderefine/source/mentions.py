@@ -3,7 +3,8 @@
 import ast
 from collections.abc import Callable, Collection, Iterable, Iterator
 
-from coderefine.source import names
+from coderefine.source import changes, names
+from coderefine.source.files import SourceFile
 from coderefine.source.modules import Modules, stem_of
 from coderefine.source.patch import Edit, functions_of
 from coderefine.source.surface import is_private
@@ -29,14 +30,75 @@ def public_callers(
 
 
 def _callers(modules: Modules, function: Target) -> Iterator[Target]:
-    name, home = function.node.name, function.file.path
-    others = (x for x in modules.mentioning([name]) if x.path != home)
-    for file in (function.file, *(x for x in others if _may_know(modules, x.path, home))):
-        aliases = (x for x in ast.walk(file.tree) if isinstance(x, ast.alias) and x.name == name)
-        words = {name, *map(names.alias_name, aliases)}
-        for each in functions_of(file):
-            if not words.isdisjoint(names.used(each.node) | names.attributes(each.node)):
+    """Those that name it, and then those that name something which leads to it."""
+    direct = list(_naming(modules, function.file, {function.node.name}))
+    yield from direct
+    handles = _handles(function, is_named=bool(direct))
+    yield from (each for each in functions_of(function.file) if each.name in handles)
+    yield from _naming(modules, function.file, handles)
+
+
+def _naming(modules: Modules, home: SourceFile, wanted: set[str]) -> Iterator[Target]:
+    others = (x for x in modules.mentioning(wanted) if x.path != home.path)
+    for file in (home, *others) if wanted else ():
+        imports = (x for x in ast.walk(file.tree) if isinstance(x, ast.alias) and x.name in wanted)
+        aliases = set(map(names.alias_name, imports))
+        is_near = file is home or (aliases and modules.may_reach(file.path, [home.path]))
+        for each in (
+            functions_of(file) if is_near or _may_know(modules, file.path, home.path) else ()
+        ):
+            if (wanted | aliases) & (names.used(each.node) | names.attributes(each.node)):
                 yield each
+
+
+def _handles(function: Target, *, is_named: bool) -> set[str]:
+    """A table that holds it, the function that it is registered with, or its class."""
+    file, name = function.file, function.node.name
+    found = {name} - {"_"}
+    # Python or a library calls it, or whoever is handed one of these objects may.
+    if function.classes and not (is_named and is_private(name)):
+        found.update(each.name for each in function.classes[-1:])
+    own = names.bound(*(x for x in file.tree.body if not isinstance(x, names.Import)))
+    for decorator in function.node.decorator_list:
+        roots = names.used(getattr(decorator, "func", decorator)) & own
+        registrars = [each for each in functions_of(file) if each.name in roots]
+        found |= roots if "." in ast.unparse(decorator).partition("(")[0] else set()
+        found.update(*map(written_by, registrars))
+    return {each.lstrip(".") for each in changes.derived(file, found)} - {name}
+
+
+def written_by(function: Target) -> set[str]:
+    """The globals of its module that it, or a function within it, binds or changes."""
+    nodes = list(ast.walk(function.node))
+    declared = {name for each in nodes if isinstance(each, ast.Global) for name in each.names}
+    altered = set().union(*(names.altered(x) for x in nodes if isinstance(x, ast.stmt)))
+    assigning = (x for x in function.file.tree.body if isinstance(x, ast.Assign | ast.AnnAssign))
+    return declared | altered & names.used(function.node) & names.bound(*assigning)
+
+
+def made_on_import(file: SourceFile, functions: Collection[Target]) -> set[str]:
+    """The globals that statements make or fill by running one of these, at any remove."""
+    by_name = {each.name: each for each in functions_of(file)}
+    wanted, found = {each.name for each in functions}, set[str]()
+    for statement in file.tree.body if wanted else ():
+        is_definition = isinstance(statement, names.Definition)
+        if is_definition:
+            calls = getattr(statement, "decorator_list", [])
+        elif "__name__" in names.used(getattr(statement, "test", ast.Pass())):
+            continue
+        else:
+            calls = [x.func for x in ast.walk(statement) if isinstance(x, ast.Call)]
+        run = sorted(names.used(*(getattr(each, "func", each) for each in calls)) & by_name.keys())
+        for name in run:
+            run += sorted(names.used(by_name[name].node).intersection(by_name).difference(run))
+        if wanted.intersection(run):
+            found.update(*(written_by(by_name[each]) for each in run))
+            found |= set() if is_definition else names.bound(statement) | names.altered(statement)
+    return found
+
+
+def makes_functions(function: Target) -> bool:
+    return any(isinstance(x, names.Function) for y in function.node.body for x in ast.walk(y))
 
 
 def _may_know(modules: Modules, path: str, home: str) -> bool:

@@ -69,7 +69,7 @@ class Surface:
             return True
         takers = self._modules.takers(path, name) if removes < _MAX_REMOVES else ()
         return any(
-            _passes_on(file, alias) and self._is_offered(file.path, alias, removes + 1)
+            passes_on(file, alias) and self._is_offered(file.path, alias, removes + 1)
             for file, alias in takers
         )
 
@@ -87,7 +87,7 @@ class Surface:
 _MAX_REMOVES = 5
 
 
-def _passes_on(file: SourceFile, name: str) -> bool:
+def passes_on(file: SourceFile, name: str) -> bool:
     return file.path.endswith("__init__.py") or name in (listed(file) or ())
 
 

@@ -235,6 +235,9 @@ class Definition(NamedTuple):
     line: int
 
 
+SET_UPS = ("setUp", "asyncSetUp", "setup_method")  # methods that count as fixtures
+
+
 class Fixture(NamedTuple):
     definition: Definition
     needs: tuple[str, ...]

@@ -48,6 +48,17 @@ def test_a_file_appears_where_it_was_looked_for_in_vain(judged, tmp_path):
         assert subprocess.run(command, cwd=elsewhere, capture_output=True).returncode == status
 
 
+def test_a_reproducer_puts_back_the_file_that_it_changes(judged, workdir):
+    module = "def motto():\n    return open('motto.txt').read()\n"
+    cached = "import functools\n@functools.cache\n" + module
+    files = {"m.py": module, "motto.txt": "Be quick\n"}
+    verdict = judged(files, {"m.py": cached}, call=["motto()"])
+    workdir.write({"test_it.py": verdict.reproducer.source})
+    command = [sys.executable, "-m", "pytest", "-q"]
+    assert subprocess.run(command, cwd=workdir.root, env=workdir.env).returncode == 0
+    assert workdir.read("motto.txt") == "Be quick\n"
+
+
 LISTER = """\
 import glob
 import os

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from . import callbacks, files, locks, network, output, process, sqlite, variables
+from . import callbacks, files, locks, mail, network, output, process, sqlite, variables
 from .effect import Effect
 from .postgres.effect import PostgreSQL
 
@@ -18,6 +18,7 @@ EFFECTS: tuple[Effect, ...] = (
     PostgreSQL(_GLOBALS),
     files.Files(),
     network.Requests(),
+    mail.Mail(),
     process.Environment(),
     process.Settings(),
     process.Randomness(),

@@ -9,6 +9,7 @@ from random import Random
 
 from coderefine.judge.behaviour.comparison import Comparison
 from coderefine.judge.behaviour.focus import Focus
+from coderefine.judge.behaviour.seeds import EXAMPLES
 from coderefine.judge.behaviour.sizes import Sizes
 from coderefine.judge.criteria import CLOSURE_CALLS
 from coderefine.judge.inputs import related
@@ -17,7 +18,7 @@ from coderefine.judge.inputs.constants import Constants
 from coderefine.judge.inputs.edges import edge_records, lookalikes
 from coderefine.judge.inputs.mutate import CannotDraw, Mutator
 from coderefine.judge.inputs.steps import chained
-from coderefine.judge.inputs.trials import FEWEST_ITEMS, Origin, Trial
+from coderefine.judge.inputs.trials import FEWEST_ITEMS, RESULT, Origin, Trial
 from coderefine.judge.inputs.vary import Varier
 from coderefine.source.mentions import is_recursive
 from coderefine.wire.observation import CLOSURE
@@ -54,6 +55,11 @@ class CallSearch:
         self._has_bounds = False  # whether changed code compares an input's numbers
         lightest = min((len(each.data_key) for each in caller.seeds), default=0)
         self._usual_weight = max(USUAL_CALL, 2 * lightest)
+        # It runs no changed code itself, but the object that it returns may.
+        made = [self._oracle[each] for each in caller.seeds[:EXAMPLES]]
+        self._is_a_factory = bool(made) and all(
+            not x.touched and any(y.place == RESULT for y in x.objects(1)) for x in made
+        )
         self.sizes = Sizes(caller, comparison, constants, self.form)
 
     def _trials(self, calls: Iterator[Node] | Sequence[Node]) -> list[Trial]:
@@ -196,6 +202,8 @@ class CallSearch:
     def _with_history(self) -> Trial | None:
         random = self._mutator.random
         parent = random.choice(self._corpus)
+        if self._is_a_factory:
+            return self._varier.after_walk(parent, self._oracle[parent], 0)
         if random.random() < 0.5:
             return self._varier.vary(parent, self._oracle[parent], self._world)
         calls = [parent.data]
@@ -213,7 +221,8 @@ class CallSearch:
         misses = 0
         while misses < MAX_MISSES:  # else the domain is small, and used up
             misses += 1
-            share = WITH_HISTORY_IF_STATEFUL if self._comparison.tally.leads else WITH_HISTORY
+            is_stateful = self._comparison.tally.leads or self._is_a_factory
+            share = WITH_HISTORY_IF_STATEFUL if is_stateful else WITH_HISTORY
             try:
                 has_history = self._corpus and self._mutator.random.random() < share
                 trials = [self._with_history()] if has_history else self._trials([self._call()])

@@ -20,7 +20,6 @@ from coderefine.judge.inputs.scripts import Script
 from coderefine.judge.inputs.shapes import Learner
 from coderefine.judge.inputs.steps import chained
 from coderefine.judge.inputs.trials import RESULT, Origin, Role, Step, Trial
-from coderefine.source import names
 from coderefine.wire.messages import CLASS_METHOD, Adopt, Recorded
 from coderefine.wire.observation import Observation
 from coderefine.wire.values import Node, Value, dumps, nodes_in, record, tag_of
@@ -199,17 +198,11 @@ def _cleaned(trial: Trial, seen: Observation) -> Trial:
         "TypeError",
         "AttributeError",
     }
-    own = {x.arg for x in names.parameters(script.body.node)} if script.body else set()
-    own |= (
-        names.bound(*(x for x in script.file.tree.body if not isinstance(x, names.Import)))
-        if script.test
-        else set()
-    )
     given = seen.survey.given.fields if seen.survey and seen.survey.given else {}
     extra = {
         x: each
         for x, each in given.items()
-        if x in own and each is not None and recipes.is_plain(each)
+        if x in script.own and each is not None and recipes.is_plain(each)
     }
     canned = [(x, each) for x, each in given.items() if "." in x and recipes.is_plain(each)]
     for place, value in canned:
@@ -220,6 +213,8 @@ def _cleaned(trial: Trial, seen: Observation) -> Trial:
 
 def _refilling(place: str, name: str, value: Value) -> str:
     """In place where that can be done, since the project's objects may hold it already."""
+    if place.endswith(".side_effect"):
+        return f"{place} = {name}"
     if tag_of(value) in ("dict", "set"):
         return f"{place}.clear(); {place}.update({name})"
     if tag_of(value) == "list":

@@ -68,7 +68,7 @@ class TopLevel:
         return (Refusal(Code.UNTRIED_CHANGE, path=path, what=each) for each in untried)
 
     def unread(self, entered: Collection[str]) -> Iterator[Refusal]:
-        """A constant has a new value, and a function of its file that reads it never ran."""
+        """A constant has a new value, and a function that reads it never ran."""
         for change in self._changes.values():
             was, now = (
                 names.bound(*(x for x in each if isinstance(x, ast.Assign | ast.AnnAssign)))
@@ -76,7 +76,8 @@ class TopLevel:
             )
             for name in sorted(was & now & change.redefined):
                 for user in self._scope.users.get(f"{change.path}::{name}", ()):
-                    reads = user.file.path == change.path and name in changes.uses(user.node)
+                    is_near = user.file.path == change.path
+                    reads = changes.uses(user.node) & ({name} if is_near else {name, f".{name}"})
                     if reads and user.id not in entered:
                         lead = f"`{name}` changed, and nothing ran `{user.name}`, which reads it"
                         yield Refusal(Code.UNSETTLED_LEAD, lead=lead)
@@ -92,8 +93,17 @@ class TopLevel:
         offers = {each.name: each for each in new.offers}
         for was in old.offers:
             now = offers.get(was.name, was)
-            if self._is_rebound(was, now) and self._surface.has(path, was.name):
+            is_rebound = self._is_rebound(was, now) or self._is_made_anew(path, was)
+            if is_rebound and self._surface.has(path, was.name):
                 yield f"`{was.name}` now stands for other code"
+
+    def _is_made_anew(self, path: str, was: Offer) -> bool:
+        """As with `check = one_of(...)`: a closure of the same code, about other values."""
+        change = self._changes.get(path)
+        statements = (x for x in change.removed if isinstance(x, ast.Assign)) if change else ()
+        is_closure = any(".<locals>" in each for each in was.definition)
+        is_watched = any(each.name == was.name for each in self._scope.watched)
+        return is_closure and not is_watched and was.name in names.bound(*statements)
 
     def _is_rebound(self, was: Offer, now: Offer) -> bool:
         pairs = zip(was.definition, now.definition, strict=False)

@@ -10,6 +10,7 @@ from coderefine.judge.inputs.trials import Source
 from coderefine.source import names
 from coderefine.source.files import SourceFile
 from coderefine.source.modules import Modules
+from coderefine.wire.messages import SET_UPS
 
 HEADING = '"""Written by coderefine: passes on the original, and fails on the patch."""'
 TEST = "test_difference"
@@ -101,11 +102,7 @@ def _in_its_test(
         statements if isinstance(test, ast.AsyncFunctionDef) else _function(statements, []).body
     )
     inlined = set(script.site.inlined)
-    fixtures = (
-        {each.definition.name for each in script.test.fixtures}
-        - inlined
-        - {"setUp", "setup_method"}
-    )
+    fixtures = {each.definition.name for each in script.test.fixtures} - inlined - set(SET_UPS)
     needs = {
         x for each in script.test.fixtures if each.definition.name in inlined for x in each.needs
     }
@@ -141,8 +138,9 @@ def _in_its_class(script: Script, test: ast.stmt, file: SourceFile, inlined: set
         if getattr(x, "name", "") not in inlined and not isinstance(x, ast.Pass)
     ]
     # The statements do what the set-up did.
-    for each in inlined.intersection(("setUp", "setup_method")) if owner.bases else ():
-        owner.body += ast.parse(f"def {each}(self, *_): pass").body
+    for each in inlined.intersection(SET_UPS) if owner.bases else ():
+        kind = "async def" if each.startswith("async") else "def"
+        owner.body += ast.parse(f"{kind} {each}(self, *_): pass").body
     owner.body.append(test)
     return owner
 

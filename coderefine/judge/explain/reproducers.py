@@ -54,6 +54,11 @@ try:
 finally:
     signal.alarm(0)
 """
+_KEEPING = """
+kept = [x for x in map(__import__('pathlib').Path, [{}]) if x.is_file()]
+kept = {{x: (x.read_bytes(), x.stat().st_mode) for x in kept}}
+"""
+_PUTTING_BACK = "for x, (data, mode) in kept.items():\n    x.write_bytes(data)\n    x.chmod(mode)"
 _BY_SCRIPT = """{heading}
 
 import hashlib
@@ -137,7 +142,7 @@ class Reproducers:
         # Such as stopping a server, without which the test run would never end.
         if ending := source.ending if isinstance(source, Script) else ():
             last = _with_ending(last, "\n".join(map(suppressed, ending)))
-        return pytest_file(source, [*body, last], self._modules, home)
+        return pytest_file(source, _restoring([*body, last]), self._modules, home)
 
     def of_program(self, argv: Sequence[str]) -> Reproducer | None:
         start = _BY_SCRIPT.format(heading=HEADING, test=TEST, argv=list(argv))
@@ -284,6 +289,15 @@ def _watched(effect: Effect | None, steps: list[str]) -> list[str]:
     if effect and effect.unwatch:
         steps = [_with_ending("\n".join(steps), effect.unwatch)]
     return [*(effect.watch if effect else ()), *steps]
+
+
+def _restoring(steps: list[str]) -> list[str]:
+    """The project's own files are put back, since the test will run in the user's tree."""
+    text = "\n".join(steps)
+    paths = sorted(set(re.findall(r"(?m)^\s*file = pathlib\.Path\(('[^']*')\)$", text)))
+    if not paths or not re.search(r"\bfile\.(write_|unlink|chmod|rename)", text):
+        return steps
+    return [_KEEPING.format(", ".join(paths)), _with_ending(text, _PUTTING_BACK)]
 
 
 def _with_ending(code: str, ending: str) -> str:

@@ -51,6 +51,7 @@ class Caller(Source):
     form: Form = field(default_factory=lambda: Form("call", fields={}))
     constants: Constants = field(default_factory=Constants)
     is_guessed: bool = False
+    is_timed: bool = True
     uses: tuple[str, ...] = ()
     budget: float = SMALL_BUDGET
     pace: Pace = field(default_factory=Pace)
@@ -59,7 +60,7 @@ class Caller(Source):
     def variable(self, parameter: str) -> str:
         if parameter == "self":
             return "instance"
-        top, _, _ = self.target.name.partition(".")
+        top, _, _ = self.member.name.partition(".")
         is_taken = parameter in (top, *_RESERVED) or parameter.startswith("_")
         return f"given_{parameter.strip('_')}" if is_taken else parameter
 

@@ -221,8 +221,11 @@ class _Data(ast.NodeTransformer):
         value = literal(self._smaller(node))
         is_container = isinstance(value, list | dict | set)
         is_fixed = value is None or value is ... or type(value) is range
-        if is_fixed or (is_container and (self._is_repeated or not value)):
+        if is_fixed or (is_container and not value):
             raise ValueError
+        if is_container and self._is_repeated:  # each turn makes one of its own
+            copying = ast.parse("__import__('copy').deepcopy", mode="eval").body
+            return ast.Call(copying, [self._flattener.datum(value)], [])
         return (
             node if isinstance(value, str) and _SQL.match(value) else self._flattener.datum(value)
         )

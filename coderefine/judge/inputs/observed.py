@@ -82,7 +82,7 @@ class Inner(ast.NodeTransformer):
     """Inside a loop or a helper, what an assertion looks at is kept in SEEN."""
 
     def __init__(self) -> None:
-        self._is_in_function = False
+        self._is_in_function, self._loops = False, 0
 
     def visit(self, node: ast.AST) -> Any:
         if isinstance(node, ast.expr):
@@ -97,14 +97,17 @@ class Inner(ast.NodeTransformer):
                 for x in observed
             ]
             return kept or ast.Pass()
+        if isinstance(node, ast.Return) and not self._is_in_function:
+            return ast.Break() if self._loops else ast.Pass()
         if isinstance(node, ast.Nonlocal):
             return ast.Global(node.names)
         was, self._is_in_function = (
             self._is_in_function,
             self._is_in_function or isinstance(node, names.Function),
         )
+        self._loops += (is_loop := isinstance(node, ast.For | ast.While | ast.AsyncFor))
         node = self.generic_visit(node)
-        self._is_in_function = was
+        self._is_in_function, self._loops = was, self._loops - is_loop
         return self._without_expectation(node) if isinstance(node, ast.With) else node
 
     @staticmethod

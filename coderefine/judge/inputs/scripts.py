@@ -30,7 +30,10 @@ _LISTEN = (
     f"    setattr(self, _name, lambda *values, **_: {SEEN}.append(values[:2]))"
 )
 
-_THREADS = re.compile(r"Thread|Executor|Pool|to_thread")
+_THREADS = re.compile(r"Thread|Executor|multiprocessing|to_thread")
+_FAKE = re.compile("Fake|Stub|Dummy|Mock|Spy|InMemory")
+_CONSTRUCTOR = re.compile(r"\b([A-Z]\w+|date|datetime|timedelta)$")
+_DISPLAYS = ast.List | ast.Tuple | ast.Dict
 
 IsPublic = Callable[[str, str], bool]  # of a path and a name
 
@@ -41,6 +44,7 @@ class Script(Source):
     test: Collected | None = None
     body: Target | None = None
     ending: tuple[str, ...] = ()
+    own: frozenset[str] = frozenset()  # the names whose data is the test's, and not the project's
     is_scenario: bool = True
 
 
@@ -87,7 +91,20 @@ class Writer:
         flattener.add(_statements(body))
         site = Site(test.test, tuple(fixture.definition.name for fixture, _ in fixtures))
         script = Script(test.test, site=site, file=body.file, test=test, body=body, ending=ending)
+        script.own = frozenset(self._own_names(body))
         return self._trial(script, flattener)
+
+    def _own_names(self, test: Target) -> Iterator[str]:
+        yield from (each.arg for each in names.parameters(test.node))
+        yield from _defined(test.file)
+        for node, file in self._imports_of_tests(test.file):
+            taken = {each.name for each in node.names if not each.asname}
+            yield from _defined(file) if "*" in taken else _defined(file) & taken
+
+    def _imports_of_tests(self, home: SourceFile) -> Iterator[tuple[ast.ImportFrom, SourceFile]]:
+        for node in (each for each in home.tree.body if isinstance(each, ast.ImportFrom)):
+            paths = self._modules.find(node.module or "", home.path, node.level)
+            yield from ((node, self._modules.file(x)) for x in paths[:1] if not is_source(x))
 
     def _add_surroundings(
         self, flattener: Flattener, functions: list[Target], home: SourceFile
@@ -99,7 +116,7 @@ class Writer:
             used = names.used(*function.node.body) - own
             needed = definitions_needed(function.file, used)
             if function.file.path == home.path:  # only so that their data can vary
-                needed = [*self._imported_helpers(home, used), *filter(_is_helper, needed)]
+                needed = [*self._imported_helpers(home, used), *filter(_is_worth_repeating, needed)]
             flattener.add(needed)
         if any(map(_calls_own_helper, functions)):
             flattener.need_seen(_LISTEN)
@@ -107,14 +124,12 @@ class Writer:
 
     def _imported_helpers(self, home: SourceFile, used: set[str]) -> Iterator[ast.stmt]:
         """Those of other test files that call changed code, with all that they need."""
-        for node in (each for each in home.tree.body if isinstance(each, ast.ImportFrom)):
-            paths = self._modules.find(node.module or "", home.path, node.level)
-            for file in (self._modules.file(x) for x in paths[:1] if not is_source(x)):
-                wanted = used.intersection(x.name for x in node.names if not x.asname)
-                needed = definitions_needed(file, wanted)
-                is_simple = all(_is_helper(x) or _is_absolute_import(x) for x in needed)
-                if is_simple and calls_any(self._callees, *needed):
-                    yield from needed
+        for node, file in self._imports_of_tests(home):
+            wanted = used.intersection(x.name for x in node.names if not x.asname)
+            needed = definitions_needed(file, wanted)
+            is_simple = all(_is_helper(x) or _is_absolute_import(x) for x in needed)
+            if is_simple and calls_any(self._callees, *needed):
+                yield from needed
 
     def _inlinable(self, test: Collected, home: SourceFile) -> Iterator[tuple[Fixture, Target]]:
         """Fixtures whose steps can be the scenario's own, each after those that it needs."""
@@ -122,6 +137,9 @@ class Writer:
         for fixture in (each for each in test.fixtures if each.is_simple):
             function = self._function(fixture.definition)
             if function and _is_straight(function) and _can_move(function, home):
+                others = {x.definition.name for x in test.fixtures} - {fixture.definition.name}
+                if not others.isdisjoint(names.bound(*function.node.body)):
+                    continue  # all steps share one scope
                 found[fixture.definition.name] = fixture, function
         while needed := {
             name
@@ -180,7 +198,9 @@ class Writer:
         nodes = (each for each in ast.walk(ast.parse(text)) if isinstance(each, ast.Attribute))
         foreign = (each for each in nodes if ast.unparse(each.value) not in ("self", "cls"))
         hidden = (x for x in foreign if is_private(x.attr) or x.attr == "__dict__")
-        return any(not self._is_public("", x.attr) and x.attr not in _NAMED_TUPLE for x in hidden)
+        return any(
+            not self._is_public("", x.attr) and x.attr not in _PUBLIC_ALL_THE_SAME for x in hidden
+        )
 
     def _private_imports(
         self, path: str, trees: Sequence[ast.AST], used: frozenset[str]
@@ -194,14 +214,30 @@ class Writer:
                         yield alias.name
 
 
-_NAMED_TUPLE = ("_replace", "_asdict", "_fields", "_make")
+_PUBLIC_ALL_THE_SAME = ("_replace", "_asdict", "_fields", "_make", "_mapping", "_tuple", "_meta")
 
 
 def _is_helper(node: ast.stmt) -> bool:
-    """A function; or a class that stands alone, as a fake does."""
+    """A function; or a class that is a fake, or stands alone as one does."""
     is_short = names.last_line(node) - node.lineno < MAX_HELPER_LINES
     is_plain = isinstance(node, names.Definition) and not node.decorator_list
-    return is_short and is_plain and not getattr(node, "bases", ())
+    is_fake = not getattr(node, "bases", ()) or _FAKE.search(getattr(node, "name", ""))
+    return bool(is_short and is_plain and is_fake)
+
+
+def _is_worth_repeating(node: ast.stmt) -> bool:
+    """A helper; or a constant that holds objects, made of literals by their classes."""
+    if not isinstance(node, ast.Assign):
+        return _is_helper(node)
+    calls = [each for each in ast.walk(node.value) if isinstance(each, ast.Call)]
+    is_literal = all(_CONSTRUCTOR.search(x) for x in names.used(node.value))
+    is_data = isinstance(node.value, _DISPLAYS) or bool(getattr(node.value, "keywords", ()))
+    made = (_CONSTRUCTOR.search(ast.unparse(each.func)) for each in calls)
+    return is_data and is_literal and bool(calls) and all(made)
+
+
+def _defined(file: SourceFile) -> set[str]:
+    return names.bound(*(x for x in file.tree.body if not isinstance(x, names.Import)))
 
 
 def _is_absolute_import(node: ast.stmt) -> bool:

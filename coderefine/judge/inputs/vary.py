@@ -100,11 +100,11 @@ class Varier:
             *(self._after_spoiling, self._after_edit, self._after_edit, self._while_lazy),
             lambda *_: self._in_other_world_while_lazy(trial, seen, at, world),
             *(self._with_fault, self._with_closure, self._after_writer),
-            *[self._after_walk] * 4,
+            *[self.after_walk] * 4,
             lambda *_: self._in_other_world(trial, at, world),
         ]
         if is_scenario:
-            ways += [*self._rewriter.ways(), *[self._after_walk] * 2]
+            ways += [*self._rewriter.ways(), *[self.after_walk] * 2]
             ways += [lambda *_: self._in_other_world(trial, at, world)] * 4
         self._mutator.begin(recipes.scalars_in(trial.data))
         found = (self._random.choice(ways)(trial, seen, at) for _ in range(6))
@@ -259,7 +259,7 @@ class Varier:
             return None
         return inserted(trial, at, addition) if is_before else again_after(trial, at, addition)
 
-    def _after_walk(self, trial: Trial, seen: Seen, at: int) -> Trial | None:
+    def after_walk(self, trial: Trial, seen: Seen, at: int) -> Trial | None:
         """Go on from the end, with a few members of one object, and then with the changed ones."""
         parts = seen.objects(len(trial.steps))
         tops = [each for each in parts if each.place.isidentifier()]
