@@ -20,7 +20,7 @@ from coderefine.judge.behaviour.strays import stray_difference
 from coderefine.judge.coverage import ORIGINAL, PATCHED, Requirements
 from coderefine.judge.criteria import ENOUGH_CALLS, ENOUGH_SCENARIOS, Unreached
 from coderefine.judge.explain.counterexamples import aspect_of
-from coderefine.judge.inputs.constants import changed_conversions, constants_of
+from coderefine.judge.inputs.constants import changed_conversions, constants_of, reach
 from coderefine.judge.inputs.keywords import Keywords, keywords_near
 from coderefine.judge.inputs.mutate import Mutator
 from coderefine.judge.inputs.scripts import Script
@@ -36,6 +36,7 @@ from coderefine.judge.verdict import Dropped
 from coderefine.options import Options
 from coderefine.progress import Event, Progress
 from coderefine.project.paths import is_source
+from coderefine.source import names
 from coderefine.source.files import SourceFile
 from coderefine.source.mentions import is_recursive
 from coderefine.wire import observation
@@ -82,7 +83,7 @@ class Search:
         overriding = [each for heir in scope.heirs for each in heir.methods]
         self._constants = constants_of([*old, *new, *scope.subjects[:4], *overriding], loose)
         self._constants.converted = changed_conversions(old, new)
-        self._constants.old_attributes = constants_of([*old, *scope.subjects[:4]]).attributes
+        self._constants.old_attributes = names.attributes(*(x for y in old for x in reach(y)))
         self._is_newly_recursive = any(map(is_recursive, new)) and not any(map(is_recursive, old))
         self._changed = {each.node.name for each in scope.watched}
         public = (x for x in scope.edits if x.keeps_decorators and scope.is_public(x.either))

@@ -3,6 +3,7 @@
 import ast
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 from types import UnionType
 
 from coderefine.errors import CoderefineError
@@ -79,27 +80,33 @@ def _inner_imports(target: Target) -> list[ast.AST]:
 
 def _spread(file: SourceFile, changed: set[str], skipped: UnionType | tuple[()] = ()) -> set[str]:
     """`changed`, with the file's names that depend on one of them, other than through `skipped`."""
-    needs = {
-        name: set().union(*(uses(node) for _, node in parts if not isinstance(node, skipped)))
-        for name, parts in _parts(file).items()
-    }
+    needs = _needs(file, skipped)
     while more := {name for name, used in needs.items() if used & changed} - changed:
         changed = changed | more
     return changed
+
+
+@lru_cache(maxsize=256)
+def _needs(file: SourceFile, skipped: UnionType | tuple[()]) -> dict[str, set[str]]:
+    return {
+        name: set().union(*(uses(node) for _, node in parts if not isinstance(node, skipped)))
+        for name, parts in _parts(file).items()
+    }
 
 
 def _reaches(target: Target, changed: set[str]) -> bool:
     return bool(uses(target.node) & changed)
 
 
-def uses(node: ast.AST) -> set[str]:
+@lru_cache(maxsize=5000)
+def uses(node: ast.AST) -> frozenset[str]:
     if isinstance(node, Function):  # not its hints
         defaults = [*node.args.defaults, *filter(None, node.args.kw_defaults)]
         code = [*node.decorator_list, *defaults, *node.body]
         found = names.used(node) & names.used(*code)
     else:
         found = names.used(node)
-    return found | {f".{name}" for name in names.attributes(node)}
+    return frozenset(found | {f".{name}" for name in names.attributes(node)})
 
 
 def _parts(file: SourceFile) -> _Parts:

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import lru_cache
 
 from coderefine.source import changes, names
 from coderefine.source.files import SourceFile
@@ -41,14 +42,20 @@ def _callers(modules: Modules, function: Target) -> Iterator[Target]:
 def _naming(modules: Modules, home: SourceFile, wanted: set[str]) -> Iterator[Target]:
     others = (x for x in modules.mentioning(wanted) if x.path != home.path)
     for file in (home, *others) if wanted else ():
-        imports = (x for x in ast.walk(file.tree) if isinstance(x, ast.alias) and x.name in wanted)
-        aliases = set(map(names.alias_name, imports))
+        aliases = {names.alias_name(x) for x in _imports(file) if x.name in wanted}
         is_near = file is home or (aliases and modules.may_reach(file.path, [home.path]))
-        for each in (
-            functions_of(file) if is_near or _may_know(modules, file.path, home.path) else ()
-        ):
-            if (wanted | aliases) & (names.used(each.node) | names.attributes(each.node)):
-                yield each
+        if is_near or _may_know(modules, file.path, home.path):
+            yield from (x for x, words in _words(file) if not words.isdisjoint(wanted | aliases))
+
+
+@lru_cache(maxsize=256)
+def _imports(file: SourceFile) -> list[ast.alias]:
+    return [each for each in ast.walk(file.tree) if isinstance(each, ast.alias)]
+
+
+@lru_cache(maxsize=256)
+def _words(file: SourceFile) -> list[tuple[Target, set[str]]]:
+    return [(x, names.used(x.node) | names.attributes(x.node)) for x in functions_of(file)]
 
 
 def _handles(function: Target, *, is_named: bool) -> set[str]:

@@ -25,6 +25,7 @@ class Modules:
         self._read = read
         self.file = cache(self._file)
         self.imported_by = cache(self._imported_by)
+        self._paths_with = cache(self._search)
 
     def read(self, path: str) -> bytes:
         return self._read(path) or b""
@@ -39,11 +40,15 @@ class Modules:
         return file
 
     def mentioning(self, words: Collection[str]) -> Iterator[SourceFile]:
+        return map(self.file, self._paths_with(frozenset(words)))
+
+    def _search(self, words: frozenset[str]) -> list[str]:
         either = b"|".join(re.escape(word.encode()) for word in words)
         pattern = re.compile(rb"\b(%s)\b" % either)
-        for path in self.paths if words else ():
-            if pattern.search(self.read(path)):
-                yield self.file(path)
+        # Several times quicker than the pattern, which then runs on few files.
+        texts = ((x, self.read(x)) for x in self.paths if words)
+        likely = ((x, text) for x, text in texts if any(each.encode() in text for each in words))
+        return [path for path, text in likely if pattern.search(text)]
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
