@@ -159,7 +159,8 @@ def _others(table: Table, column: Column, value: Any) -> list[Any]:
         return [*others, not value]
     if type(value) in (int, float) and not column.parent:
         return [*others, type(value)(0), value + 1, -value]
-    return [*others, value.swapcase()] if type(value) is str and _is_text(column) else others
+    is_prose = type(value) is str and _is_text(column) and not value.startswith(("{", "["))
+    return [*others, value.swapcase()] if is_prose else others
 
 
 def _of_column(
