@@ -6,6 +6,7 @@ import ast
 import contextlib
 import functools
 import inspect
+import re
 import resource
 import sys
 import types
@@ -17,17 +18,18 @@ from .names import codes_in
 
 STACK = 1000  # Python's default, counted from the step
 HEAP = 1 << 30
-_NEED_A_LOOP = {"create_task", "get_running_loop"}
+_NEEDS_A_LOOP = re.compile(r"\w+ = asyncio\.(create_task|get_running_loop)\(")
 
 
 class Step(NamedTuple):
     code: types.CodeType
     names: frozenset[str]
+    needs_loop: bool
 
     def run(self, scope: dict[str, Any]) -> None:
         if self.code.co_flags & inspect.CO_COROUTINE:
             loop.run(eval(self.code, scope))
-        elif _NEED_A_LOOP.isdisjoint(self.code.co_names):
+        elif not self.needs_loop:
             exec(self.code, scope)
         else:
             loop.run(self._in_a_loop(scope))
@@ -39,7 +41,8 @@ class Step(NamedTuple):
 @functools.lru_cache(maxsize=5000)
 def compiled(text: str) -> Step:
     code = compile(text, project.STEP, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
-    return Step(code, frozenset(name for each in codes_in(code) for name in each.co_names))
+    named = frozenset(name for each in codes_in(code) for name in each.co_names)
+    return Step(code, named, bool(_NEEDS_A_LOOP.match(text)))
 
 
 class Scope(NamedTuple):

@@ -32,7 +32,6 @@ from coderefine.source.patch import functions_of
 from coderefine.source.surface import Surface
 from coderefine.source.target import Target
 from coderefine.wire.messages import (
-    FUNCTION,
     Collect,
     Collected,
     Describe,
@@ -163,7 +162,8 @@ class Original:
         plain = [each for each in found if each.target.node.name not in _CONSTRUCTORS]
         edited = {edit.either.id for edit in self.scope.edits}
         others = (x for x in found if x.id not in edited or not x.is_public)
-        return plain + [self._through(x, door) for x in others for door in self._doors(x)]
+        through = (self._through(x, door) for x in others for door in self._doors(x))
+        return plain + [each for each in through if each.seeds and not each.is_guessed]
 
     def _doors(self, caller: Caller) -> list[Door]:
         """An edited constructor is left out: it is met in each method's calls."""
@@ -171,29 +171,23 @@ class Original:
         if target.node.name == "__init__":
             owner, _, _ = target.name.rpartition(".")
             return [Door(owner, frozenset(given[:1]))] * caller.is_public
-        found = doors_to(target, given) if not (caller.is_public or target.classes) else ()
-        return [each for each in found if self._surface.has(caller.home, each.name)]
+        if caller.is_public or target.node.name in _CONSTRUCTORS:
+            return []
+        if target.classes:
+            classes = frozenset(self.scope.inheritors(target))
+            return [Door(target.name, frozenset(), classes)] * bool(classes)
+        return [x for x in doors_to(target, given) if self._surface.has(caller.home, x.name)]
 
     def _through(self, inner: Caller, door: Door) -> Caller:
-        """With those of its recorded arguments that are left to give."""
-        was = inner.member
-        member = was._replace(
-            name=door.name,
-            binding=FUNCTION,
-            parameters=tuple(x for x in was.parameters if x.name not in door.fixed),
-            hint=was.hint._replace(
-                fields=tuple(x for x in was.hint.fields or () if x.name not in door.fixed)
-            ),
-        )
+        member = door.member(inner.member)
         caller = Caller(
-            f"{inner.home}::{door.name}", inner.home, target=inner.target, member=member
+            f"{inner.id} as {door.name}", inner.home, target=inner.target, member=member
         )
         caller.constants, caller.is_timed = inner.constants, inner.target.node.name != "__init__"
-        recorded = (x for x in self.recording.calls(inner.target) if x.arguments)
-        calls = [x._replace(arguments=door.narrowed(x.arguments)) for x in recorded if x.arguments]
-        seeds.settle(
-            caller, self.oracle, seeds.add_calls(caller, self.oracle, calls, may_copy=False)
-        )
+        calls = door.calls(self.recording.calls(inner.target))
+        trials = seeds.add_calls(caller, self.oracle, calls, may_copy=False)
+        if trials or not door.classes:
+            seeds.settle(caller, self.oracle, trials)
         return caller
 
     @property

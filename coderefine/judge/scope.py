@@ -1,7 +1,7 @@
 """What a patch touches: the changed functions, their users, and where they meet the surface."""
 
 from collections.abc import Iterator
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import islice
 from pathlib import PurePosixPath
 
@@ -13,7 +13,7 @@ from coderefine.source.files import SourceFile
 from coderefine.source.heirs import Heir, heirs, subclasses
 from coderefine.source.modules import Modules, stem_of
 from coderefine.source.patch import Edit, FileChange, Patch, Reader, change_of, functions_of
-from coderefine.source.surface import Surface, is_private
+from coderefine.source.surface import Surface
 from coderefine.source.target import Target, role_of
 
 MAX_USERS = 40  # of what changed outside any function
@@ -43,7 +43,6 @@ class Scope:
             self.changes.append(self._of_target(named, read(named), patch.files[named]))
         self.data = [x for x in self.files if x not in (*python, *self.tests)]
         self.edits = [edit for change in self.changes for edit in change.edits]
-        self._subclasses = cache(lambda base: list(subclasses(modules, base)))
 
     def _of_target(self, path: str, old: bytes | None, new: bytes | None) -> FileChange:
         """A candidate is judged even if it only rewords the target."""
@@ -64,20 +63,15 @@ class Scope:
     def is_public(self, function: Target) -> bool:
         if function.id in (self.patch.target, *self.patch.named):
             return True
-        return self._surface.has(function.file.path, function.name) or self._is_inherited(function)
+        return self._surface.has(function.file.path, function.name)
 
-    def _is_inherited(self, method: Target) -> bool:
-        """By a public class, from one that is private."""
-        if len(method.classes) != 1 or is_private(method.node.name):
-            return False
-        base, _, _ = method.name.partition(".")
-        found = (
-            x for x in self._subclasses(base) if method.node.name not in names.bound(*x.node.body)
-        )
-        return any(
-            is_source(x.path) and self._surface.has(x.path, f"{x.node.name}.{method.node.name}")
-            for x in found
-        ) and not self._surface.is_hidden(method.id)
+    def inheritors(self, method: Target) -> list[str]:
+        """The public classes that have this method of a private one."""
+        if len(method.classes) != 1 or self._surface.is_hidden(method.id):
+            return []
+        base, _, name = method.name.partition(".")
+        found = (x for x in subclasses(self.modules, base) if is_source(x.path))
+        return [x.node.name for x in found if self._surface.has(x.path, f"{x.node.name}.{name}")]
 
     @cached_property
     def read_data(self) -> dict[str, list[SourceFile]]:

@@ -83,7 +83,9 @@ class Search:
         overriding = [each for heir in scope.heirs for each in heir.methods]
         self._constants = constants_of([*old, *new, *scope.subjects[:4], *overriding], loose)
         self._constants.converted = changed_conversions(old, new)
-        self._constants.old_attributes = names.attributes(*(x for y in old for x in reach(y)))
+        self._constants.old_attributes = names.attributes(
+            *(x for y in (*old, *scope.subjects[:4]) for x in reach(y))
+        )
         self._is_newly_recursive = any(map(is_recursive, new)) and not any(map(is_recursive, old))
         self._changed = {each.node.name for each in scope.watched}
         public = (x for x in scope.edits if x.keeps_decorators and scope.is_public(x.either))

@@ -24,9 +24,12 @@ class Users:
         """By the id of what they use."""
         file, edited = change.old, [edit.old for edit in change.edits if edit.old]
         redefined = change.redefined - {each.name for each in edited}
-        made = mentions.made_on_import(file, edited) | set(self._private_records(change))
-        for name in sorted(redefined | made):
+        for name in sorted(redefined.union(self._private_records(change))):
             yield f"{change.path}::{name.lstrip('.')}", self._of_names(file, {name})
+        # A public function's calls are compared, those on import among them.
+        for function in (x for x in edited if not self._surface.has(change.path, x.name)):
+            if made := mentions.made_on_import(file, [function]) - redefined:
+                yield function.id, self._of_names(file, made)
 
     def of_data(self, file: SourceFile, path: str) -> list[Target]:
         def names_it(node: ast.AST) -> bool:

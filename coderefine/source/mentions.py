@@ -20,22 +20,29 @@ def public_callers(
     modules: Modules, function: Target, is_public: Callable[[Target], bool]
 ) -> Iterator[Target]:
     """Through any private ones. The nearest come first, and of those, the ones in its own file."""
-    pending, seen = [function], {function.id}
-    for callee in pending:
-        for caller in (x for x in _callers(modules, callee) if x.id not in seen):
-            seen.add(caller.id)
-            if is_public(caller):
-                yield caller
-            elif len(pending) < _MAX_FOLLOWED:
-                pending.append(caller)
+    found: set[str] = set()
+    for way in (_callers, _users):  # a function that merely may reach it must crowd out no caller
+        pending, seen = [function], {function.id}
+        for callee in pending:
+            for caller in (x for x in way(modules, callee) if x.id not in seen):
+                seen.add(caller.id)
+                if not is_public(caller):
+                    pending += [caller] * (len(pending) < _MAX_FOLLOWED)
+                elif caller.id not in found:
+                    found.add(caller.id)
+                    yield caller
 
 
 def _callers(modules: Modules, function: Target) -> Iterator[Target]:
+    return _naming(modules, function.file, {function.node.name})
+
+
+def _users(modules: Modules, function: Target) -> Iterator[Target]:
     """Those that name it, and then those that name something which leads to it."""
-    direct = list(_naming(modules, function.file, {function.node.name}))
+    direct = list(_callers(modules, function))
     yield from direct
     handles = _handles(function, is_named=bool(direct))
-    yield from (each for each in functions_of(function.file) if each.name in handles)
+    yield from (each for each, _ in _words(function.file) if each.name in handles)
     yield from _naming(modules, function.file, handles)
 
 

@@ -31,7 +31,6 @@ WAYS = {
         "class _Key:\n  def __lt__(self, x): return 1\ndef rank(xs): return sorted(map(_Key, xs))",
         "rank",
     ),
-    "a private base": ("class _B:\n  def size(self): return 1\nclass Bag(_B): ...", "_B.size"),
     "a constructor": ("def _n(): return 1\nclass Box:\n  def __init__(self): _n()", "Box.__init__"),
     "a table filled on import": (
         "_T = {}\ndef _fill(): _T['a'] = 1\n_fill()\ndef look(x): return _T[x]",
@@ -82,6 +81,13 @@ def test_the_public_function_is_called(name):
     assert wanted in [each.name for each in scope.called if scope.is_public(each)]
 
 
+def test_a_caller_comes_before_those_that_only_name_its_class():
+    module = "class _T:\n  def find(self): return 1\ndef _look(t): return t.find()\n"
+    module += "".join(f"def {name}(): return _T()\n" for name in "abcde")
+    first, *_ = scope_of(module + "def search(t): return _look(t)").subjects
+    assert first.name == "search"
+
+
 def test_what_only_the_main_program_runs_is_not_made_on_import():
     module = "_T = {}\ndef main(): _T['a'] = 1\ndef look(): return _T\n"
     scope = scope_of(module + "if __name__ == '__main__':\n  main()")
@@ -119,3 +125,19 @@ def test_a_closure_that_is_made_from_other_values_is_unproven(judged):
     module = "def _below(n):\n    return lambda x: x < n\nis_month = _below({})\n"
     verdict = judged({"m.py": module.format(13)}, {"m.py": module.format(12)})
     assert verdict.name == "unproven" and "`is_month`" in verdict.reason
+
+
+@pytest.mark.parametrize(("heir", "name"), [("Words", "differs"), ("_Words", "same")])
+def test_a_private_bases_method_is_public_in_a_public_heir(judged, heir, name):
+    module = f"""\
+class _Bag:
+    def __init__(self, items):
+        self.items = items
+    def ordered(self):
+        return BODY
+class {heir}(_Bag): ...
+def vocabulary(words: list[str]):
+    return {heir}(sorted(words)).ordered()
+"""
+    old, new = (module.replace("BODY", x) for x in ("sorted(self.items)", "list(self.items)"))
+    assert judged({"m.py": old}, {"m.py": new}, call=["vocabulary(['b', 'a'])"]).name == name

@@ -14,7 +14,7 @@ _FIELDS = (
 )
 _PLACE = (
     "from django.core import mail; "
-    f"sent = [[getattr(x, y, None) for y in {_FIELDS}] for x in mail.outbox]; sent"
+    f"in_outbox = [[getattr(x, y, None) for y in {_FIELDS}] for x in mail.outbox]; in_outbox"
 )
 
 

@@ -3,7 +3,7 @@
 import ast
 import re
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 
 from coderefine.guest.values.kind import short
@@ -11,6 +11,7 @@ from coderefine.judge.behaviour.homes import Homes
 from coderefine.judge.criteria import Code, Refusal
 from coderefine.judge.scope import Scope
 from coderefine.source import changes, names
+from coderefine.source.modules import stem_of
 from coderefine.source.patch import PLAIN_DECORATORS, FileChange, functions_of, is_reordered
 from coderefine.source.surface import Surface
 from coderefine.wire.messages import Inspected, Offer
@@ -76,8 +77,8 @@ class TopLevel:
             )
             for name in sorted(was & now & change.redefined):
                 for user in self._scope.users.get(f"{change.path}::{name}", ()):
-                    is_near = user.file.path == change.path
-                    reads = changes.uses(user.node) & ({name} if is_near else {name, f".{name}"})
+                    spelled = f"{stem_of(change.path)}.{name}"
+                    reads = name in changes.uses(user.node) or spelled in ast.unparse(user.node)
                     if reads and user.id not in entered:
                         lead = f"`{name}` changed, and nothing ran `{user.name}`, which reads it"
                         yield Refusal(Code.UNSETTLED_LEAD, lead=lead)
@@ -100,10 +101,12 @@ class TopLevel:
     def _is_made_anew(self, path: str, was: Offer) -> bool:
         """As with `check = one_of(...)`: a closure of the same code, about other values."""
         change = self._changes.get(path)
-        statements = (x for x in change.removed if isinstance(x, ast.Assign)) if change else ()
-        is_closure = any(".<locals>" in each for each in was.definition)
-        is_watched = any(each.name == was.name for each in self._scope.watched)
-        return is_closure and not is_watched and was.name in names.bound(*statements)
+        watched = {each.name for each in self._scope.watched}
+        makers = {short(x).partition(".<locals>")[0] for x in was.definition if ".<locals>" in x}
+        if not change or not makers or watched & {was.name, *makers}:
+            return False
+        old, new = (_values_given(was.name, each) for each in (change.removed, change.added))
+        return bool(new) and old != new
 
     def _is_rebound(self, was: Offer, now: Offer) -> bool:
         pairs = zip(was.definition, now.definition, strict=False)
@@ -230,6 +233,11 @@ def _acted_on(statement: ast.stmt) -> set[str]:
     while isinstance(root, ast.Call | ast.Attribute | ast.Subscript):
         root = root.func if isinstance(root, ast.Call) else root.value
     return {root.id} if isinstance(root, ast.Name) else names.altered(statement)
+
+
+def _values_given(name: str, statements: Iterable[ast.AST]) -> list[object]:
+    assigning = (x for x in statements if isinstance(x, ast.Assign | ast.AnnAssign))
+    return [names.shape(x.value) for x in assigning if x.value and name in names.bound(x)]
 
 
 def _only_for_checkers(tree: ast.Module) -> set[str]:

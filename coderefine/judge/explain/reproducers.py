@@ -55,10 +55,12 @@ finally:
     signal.alarm(0)
 """
 _KEEPING = """
-kept = [x for x in map(__import__('pathlib').Path, [{}]) if x.is_file()]
-kept = {{x: (x.read_bytes(), x.stat().st_mode) for x in kept}}
+files_before = [x for x in map(__import__('pathlib').Path, [{}]) if x.is_file()]
+files_before = {{x: (x.read_bytes(), x.stat().st_mode) for x in files_before}}
 """
-_PUTTING_BACK = "for x, (data, mode) in kept.items():\n    x.write_bytes(data)\n    x.chmod(mode)"
+_PUTTING_BACK = (
+    "for x, (data, mode) in files_before.items():\n    x.write_bytes(data)\n    x.chmod(mode)"
+)
 _BY_SCRIPT = """{heading}
 
 import hashlib

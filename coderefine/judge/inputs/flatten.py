@@ -138,7 +138,7 @@ class Flattener:
     def _compound(self, statement: ast.stmt) -> list[ast.stmt]:
         if isinstance(statement, names.Function):
             self._callbacks.add(statement.name)
-        self.emit(_Data(self).visit(Inner().visit(statement)))
+        self.emit(_Data(self).visit(Inner(statement).visit(statement)))
         return []
 
     def need_seen(self, text: str) -> None:

@@ -81,8 +81,10 @@ def _operands(test: ast.expr) -> list[ast.expr]:
 class Inner(ast.NodeTransformer):
     """Inside a loop or a helper, what an assertion looks at is kept in SEEN."""
 
-    def __init__(self) -> None:
-        self._is_in_function, self._loops = False, 0
+    def __init__(self, step: ast.stmt) -> None:
+        self._is_in_function = False
+        loops = [x for x in ast.walk(step) if isinstance(x, ast.For | ast.While | ast.AsyncFor)]
+        self._may_break = loops == [step] and not any(each.orelse for each in loops)
 
     def visit(self, node: ast.AST) -> Any:
         if isinstance(node, ast.expr):
@@ -97,17 +99,16 @@ class Inner(ast.NodeTransformer):
                 for x in observed
             ]
             return kept or ast.Pass()
-        if isinstance(node, ast.Return) and not self._is_in_function:
-            return ast.Break() if self._loops else ast.Pass()
+        if isinstance(node, ast.Return) and self._may_break and not self._is_in_function:
+            return ast.Break()
         if isinstance(node, ast.Nonlocal):
             return ast.Global(node.names)
         was, self._is_in_function = (
             self._is_in_function,
             self._is_in_function or isinstance(node, names.Function),
         )
-        self._loops += (is_loop := isinstance(node, ast.For | ast.While | ast.AsyncFor))
         node = self.generic_visit(node)
-        self._is_in_function, self._loops = was, self._loops - is_loop
+        self._is_in_function = was
         return self._without_expectation(node) if isinstance(node, ast.With) else node
 
     @staticmethod

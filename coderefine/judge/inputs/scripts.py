@@ -30,7 +30,7 @@ _LISTEN = (
     f"    setattr(self, _name, lambda *values, **_: {SEEN}.append(values[:2]))"
 )
 
-_THREADS = re.compile(r"Thread|Executor|multiprocessing|to_thread")
+_THREADS = re.compile(r"Thread|Executor|multiprocessing|to_thread|\bPool\(")
 _FAKE = re.compile("Fake|Stub|Dummy|Mock|Spy|InMemory")
 _CONSTRUCTOR = re.compile(r"\b([A-Z]\w+|date|datetime|timedelta)$")
 _DISPLAYS = ast.List | ast.Tuple | ast.Dict
