@@ -6,7 +6,9 @@ import ast
 import contextlib
 import enum
 import inspect
+import linecache
 import re
+import sys
 import textwrap
 import types
 from collections.abc import Iterable, Iterator, Sequence
@@ -23,6 +25,17 @@ class Datum(NamedTuple):
     module: str
     name: str
     value: Any
+
+    @property
+    def is_public(self) -> bool:
+        """A name that its module only imports is not, unless the module offers it."""
+        module, (name, _, _) = sys.modules[self.module], self.name.partition(".")
+        if any(each.startswith("_") for each in f"{self.module}.{self.name}".split(".")):
+            return False
+        if "__path__" in vars(module) or name in vars(module).get("__all__", ()):
+            return True
+        text = "".join(linecache.getlines(project.file_of(module)))
+        return not re.search(rf"(?m)^\s*from \S+ import (\([^)]*|[^\n(#]*)\b{name}\b", text)
 
 
 class Reach(NamedTuple):
@@ -48,14 +61,13 @@ def reach() -> Reach:
             functions += filter(_is_changed, names.functions_in(value) if is_changed else ())
     every = (x.value for each in by_name.values() for x in each)
     enums = [x for x in every if issubclass(type(x), enum.EnumMeta) and project.is_project_class(x)]
-    data: dict[tuple[int, bool], Datum] = {}
+    data: list[Datum] = []
     for function in functions:
         for datum in (x for word in sorted(names.used_by(function)) for x in by_name.pop(word, ())):
             if len(functions) < _MAX_FOLLOWED:
                 functions += names.functions_in(datum.value)
-            is_private = any(x.startswith("_") for x in f"{datum.module}.{datum.name}".split("."))
-            data.setdefault((id(datum.value), is_private), datum)
-    return Reach(functions, list(data.values()), enums)
+            data.append(datum)
+    return Reach(functions, data, enums)
 
 
 def mentions(reached: Reach, given: Iterable[Any]) -> Mentions:

@@ -118,6 +118,18 @@ class Scope:
             for what, each in found.items()
         }
 
+    def only_makes(self, function: Target) -> bool:
+        """Whether it is private, makes a global on import, and is called by no function."""
+        name = function.node.name
+        if function.id not in self.users:
+            return False
+        files = (each for each in self.modules.mentioning([name]) if is_source(each.path))
+        bodies = (each.node for file in files for each in functions_of(file) if each != function)
+        return not any(
+            name in names.used(*x.body) - names.bound(*x.body) | names.attributes(*x.body)
+            for x in bodies
+        )
+
     @cached_property
     def watched(self) -> list[Target]:
         """The original's functions whose running is running the patch."""

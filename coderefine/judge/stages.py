@@ -119,14 +119,17 @@ class Stages:
                 if old and new:
                     self._compare_imports(path, old, new)
                     self._untried += self._top_level.doubts(path, old, new)
-                    self.comparison.tally.add_import(self._of_new_functions(new.reached))
+                    self._count_import(ORIGINAL, self.original.probes, old.reached)
+                    self._count_import(PATCHED, self.probes, new.reached)
 
-    def _of_new_functions(self, probes: Collection[int]) -> list[int]:
-        """Such a one runs on import only if a changed statement calls it. What that makes is
-        compared, or else the functions that use it are."""
-        added = {edit.new for edit in self.scope.edits if not edit.old}
-        places = enumerate(self.probes.places)
-        return [at for at, place in places if at in probes and place.function in added]
+    def _count_import(self, side: str, probes: Probes, reached: Collection[int]) -> None:
+        """For a new function, or a private one that only the import runs. What it makes there is
+        compared, or else the functions that use that are."""
+        edits = (x for x in self.scope.edits if not x.old or self.scope.only_makes(x.old))
+        makers = {edit.old if side == ORIGINAL else edit.new for edit in edits}
+        places = enumerate(probes.places)
+        counted = (at for at, place in places if at in reached and place.function in makers)
+        self.comparison.tally.add_import(side, counted)
 
     def _compare_imports(self, path: str, old: Inspected, new: Inspected) -> None:
         found = interface.import_differences(path, old, new, self.session.surface, self._homes)

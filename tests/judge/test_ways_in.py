@@ -141,3 +141,17 @@ def vocabulary(words: list[str]):
 """
     old, new = (module.replace("BODY", x) for x in ("sorted(self.items)", "list(self.items)"))
     assert judged({"m.py": old}, {"m.py": new}, call=["vocabulary(['b', 'a'])"]).name == name
+
+
+def test_a_table_that_a_public_module_only_imports_is_not_the_callers_to_edit(judged):
+    files = {"m.py": "from _words import STOP\ndef stops(word: str):\n    return word in STOP\n"}
+    files["_words.py"] = "STOP = ['a']\n"
+    assert judged(files, {"_words.py": "STOP = frozenset('a')\n"}).name == "same"
+
+
+def test_a_private_decorator_that_only_the_import_runs_needs_no_other_input(judged):
+    start = "_ALL = []\ndef lengths(word: str):\n    return [f(word) for f in _ALL]\n"
+    size = "def _size(word):\n    return len(word)\n"
+    old = "def _on(f):\n    _ALL.append(f)\n@_on\n"
+    new = "def _on(first):\n    return lambda f: _ALL.insert(first, f)\n@_on(0)\n"
+    assert judged({"m.py": start + old + size}, {"m.py": start + new + size}).name == "same"

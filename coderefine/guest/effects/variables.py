@@ -91,9 +91,8 @@ class Globals(Effect):
 
     def edits(self) -> Iterable[str]:
         samples = list(_scalars(list(notes.variables().values()), 3))[:3]
-        for module, name, value in self._reach().data:
-            if any(each.startswith("_") for each in f"{module}.{name}".split(".")):
-                continue
+        data = (x for x in reversed(self._reach().data) if not _is_code(x.value) and x.is_public)
+        for module, name, value in reversed({id(each.value): each for each in data}.values()):
             may_rebind = name.rpartition(".")[-1] in project.setup.rebound
             for edit in _edits(f"{module}.{name}", value, samples, 2, may_rebind=may_rebind):
                 yield f"import {module}; {edit}"
@@ -104,7 +103,7 @@ class Globals(Effect):
                     yield f"import {module}; {module}.{name}.update({rows})"
 
     def entries(self) -> list[Any]:
-        return tables.entries(each.value for each in self._reach().data)
+        return tables.entries({id(x.value): x.value for x in self._reach().data}.values())
 
     def mentions(self) -> changed.Mentions:
         return changed.mentions(self._reach(), notes.variables().values())
@@ -119,6 +118,10 @@ class Globals(Effect):
 def _modules(*, is_whole: bool) -> list[types.ModuleType]:
     every, paths = project.source_modules(), project.setup.changed
     return [x for x in every if is_whole or project.relative(project.file_of(x)) in paths]
+
+
+def _is_code(value: Any) -> bool:
+    return issubclass(type(value), (type, types.ModuleType, types.FunctionType))
 
 
 def _scalars(value: Any, depth: int) -> Iterator[Any]:

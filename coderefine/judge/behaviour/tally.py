@@ -66,9 +66,8 @@ class Tally:
         for lead in leads if trial.source.is_public else ():
             self._follow(self.leads[lead], trial, original.steps)
 
-    def add_import(self, reached: Iterable[int]) -> None:
-        """Of the patched tree."""
-        self.shares[_IMPORT].reached[PATCHED].update(reached)
+    def add_import(self, side: str, reached: Iterable[int]) -> None:
+        self.shares[_IMPORT].reached[side].update(reached)
 
     @staticmethod
     def _follow(trace: Trace, trial: Trial, steps: int) -> None:
