@@ -126,8 +126,7 @@ class Speed:
             classes = size_classes.of_calls(oracle, caller, named=True)
             watches = [InputWatch(oracle, each, self._core) for each in classes]
             ratios = list(map(self._glance, watches))
-            is_winning = self.race.has_win or self._bar is None
-            if any(each < 1 / HINT or (each > HINT and not is_winning) for each in ratios):
+            if any(each < 1 / HINT or (each > HINT and not self._is_winning) for each in ratios):
                 self.race.run(watches)
 
     def _glance(self, watch: InputWatch) -> float:
@@ -169,11 +168,14 @@ class Speed:
     def _is_lost(self) -> bool:
         return any(each.loses and not each.is_outgrown for each in self.race.outcome())
 
+    @property
+    def _is_winning(self) -> bool:
+        return self.race.has_win or self._bar is None
+
     def _is_worth_timing(self, old: Observation, new: Observation) -> bool:
-        is_winning = self.race.has_win or self._bar is None
         if new.seconds > HINT * old.seconds:
-            return old.seconds > 1e-4 and is_winning
-        return not is_winning and HINT * new.seconds < old.seconds < 0.3
+            return old.seconds > 1e-4 and self._is_winning
+        return not self._is_winning and HINT * new.seconds < old.seconds < 0.3
 
     def _import_seconds(self, roles: Sequence[Role]) -> float:
         """What the patch adds, in the modules that it changes or brings in."""

@@ -76,10 +76,10 @@ class TopLevel:
                 for each in (change.removed, change.added)
             )
             for name in sorted(was & now & change.redefined):
-                for user in self._scope.users.get(f"{change.path}::{name}", ()):
-                    spelled = f"{stem_of(change.path)}.{name}"
-                    reads = name in changes.uses(user.node) or spelled in ast.unparse(user.node)
-                    if reads and user.id not in entered:
+                spelled = f"{stem_of(change.path)}.{name}"
+                users = self._scope.users.get(f"{change.path}::{name}", ())
+                for user in (each for each in users if each.id not in entered):
+                    if name in changes.uses(user.node) or spelled in ast.unparse(user.node):
                         lead = f"`{name}` changed, and nothing ran `{user.name}`, which reads it"
                         yield Refusal(Code.UNSETTLED_LEAD, lead=lead)
 
@@ -101,9 +101,10 @@ class TopLevel:
     def _is_made_anew(self, path: str, was: Offer) -> bool:
         """As with `check = one_of(...)`: a closure of the same code, about other values."""
         change = self._changes.get(path)
-        watched = {each.name for each in self._scope.watched}
         makers = {short(x).partition(".<locals>")[0] for x in was.definition if ".<locals>" in x}
-        if not change or not makers or watched & {was.name, *makers}:
+        if not change or not makers:
+            return False
+        if any(each.name in (was.name, *makers) for each in self._scope.watched):
             return False
         old, new = (_values_given(was.name, each) for each in (change.removed, change.added))
         return bool(new) and old != new
@@ -195,11 +196,12 @@ class TopLevel:
     def _hidden_hints(self, change: FileChange) -> Iterator[str]:
         """A name that only a type checker sees is lost to whatever reads hints as it runs."""
         was, now = (_only_for_checkers(each.tree) for each in (change.old, change.new))
+        hidden = (now - was) & names.bound(*change.old.tree.body)
+        if not hidden:
+            return
         fields = (x for each in _classes_in(change.new.tree) for x in each.body)
         hints = " ".join(ast.unparse(x.annotation) for x in fields if isinstance(x, ast.AnnAssign))
-        for name in sorted(
-            (now - was).intersection(names.bound(*change.old.tree.body), re.findall(r"\w+", hints))
-        ):
+        for name in sorted(hidden.intersection(re.findall(r"\w+", hints))):
             for reader in islice(self._scope.modules.mentioning(_READS_HINTS), 1):
                 yield f"`{name}` is gone at run time, and {reader.path} may read hints that use it"
 

@@ -166,10 +166,11 @@ def _unrolled(loop: ast.For) -> list[ast.stmt]:
     """A short one in which a block would catch an error, or clean up, before it could be seen."""
     kinds = {type(each) for each in ast.walk(loop)}
     items = getattr(loop.iter, "elts", ())
-    if not kinds & {ast.With, ast.Try} or kinds & {ast.Break, ast.Continue, ast.Starred}:
+    is_plain = len(items) <= _MAX_TURNS and not kinds & {ast.Break, ast.Continue, ast.Starred}
+    if not is_plain or not kinds & {ast.With, ast.Try}:
         return []
-    turns = ([ast.Assign([loop.target], each), *loop.body] for each in items[:_MAX_TURNS])
-    return [copy.deepcopy(x) for each in turns for x in each] * (len(items) <= _MAX_TURNS)
+    turns = ([ast.Assign([loop.target], each), *loop.body] for each in items)
+    return [copy.deepcopy(x) for each in turns for x in each]
 
 
 def _given_by(statement: ast.stmt) -> ast.expr | None:
