@@ -37,8 +37,10 @@ class Encoder:
         self.known, self.is_recipe, self.room = known, recipe, limit
         self.shows_private = recipe
         self.items = 0  # if any, iterators may be used up and objects asked what they hold
-        self.asking = 0  # how many such answers the current value lies within
-        self.asked = 0
+        # The answers that the current value lies within: of an object's class, or an iterator's.
+        self.asking: list[type | None] = []
+        self.askable = 0  # objects that were met, and had more to tell
+        self.raised: BaseException | None = None  # whose message and cause are told apart from this
         self.patience = 0.2  # seconds left for waiting on other threads
         self.is_mid_step = False  # whether the project's code is waiting for this look to end
         self.is_unfinished = False  # whether doing so would show more

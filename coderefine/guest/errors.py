@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import dis
+import functools
+from types import CodeType
 
 from ..wire.observation import Raised
 from . import (
@@ -17,9 +19,14 @@ _RAISE = dis.opmap["RAISE_VARARGS"]
 
 
 def is_on_purpose(error: BaseException) -> bool:
-    """Whether a `raise` or `assert` in the project, or in a step, raised it."""
+    """Whether a `raise` or `assert` in the project, or in a step, raised it or reworded it."""
     trace = error.__traceback__
-    while trace and trace.tb_next:
+    while trace:
+        was_handled = trace.tb_frame.f_lasti != trace.tb_lasti
+        if was_handled and _rewords_errors(trace.tb_frame.f_code):
+            return True
+        if not trace.tb_next:
+            break
         trace = trace.tb_next
     if not trace:
         return False
@@ -27,6 +34,19 @@ def is_on_purpose(error: BaseException) -> bool:
     is_ours = project.in_project(code.co_filename) or code.co_filename == project.STEP
     is_raised = is_ours and code.co_code[trace.tb_lasti] == _RAISE
     return is_raised or error.args == ("a fault",)
+
+
+@functools.cache
+def _rewords_errors(code: CodeType) -> bool:
+    if not project.in_project(code.co_filename):
+        return False
+    stored = (x.argval for x in dis.get_instructions(code) if x.opname == "STORE_ATTR")
+    return "add_note" in code.co_names or "args" in stored
+
+
+def is_all_in_message(error: BaseException) -> bool:
+    """Whether its `args` add nothing to be compared, once its message has been."""
+    return all(type(each) is str for each in error.args) or not is_on_purpose(error)
 
 
 def message_of(error: BaseException) -> str:

@@ -11,7 +11,7 @@ from ..wire import messages
 from ..wire.messages import Describe, Failure, ListMembers, Member, Parameter
 from . import forks, hints, names, project
 
-_PROTOCOLS = ("__getitem__", "__setitem__", "__delitem__", "__contains__", "__call__", "__eq__")
+_PROTOCOLS = ("__getitem__", "__setitem__", "__delitem__", "__contains__", "__call__")
 _MAX_MENTIONS = 400
 
 
@@ -45,9 +45,10 @@ def list_members(request: ListMembers, send: forks.Send) -> None:
         name: _functions(attribute, is_class=is_class) for name, attribute in found.items()
     }
     used = {x: set().union(*map(names.used_by, each)) for x, each in functions.items() if each}
+    operators = {x for x in messages.OPERATORS if x == "__eq__" or names.functions_in(found.get(x))}
     for name, each in functions.items():
         is_own = each and (is_class or all(x.__module__ == owner.__name__ for x in each))
-        if is_own and (not name.startswith("_") or name in _PROTOCOLS):
+        if is_own and (not name.startswith("_") or name in _PROTOCOLS or name in operators):
             function = inspect.unwrap(next(iter(each)))
             if type(function) is types.FunctionType:
                 send(_member(name, found[name], function, owner if is_class else None, used))

@@ -17,7 +17,6 @@ from . import (
     forks,
     loop,
     masks,
-    names,
     operands,
     pins,
     probes,
@@ -188,7 +187,8 @@ class Run:
         notes.is_active = bool(items)  # using things up runs the project's code
         views = [(observation.VARIABLE, x, view(x, self._scope[x], encoder), "") for x in wanted]
         notes.is_active = False
-        if error is not None and names.attributes(error):
+        if error is not None:
+            encoder.raised = error
             views.append((observation.ERROR, "", view("error", error, encoder), "error"))
         for name, value, place in assertions.operands(error):
             views.append((observation.ERROR, name, view("error", value, encoder), place))

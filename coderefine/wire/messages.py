@@ -281,6 +281,12 @@ FUNCTION, METHOD, CLASS_METHOD, PROPERTY, SETTER = (
 )
 
 
+# Special methods whose other operand is often an object of the same class.
+OPERATORS = tuple(
+    f"__{name}__" for name in "eq lt le gt ge add sub mul and or xor iadd isub iand ior".split()
+)
+
+
 class Member(NamedTuple):
     """Something to call."""
 

@@ -87,6 +87,10 @@ def _mutes_warnings() -> bool:
 
 _SETTINGS = {
     "the recursion limit": (sys.getrecursionlimit, "import sys; sys.getrecursionlimit()"),
+    "the limit on an integer's digits": (
+        getattr(sys, "get_int_max_str_digits", int),
+        "import sys; sys.get_int_max_str_digits()",
+    ),
     "the garbage collector": (gc.isenabled, "import gc; gc.isenabled()"),
     "the working directory": (os.getcwd, "import os; os.path.basename(os.getcwd())"),
     "the decimal context": (_decimal_context, "import decimal; decimal.getcontext().prec"),

@@ -71,6 +71,8 @@ class Functions(Kind):
         if code and not project.in_project(code.co_filename):
             return Node("function", names.label(value))
         # Unchanged code does the same, if all that it closes over is the same.
+        defaults = {x: getattr(value, x) for x in ("__defaults__", "__kwdefaults__") if code}
+        state.update({name: each for name, each in defaults.items() if each})
         cells = {f"{ITSELF}.{name}": each for name, each in state.items()}
         return encoder.fields("function", names.label(value), cells)
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ..encoder import Encoder
 
 _BUFFERS = ("_io", "tempfile")
+_MAX_READ = 1 << 20
 
 
 class Files(Kind):
@@ -33,10 +34,12 @@ class Files(Kind):
             state = {f"{ITSELF}.getvalue()": value.getvalue(), f"{ITSELF}.tell()": value.tell()}
             return encoder.fields("buffer", f"io:{type(value).__name__}", state)
         encoder.only_seen()
+        has_rest = False
         # What was written is seen among the files; how far it has read ahead is not behaviour.
         with contextlib.suppress(OSError, ValueError, AttributeError):
             value.flush()
             if value not in (sys.stdout, sys.stderr) and not value.writable():
+                has_rest = value.seekable()  # a pipe could keep us waiting
                 state[f"{ITSELF}.tell() > 0"] = os.lseek(value.fileno(), 0, os.SEEK_CUR) > 0
             elif type(value).__module__ in _BUFFERS and value.readable() and value.seekable():
                 # It may have no name, and so be no file of the project.
@@ -45,7 +48,10 @@ class Files(Kind):
                     state[f"({ITSELF}.seek(0), {ITSELF}.read())"] = value.seek(0), value.read()
                 finally:
                     value.seek(position)
-        return encoder.fields("file", None, state)
+        node = encoder.fields("file", None, state)
+        if has_rest:
+            objects.ask(value, [f"{ITSELF}.read({_MAX_READ})"], node, encoder)
+        return node
 
     def build(self, node: Node, builder: Builder) -> Any:
         content, position = builder.all(node.children)
@@ -83,6 +89,8 @@ _OF_SQL = "(str({0}), {0}.compile().params)"
 _QUESTIONS = {
     ("threading", "Event"): "{}.is_set()",
     ("asyncio", "Event"): "{}.is_set()",
+    ("logging", "Logger"): "{}.name",
+    ("logging", "LogRecord"): "({0}.name, {0}.levelno, {0}.levelname, {0}.getMessage())",
     ("_thread", "_local"): "vars({})",
     ("concurrent", "Future"): _OF_FUTURE,
     ("_asyncio", "Future"): _OF_TASK,

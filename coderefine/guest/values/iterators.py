@@ -27,6 +27,7 @@ LAZY, ASYNC_LAZY, AWAITABLE, MANAGER, ASYNC_MANAGER = (
 _MESSAGE = "message"  # of the error with which one ends
 _ITERABLES: Any = ([], (), range(0), "", "é", b"")
 _COPYABLE = {type(iter(each)) for each in _ITERABLES}
+(_GROUP,) = (type(group) for _, group in itertools.groupby([0]))
 _MAX_NESTING, _MAX_FED = 3, 100_000
 
 
@@ -81,7 +82,7 @@ class Iterators(Kind):
         encoder.is_unfinished = True
         if not encoder.items:
             return Node(tag)
-        if encoder.asking >= _MAX_NESTING:
+        if encoder.asking.count(None) >= _MAX_NESTING:
             return encoder.opaque(value)
         return Node(tag, None, ask(encoder, items_of(tag, value)))
 
@@ -128,20 +129,27 @@ def items_of(tag: str, value: Any) -> Iterator[Any]:
         yield value.__exit__(*leave) if tag == MANAGER else loop.run(value.__aexit__(*leave))
 
 
-def ask(encoder: Encoder, items: Iterable[Any]) -> list[Any]:
+def _lasting(item: Any) -> Any:
+    """A group of `groupby` is emptied as soon as the next is taken."""
+    if type(item) is tuple and _GROUP in map(type, item):
+        return tuple(map(_lasting, item))
+    return iter(list(itertools.islice(item, _MAX_FED))) if type(item) is _GROUP else item
+
+
+def ask(encoder: Encoder, items: Iterable[Any], owner: type | None = None) -> list[Any]:
     """Encode what the project's code gives when asked, and how it fails."""
     taken: list[Any] = []
     said: list[Node] = []
     try:
-        taken += itertools.islice(items, encoder.items)
+        taken += map(_lasting, itertools.islice(items, encoder.items))
     except Exception as error:
         taken.append(type(error))
         if errors.is_on_purpose(error):
             said.append(Node(_MESSAGE, errors.message_of(error)))
     if len(taken) >= encoder.items:
         encoder.blind(observation.ENDLESS, f"more than {encoder.items:,} items")
-    encoder.asking += 1
+    encoder.asking.append(owner)
     try:
         return [*encoder.all(taken), *said]
     finally:
-        encoder.asking -= 1
+        encoder.asking.pop()

@@ -7,11 +7,11 @@ import functools
 import inspect
 import sys
 import types
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...wire.values import ITSELF, Node, dumps, tag_of
-from .. import names, project
+from .. import errors, names, project
 from . import iterators
 from .kind import Kind, Speller, Unbuildable, per_class, short
 
@@ -21,10 +21,15 @@ if TYPE_CHECKING:
 
 HISTORY, BASE = "<history>", "<base>"
 UNNAMED = "<unnamed>"  # marks a `new` to be spelt without keywords, which its class may not take
-MAX_ASKED, MAX_ASKING = 60, 2  # objects in one view; answers within answers
+# Of the objects in one view, so many are asked; and of the rest a sample, which thins out.
+MAX_ASKED, SAMPLE_SPREAD = 60, 12
+MAX_ASKING, MAX_ASKING_ALIKE = 5, 2  # answers within answers; and where a class comes again
 
 _SCALAR_BASES = (str, int, float, bytes)
 _BASES = (object, list, dict, set, tuple, frozenset, collections.deque, *_SCALAR_BASES)
+_SHOWING = ("len", "repr", "str")
+_CONVERTING = ("bool", "reversed", "int", "float", "bytes")  # asked where the project defines them
+_PLAIN_GETTER = (lambda self: self.field).__code__.co_code
 _IMMUTABLE_HOMES = {"datetime", "zoneinfo", "ipaddress", "time", "typing", "operator", "struct"}
 
 
@@ -33,6 +38,7 @@ class Layout(NamedTuple):
     slots: tuple[tuple[str, Any], ...]
     cached: frozenset[str]  # properties that keep their answer among the attributes
     questions: tuple[str, ...]
+    getters: tuple[tuple[str, str], ...]  # properties that only hand out an attribute, and which
     is_frozen: bool
     hashed: frozenset[str] | None  # what its `__hash__` names, if it is hashed by its content
     is_private: bool
@@ -48,8 +54,8 @@ def layout(cls: type) -> Layout:
     cached = frozenset(name for name, member in members.items() if _is_cached(member))
     questions = [x for x in members if x in cached or isinstance(members[x], property)]
     questions = [f"{ITSELF}.{name}" for name in sorted(questions) if not name.startswith("_")]
-    for method, function in (("__len__", "len"), ("__repr__", "repr"), ("__str__", "str")):
-        questions += [f"{function}({ITSELF})"] * (method in members)
+    converting = (x for x in _CONVERTING if names.functions_in(members.get(f"__{x}__")))
+    questions += [f"{x}({ITSELF})" for x in (*_SHOWING, *converting) if f"__{x}__" in members]
     if "__iter__" in members:
         questions.append(
             f"iter({ITSELF}.items())" if issubclass(cls, Mapping) else f"iter({ITSELF})"
@@ -66,11 +72,20 @@ def layout(cls: type) -> Layout:
         tuple(slots),
         cached,
         tuple(questions),
+        tuple(_getters(members)),
         is_frozen,
         frozenset(read) if callable(hasher) else None,
         _is_private(cls),
         is_changed and any(not each.startswith(("repr(", "str(")) for each in questions),
     )
+
+
+def _getters(members: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    """A changed one is none of these, in either tree: it has a probe in it."""
+    for name, member in sorted(members.items()):
+        code = getattr(member.fget, "__code__", None) if type(member) is property else None
+        if code and code.co_code == _PLAIN_GETTER and not name.startswith("_"):
+            yield from ((name, field) for field in code.co_names)
 
 
 def _is_slot(member: Any) -> bool:
@@ -93,12 +108,27 @@ def _path_of(cls: type) -> str | None:
 
 
 @per_class
-def _traits(cls: Any) -> dict[str, bool]:
-    """Of a private class. A public one's are compared when its module is imported."""
-    if not (names.is_private(cls.__name__) and project.is_project_class(cls)):
-        return {}
-    is_by_identity = cls.__eq__ is object.__eq__
-    return {f"(type({ITSELF}).__eq__ is object.__eq__)": is_by_identity}
+def _traits(cls: Any) -> dict[str, Any]:
+    """What its class tells. The rest of a public one's are compared when its module is imported."""
+    found: dict[str, Any] = {}
+    if issubclass(cls, tuple) and type(getattr(cls, "_fields", None)) is tuple:
+        found[f"' '.join({ITSELF}._fields)"] = " ".join(map(str, cls._fields))  # type: ignore[attr-defined]
+    if names.is_private(cls.__name__) and project.is_project_class(cls):
+        found[f"(type({ITSELF}).__eq__ is object.__eq__)"] = cls.__eq__ is object.__eq__
+    return found
+
+
+def _held_by_error(error: BaseException, encoder: Encoder) -> dict[str, Any]:
+    """What a built-in error keeps outside its `__dict__`."""
+    is_raised = error is encoder.raised
+    held = {} if is_raised and errors.is_all_in_message(error) else {"args": error.args}
+    if isinstance(error, OSError):
+        held.update(filename=error.filename, filename2=error.filename2)
+    if error.__cause__ and not is_raised:
+        held[f"type({ITSELF}.__cause__)"] = type(error.__cause__)
+    if "__notes__" in names.attributes(error):
+        held[f"{ITSELF}.__notes__"] = names.attributes(error)["__notes__"]
+    return held
 
 
 def state_of(value: Any) -> dict[str, Any]:
@@ -125,11 +155,15 @@ def _as_base(base: Any, value: Any) -> Any:
 def ask(value: Any, questions: Iterable[str], node: Node, encoder: Encoder) -> None:
     """Adds the answers to the node, once no step is left for the asking to disturb."""
     encoder.is_unfinished = True
-    if encoder.items and encoder.asking < MAX_ASKING and encoder.asked < MAX_ASKED:
-        encoder.asked += 1
+    deepest = MAX_ASKING_ALIKE if type(value) in encoder.asking else MAX_ASKING
+    if not encoder.items or len(encoder.asking) >= deepest:
+        return
+    encoder.askable += 1
+    stride = (1 << (encoder.askable // SAMPLE_SPREAD).bit_length()) + 1  # odd, as rows seldom are
+    if encoder.askable <= MAX_ASKED or not encoder.askable % stride:
         for question in questions:
             asked = (eval(_compiled(question), {"it": value}) for _ in range(1))
-            answer, *_ = iterators.ask(encoder, asked)
+            answer, *_ = iterators.ask(encoder, asked, type(value))
             node.names, node.children = [*node.names, question], [*node.children, answer]
 
 
@@ -163,7 +197,7 @@ class Instances(Kind):
         shape, state = layout(cls), state_of(value)
         if isinstance(value, BaseException):
             encoder.only_seen()
-            state = {"args": value.args, **state}
+            state = {**_held_by_error(value, encoder), **state}
         elif shape.base not in (object, types.SimpleNamespace):
             state = {BASE: _as_base(shape.base, value), **state}
         if encoder.is_recipe and not _can_be_found(cls, shape):
@@ -172,6 +206,8 @@ class Instances(Kind):
             return encoder.fields("object", names.label(cls), state)
         state.update(_traits(cls))
         private = {x: state.pop(x) for x in list(state) if shape.is_private or x.startswith("_")}
+        if encoder.is_mid_step and not shape.is_private:  # when no code of its own may run
+            state.update({x: private[field] for x, field in shape.getters if field in private})
         node = encoder.fields("object", names.label(cls), state)
         if private:
             encoder.hide(node.detail, private)

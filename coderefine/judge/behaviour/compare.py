@@ -20,6 +20,7 @@ from coderefine.wire.values import REF, Node, Value, dumps, nodes_in, tag_of
 _NUMBERS = ("int", "float", "bool")
 _ORDERED = ("list", "tuple", "dict", "deque", "iterator")
 _TYPE_IN_DETAIL = ("dict", "object", "array", "frame", "series")
+_NAMESPACES = ("types:SimpleNamespace", "argparse:Namespace")  # whose names are their data
 RAISED = "raised"  # stands for a fact's kind, where the difference is in what a step raised
 
 
@@ -222,7 +223,8 @@ class _Views:
 
     def _of_fields(self, trail: Trail, old: Node, new: Node) -> Iterator["_Found"]:
         fields = new.fields
-        if not fields.keys() >= set(old.names):
+        is_data = old.detail in _NAMESPACES and len(fields) > len(old.names)
+        if is_data or not fields.keys() >= set(old.names):
             yield _Found(Quality.VALUE)
             return
         # A patch may add names.

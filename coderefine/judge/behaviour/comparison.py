@@ -298,6 +298,7 @@ class Comparison:
 
 
 _MAX_DIFFERENCES = 50
+_ADDING = re.compile(r"\.(extend|append|add)\(|\.update\((?!zip)")
 _NO_TABLE = re.compile(r"no such (table|column)|has no column|(relation|column) .* does not exist")
 
 
@@ -342,7 +343,7 @@ def _without_aftermath(trial: Trial, every: Iterable[Difference]) -> Iterable[Di
 def _looks_sooner(trial: Trial, difference: Difference, patched: Moment) -> bool:
     """The patch may merely trip sooner over a key that we took away, or a type that we guessed."""
     is_edited = any(
-        step.role in (Role.EDIT_ARGUMENT, Role.EDIT_WORLD)
+        step.role in (Role.EDIT_ARGUMENT, Role.EDIT_WORLD) and not _ADDING.search(step.text)
         for step in trial.steps[: difference.moment]
     )
     is_guessed = any(step.role is Role.GUESSED for step in trial.steps[: difference.moment + 1])
@@ -356,7 +357,14 @@ def _lacks_schema(trial: Trial, patched: Observation) -> bool:
     """A variation may have spoilt the step that makes a table. It then counts for nothing."""
     errors = (each.raised for each in patched.moments if each.raised)
     is_varied = trial.source.is_scenario and trial.origin is not Origin.REAL
+    is_varied = is_varied and not _is_set_up_as_written(trial, patched)
     return is_varied and any(_NO_TABLE.search(each.message) for each in errors)
+
+
+def _is_set_up_as_written(trial: Trial, patched: Observation) -> bool:
+    """Whether only its data varies, and nothing but changed code raises."""
+    has_tripped = any(each.raised and not each.touched for each in patched.moments)
+    return trial.steps == getattr(trial.source, "steps", ()) and not has_tripped
 
 
 def _is_private_data(trial: Trial) -> bool:

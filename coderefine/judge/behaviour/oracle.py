@@ -19,7 +19,8 @@ from coderefine.wire.observation import Moment, Observation, Raised, Site
 
 NOT_RUN = Observation(stopped=observation.NOT_RUN)
 
-_EXHAUSTED = ("RecursionError", "MemoryError", "OverflowError")  # stack, memory, machine integers
+_EXHAUSTED = ("RecursionError", "OverflowError")  # the stack, and machine integers
+_DUPLICATE = re.compile("UNIQUE constraint|violates unique constraint")
 _WRONG_TYPE = ("TypeError", "AttributeError", "NameError", "SyntaxError")
 _ARITHMETIC = ("ZeroDivisionError", "DivisionByZero")
 _NOT_FOUND = ("KeyError", "IndexError", "StopIteration", "RuntimeError", *_ARITHMETIC)
@@ -76,7 +77,8 @@ class Running:
 def is_outside(trial: Trial, at: int, raised: Raised) -> bool:
     """Whether the original's error at that step says that no caller would have got there."""
     role = trial.steps[at].role
-    if raised.name in _EXHAUSTED or role in EDITS:
+    is_exhausted = raised.name in _EXHAUSTED and not raised.on_purpose
+    if is_exhausted or raised.name == "MemoryError" or role in EDITS:
         return True
     if raised.on_purpose or (
         trial.origin is Origin.REAL and raised.name not in ("NameError", "SyntaxError")
@@ -89,6 +91,12 @@ def is_outside(trial: Trial, at: int, raised: Raised) -> bool:
     if role in (Role.ADDED, Role.GUESSED):
         return raised.name not in _NOT_FOUND
     return raised.name in _WRONG_TYPE
+
+
+def _meets_duplicate(trial: Trial, at: int, moment: Moment) -> bool:
+    """Changed code was refused a row that is there already, which is no broken shape."""
+    is_refused = bool(moment.raised and _DUPLICATE.search(moment.raised.message))
+    return is_refused and moment.touched and trial.steps[at].role not in EDITS
 
 
 def _overflows(trial: Trial, moment: Moment) -> bool:
@@ -105,6 +113,7 @@ def in_domain(trial: Trial, seen: Observation) -> Seen | None:
         at
         for at, each in moments
         if (each.raised and is_outside(trial, at, each.raised)) or _overflows(trial, each)
+        if not _meets_duplicate(trial, at, each)
     )
     steps = next(cuts, min(len(seen.moments), len(trial.steps)))
     is_whole = steps == len(trial.steps) and not seen.stopped

@@ -9,7 +9,7 @@ from coderefine.wire.values import REF, Node, Value, dumps, nodes_in, tag_of
 
 # With this many seeds, a pair that is free to swap stays put by chance once in 2**31.
 SEEDS = 32
-MAX_PAIRWISE, MAX_SHARED_DEPTH = 60, 3
+MAX_PAIRWISE, MAX_SHARED_DEPTH, MAX_ZIPPED = 60, 3, 6
 FEWEST_FREE = 6  # items
 _ORDERED = ("list", "tuple", "dict", "deque", "iterator", "keys", "values", "items", "mock")
 
@@ -86,7 +86,7 @@ def _fits(patched: Value, originals: list[Value]) -> bool | None:
     outline, *others = set(map(_outline, originals))
     if others or type(patched) is not Node or _outline(patched) != outline:
         return None if others else False
-    parts = _fits_of_parts(patched, originals)
+    parts = [*_fits_of_parts(patched, originals), _keeps_in_step(patched, originals)]
     return False if False in parts else None if None in parts else True
 
 
@@ -99,6 +99,21 @@ def _fits_of_parts(patched: Node, originals: list[Node]) -> list[bool | None]:
     if frozenset(mine) not in contents or not _keeps_order(list(mine), list(map(list, theirs))):
         return [False]
     return [_fits(item, [each[name] for each in theirs]) for name, item in mine.items()]
+
+
+def _keeps_in_step(patched: Node, originals: list[Node]) -> bool:
+    """Two sequences whose items pair up alike under every seed are meant to be zipped."""
+
+    def paired(node: Node, places: tuple[int, int]) -> frozenset[tuple[str, ...]]:
+        parts = (node.children[at] for at in places)
+        values = (x.children[-1] if tag_of(x) == "pair" else x for x in parts)
+        return frozenset(zip(*map(item_names, values), strict=False))
+
+    for places in combinations(range(min(len(patched.children), MAX_ZIPPED)), 2):
+        pairs, *others = {paired(each, places) for each in originals}
+        if pairs and not others and paired(patched, places) != pairs:
+            return False
+    return True
 
 
 def _numbered(node: Node) -> dict[Item, Value]:

@@ -208,6 +208,7 @@ def _cleaned(trial: Trial, seen: Observation) -> Trial:
     for place, value in canned:
         name = trial.fresh("canned", extra)
         extra[name], steps = value, (Step(_refilling(place, name, value), Role.WRITTEN), *steps)
+    script.steps = steps
     return replace(trial, steps=steps, data=record("data", None, extra | trial.data.fields))
 
 

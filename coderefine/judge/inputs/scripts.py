@@ -45,6 +45,7 @@ class Script(Source):
     body: Target | None = None
     ending: tuple[str, ...] = ()
     own: frozenset[str] = frozenset()  # the names whose data is the test's, and not the project's
+    steps: tuple[Step, ...] = ()  # as they were written
     is_scenario: bool = True
 
 

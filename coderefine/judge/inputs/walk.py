@@ -2,12 +2,14 @@
 
 import ast
 import builtins
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
+from coderefine.guest.values.kind import short
 from coderefine.guest.values.objects import BASE
 from coderefine.judge.inputs import recipes
 from coderefine.judge.inputs.calls import call_step
@@ -122,6 +124,8 @@ class Walker:
             ways.append(lambda: self.borrow(trial, self._random.choice(examples), part.place))
         if members:
             ways.append(lambda: self._by_hints(trial, part, self._random.choice(members)))
+        if members and name in messages.OPERATORS:
+            ways.append(lambda: self._with_peer(trial, part, name))
         if name in _KEYED:
             ways.append(lambda: self._by_key(trial, part, name))
         self._random.shuffle(ways)
@@ -189,6 +193,15 @@ class Walker:
         role = Role.GUESSED if unknown else Role.ADDED
         addition.steps = [Step(text if owner else f"import {module}; {text}", role)]
         return addition
+
+    def _with_peer(self, trial: Trial, part: Part, name: str) -> Addition:
+        """Another object of its class, if the input has one; else the same again."""
+        given = trial.data.fields.items()
+        peers = [x for x, each in given if getattr(each, "detail", None) == part.node.detail]
+        making = re.compile(rf"(\w+) = (?:\w+\.)*{re.escape(short(part.node.detail))}\(")
+        peers += [found[1] for step in trial.steps if (found := making.match(step.text))]
+        peer = self._random.choice([x for x in peers if x != part.place] or [part.place])
+        return Addition([Step(f"{trial.fresh('answer')} = {part.place}.{name}({peer})", Role.ADDED)])
 
     def _guess(self, trial: Trial, part: Part, parameter: str) -> Shape:
         """With no hint: like what goes by that name nearby, or like any number or text there."""
