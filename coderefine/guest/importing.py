@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import enum
 import importlib.machinery
 import inspect
 import os
 import sys
 import types
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, Callable
 
 from ..wire import messages
@@ -99,10 +100,19 @@ def inspect_module(request: Inspect, send: forks.Send) -> None:
         effect.undo()
     output = masks.text_of(Encoder({}).whole(done))
     reached = tuple(probes.reached)
+    loaded = tuple(project.relative(project.file_of(each)) for each in project.source_modules())
+    _ask_for(module, request.expected)
     offers, found = tuple(_offers(module)), tuple(_globals())
     told = tuple(_traits(module))
-    loaded = tuple(project.relative(project.file_of(each)) for each in project.source_modules())
     send(Inspected(module.__name__, offers, found, output, reached, told, tuple(lines), loaded))
+
+
+def _ask_for(module: types.ModuleType, expected: tuple[str, ...]) -> None:
+    """A module's `__getattr__` may make a name only when it is first wanted."""
+    own = vars(module)
+    for name in (*own.get("__all__", ()), *expected) if "__getattr__" in own else ():
+        with contextlib.suppress(Exception):
+            own[name] = getattr(module, name)
 
 
 @contextlib.contextmanager
@@ -136,14 +146,20 @@ def _is_data(value: Any) -> bool:
 
 def _members(module: types.ModuleType) -> Iterator[tuple[str, Any]]:
     for name, value in list(vars(module).items()):
-        if not name.startswith("__"):
+        if (
+            not name.startswith("__")
+            or name in vars(module).get("__all__", ())
+            or name == "__version__"
+        ):
             yield name, value
         if names.is_class(value) and project.is_project_class(value) and name[:2] != "__":
             yield from _members_of(name, value)
 
 
 def _members_of(name: str, cls: type) -> Iterator[tuple[str, Any]]:
-    for key in dir(cls):
+    # An Enum leaves its methods out of its `dir`.
+    methods = (key for each in cls.__mro__ for key in vars(each) if not key.startswith("_"))
+    for key in sorted({*dir(cls), *(methods if issubclass(cls, enum.Enum) else ())}):
         owner = next((each for each in cls.__mro__ if key in vars(each)), object)
         if project.is_project_class(owner) and (key not in _PLUMBING or _is_def(owner, key)):
             value = vars(owner)[key]
@@ -217,10 +233,29 @@ def _is_foreign(cls: type, key: str) -> bool:
 
 def _parameters(function: Any) -> tuple[messages.Parameter, ...] | None:
     try:
-        found = inspect.signature(function).parameters.values()
+        found = list(_as_wrapped(function))
     except Exception:
         return None
     return tuple(messages.Parameter(x.name, int(x.kind), default_of(x)) for x in found)
+
+
+def _as_wrapped(function: Any) -> Iterable[inspect.Parameter]:
+    """Its parameters, less the ways of giving them that the project's wrapper does not pass on."""
+    declared = inspect.signature(function).parameters.values()
+    is_ours = type(function) is types.FunctionType and function in names.functions_in(function)
+    if not is_ours or "__wrapped__" not in vars(function):
+        return declared
+    own = names.parameters_of(function)
+    if any(each.kind == each.VAR_KEYWORD for each in own):
+        return declared
+    if not any(each.kind == each.VAR_POSITIONAL for each in own):
+        return own
+    named = {each.name for each in own if each.kind != each.VAR_POSITIONAL}
+    return [
+        x if x.name in named or x.kind == x.VAR_POSITIONAL else x.replace(kind=x.POSITIONAL_ONLY)
+        for x in declared
+        if x.kind <= x.VAR_POSITIONAL or x.name in named
+    ]
 
 
 def default_of(parameter: inspect.Parameter) -> str | None:

@@ -108,6 +108,11 @@ class _Marker(ast.NodeTransformer):
         number = self._places.get((messages.ELSE, span))
         if number is not None:
             node.orelse = [_statement(_REACHED, node, number)]
+        number = self._places.get((messages.CAUGHT, span))
+        if number is not None:
+            noting = [_statement(_REACHED, node, number), ast.Raise(None, None)]
+            handler = ast.ExceptHandler(None, None, noting)
+            node.body = [ast.copy_location(ast.Try(node.body, [handler], [], []), node)]
         number = self._places.get((messages.STATEMENT, span))
         return [node] if number is None else [_statement(_REACHED, node, number), node]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import gc
 import importlib.machinery
@@ -11,6 +12,7 @@ import random
 import resource
 import runpy
 import sys
+import threading
 import types
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -72,7 +74,8 @@ def run_workload(request: RunWorkload, send: forks.Send) -> None:
         notes.is_active = True
         started, used = pins.wall(), pins.cpu()
         try:
-            _run(list(request.argv))
+            with _as_a_program():
+                _run(list(request.argv))
         except BaseException as error:
             if not isinstance(error, SystemExit) or error.code not in (None, 0):
                 send(surroundings.failure(error))
@@ -83,12 +86,32 @@ def run_workload(request: RunWorkload, send: forks.Send) -> None:
     memory = steps.peak_memory() - floor
     _flush(vars(sys.modules["__main__"]).values())
     lasting = (each for kind in _LASTING for each in BY_KIND[kind].changes())
-    text = masks.masked("\n".join(f"{x.name} {x.value}".strip() for x in lasting))
+    text = masks.masked("\n".join(f"{x.name}{' ' * bool(x.name)}{x.value}" for x in lasting))
     output = "\n".join(_abridged(text))
     tables = [each for effect in effects for each in effect.stored()]
-    stored = tuple((x.name, masks.digest(masks.masked(repr(x.value)))) for x in tables)
+    parts = (x for each in tables for x in _with_columns(each.name, each.value))
+    stored = tuple((name, masks.digest(masks.masked(repr(rows)))) for name, rows in parts)
     BY_KIND["files"].undo()
     send(WorkloadEnded(seconds, memory, output, notes.queries, tuple(probes.reached), stored))
+
+
+@contextlib.contextmanager
+def _as_a_program() -> Iterator[None]:
+    """Work that is put off until the exit is still done, and takes time."""
+    atexit._clear()
+    try:
+        yield
+    finally:
+        vars(threading)["_shutdown"]()
+        atexit._run_exitfuncs()
+
+
+def _with_columns(name: str, rows: Any) -> Iterator[tuple[str, Any]]:
+    """One that varies by itself, as a time does, must not hide the others."""
+    yield name, rows
+    is_table = type(rows) is list and all(type(each) is tuple for each in rows)
+    for number, column in enumerate(zip(*rows) if is_table else (), 1):
+        yield f"{name}, column {number},", sorted(map(repr, column))
 
 
 def _flush(variables: Iterable[Any]) -> None:

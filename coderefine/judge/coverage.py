@@ -20,6 +20,10 @@ from coderefine.wire.messages import Probe, Span
 ORIGINAL, PATCHED = "original", "patched"
 _BLOCKS = ("body", "orelse", "finalbody")
 _GUARDS = (ast.If, ast.match_case)
+_UNLIKE_LISTS = (
+    *("GeneratorExp", "map", "filter", "zip", "iter", "reversed", "chain", "islice"),
+    *("SetComp", "Set", "set", "frozenset", "deque"),
+)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.GeneratorExp)
 
 
@@ -37,6 +41,10 @@ class Place:
     kind: str
     is_branch: bool = False
     parent: ast.AST | None = None  # the statement, handler or expression that decides if it runs
+
+    @property
+    def is_entry(self) -> bool:
+        return self.node is self.function.node
 
     @property
     def unreached(self) -> Unreached:
@@ -58,7 +66,14 @@ def places_in(function: Target) -> Iterator[Place]:
         yield from _places_under(function, node)
         is_top = node is function.node
         children = function.node.body if is_top else ast.iter_child_nodes(node)
-        pending += (each for each in children if not isinstance(each, ast.JoinedStr | ast.pattern))
+        pending += (each for each in children if _can_hold_probes(each, function))
+
+
+def _can_hold_probes(node: ast.AST, function: Target) -> bool:
+    """Versions of Python agree on places within an f-string only if it is plain, on one line."""
+    if isinstance(node, ast.JoinedStr):
+        return node.lineno == node.end_lineno and "\\" not in function.file.lines[node.lineno - 1]
+    return not isinstance(node, ast.pattern)
 
 
 def _places_under(function: Target, node: ast.AST) -> Iterator[Place]:
@@ -68,11 +83,18 @@ def _places_under(function: Target, node: ast.AST) -> Iterator[Place]:
         yield Place(function, node, messages.COMPARE)
     if isinstance(node, ast.If) and not node.orelse:
         yield Place(function, node, messages.ELSE, is_branch=True)
+    if _is_suppressing(node):
+        yield Place(function, node, messages.CAUGHT)
     yield from (Place(function, x, messages.EXPRESSION, True, node) for x in _arms(node))
     for name in () if isinstance(node, ast.expr) else _BLOCKS:
         block = [each for each in getattr(node, name, ()) if not names.is_text(each)]
         for at, statement in enumerate(block):
             yield Place(function, statement, messages.STATEMENT, not at, node)
+
+
+def _is_suppressing(node: ast.AST) -> bool:
+    managers = (x.context_expr for x in node.items) if isinstance(node, ast.With) else ()
+    return any(ast.unparse(getattr(x, "func", x)).endswith("suppress") for x in managers)
 
 
 def _arms(node: ast.AST) -> Sequence[ast.expr]:
@@ -89,12 +111,19 @@ def _arms(node: ast.AST) -> Sequence[ast.expr]:
 class Probes:
     """Those of one tree. A probe's number is its place's index."""
 
-    def __init__(self, changed: Iterable[Target], entered: Iterable[Target] = ()) -> None:
-        """Of `entered`, only the entry is probed."""
+    def __init__(
+        self,
+        changed: Iterable[Target],
+        entered: Iterable[Target] = (),
+        lambdas: Iterable[tuple[Target, ast.Lambda]] = (),
+    ) -> None:
+        """Of `entered`, only the entry is probed. `lambdas` stand outside any function, and each
+        goes by one of its file that uses it."""
         self.places = [place for function in changed for place in places_in(function)]
         known = {each.function for each in self.places}
         rest = (each for each in entered if each not in known)
         self.places += [Place(each, each.node, messages.ENTRY) for each in dict.fromkeys(rest)]
+        self.places += [Place(x, y.body, messages.EXPRESSION, parent=y) for x, y in lambdas]
 
     def for_guest(
         self,
@@ -189,6 +218,32 @@ def _is_in_body(place: Place) -> bool:
     return place.node in getattr(place.parent, "body", ())
 
 
+def _handlers(node: ast.AST) -> Sequence[ast.AST]:
+    return [node] if _is_suppressing(node) else getattr(node, "handlers", ())
+
+
+def _handled(node: ast.AST) -> list[object]:
+    """Each of its handlers, with the first statement that it guards."""
+    return [(_heading(x), _heading(next(iter(node.body)))) for x in _handlers(node)]  # type: ignore[attr-defined]
+
+
+def _recast(old: ast.AST, new: ast.AST) -> set[str]:
+    """The local variables that now hold something lazy, or without order or indexes."""
+
+    def makers(function: ast.AST) -> set[tuple[str, str]]:
+        assigning = (x for x in ast.walk(function) if isinstance(x, ast.Assign | ast.AnnAssign))
+        return {(name, _maker(x.value)) for x in assigning if x.value for name in names.bound(x)}
+
+    was = makers(old)
+    return {x for x, maker in makers(new) - was if maker in _UNLIKE_LISTS} & {x for x, _ in was}
+
+
+def _maker(value: ast.expr) -> str:
+    return (
+        ast.unparse(value.func) if isinstance(value, ast.Call) else type(value).__name__
+    ).rpartition(".")[-1]
+
+
 def _is_renaming(edit: Edit) -> bool:
     """Whether only the names of its local variables changed."""
 
@@ -216,8 +271,19 @@ class Requirements:
         before, after = (self._code_of(each, excused) for each in (old, new))
         self._old_shapes, self._new_shapes = (self._shapes(each) for each in (old, new))
         self._old_sites, self._new_sites = (self._sites(each) for each in (old, new))
-        self.new = {at for at, place in after if self._is_new(place)}
+        self._recast = {
+            x.new: _recast(x.old.node, x.new.node) for x in scope.edits if x.old and x.new
+        }
+        self.new = {at for at, place in after if self._is_new(place) or self._uses_recast(place)}
         self.old = {at for at, place in before if self._is_cut(place)}
+        self.old |= self._dropped_handlers(excused)
+        # Only a decorator or a default may have changed, or the order of statements.
+        edited = (
+            {x.new for x in scope.edits if x.old}
+            - excused
+            - {new.places[at].function for at in self.new}
+        )
+        self.new |= {at for at, x in enumerate(new.places) if x.function in edited and x.is_entry}
 
     @cached_property
     def ways(self) -> dict[Goal, frozenset[int]]:
@@ -291,6 +357,32 @@ class Requirements:
         is_decided = isinstance(place.parent, (*_GUARDS, ast.ExceptHandler)) and _is_in_body(place)
         is_misplaced = is_one_more or (is_decided and not has_new_parent)
         return is_misplaced and _site(place) not in self._old_sites
+
+    def _uses_recast(self, place: Place) -> bool:
+        """An old statement is new code too where it is handed another kind of collection."""
+        recast = self._recast.get(place.function)
+        is_simple = place.kind == messages.STATEMENT and not hasattr(place.node, "body")
+        return bool(recast and is_simple and recast & names.used(place.node))
+
+    def _dropped_handlers(self, excused: Collection[Target]) -> set[int]:
+        """A `suppress` that is gone; and a handler, though there is still one like it elsewhere."""
+        guarded = {x for each in self._new.places for x in _handled(each.node)}
+        dropped: set[ast.AST] = set()
+        for node in (x.node for x in self._old.places if x.function not in excused):
+            for handler, handled in zip(_handlers(node), _handled(node), strict=True):
+                is_one_fewer = (
+                    self._new_shapes[_heading(handler)] < self._old_shapes[_heading(handler)]
+                )
+                dropped.update([handler] * (is_one_fewer and handled not in guarded))
+        return {
+            at
+            for at, x in enumerate(self._old.places)
+            if (
+                x.node in dropped
+                if x.kind == messages.CAUGHT
+                else x.is_branch and x.parent in dropped and isinstance(x.parent, ast.ExceptHandler)
+            )
+        }
 
     def _is_cut(self, place: Place) -> bool:
         assert place.parent

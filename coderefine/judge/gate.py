@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 
 from coderefine.judge.criteria import Code, Refusal
 from coderefine.judge.scope import Scope
+from coderefine.project.paths import is_source
 from coderefine.source import names
 from coderefine.source.files import SourceFile, parsable
 from coderefine.source.modules import Modules
@@ -63,6 +64,28 @@ def _check_names(change: FileChange, patched: Modules) -> None:
         for file, _ in patched.takers(change.path, name):
             if re.search(rf"\b{name}\b", file.text):
                 raise Refusal(Code.UNDEFINED_NAME, name=name, path=file.path)
+        for file in (x for x in patched.mentioning([name]) if is_source(x.path)):
+            if file.path != change.path and name in _taken_by_attribute(file, change.path, patched):
+                raise Refusal(Code.UNDEFINED_NAME, name=name, path=file.path)
+
+
+def _taken_by_attribute(file: SourceFile, home: str, modules: Modules) -> Iterator[str]:
+    """As in `colours.mix`, after `from app import colours` or `import app.colours as colours`."""
+    spellings = set()
+    for node in (each for each in ast.walk(file.tree) if isinstance(each, names.Import)):
+        package, level = getattr(node, "module", None), getattr(node, "level", 0)
+        for alias in node.names:
+            if home in modules.find(
+                ".".join(filter(None, [package, alias.name])), file.path, level
+            ):
+                spellings.add(alias.asname or alias.name)
+    # A variable may hide the module.
+    spellings -= {
+        x.id for x in ast.walk(file.tree) if isinstance(x, ast.Name) and type(x.ctx) is ast.Store
+    }
+    spellings -= {x.arg for x in ast.walk(file.tree) if isinstance(x, ast.arg)}
+    places = (each for each in ast.walk(file.tree) if isinstance(each, ast.Attribute))
+    return (x.attr for x in places if type(x.ctx) is ast.Load and ast.unparse(x.value) in spellings)
 
 
 def _features(tree: ast.Module) -> Iterator[tuple[str, str]]:

@@ -42,6 +42,7 @@ from coderefine.wire.messages import (
     Load,
     Loaded,
     Member,
+    Module,
 )
 
 MAX_CALLERS, MAX_SCRIPTS = 16, 40
@@ -79,9 +80,9 @@ class Original:
     def inspect(
         tree: Tree,
         paths: Sequence[str],
-        lines_of: Callable[[str], tuple[int, ...]] = lambda path: (),
+        request_for: Callable[[Module], Inspect] = Inspect,
     ) -> dict[str, Pending]:
-        requests = {path: Inspect(tree.module(path), lines_of(path)) for path in paths}
+        requests = {path: request_for(tree.module(path)) for path in paths}
         return {x: tree.once(tree.inspector, each, START_PATIENCE) for x, each in requests.items()}
 
     def inspect_again(self, path: str) -> list[Inspected]:

@@ -8,12 +8,12 @@ from pathlib import PurePosixPath
 from coderefine.judge.users import Users
 from coderefine.options import Options
 from coderefine.project.paths import is_excluded, is_source
-from coderefine.source import mentions, names
+from coderefine.source import mentions, names, registering, state
 from coderefine.source.files import SourceFile
 from coderefine.source.heirs import Heir, heirs, subclasses
 from coderefine.source.modules import Modules, stem_of
 from coderefine.source.patch import Edit, FileChange, Patch, Reader, change_of, functions_of
-from coderefine.source.surface import Surface
+from coderefine.source.surface import Surface, is_private
 from coderefine.source.target import Target, role_of
 
 MAX_USERS = 40  # of what changed outside any function
@@ -23,6 +23,7 @@ MAX_HEIRS = 4
 
 # No running program reads these, unless its code names them.
 _PROSE = (".md", ".rst", ".txt", ".pyi", ".typed", ".lock", ".png", ".svg", ".jpg", ".in")
+_BUILT = ("build", "dist")
 _COMPILED = (".c", ".cpp", ".h", ".pyx", ".pxd", ".rs", ".so")
 
 
@@ -38,7 +39,7 @@ class Scope:
         self.tests = [x for x in self.files if x != named and _belongs_to_tests(x)]
         sources = [x for x in python if is_source(x) and x != named]
         found = (change_of(x, read(x), self.files[x]) for x in sources)
-        self.changes = [each for each in found if each]
+        self.changes = [x for x in found if x or any(registering.reordered(modules, x))]
         if named:
             self.changes.append(self._of_target(named, read(named), patch.files[named]))
         self.data = [x for x in self.files if x not in (*python, *self.tests)]
@@ -93,17 +94,19 @@ class Scope:
 
         unread = (x for x in self.data if x not in self.read_data and not x.endswith(_PROSE))
         found = (x for x in unread if x.endswith(_COMPILED) or is_in_package(x))
-        misnamed = filter(self._is_only_named_like_a_test, self.tests)
+        misnamed = filter(self._is_only_named_like_other_code, self.files)
         return [x for x in (*found, *misnamed) if not is_excluded(x, self.options.exclude)]
 
-    def _is_only_named_like_a_test(self, path: str) -> bool:
-        """As `shop/ab_test.py` is, if the code beside it imports it."""
-        folder = PurePosixPath(path).parent
-        if not path.endswith(".py") or not is_source(f"{folder}/module.py"):
+    def _is_only_named_like_other_code(self, path: str) -> bool:
+        """As `shop/ab_test.py` is, or a package called `dist`, if the project's code imports it."""
+        folder, (top, *_) = PurePosixPath(path).parent, path.split("/")
+        is_named = (self.patch.target or "").startswith(f"{path}::")
+        is_built = top in _BUILT and f"{top}/__init__.py" in self.modules.paths
+        is_among_source = is_built or is_source(f"{folder}/module.py")
+        if not path.endswith(".py") or is_source(path) or is_named or not is_among_source:
             return False
         near = (x.path for x in self.modules.mentioning([stem_of(path)]) if is_source(x.path))
-        code = (x for x in near if PurePosixPath(x).is_relative_to(folder) and "test" not in x)
-        return any(path in self.modules.imported_by(each) for each in code)
+        return any(path in self.modules.imported_by(each) for each in near if "test" not in each)
 
     @cached_property
     def users(self) -> dict[str, list[Target]]:
@@ -169,14 +172,22 @@ class Scope:
         slotted = (each.path for each in self.changes if ".__slots__" in each.redefined)
         reflecting = (x for path in slotted for x in mentions.reflecting(self.modules, path))
         intruders = filter(_is_ours, (*mentions.intruders(self.modules, attributes), *reflecting))
+        sharing = (x for each in self.readers.values() for x in each[:MAX_BYSTANDERS])
         found = [
             *(x for each in intruders for x in self._on_surface(each)[:MAX_CALLERS]),
             *(x for each in self._callers for x in each),
+            *(x for each in sharing for x in self._on_surface(each)[:1]),
         ]
         known = {each.id for each in self.subjects}
         new = {x.id: x for x in found if x.id not in known}
         wanted = [x for x in new.values() if not is_excluded(x.id, self.options.exclude)]
         return wanted[:MAX_BYSTANDERS]
+
+    @cached_property
+    def readers(self) -> dict[str, list[Target]]:
+        """Of the private state that changed code writes, from outside its class or module."""
+        found = state.outside_readers(self.modules, self.edits)
+        return {name: list(filter(_is_ours, each)) for name, each in found.items()}
 
     @cached_property
     def heirs(self) -> list[Heir]:
@@ -209,10 +220,29 @@ class Scope:
 
     @cached_property
     def paths(self) -> tuple[str, ...]:
-        """Of the modules that change, or that hold a function which is watched."""
-        changed = (change.path for change in self.changes)
+        """Of the modules that change, whose import may, or that hold a watched function."""
+        changed = [change.path for change in self.changes]
+        changed += (x for each in self.changes for x in (*self._cycles(each), *self._relays(each)))
         others = (each.file.path for each in (*self.watched, *self.called))
         return tuple(dict.fromkeys([*changed, *others, *(heir.path for heir in self.heirs)]))
+
+    def _cycles(self, change: FileChange) -> Iterator[str]:
+        """Those that it newly imports, and that import it. They may fail if they come first."""
+        was, now = (set(registering.imported_in_order(self.modules, x)) for x in change.sides)
+        for path in sorted(now - was):
+            imported = registering.imported_in_order(self.modules, self.modules.file(path))
+            if is_source(path) and change.path in imported:
+                yield path
+
+    def _relays(self, change: FileChange) -> Iterator[str]:
+        """Packages that offer its names without naming them in an import, if those changed."""
+        was, now = (names.bound(*each.tree.body) for each in change.sides)
+        if all(map(is_private, was ^ now)):
+            return
+        for path in (f"{x}/__init__.py" for x in PurePosixPath(change.path).parents[:-1]):
+            text = self.modules.file(path).text if path in self.modules.paths else ""
+            if stem_of(change.path) in text and ("import *" in text or "def __getattr__" in text):
+                yield path
 
 
 def _is_ours(function: Target) -> bool:

@@ -88,9 +88,13 @@ class Search:
         )
         self._is_newly_recursive = any(map(is_recursive, new)) and not any(map(is_recursive, old))
         self._changed = {each.node.name for each in scope.watched}
-        public = (x for x in scope.edits if x.keeps_decorators and scope.is_public(x.either))
-        compared = {each.either.name for each in public}
-        self.leads = Leads(comparison, original.catalogue, self._changed, compared, scope.modules)
+        self.leads = Leads(
+            comparison,
+            scope,
+            original.catalogue,
+            original.probes,
+            original.recording.tests_reaching,
+        )
         self._examples: list[Example] = []
         self._foci: list[Focus] = []
         self._deadline = 0.0

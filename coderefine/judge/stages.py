@@ -1,5 +1,6 @@
 """One patch's way through the judge. Each stage raises a Refusal, or adds to the evidence."""
 
+import ast
 from collections.abc import Collection
 from contextlib import ExitStack
 from typing import Self
@@ -63,7 +64,7 @@ class Stages:
             probes = self.probes.for_guest(touching, (), (), requirements.aimed)
             watched = original.watched._replace(probes=probes)
             self.tree = stack.enter_context(self.session.patched(self.scope.files, watched))
-            self.check = Check(original.recording.suite, self.tree, self.scope.tests)
+            self.check = Check(original.recording.suite, self.tree, self.scope)
             if self._is_final:  # side by side with the original's
                 self.check.start(whole=False)
             self.comparison = Comparison(
@@ -95,13 +96,15 @@ class Stages:
             for path in self.scope.paths
             for x in functions_of(files.get(path) or self.session.modules.file(path))
         )
-        return Probes(changed, [each for each in every if each.id in wanted])
+        entered = [each for each in every if each.id in wanted]
+        lambdas = self._top_level.new_lambdas([*entered, *changed])
+        return Probes(changed, entered, lambdas)
 
     def check_imports(self) -> None:
         with cores.working():
             present = [x for x in self.scope.paths if self.scope.files.get(x, b"") is not None]
             known = [x for x in present if x in self.original.inspections]
-            pending = Original.inspect(self.tree, known, self._top_level.conditional_lines)
+            pending = Original.inspect(self.tree, known, self._top_level.request_for)
             for path, before in self.original.inspections.items():
                 old = before.result().first(Inspected)
                 reply = pending[path].result() if path in pending else None
@@ -128,7 +131,8 @@ class Stages:
         edits = (x for x in self.scope.edits if not x.old or self.scope.only_makes(x.old))
         makers = {edit.old if side == ORIGINAL else edit.new for edit in edits}
         places = enumerate(probes.places)
-        counted = (at for at, place in places if at in reached and place.function in makers)
+        loose = (at for at, x in places if x.function in makers or isinstance(x.parent, ast.Lambda))
+        counted = (at for at in loose if at in reached)
         self.comparison.tally.add_import(side, counted)
 
     def _compare_imports(self, path: str, old: Inspected, new: Inspected) -> None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from coderefine.errors import CoderefineError
 from coderefine.judge.criteria import Code, Refusal
+from coderefine.judge.scope import Scope
 from coderefine.judge.trees.guests import DONE, Pending, Reply
 from coderefine.judge.trees.tree import Tree
 from coderefine.judge.trees.workspace import Workspace
@@ -25,6 +26,15 @@ REPEATS = 12  # a test that fails one time in three passes this many in a row on
 SUSPECTS_AT_ONCE = 3
 COLLECTION = "collection"
 DOCTEST = "doctest::"
+_SETTINGS = (
+    "conftest.py",
+    "pytest.ini",
+    ".pytest.ini",
+    "pytest.toml",
+    "pyproject.toml",
+    "setup.cfg",
+    "tox.ini",
+)
 
 
 @dataclass
@@ -160,9 +170,11 @@ def _function(test: str) -> str:
 class Check:
     """One patch's way through the tests."""
 
-    def __init__(self, suite: Suite, patched: Tree, edited: Collection[str]) -> None:
-        """`edited` are the test files that the patch changes."""
-        self._suite, self._patched, self._edited = suite, patched, edited
+    def __init__(self, suite: Suite, patched: Tree, scope: Scope) -> None:
+        self._suite, self._patched, self._edited = suite, patched, scope.tests
+        self._may_deselect = any(os.path.basename(path) in _SETTINGS for path in scope.files)
+        old = map(scope.modules.file, (x for x in scope.tests if x in scope.modules.paths))
+        self._spawning = {x.path: scope.modules.read(x.path) for x in old if "subprocess" in x.text}
         self.request: RunTests | None = None
         self._pending: Pending | None = None
         self.run = Run()
@@ -202,7 +214,7 @@ class Check:
             None,
         )
         is_troubled = len(self.run.passed) < len(self.run.tests) or self.run.not_collected
-        if is_troubled or self.run.stopped:
+        if is_troubled or self.run.stopped or self._may_deselect:
             self.before = self._suite.run(self.request)
         if self.run.stopped:  # once more, in case it was the original's fault, or a busy machine
             self.run = Run.of(self._start().result())
@@ -216,6 +228,22 @@ class Check:
             raise Refusal(Code.CRASHES, what=f"{what} in {test}")
         for test in self._unsteady:
             raise Refusal(Code.TEST_UNSTEADY, test=test)
+        self._run_old_versions()
+
+    def _run_old_versions(self) -> None:
+        """Of edited tests that start a process: no scenario sees what the patch does in there."""
+        old, self._spawning = self._spawning, {}
+        if not old:
+            return
+        before = self._suite.run(RunTests(tuple(old)))
+        request = RunTests(tuple(old), only=tuple(sorted(before.passed - before.reaching())))
+        with self._patched.workspace.changed(old):
+            run = Run.of(self._patched.runner().ask(request, PATIENCE))
+        failed = [x for x in run.tests.values() if x.outcome == messages.FAILED]
+        shown = [x for x in failed if x.by_assertion or "CalledProcessError" in x.message]
+        if shown:
+            failures = tuple(FailedTest(x.test, run.why_not_passed(x.test)) for x in shown[:20])
+            raise Refusal(Code.TEST_FAILS, failed=failures, count=len(shown))
 
     def _suspects(self) -> list[str]:
         before, now = (Counter(map(_function, each.passed)) for each in (self.before, self.run))
@@ -260,8 +288,8 @@ class Check:
             return True
         # It depends on the tests before it, so only whole runs can tell.
         assert self.request
-        is_suspect = test in self.run.reaching()
-        for _ in range(2):
+        is_suspect = True  # an earlier test may have run the patch, and met what that left behind
+        for _ in range(2 if test in self.run.reaching() else 3):
             is_suspect = is_suspect and test not in Run.of(self._start().result()).passed
             is_suspect = is_suspect and test in self._suite.run(self.request, again=True).passed
         self.flaky.update([test] * (not is_suspect))

@@ -34,7 +34,7 @@ def public_callers(
 
 
 def _callers(modules: Modules, function: Target) -> Iterator[Target]:
-    return _naming(modules, function.file, {function.node.name})
+    return naming(modules, function.file, {function.node.name})
 
 
 def _users(modules: Modules, function: Target) -> Iterator[Target]:
@@ -43,10 +43,11 @@ def _users(modules: Modules, function: Target) -> Iterator[Target]:
     yield from direct
     handles = _handles(function, is_named=bool(direct))
     yield from (each for each, _ in _words(function.file) if each.name in handles)
-    yield from _naming(modules, function.file, handles)
+    yield from naming(modules, function.file, handles)
 
 
-def _naming(modules: Modules, home: SourceFile, wanted: set[str]) -> Iterator[Target]:
+def naming(modules: Modules, home: SourceFile, wanted: set[str]) -> Iterator[Target]:
+    """The functions that use one of these names of that file."""
     others = (x for x in modules.mentioning(wanted) if x.path != home.path)
     for file in (home, *others) if wanted else ():
         aliases = {names.alias_name(x) for x in _imports(file) if x.name in wanted}
@@ -139,7 +140,7 @@ def relaid(edits: Iterable[Edit]) -> dict[str, set[str]]:
 
 def stored(node: ast.AST) -> set[str]:
     """The attributes of `self` that it assigns."""
-    places = (x for x in ast.walk(node) if isinstance(x, ast.Attribute) and _is_own(x))
+    places = (x for x in ast.walk(node) if isinstance(x, ast.Attribute) and is_own(x))
     return {each.attr for each in places if isinstance(each.ctx, ast.Store)}
 
 
@@ -148,7 +149,7 @@ def intruders(modules: Modules, attributes: Collection[str]) -> Iterator[Target]
     for file in modules.mentioning(attributes):
         for function in functions_of(file):
             places = (x for x in ast.walk(function.node) if isinstance(x, ast.Attribute))
-            if any(x.attr in attributes and not _is_own(x) for x in places):
+            if any(x.attr in attributes and not is_own(x) for x in places):
                 yield function
 
 
@@ -159,13 +160,13 @@ def reflecting(modules: Modules, home: str) -> Iterator[Target]:
     for file in sorted(files, key=lambda each: each.path not in near):
         for function in functions_of(file):
             places = (x for x in ast.walk(function.node) if isinstance(x, ast.Attribute))
-            sets = any(isinstance(x.ctx, ast.Store) and not _is_own(x) for x in places)
+            sets = any(isinstance(x.ctx, ast.Store) and not is_own(x) for x in places)
             words = names.used(function.node) | names.attributes(function.node)
             if not words.isdisjoint(_REFLECTION) or (sets and file.path in near):
                 yield function
 
 
-def _is_own(place: ast.Attribute) -> bool:
+def is_own(place: ast.Attribute) -> bool:
     return isinstance(place.value, ast.Name) and place.value.id in _ITSELF
 
 

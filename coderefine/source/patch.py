@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import combinations
 from typing import NamedTuple
 
 from coderefine.source import names
@@ -64,6 +65,10 @@ class FileChange:
     @property
     def path(self) -> str:
         return self.old.path
+
+    @property
+    def sides(self) -> tuple[SourceFile, SourceFile]:
+        return self.old, self.new
 
     @property
     def new_special_methods(self) -> list[Target]:
@@ -175,6 +180,9 @@ def _compare_outside(change: FileChange) -> None:
     if not removed and not added:  # the order matters too, though hardly that of imports
         pairs = zip(_without_imports(before), _without_imports(after), strict=True)
         removed = added = [old for old, new in pairs if old.key != new.key]
+    else:
+        swapped = list(_swapped(_without_imports(before), new_keys))
+        removed, added = [*removed, *swapped], [*added, *swapped]
     change.removed.extend(part.node for part in removed)
     change.added.extend(part.node for part in added)
     used = names.used(change.old.tree)
@@ -187,6 +195,19 @@ def _compare_outside(change: FileChange) -> None:
         change.redefined.update(_filled_by(part.node, change.old) & existing)
         if isinstance(part.node, ast.Tuple) and "__subclasses__" in change.old.text:  # a heading
             change.redefined.add(".__subclasses__")
+
+
+def _swapped(before: list[_Part], new_keys: list[object]) -> Iterator[_Part]:
+    """Unchanged statements that changed places, though one sets or fills what the other uses."""
+    places = {key: at for at, key in enumerate(new_keys)}
+    counts = Counter(part.key for part in before)
+    kept = [x for x in before if x.key in places and counts[x.key] == 1]
+    if is_reordered((each.key for each in kept), new_keys):
+        uses = {each.key: each.names | names.used(each.node) for each in kept}
+        for first, second in combinations(kept, 2):
+            is_tied = first.names & uses[second.key] or second.names & uses[first.key]
+            if is_tied and places[first.key] > places[second.key]:
+                yield from (x for x in (first, second) if isinstance(x.node, ast.stmt))
 
 
 def _filled_by(statement: ast.AST, file: SourceFile) -> set[str]:

@@ -68,10 +68,7 @@ class Surface:
         if self._shows(self._modules.file(path), name):
             return True
         takers = self._modules.takers(path, name) if removes < _MAX_REMOVES else ()
-        return any(
-            passes_on(file, alias) and self._is_offered(file.path, alias, removes + 1)
-            for file, alias in takers
-        )
+        return any(self._is_offered(file.path, alias, removes + 1) for file, alias in takers)
 
     def _shows(self, file: SourceFile, name: str) -> bool:
         if is_private(name) or not self.has_module(file.path):

@@ -7,6 +7,7 @@ from .values import Node
 
 # What a probe marks.
 STATEMENT, EXPRESSION, ELSE, ENTRY, COMPARE = "statement", "expression", "else", "entry", "compare"
+CAUGHT = "caught"  # an error that leaves the body of a `with`
 
 
 class Span(NamedTuple):
@@ -157,6 +158,7 @@ class Spent(NamedTuple):
 class Inspect(NamedTuple):
     module: Module
     lines: tuple[int, ...] = ()  # of its top level, to learn if they run
+    expected: tuple[str, ...] = ()  # names that a module's `__getattr__` is asked for
 
 
 class Parameter(NamedTuple):
@@ -282,8 +284,9 @@ FUNCTION, METHOD, CLASS_METHOD, PROPERTY, SETTER = (
 
 
 # Special methods whose other operand is often an object of the same class.
-OPERATORS = tuple(
-    f"__{name}__" for name in "eq lt le gt ge add sub mul and or xor iadd isub iand ior".split()
+OPERATORS = (
+    *("__eq__", "__lt__", "__le__", "__gt__", "__ge__", "__add__", "__sub__", "__mul__"),
+    *("__and__", "__or__", "__xor__", "__iadd__", "__isub__", "__iand__", "__ior__"),
 )
 
 

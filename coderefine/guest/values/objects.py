@@ -112,7 +112,7 @@ def _traits(cls: Any) -> dict[str, Any]:
     """What its class tells. The rest of a public one's are compared when its module is imported."""
     found: dict[str, Any] = {}
     if issubclass(cls, tuple) and type(getattr(cls, "_fields", None)) is tuple:
-        found[f"' '.join({ITSELF}._fields)"] = " ".join(map(str, cls._fields))  # type: ignore[attr-defined]
+        found[f"' '.join({ITSELF}._fields)"] = " ".join(map(str, cls._fields))
     if names.is_private(cls.__name__) and project.is_project_class(cls):
         found[f"(type({ITSELF}).__eq__ is object.__eq__)"] = cls.__eq__ is object.__eq__
     return found
@@ -121,7 +121,8 @@ def _traits(cls: Any) -> dict[str, Any]:
 def _held_by_error(error: BaseException, encoder: Encoder) -> dict[str, Any]:
     """What a built-in error keeps outside its `__dict__`."""
     is_raised = error is encoder.raised
-    held = {} if is_raised and errors.is_all_in_message(error) else {"args": error.args}
+    is_told = is_raised and errors.is_all_in_message(error)
+    held: dict[str, Any] = {} if is_told else {"args": error.args}
     if isinstance(error, OSError):
         held.update(filename=error.filename, filename2=error.filename2)
     if error.__cause__ and not is_raised:

@@ -65,6 +65,11 @@ class Lead(NamedTuple):
     owner: str  # "module:Class", or "module:"
     name: str
 
+    @property
+    def attribute(self) -> str:
+        """A global's name may be that of a class's own attribute: "Cart._rates"."""
+        return self.name.rpartition(".")[-1]
+
     def __str__(self) -> str:
         return f"{short(self.owner) or self.owner.rstrip(':')}.{self.name}"
 

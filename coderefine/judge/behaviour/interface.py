@@ -34,7 +34,7 @@ def check_offers(
     for was in old.offers:
         now = offers.get(was.name)
         fault = _misfit(was, now, homes) if now else "gone"
-        is_special = was.name.endswith("__") and was.parameters is None
+        is_special = was.name.endswith("__") and "." in was.name and was.parameters is None
         if fault and not is_special and surface.has(path, was.name):
             code = Code.SIGNATURE_CHANGED if now else Code.NAME_GONE
             raise Refusal(code, name=f"{path}::{was.name}", fault=fault)
@@ -44,7 +44,10 @@ def _misfit(was: Offer, now: Offer, homes: Homes) -> str:
     if fault := next(_changed_bases(was, now, homes), ""):
         return fault
     if was.parameters is None or now.parameters is None:
-        return ""
+        is_built_in = was.definition and now.definition and not (was.bases or now.bases)
+        named = [x.name for x in was.parameters or () if x.kind in _BY_NAME and x.name != "self"]
+        is_unfit = is_built_in and named and not was.name.endswith("__")
+        return f"it is now a built-in, which does not declare `{named[-1]}`" if is_unfit else ""
     if was.is_async != now.is_async:
         return (
             "it is now a coroutine function"

@@ -1,18 +1,24 @@
 """Follows differences in private state to the public members that read it."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
-from functools import cache, partial
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import cache, cached_property, partial
 from itertools import islice
 
 from coderefine.judge.behaviour.compare import Lead
 from coderefine.judge.behaviour.comparison import Comparison
+from coderefine.judge.coverage import ORIGINAL, Probes
+from coderefine.judge.inputs.calls import Caller
 from coderefine.judge.inputs.trials import Trial
 from coderefine.judge.inputs.vary import Varier
 from coderefine.judge.inputs.views import Part
 from coderefine.judge.inputs.walk import Catalogue
+from coderefine.judge.scope import Scope
 from coderefine.project.paths import is_source
+from coderefine.source import names, state
 from coderefine.source.modules import Modules
+from coderefine.source.surface import is_private
+from coderefine.source.target import Target
 from coderefine.wire import messages
 from coderefine.wire.values import Node
 
@@ -31,34 +37,63 @@ class Leads:
     def __init__(
         self,
         comparison: Comparison,
+        scope: Scope,
         catalogue: Catalogue,
-        changed: Collection[str],
-        compared: Collection[str],
-        modules: Modules,
+        probes: Probes,
+        tests_reaching: Callable[[Collection[Target]], set[str]],
     ) -> None:
-        """`changed` names the changed functions, whose own lines have to be reached anyway.
+        """The last three are the original's."""
+        self._comparison, self._scope, self._catalogue = comparison, scope, catalogue
+        self._probes, self._tests_reaching = probes, tests_reaching
+        self._changed = {x.node.name for x in scope.watched}  # whose lines must be reached anyway
+        # The state of an unchanged decorator on a public function shows in that function's calls.
+        public = (x for x in scope.edits if x.keeps_decorators and scope.is_public(x.either))
+        self._compared = {each.either.name for each in public}
+        self._source_naming = cache(partial(_source_naming, scope.modules))  # it reads every module
 
-        `compared` are those of them whose decorators' state needs no other reader: they are public,
-        so their own repeated calls show it, and the patch leaves the decorators as they were.
-        """
-        self._comparison, self._catalogue, self._changed = comparison, catalogue, changed
-        self._compared = compared
-        self._source_naming = cache(partial(_source_naming, modules))  # it reads every module
+    @cached_property
+    def _writers(self) -> dict[str, set[str]]:
+        return state.idle_writers(self._scope.changes)
 
     def readers(self, lead: Lead) -> list[str]:
-        """Properties are left out: every object with private state is asked for those."""
-        attribute = lead.name.rpartition(".")[-1]
+        """With those that change what it is made from. Properties are left out: every object with
+        private state is asked for those."""
+        writers = self._writers.get(lead.attribute, set())
+        wanted = {lead.attribute, *filter(is_private, writers)}
         members = (x for x in self._catalogue(lead.owner) if x.binding not in _ASKED)
-        return [x.name for x in members if attribute in x.mentions and x.name not in self._changed]
+        found = (x.name for x in members if x.name in writers or not wanted.isdisjoint(x.mentions))
+        return [each for each in found if each not in self._changed]
 
     def unsettled(self) -> Iterator[str]:
         for lead, trace in list(self._comparison.tally.leads.items()):
             is_compared = lead.owner.endswith(":") and lead.name in self._compared
             readers = () if is_compared else self.readers(lead)
-            for reader in (each for each in readers if each not in trace.called):
-                yield f"`{lead}` differs, and no input went on to call `{reader}`, which reads it"
+            missed = [each for each in readers if each not in trace.called]
+            for reader in (*missed, *self._missed_outside(lead)):
+                yield f"`{lead}` differs, and no input went on to call `{reader}`, which uses it"
+        yield from self._missed_callers()
         for target in sorted(self._comparison.tally.unasked):
             yield f"the original asks a server for {target} where the patch does not"
+
+    def _missed_outside(self, lead: Lead) -> Iterator[str]:
+        """On a subclass's object the same state is another lead, so all of that name count."""
+        traces = (y for x, y in self._comparison.tally.leads.items() if x.name == lead.name)
+        entered = self._probes.functions(x for each in traces for x in each.reached)
+        for reader in self._scope.readers.get(lead.attribute, ()):
+            if reader in self._scope.called and reader.id not in entered:
+                yield reader.name
+
+    def _missed_callers(self) -> Iterator[str]:
+        """Of a private function that answers its real calls otherwise."""
+        tally = self._comparison.tally
+        tried = self._probes.functions(tally.reached(ORIGINAL))
+        tried.update(edit.either.id for edit in self._scope.edits)  # they must be reached anyway
+        differing = (x for x, share in tally.shares.items() if share.disagrees_on_real)
+        for helper in (each.target for each in differing if isinstance(each, Caller)):
+            words_of = names.attributes if helper.classes else names.used
+            for caller in (x for x in self._scope.called if helper.node.name in words_of(x.node)):
+                if caller.id not in tried and not self._tests_reaching([caller]):
+                    yield f"`{helper.name}` answers otherwise, and nothing ran `{caller.name}`"
 
     def follow(self, varier: Varier) -> None:
         for lead, trace in list(self._comparison.tally.leads.items()):

@@ -25,6 +25,7 @@ class Share:
     reached: dict[str, Counter[int]] = field(default_factory=lambda: defaultdict(Counter))
     blind_spots: set[tuple[str, BlindSpot]] = field(default_factory=set)
     disagrees: bool = False  # only a private one may, and then it counts for nothing
+    disagrees_on_real: bool = False  # on a call that its callers do make
 
 
 @dataclass
@@ -33,6 +34,7 @@ class Trace:
 
     trials: list[Trial] = field(default_factory=list)  # that show it
     called: set[str] = field(default_factory=set)  # names that those went on to call
+    reached: set[int] = field(default_factory=set)  # the original's probes, in those
 
 
 class Tally:
@@ -64,17 +66,18 @@ class Tally:
         if original.is_whole:
             self.unasked.update(_from_memory(original.observation.reads, patched.reads))
         for lead in leads if trial.source.is_public else ():
-            self._follow(self.leads[lead], trial, original.steps)
+            self._follow(self.leads[lead], trial, original)
 
     def add_import(self, side: str, reached: Iterable[int]) -> None:
         self.shares[_IMPORT].reached[side].update(reached)
 
     @staticmethod
-    def _follow(trace: Trace, trial: Trial, steps: int) -> None:
+    def _follow(trace: Trace, trial: Trial, original: Seen) -> None:
         if len(trace.trials) < _MAX_LEAD_TRIALS:
             trace.trials.append(trial)
-        for step in trial.steps[:steps]:
-            trace.called.update(re.findall(r"\w+", step.text))
+        trace.reached.update(original.reached)
+        for step in trial.steps[: original.steps]:
+            trace.called.update(_CALLED.findall(step.text))
             for pattern, name in _OPERATORS.items():
                 trace.called.update([name] * bool(re.search(pattern, step.text)))
 
@@ -101,6 +104,7 @@ class Tally:
         return sorted(found)
 
 
+_CALLED = re.compile(r"(?<=\.)\w+|\w+(?=\()")
 _OPERATORS = {
     r"= .*\w\[": "__getitem__",
     r"\] = ": "__setitem__",

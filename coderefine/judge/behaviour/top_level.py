@@ -3,18 +3,21 @@
 import ast
 import re
 import sys
-from collections.abc import Collection, Iterable, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 
 from coderefine.guest.values.kind import short
 from coderefine.judge.behaviour.homes import Homes
 from coderefine.judge.criteria import Code, Refusal
 from coderefine.judge.scope import Scope
-from coderefine.source import changes, names
+from coderefine.project.paths import is_source
+from coderefine.source import changes, names, registering
 from coderefine.source.modules import stem_of
 from coderefine.source.patch import PLAIN_DECORATORS, FileChange, functions_of, is_reordered
 from coderefine.source.surface import Surface
-from coderefine.wire.messages import Inspected, Offer
+from coderefine.source.target import Target
+from coderefine.wire.messages import Inspect, Inspected, Module, Offer
 
 _ENVIRONMENT = {"environ", "getenv"}
 _ONLY_WRAPPING = (*PLAIN_DECORATORS, "deleter", "cache", "contextmanager")
@@ -29,7 +32,31 @@ class TopLevel:
         self._scope, self._surface, self._homes = scope, surface, homes
         self._changes = {each.path: each for each in scope.changes}
 
-    def conditional_lines(self, path: str) -> tuple[int, ...]:
+    def request_for(self, module: Module) -> Inspect:
+        """Of the patched tree, where a name may now be made only when it is asked for."""
+        old = names.bound(*self._scope.modules.file(module.path).tree.body)
+        return Inspect(module, self._conditional_lines(module.path), tuple(sorted(old)))
+
+    def new_lambdas(self, functions: Sequence[Target]) -> Iterator[tuple[Target, ast.Lambda]]:
+        """Those outside any function, each with the first of these that uses what holds it."""
+        for change in self._changes.values():
+            for statement, found in self._changed_lambdas(change):
+                held = {x for name in _set_by(statement) for x in (name, f".{name}")}
+                near = (each for each in functions if each.file.path == change.path)
+                for user in islice((x for x in near if held & changes.uses(x.node)), 1):
+                    yield from ((user, each) for each in found)
+
+    def _changed_lambdas(self, change: FileChange) -> Iterator[tuple[ast.stmt, list[ast.Lambda]]]:
+        statements = [x for x in change.added if isinstance(x, ast.stmt) and _lambdas_in(x)]
+        more: Counter[object] = Counter()  # an old one is new where it stands once more
+        for each in self._changes.values() if statements else ():
+            more.update(map(names.shape, _lambdas_in(each.new.tree)))
+            more.subtract(map(names.shape, _lambdas_in(each.old.tree)))
+        for statement in statements:
+            if found := [x for x in _lambdas_in(statement) if more[names.shape(x)] > 0]:
+                yield statement, found
+
+    def _conditional_lines(self, path: str) -> tuple[int, ...]:
         """Of new statements that importing the module need not run."""
         change = self._changes.get(path)
         branching = [x for x in change.added if isinstance(x, _COMPOUND)] if change else []
@@ -38,20 +65,28 @@ class TopLevel:
         known = {
             names.shape(x) for y in self._changes.values() for x in names.in_scope(y.old.tree.body)
         }
-        statements = (x for each in branching for x in self._plain_statements(each))
+        statements = (x for each in branching for x in self._plain_statements(each, path))
         return tuple(each.lineno for each in statements if names.shape(each) not in known)
 
-    def _plain_statements(self, node: ast.AST) -> Iterator[ast.stmt]:
+    def _plain_statements(self, node: ast.AST, path: str) -> Iterator[ast.stmt]:
         test = ast.unparse(node.test) if isinstance(node, ast.If) else ""
         # No program runs the first, and the workload's output shows what the second does.
-        if test.endswith("TYPE_CHECKING") or ("__main__" in test and self._scope.options.workload):
+        if test.endswith("TYPE_CHECKING") or ("__main__" in test and self._is_run(path)):
             return
         inner = names.in_scope([node])
         yield from (x for x in inner if not isinstance(x, _COMPOUND | _WITHOUT_EFFECT))
 
+    def _is_run(self, path: str) -> bool:
+        """Whether the workload runs it as a program, itself or by way of its script."""
+        command, modules = self._scope.options.workload or "", self._scope.modules
+        scripts = (modules.file(x).text for x in modules.paths if x in command)
+        texts = (command, *(each for each in scripts if re.search("runpy|subprocess", each)))
+        name = re.escape(stem_of(path.replace("__main__.py", "__init__.py")))
+        return any(re.search(rf"\b{name}\b", each) for each in texts)
+
     def doubts(self, path: str, old: Inspected, new: Inspected) -> Iterator[Refusal]:
         untried = [*self._rebound(path, old, new), *self._uncertain_traits(path, old, new)]
-        if change := self._changes.get(path):
+        if (change := self._changes.get(path)) is not None:
             untried += [
                 *self._not_run(change, new),
                 *self._lambdas(change),
@@ -59,10 +94,13 @@ class TopLevel:
                 *self._library_settings(change),
                 *self._dropped_imports(old, new),
                 *self._added_imports(old, new),
+                *self._import_order(change),
                 *self._hidden_hints(change),
+                *self._unevaluated_hints(change),
                 *self._dropped_variables(change),
                 *_missing_slots(change),
                 *_dispatch(change),
+                *_captured_keywords(change),
                 *_registration_order(change),
                 *_class_keywords(change),
             ]
@@ -75,11 +113,13 @@ class TopLevel:
                 names.bound(*(x for x in each if isinstance(x, ast.Assign | ast.AnnAssign)))
                 for each in (change.removed, change.added)
             )
-            for name in sorted(was & now & change.redefined):
+            for name in sorted(x for x in was & now if change.redefined & {x, f".{x}"}):
+                is_in_class = name not in change.redefined
                 spelled = f"{stem_of(change.path)}.{name}"
                 users = self._scope.users.get(f"{change.path}::{name}", ())
                 for user in (each for each in users if each.id not in entered):
-                    if name in changes.uses(user.node) or spelled in ast.unparse(user.node):
+                    reads = name in changes.uses(user.node) or spelled in ast.unparse(user.node)
+                    if _reads_own(user, name, change) if is_in_class else reads:
                         lead = f"`{name}` changed, and nothing ran `{user.name}`, which reads it"
                         yield Refusal(Code.UNSETTLED_LEAD, lead=lead)
 
@@ -88,6 +128,13 @@ class TopLevel:
             name = path.removeprefix("src/").removesuffix(".py").removesuffix("/__init__")
             if name in sys.stdlib_module_names:
                 what = f"a new module takes the place of Python's own `{name}`"
+                yield Refusal(Code.UNTRIED_CHANGE, path=path, what=what)
+            hidden = path.removesuffix("/__init__.py") + ".py"
+            if (
+                hidden in self._scope.modules.paths
+                and self._scope.files.get(hidden, b"") is not None
+            ):
+                what = f"a new package takes the place of {hidden}, which is still there"
                 yield Refusal(Code.UNTRIED_CHANGE, path=path, what=what)
 
     def _rebound(self, path: str, old: Inspected, new: Inspected) -> Iterator[str]:
@@ -129,23 +176,18 @@ class TopLevel:
                 yield f"the patch changes {was.words}"
 
     def _not_run(self, change: FileChange, new: Inspected) -> Iterator[str]:
-        for line in self.conditional_lines(change.path):
+        for line in self._conditional_lines(change.path):
             if line not in new.lines:
                 text = change.new.lines[line - 1].strip()
                 yield f"importing it does not run line {line}, `{text}`"
 
     def _lambdas(self, change: FileChange) -> Iterator[str]:
-        statements = [x for x in change.added if isinstance(x, ast.stmt) and _lambdas_in(x)]
-        if not statements:
-            return
-        known = {names.shape(x) for y in self._changes.values() for x in _lambdas_in(y.old.tree)}
-        used = {name.lstrip(".") for x in self._scope.watched for name in changes.uses(x.node)}
-        for statement in statements:
-            if any(names.shape(each) not in known for each in _lambdas_in(statement)):
-                for name in (names.bound(statement) | names.altered(statement)) - used:
-                    is_old = not change.redefined.isdisjoint({name, f".{name}"})
-                    if is_old and self._surface.has(change.path, name):
-                        yield f"a lambda in `{name}` changed"
+        for statement, _ in self._changed_lambdas(change):
+            used = {name.lstrip(".") for x in self._scope.watched for name in changes.uses(x.node)}
+            for name in _set_by(statement) - used:
+                is_old = not change.redefined.isdisjoint({name, f".{name}"})
+                if is_old and self._surface.has(change.path, name):
+                    yield f"a lambda in `{name}` changed"
 
     def _special_methods(self, change: FileChange) -> Iterator[str]:
         """Where something is watched, the search has to reach these like any new function."""
@@ -165,7 +207,7 @@ class TopLevel:
         ):
             moved = set(map(names.shape, others))
             for node in (x for x in own if isinstance(x, _ACTING)):
-                if _acted_on(node) & libraries and names.shape(node) not in moved:
+                if registering.acted_on(node) & libraries and names.shape(node) not in moved:
                     yield f"the patch {verb} `{ast.unparse(node)}`, which acts on a library"
 
     def _from_libraries(self, body: list[ast.stmt]) -> Iterator[str]:
@@ -182,14 +224,16 @@ class TopLevel:
     def _dropped_imports(self, old: Inspected, new: Inspected) -> Iterator[str]:
         """A module may be imported only so that it registers itself with another."""
         for path in sorted({*old.loaded} - {*new.loaded, *self._changes}):
-            if self._acts_on_others(path):
+            if any(registering.acts_on(self._scope.modules, path)):
                 yield f"importing it no longer runs {path}, which acts on other modules"
 
     def _added_imports(self, old: Inspected, new: Inspected) -> Iterator[str]:
         for path in sorted({*new.loaded} - {*old.loaded, *self._changes}):
             body = self._scope.modules.file(path).tree.body
             imported = names.bound(*(each for each in body if isinstance(each, names.Import)))
-            acting = (x for x in body if isinstance(x, _ACTING) and _acted_on(x) & imported)
+            acting = (
+                x for x in body if isinstance(x, _ACTING) and registering.acted_on(x) & imported
+            )
             for node in islice((x for x in acting if "NullHandler" not in ast.unparse(x)), 1):
                 yield f"importing it now runs `{ast.unparse(node)}` in {path}"
 
@@ -205,13 +249,23 @@ class TopLevel:
             for reader in islice(self._scope.modules.mentioning(_READS_HINTS), 1):
                 yield f"`{name}` is gone at run time, and {reader.path} may read hints that use it"
 
-    def _acts_on_others(self, path: str) -> bool:
-        modules = self._scope.modules
-        body = modules.file(path).tree.body
-        imports = (x for x in body if isinstance(x, ast.ImportFrom))
-        ours = names.bound(*(x for x in imports if modules.find(x.module or "", path, x.level)))
-        decorators = (x for each in body for x in getattr(each, "decorator_list", ()))
-        return bool(ours & names.used(*decorators).union(*map(names.altered, body)))
+    def _unevaluated_hints(self, change: FileChange) -> Iterator[str]:
+        """With `from __future__ import annotations`, code that reads a hint finds only its text."""
+        was, now = (any(map(_defers_hints, each.tree.body)) for each in change.sides)
+        if was == now or not change.old.text or not change.new.text:
+            return
+        readers = self._scope.modules.mentioning(["__annotations__", "annotation", "fields"])
+        for reader in (each for each in readers if is_source(each.path)):
+            read = names.attributes(reader.tree)
+            is_of_fields = (
+                "type" in read and "dataclasses" in reader.text and "fields(" in reader.text
+            )
+            if is_of_fields or read & {"__annotations__", "annotation"}:
+                yield f"hints {'are now' if now else 'were'} mere text, and {reader.path} reads some"
+
+    def _import_order(self, change: FileChange) -> Iterator[str]:
+        for name in registering.reordered(self._scope.modules, change):
+            yield f"modules that use `{name}` are imported in another order"
 
     def _dropped_variables(self, change: FileChange) -> Iterator[str]:
         nodes = (x for each in change.removed for x in ast.walk(each))
@@ -229,12 +283,33 @@ class TopLevel:
         return any(code in ast.unparse(each.new.tree) for each in self._changes.values())
 
 
-def _acted_on(statement: ast.stmt) -> set[str]:
-    """A call whose result is dropped is made for its effect on whatever it starts from."""
-    root: ast.AST = statement.value if isinstance(statement, ast.Expr) else statement
-    while isinstance(root, ast.Call | ast.Attribute | ast.Subscript):
-        root = root.func if isinstance(root, ast.Call) else root.value
-    return {root.id} if isinstance(root, ast.Name) else names.altered(statement)
+def _set_by(statement: ast.stmt) -> set[str]:
+    return names.bound(statement) | names.altered(statement)
+
+
+def _reads_own(method: Target, name: str, change: FileChange) -> bool:
+    """Whether it reads that changed constant of its own class."""
+    lines = {x.lineno for x in change.removed if isinstance(x, ast.stmt) and name in names.bound(x)}
+    is_own = any(x.lineno in lines for cls in method.classes[-1:] for x in cls.body)
+    return is_own and method.file.path == change.path and name in names.attributes(method.node)
+
+
+def _defers_hints(statement: ast.stmt) -> bool:
+    return getattr(statement, "module", "") == "__future__" and "annotations" in names.bound(
+        statement
+    )
+
+
+def _captured_keywords(change: FileChange) -> Iterator[str]:
+    """As `len=len` does, which is there only to save a lookup."""
+    for old, new in change.edits:
+        if old and new and (rest := old.node.args.kwarg):
+            known = {each.arg for each in names.parameters(old.node)}
+            added = {x.arg for x in (*new.node.args.args, *new.node.args.kwonlyargs)} - known
+            used = names.used(old.node) | names.attributes(old.node)
+            for name in sorted(x for x in added & used if not x.startswith("_")):
+                if repr(name) not in ast.unparse(old.node):
+                    yield f"`{new.name}` now takes `{name}`, which went to `**{rest.arg}`"
 
 
 def _values_given(name: str, statements: Iterable[ast.AST]) -> list[object]:

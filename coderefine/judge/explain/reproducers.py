@@ -28,7 +28,7 @@ from coderefine.judge.verdict import Reproducer
 from coderefine.source.modules import Modules
 from coderefine.wire import messages, observation
 from coderefine.wire.messages import RunTests
-from coderefine.wire.values import ITSELF, nodes_in
+from coderefine.wire.values import ITSELF, dumps, nodes_in
 
 MAX_DIFFERENCES, MAX_CANDIDATES, MAX_SHOWN = 3, 7, 300
 _MARK = "shown: "
@@ -61,6 +61,18 @@ files_before = {{x: (x.read_bytes(), x.stat().st_mode) for x in files_before}}
 _PUTTING_BACK = (
     "for x, (data, mode) in files_before.items():\n    x.write_bytes(data)\n    x.chmod(mode)"
 )
+_MOVING_BACK = """for x in map(__import__('pathlib').Path, [{}]):
+    if x.with_name(x.name + '.moved').is_dir():
+        __import__('shutil').rmtree(x, ignore_errors=True)
+        x.with_name(x.name + '.moved').rename(x)"""
+# Where the original's own answer changes with the hash seed.
+_UNDER_ONE_SEED = """
+import os, subprocess, sys
+if os.environ.get("PYTHONHASHSEED") != "0":
+    env = {**os.environ, "PYTHONHASHSEED": "0"}
+    assert not subprocess.call([sys.executable, "-m", "pytest", __file__], env=env)
+    return
+"""
 _BY_SCRIPT = """{heading}
 
 import hashlib
@@ -126,7 +138,11 @@ class Reproducers:
         speller = Speller(home)
         shown = _candidates(found, speller)
         source, body = found.trial.source, _body(found, speller, keeps_noted=keeps_noted)
-        text = partial(self._file, source, home, [*speller.imports, *body])
+        views = {
+            dumps(found.view(x.observation, found.first)) for x in (found.original, *found.others)
+        }
+        opening = [_UNDER_ONE_SEED] * (len(views) > 1)
+        text = partial(self._file, source, home, [*opening, *speller.imports, *body])
         return (
             self._asserted(new_path(source, self._taken), text, shown) if speller.is_exact else None
         )
@@ -252,6 +268,12 @@ def _candidates(found: Found, speller: Speller) -> list[str]:
     if getattr(difference.original, "tag", "") == "record":  # nor does that of an ORM's object
         fields = [x.replace(ITSELF, place) for x in difference.original.names if ITSELF in x]
         ways[difference.quality] = [*ways.get(difference.quality, ()), f"[{', '.join(fields)}]"]
+    old, new = (getattr(each, "names", ()) for each in (difference.original, difference.patched))
+    for name in sorted(filter(str.isidentifier, set(old) ^ set(new)))[:1] if old or new else ():
+        ways[difference.quality] = [
+            *ways.get(difference.quality, ()),
+            f"hasattr({place}, {name!r})",
+        ]
     plain = [*ways.get(difference.quality, ()), place, f"len({place})", *holders[:1]]
     return [*plain, _DIGEST.format(place)][:MAX_CANDIDATES]
 
@@ -299,7 +321,8 @@ def _restoring(steps: list[str]) -> list[str]:
     paths = sorted(set(re.findall(r"(?m)^\s*file = pathlib\.Path\(('[^']*')\)$", text)))
     if not paths or not re.search(r"\bfile\.(write_|unlink|chmod|rename)", text):
         return steps
-    return [_KEEPING.format(", ".join(paths)), _with_ending(text, _PUTTING_BACK)]
+    ending = [_MOVING_BACK.format(", ".join(paths))] * ("'.moved'" in text) + [_PUTTING_BACK]
+    return [_KEEPING.format(", ".join(paths)), _with_ending(text, "\n".join(ending))]
 
 
 def _with_ending(code: str, ending: str) -> str:

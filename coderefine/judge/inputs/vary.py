@@ -240,8 +240,11 @@ class Varier:
         return None
 
     def _after_writer(self, trial: Trial, seen: Seen, at: int) -> Trial | None:
-        addition = self._writing(trial)
-        return again_after(trial, at, addition) if addition else None
+        written = trial
+        for _ in range(self._random.choice((1, 1, 3))):
+            addition = self._writing(written)
+            written = appended(written, addition) if addition else written
+        return None if written is trial else appended(written, repeated(written, at))
 
     def _writing(self, trial: Trial) -> Addition | None:
         if not self._writers:

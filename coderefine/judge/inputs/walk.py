@@ -201,7 +201,9 @@ class Walker:
         making = re.compile(rf"(\w+) = (?:\w+\.)*{re.escape(short(part.node.detail))}\(")
         peers += [found[1] for step in trial.steps if (found := making.match(step.text))]
         peer = self._random.choice([x for x in peers if x != part.place] or [part.place])
-        return Addition([Step(f"{trial.fresh('answer')} = {part.place}.{name}({peer})", Role.ADDED)])
+        return Addition(
+            [Step(f"{trial.fresh('answer')} = {part.place}.{name}({peer})", Role.ADDED)]
+        )
 
     def _guess(self, trial: Trial, part: Part, parameter: str) -> Shape:
         """With no hint: like what goes by that name nearby, or like any number or text there."""

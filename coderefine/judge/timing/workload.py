@@ -55,12 +55,8 @@ class Workload:
             if before[at : at + 1] != after[at : at + 1]
         ]
         for at in (each for each in differing if each not in self._varying_lines(before)):
-            original, patched = ("".join(x[at : at + 1]) for x in (before, after))
-            raise Refusal(
-                Code.WORKLOAD_DIFFERS,
-                original=f"gives {original[:300]!r}",
-                patched=f"gives {patched[:300]!r}",
-            )
+            original, patched = (_told(each, at) for each in (before, after))
+            raise Refusal(Code.WORKLOAD_DIFFERS, original=original, patched=patched)
 
     def _varying_lines(self, first: list[str]) -> set[int]:
         """Such as a line that says how long it took. Rounded, that varies only with the clock."""
@@ -74,3 +70,9 @@ class Workload:
             rows = enumerate(zip(first, *runs, strict=False))
             self._varying = {at for at, each in rows if len(set(each)) > 1}
         return self._varying
+
+
+def _told(lines: list[str], at: int) -> str:
+    if at >= len(lines):
+        return "gives no more" if lines[-1:] == [""] else "ends without a line break"
+    return "ends after a line break" if lines[at:] == [""] else f"gives {lines[at][:300]!r}"
