@@ -19,6 +19,7 @@ from .effects import databases
 from .effects.effect import notes
 from .effects.kinds import EFFECTS
 from .encoder import Encoder, TooLarge
+from .values.objects import converted
 
 _MAX_GLOBAL_NODES = 3000  # of one value in a module that the patch does not change
 _AT_IMPORT = ("stdout", "stderr", "logs", "warnings", "files", "environment", "process")
@@ -99,9 +100,9 @@ def inspect_module(request: Inspect, send: forks.Send) -> None:
     for effect in effects:
         effect.undo()
     output = masks.text_of(Encoder({}).whole(done))
-    reached = tuple(probes.reached)
     loaded = tuple(project.relative(project.file_of(each)) for each in project.source_modules())
     _ask_for(module, request.expected)
+    reached = tuple(probes.reached)
     offers, found = tuple(_offers(module)), tuple(_globals())
     told = tuple(_traits(module))
     send(Inspected(module.__name__, offers, found, output, reached, told, tuple(lines), loaded))
@@ -110,9 +111,13 @@ def inspect_module(request: Inspect, send: forks.Send) -> None:
 def _ask_for(module: types.ModuleType, expected: tuple[str, ...]) -> None:
     """A module's `__getattr__` may make a name only when it is first wanted."""
     own = vars(module)
-    for name in (*own.get("__all__", ()), *expected) if "__getattr__" in own else ():
+    if "__getattr__" not in own:
+        return
+    for name in (*own.get("__all__", ()), *expected, "_no_such_name"):
         with contextlib.suppress(Exception):
             own[name] = getattr(module, name)
+    with contextlib.suppress(Exception):
+        dir(module)  # so that a new `__dir__` has run
 
 
 @contextlib.contextmanager
@@ -192,6 +197,8 @@ def _offers(module: types.ModuleType) -> Iterator[Offer]:
             yield from (
                 Offer(f"{name}.{key}", "", None) for key in dir(value) if _is_foreign(value, key)
             )
+            # Or its objects hold it.
+            yield from (Offer(f"{name}.{key}", "", None) for key in sorted(converted(value)))
 
 
 def _definition(value: Any) -> tuple[str, ...]:

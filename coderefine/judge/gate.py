@@ -43,12 +43,27 @@ def _check_reach(change: FileChange, scope: Scope, may_import: Callable[[str], b
     # Code may move between files, so what any of them had stays allowed.
     known = {feature for each in scope.changes for feature in _features(each.old.tree)}
     counts = Counter(_features(change.new.tree)) - Counter(_features(change.old.tree))
-    for kind, name in counts:
+    for kind, name in (
+        x for x in counts if scope.patch.target or x not in _lazy_loading(change.new)
+    ):
         is_moved = (kind, name) in known and (kind == "import" or not scope.patch.target)
         if kind == "import" and not is_moved:
             _check_import(name, may_import)
         elif not is_moved:
             raise Refusal(Code.FORBIDDEN, act="uses" if kind == "use" else "changes", name=name)
+
+
+def _lazy_loading(file: SourceFile) -> set[tuple[str, str]]:
+    """What a module needs to import a name only when it is asked for, if it uses it only so."""
+    hooks = [x for x in file.tree.body if getattr(x, "name", "") in ("__getattr__", "__dir__")]
+    if not hooks:
+        return set()
+    rest = [x for x in file.tree.body if x not in hooks and not isinstance(x, names.Import)]
+    elsewhere = names.used(*rest) | names.attributes(*rest)
+    texts = {x.value for x in ast.walk(file.tree) if isinstance(x, ast.Constant)}
+    is_plain = "import_module" not in elsewhere and texts.isdisjoint(_MODULES)
+    needed = {("import", "importlib"): is_plain, ("use", "globals"): "globals" not in elsewhere}
+    return {feature for feature, is_allowed in needed.items() if is_allowed}
 
 
 def _check_names(change: FileChange, patched: Modules) -> None:

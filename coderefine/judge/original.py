@@ -62,7 +62,8 @@ class Original:
         changed = [edit.old for edit in scope.edits if edit.old]
         self.probes = Probes(changed, [*scope.watched, *scope.called])
         probes = self.probes.for_guest(scope.watched, scope.called, self._options.assume)
-        self.watched = Watched(scope.paths, probes, tuple(self._private_classes()), self._rebound())
+        private = tuple(self._private_classes())
+        self.watched = Watched(scope.paths, probes, private, self._rebound(), scope.converted)
         self.tree = Tree(workspace, self.watched)
         self.oracle = Oracle(self.tree)
         self.stability = Stability(self.oracle)

@@ -122,9 +122,10 @@ class Scope:
         }
 
     def only_makes(self, function: Target) -> bool:
-        """Whether it is private, makes a global on import, and is called by no function."""
+        """Whether it is private, makes a global or wrapper on import, and no function calls it."""
         name = function.node.name
-        if function.id not in self.users:
+        is_decorator = mentions.makes_functions(function) and not self.is_public(function)
+        if function.id not in self.users and not is_decorator:
             return False
         files = (each for each in self.modules.mentioning([name]) if is_source(each.path))
         bodies = (each.node for file in files for each in functions_of(file) if each != function)
@@ -188,6 +189,11 @@ class Scope:
         """Of the private state that changed code writes, from outside its class or module."""
         found = state.outside_readers(self.modules, self.edits)
         return {name: list(filter(_is_ours, each)) for name, each in found.items()}
+
+    @cached_property
+    def converted(self) -> tuple[str, ...]:
+        """Attributes that are properties in one tree, as "Class.name"."""
+        return tuple(sorted({x for each in self.changes for x in state.converted(each)}))
 
     @cached_property
     def heirs(self) -> list[Heir]:

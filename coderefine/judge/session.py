@@ -108,6 +108,7 @@ class Session:
             frozenset(scope.called),
             scope.paths,
             tuple(scope.heirs),
+            scope.converted,
             scope.patch.target,
         )
         if self._original and key in self._original:

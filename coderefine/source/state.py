@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator, Sequence
+from itertools import permutations
 
 from coderefine.source import mentions, names
 from coderefine.source.heirs import subclasses
@@ -68,6 +69,20 @@ def idle_writers(changes: Sequence[FileChange]) -> dict[str, set[str]]:
             for name in written - names.attributes(change.old.tree) - names.used(change.old.tree):
                 found.setdefault(name, set()).update(writers)
     return found
+
+
+def converted(change: FileChange) -> Iterator[str]:
+    """Public attributes that become properties which take assignments, or the reverse."""
+    for one, other in (
+        permutations(change.sides) if "property" in change.old.text + change.new.text else ()
+    ):
+        methods = [each for each in functions_of(other) if each.classes]
+        stored = {f"{_owner(x)}.{name}" for x in methods for name in mentions.stored(x.node)}
+        stored -= {each.name for each in methods}
+        for each in (x for x in functions_of(one) if x.name in stored):
+            marks = map(ast.unparse, each.node.decorator_list)
+            is_assignable = any(x.endswith(("cached_property", ".setter")) for x in marks)
+            yield from [each.name] * (is_assignable and not is_private(each.node.name))
 
 
 def _owner(function: Target) -> str:

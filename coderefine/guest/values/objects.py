@@ -52,7 +52,8 @@ def layout(cls: type) -> Layout:
     members = {name: member for each in own for name, member in vars(each).items()}
     slots = [(x, y) for each in own for x, y in vars(each).items() if _is_slot(y)]
     cached = frozenset(name for name, member in members.items() if _is_cached(member))
-    questions = [x for x in members if x in cached or isinstance(members[x], property)]
+    cached |= converted(cls)
+    questions = [*cached, *(x for x in members.keys() - cached if isinstance(members[x], property))]
     questions = [f"{ITSELF}.{name}" for name in sorted(questions) if not name.startswith("_")]
     converting = (x for x in _CONVERTING if names.functions_in(members.get(f"__{x}__")))
     questions += [f"{x}({ITSELF})" for x in (*_SHOWING, *converting) if f"__{x}__" in members]
@@ -72,12 +73,19 @@ def layout(cls: type) -> Layout:
         tuple(slots),
         cached,
         tuple(questions),
-        tuple(_getters(members)),
+        tuple((x, field) for x, field in _getters(members) if x not in cached),
         is_frozen,
         frozenset(read) if callable(hasher) else None,
         _is_private(cls),
         is_changed and any(not each.startswith(("repr(", "str(")) for each in questions),
     )
+
+
+def converted(cls: type) -> set[str]:
+    """Its attributes that one tree has as properties, and that both are therefore asked for."""
+    owners = {each.__qualname__ for each in cls.__mro__}
+    split = (each.rpartition(".") for each in project.setup.converted)
+    return {name for owner, _, name in split if owner in owners}
 
 
 def _getters(members: Mapping[str, Any]) -> Iterator[tuple[str, str]]:

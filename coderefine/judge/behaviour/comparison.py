@@ -363,9 +363,9 @@ def _lacks_schema(trial: Trial, patched: Observation) -> bool:
 
 
 def _is_set_up_as_written(trial: Trial, patched: Observation) -> bool:
-    """Whether only its data varies, and nothing but changed code raises."""
-    has_tripped = any(each.raised and not each.touched for each in patched.moments)
-    return trial.steps == getattr(trial.source, "steps", ()) and not has_tripped
+    """Whether only its data varies, and nothing raises before changed code does."""
+    first = next((each for each in patched.moments if each.raised), None)
+    return trial.steps == getattr(trial.source, "steps", ()) and bool(first and first.touched)
 
 
 def _is_private_data(trial: Trial) -> bool:

@@ -34,7 +34,11 @@ class TopLevel:
 
     def request_for(self, module: Module) -> Inspect:
         """Of the patched tree, where a name may now be made only when it is asked for."""
-        old = names.bound(*self._scope.modules.file(module.path).tree.body)
+        modules, (package, _, name) = self._scope.modules, module.path.rpartition("/")
+        old = names.bound(*modules.file(module.path).tree.body)
+        if name == "__init__.py":  # importing a module of its own binds that too
+            imported = modules.imported_by(module.path)
+            old.update(stem_of(each) for each in imported if each.startswith(f"{package}/"))
         return Inspect(module, self._conditional_lines(module.path), tuple(sorted(old)))
 
     def new_lambdas(self, functions: Sequence[Target]) -> Iterator[tuple[Target, ast.Lambda]]:
@@ -141,9 +145,17 @@ class TopLevel:
         offers = {each.name: each for each in new.offers}
         for was in old.offers:
             now = offers.get(was.name, was)
-            is_rebound = self._is_rebound(was, now) or self._is_made_anew(path, was)
+            is_rebound = self._is_rebound(was, now) and not self._is_wrapped_anew(path, was)
+            is_rebound = is_rebound or self._is_made_anew(path, was)
             if is_rebound and self._surface.has(path, was.name):
                 yield f"`{was.name}` now stands for other code"
+
+    def _is_wrapped_anew(self, path: str, was: Offer) -> bool:
+        """By a decorator that the patch edits, and that is judged like any function."""
+        edited = {edit.either.node.name for edit in self._scope.edits}
+        found = (x for x in functions_of(self._scope.modules.file(path)) if x.name == was.name)
+        decorators = [x for each in found for x in each.node.decorator_list]
+        return bool(edited & (names.used(*decorators) | names.attributes(*decorators)))
 
     def _is_made_anew(self, path: str, was: Offer) -> bool:
         """As with `check = one_of(...)`: a closure of the same code, about other values."""
@@ -254,6 +266,7 @@ class TopLevel:
         was, now = (any(map(_defers_hints, each.tree.body)) for each in change.sides)
         if was == now or not change.old.text or not change.new.text:
             return
+        verb = "are now kept as" if now else "are no longer"
         readers = self._scope.modules.mentioning(["__annotations__", "annotation", "fields"])
         for reader in (each for each in readers if is_source(each.path)):
             read = names.attributes(reader.tree)
@@ -261,7 +274,7 @@ class TopLevel:
                 "type" in read and "dataclasses" in reader.text and "fields(" in reader.text
             )
             if is_of_fields or read & {"__annotations__", "annotation"}:
-                yield f"hints {'are now' if now else 'were'} mere text, and {reader.path} reads some"
+                yield f"hints {verb} text, and {reader.path} reads some"
 
     def _import_order(self, change: FileChange) -> Iterator[str]:
         for name in registering.reordered(self._scope.modules, change):

@@ -68,8 +68,8 @@ _MOVING_BACK = """for x in map(__import__('pathlib').Path, [{}]):
 # Where the original's own answer changes with the hash seed.
 _UNDER_ONE_SEED = """
 import os, subprocess, sys
-if os.environ.get("PYTHONHASHSEED") != "0":
-    env = {**os.environ, "PYTHONHASHSEED": "0"}
+if os.environ.get("PYTHONHASHSEED") != "{0}":
+    env = {{**os.environ, "PYTHONHASHSEED": "{0}"}}
     assert not subprocess.call([sys.executable, "-m", "pytest", __file__], env=env)
     return
 """
@@ -141,7 +141,8 @@ class Reproducers:
         views = {
             dumps(found.view(x.observation, found.first)) for x in (found.original, *found.others)
         }
-        opening = [_UNDER_ONE_SEED] * (len(views) > 1)
+        original, _ = self._trees
+        opening = [_UNDER_ONE_SEED.format(original.workspace.hash_seed())] * (len(views) > 1)
         text = partial(self._file, source, home, [*opening, *speller.imports, *body])
         return (
             self._asserted(new_path(source, self._taken), text, shown) if speller.is_exact else None
@@ -269,7 +270,7 @@ def _candidates(found: Found, speller: Speller) -> list[str]:
         fields = [x.replace(ITSELF, place) for x in difference.original.names if ITSELF in x]
         ways[difference.quality] = [*ways.get(difference.quality, ()), f"[{', '.join(fields)}]"]
     old, new = (getattr(each, "names", ()) for each in (difference.original, difference.patched))
-    for name in sorted(filter(str.isidentifier, set(old) ^ set(new)))[:1] if old or new else ():
+    for name in sorted(x for x in set(old) ^ set(new) if ITSELF not in x)[:1]:
         ways[difference.quality] = [
             *ways.get(difference.quality, ()),
             f"hasattr({place}, {name!r})",

@@ -38,6 +38,7 @@ class Watched(NamedTuple):
     probes: tuple[Probe, ...] = ()
     private: tuple[str, ...] = ()
     rebound: tuple[str, ...] = ()
+    converted: tuple[str, ...] = ()
 
 
 class Tree:
@@ -55,6 +56,7 @@ class Tree:
             probes=watched.probes,
             private=watched.private,
             rebound=watched.rebound,
+            converted=watched.converted,
             withheld=tuple(sorted(workspace.withheld)),
             postgres_port=services.postgres_port(workspace.options.service),
         )

@@ -138,6 +138,9 @@ class Workspace:
         finally:
             guest_code.place(self._guest, is_linked=self._is_guest_linked)
 
+    def hash_seed(self, number: int = 0) -> int:
+        return 1 + (self.options.seed * 101 + number) % 2**31
+
     def _environment(self, hash_seed: int) -> dict[str, str]:
         folders = ["/usr/local/bin", "/usr/bin", "/bin"]
         env = {
@@ -193,8 +196,7 @@ class Workspace:
 
     def _spawn(self, call: str, seed: int) -> Process:
         start = f"import gc; gc.disable(); import {guest_code.PACKAGE}.guest.main as m; m.{call}"
-        hash_seed = 1 + (self.options.seed * 101 + seed) % 2**31
-        argv, env = [self.python, "-c", start], self._environment(hash_seed)
+        argv, env = [self.python, "-c", start], self._environment(self.hash_seed(seed))
         with sandbox_errors():
             if self._services is None:
                 return self._sandbox.spawn(argv, self._guest, env)
