@@ -21,9 +21,13 @@ _RAISE = dis.opmap["RAISE_VARARGS"]
 def is_on_purpose(error: BaseException) -> bool:
     """Whether a `raise` or `assert` in the project, or in a step, raised it or reworded it."""
     trace = error.__traceback__
+    is_marked = type(error).__module__ == "builtins" and bool(names.attributes(error))
     while trace:
-        was_handled = trace.tb_frame.f_lasti != trace.tb_lasti
-        if was_handled and _rewords_errors(trace.tb_frame.f_code):
+        frame = trace.tb_frame
+        was_handled = frame.f_lasti != trace.tb_lasti and project.in_project(
+            frame.f_code.co_filename
+        )
+        if was_handled and (is_marked or _rewords_errors(frame.f_code)):
             return True
         if not trace.tb_next:
             break
@@ -38,8 +42,6 @@ def is_on_purpose(error: BaseException) -> bool:
 
 @functools.cache
 def _rewords_errors(code: CodeType) -> bool:
-    if not project.in_project(code.co_filename):
-        return False
     stored = (x.argval for x in dis.get_instructions(code) if x.opname == "STORE_ATTR")
     return "add_note" in code.co_names or "args" in stored
 

@@ -163,12 +163,13 @@ class Original:
         ]
         plain = [each for each in found if each.target.node.name not in _CONSTRUCTORS]
         edited = {edit.either.id for edit in self.scope.edits}
-        others = (x for x in found if x.id not in edited or not x.is_public)
+        is_unmet = not plain and not self.reaching
+        others = (x for x in found if x.id not in edited or not x.is_public or is_unmet)
         through = (self._through(x, door) for x in others for door in self._doors(x))
         return plain + [each for each in through if each.seeds and not each.is_guessed]
 
     def _doors(self, caller: Caller) -> list[Door]:
-        """An edited constructor is left out: it is met in each method's calls."""
+        """An edited constructor is left out, if it is met in methods' calls or in tests."""
         target, given = caller.target, [each.name for each in caller.member.parameters]
         if target.node.name == "__init__":
             owner, _, _ = target.name.rpartition(".")

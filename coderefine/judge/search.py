@@ -17,7 +17,7 @@ from coderefine.judge.behaviour.leads import Leads
 from coderefine.judge.behaviour.scenario_search import ScenarioSearch
 from coderefine.judge.behaviour.stability import Found
 from coderefine.judge.behaviour.strays import stray_difference
-from coderefine.judge.coverage import ORIGINAL, PATCHED, Requirements
+from coderefine.judge.coverage import ORIGINAL, PATCHED
 from coderefine.judge.criteria import ENOUGH_CALLS, ENOUGH_SCENARIOS, Unreached
 from coderefine.judge.explain.counterexamples import aspect_of
 from coderefine.judge.inputs.constants import changed_conversions, constants_of, reach
@@ -30,6 +30,7 @@ from coderefine.judge.inputs.vary import Varier
 from coderefine.judge.inputs.walk import Example, Walker, examples_in
 from coderefine.judge.memory import Memory
 from coderefine.judge.original import MAX_NEIGHBOURS, Original
+from coderefine.judge.requirements import Requirements
 from coderefine.judge.scope import Scope
 from coderefine.judge.trees.tree import Role
 from coderefine.judge.verdict import Dropped

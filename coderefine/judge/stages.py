@@ -10,12 +10,13 @@ from coderefine.judge.behaviour import interface, old_inputs
 from coderefine.judge.behaviour.comparison import Comparison
 from coderefine.judge.behaviour.homes import Homes
 from coderefine.judge.behaviour.top_level import TopLevel
-from coderefine.judge.coverage import ORIGINAL, PATCHED, Probes, Requirements
+from coderefine.judge.coverage import ORIGINAL, PATCHED, Probes
 from coderefine.judge.criteria import Code, Refusal
 from coderefine.judge.inputs.trials import Origin
 from coderefine.judge.left_out import Gaps
 from coderefine.judge.original import Original
 from coderefine.judge.recording import failure_in, workload_request
+from coderefine.judge.requirements import Requirements
 from coderefine.judge.scope import Scope
 from coderefine.judge.search import Search
 from coderefine.judge.session import Session

@@ -6,6 +6,7 @@ from ...wire.values import Node
 from . import (
     arrays,
     callbacks,
+    constructed,
     containers,
     frames,
     functions,
@@ -13,6 +14,7 @@ from . import (
     iterators,
     objects,
     records,
+    reduced,
     responses,
     texts,
 )
@@ -36,10 +38,10 @@ KINDS: tuple[Kind, ...] = (
     handles.Files(),
     iterators.Iterators(),
     handles.Handles(),
-    objects.Constructed(),
-    objects.Subclasses(),
+    constructed.Constructed(),
+    constructed.Subclasses(),
     objects.Instances(),
-    objects.Reduced(),
+    reduced.Reduced(),
 )
 _BY_TAG = {tag: kind for kind in KINDS for tag in kind.tags}
 _PLAIN = Kind()

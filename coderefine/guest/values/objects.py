@@ -10,7 +10,7 @@ import types
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ...wire.values import ITSELF, Node, dumps, tag_of
+from ...wire.values import ITSELF, Node, tag_of
 from .. import errors, names, project
 from . import iterators
 from .kind import Kind, Speller, Unbuildable, per_class, short
@@ -30,7 +30,7 @@ _BASES = (object, list, dict, set, tuple, frozenset, collections.deque, *_SCALAR
 _SHOWING = ("len", "repr", "str")
 _CONVERTING = ("bool", "reversed", "int", "float", "bytes")  # asked where the project defines them
 _PLAIN_GETTER = (lambda self: self.field).__code__.co_code
-_IMMUTABLE_HOMES = {"datetime", "zoneinfo", "ipaddress", "time", "typing", "operator", "struct"}
+IMMUTABLE_HOMES = {"datetime", "zoneinfo", "ipaddress", "time", "typing", "operator", "struct"}
 
 
 class Layout(NamedTuple):
@@ -64,7 +64,7 @@ def layout(cls: type) -> Layout:
     is_frozen = getattr(getattr(cls, "__dataclass_params__", None), "frozen", False)
     is_frozen = is_frozen or cls.__setattr__.__name__ == "_frozen_setattrs"
     is_frozen = is_frozen or base in (tuple, frozenset, *_SCALAR_BASES)
-    is_frozen = is_frozen or project.package_of(cls) in _IMMUTABLE_HOMES
+    is_frozen = is_frozen or project.package_of(cls) in IMMUTABLE_HOMES
     hasher = members.get("__hash__") if "__eq__" in members else None
     read = names.used_by(hasher) if type(hasher) is types.FunctionType else ()
     is_changed = _path_of(cls) in project.setup.changed
@@ -263,7 +263,7 @@ class Instances(Kind):
             plain = {name: each for name, each in fields.items() if ITSELF not in name}
             shown = fields.get(f"repr({ITSELF})")
             is_told = isinstance(shown, str) and not plain
-            return str(shown) if is_told else f"{cls}({_arguments(plain, speller, base)})"
+            return str(shown) if is_told else f"{cls}({arguments(plain, speller, base)})"
         # Past its own constructor, as in `build`.
         builtin = tag_of(node.fields[BASE]) if base else "object"
         builtin = speller.name("collections:deque") if builtin == "deque" else builtin
@@ -283,151 +283,6 @@ def _can_be_found(cls: type, shape: Layout) -> bool:
     return is_plain and bool(names.name_of(cls)) and not (file and project.is_test_file(file))
 
 
-def _arguments(fields: Mapping[str, Any], speller: Speller, first: Iterable[str] = ()) -> str:
+def arguments(fields: Mapping[str, Any], speller: Speller, first: Iterable[str] = ()) -> str:
     named = (f"{name}={speller.spell(value)}" for name, value in fields.items())
     return ", ".join([*first, *named])
-
-
-class Constructed(Kind):
-    """A `new` is made as a caller would make it: by its constructor, then HISTORY's `calls`."""
-
-    tags = ("new", "calls", "method")
-    collections = ("calls",)
-
-    def build(self, node: Node, builder: Builder) -> Any:
-        fields = node.fields
-        history = fields.pop(HISTORY, Node("calls"))
-        fields.pop(UNNAMED, None)
-        made = _called(names.look_up(node.detail), fields, builder)
-        for call in history.children:
-            _called(getattr(made, call.detail), call.fields, builder)
-        return made
-
-    def spell(self, node: Node, speller: Speller) -> str:
-        fields = node.fields
-        history = fields.pop(HISTORY, Node("calls"))
-        call = _bound if fields.pop(UNNAMED, False) and not speller.is_brief else _by_keyword
-        made = call(speller.name(node.detail), fields, speller)
-        if history.children and not speller.is_brief:
-            made = speller.variable(
-                short(node.detail).rpartition(".")[-1].lower(), made, node.label
-            )
-            for each in history.children:
-                speller.statement(call(f"{made}.{each.detail}", each.fields, speller))
-        return made
-
-
-def _by_keyword(callee: str, fields: Mapping[str, Any], speller: Speller) -> str:
-    return f"{callee}({_arguments(fields, speller)})"
-
-
-def _bound(callee: str, fields: Mapping[str, Any], speller: Speller) -> str:
-    module, given = speller.name("inspect"), f"dict({_arguments(fields, speller)})"
-    call = speller.variable(
-        "call", f"{module}.BoundArguments({module}.signature({callee}), {given})"
-    )
-    return f"{callee}(*{call}.args, **{call}.kwargs)"
-
-
-@functools.cache
-def _parameters(function: Any) -> list[inspect.Parameter]:
-    try:
-        return list(inspect.signature(function).parameters.values())
-    except (TypeError, ValueError):
-        return []
-
-
-def _called(function: Any, fields: dict[str, Any], builder: Builder) -> Any:
-    given = dict(zip(fields, builder.all(fields.values())))
-    args: list[Any] = []
-    is_leading = True
-    for each in _parameters(getattr(function, "__func__", function)):
-        if each.name in given and each.kind == each.VAR_KEYWORD:
-            given.update(given.pop(each.name))
-        elif each.name in given and each.kind == each.VAR_POSITIONAL:
-            args += given.pop(each.name)
-        elif each.name in given and is_leading and each.kind <= each.POSITIONAL_OR_KEYWORD:
-            args.append(given.pop(each.name))
-        elif args or each.name not in ("self", "cls"):
-            is_leading = False
-    return function(*args, **given)
-
-
-class Subclasses(Kind):
-    """The one child, as an instance of a subclass of its type, or as a member of an Enum."""
-
-    tags = ("subclass",)
-
-    def build(self, node: Node, builder: Builder) -> Any:
-        (value,) = builder.all(node.children)
-        if node.detail == "enum":
-            enum: Any = names.look_up("enum:Enum")
-            return enum("Choice", {"ONE": value}, type=type(value), module="builtins").ONE
-        return type("Special", (type(value),), {"__module__": "builtins"})(value)
-
-    def spell(self, node: Node, speller: Speller) -> str:
-        (value,) = node.children
-        text, base = speller.spell(value), getattr(value, "tag", type(value).__name__)
-        if node.detail == "enum":
-            return f"{speller.name('enum:Enum')}('Choice', {{'ONE': {text}}}, type={base}).ONE"
-        return f"type('Special', ({base},), {{}})({text})"
-
-
-class Reduced(Kind):
-    """Anything else, as pickling would take it apart."""
-
-    tags = ("reduced",)
-    _PARTS = ("make", "args", "state", "items", "pairs")
-
-    def handles(self, cls: type) -> bool:
-        return True
-
-    def is_mutable(self, value: Any) -> bool:
-        by_identity = getattr(type(value), "__hash__", None) in (None, object.__hash__)
-        return by_identity and project.package_of(type(value)) not in _IMMUTABLE_HOMES
-
-    def encode(self, value: Any, encoder: Encoder) -> Node:
-        try:
-            parts = value.__reduce_ex__(2)
-        except Exception:
-            return self._shown(value, encoder)
-        if isinstance(parts, str):
-            return Node("name", f"{getattr(value, '__module__', 'builtins')}:{parts}")
-        make, args, state, items, pairs = (*parts, None, None, None)[: len(self._PARTS)]
-        whole = (make, args, state, list(items or ()), list(pairs or ()))
-        return Node("reduced", names.label(type(value)), encoder.all(whole))
-
-    def _shown(self, value: Any, encoder: Encoder) -> Node:
-        """A few that cannot be pickled still tell all that they hold."""
-        for method in ("hexdigest", "getstate"):
-            if project.package_of(type(value)).startswith("_") and hasattr(value, method):
-                encoder.only_seen()
-                told = {f"{ITSELF}.{method}()": getattr(value, method)()}
-                return encoder.fields("opaque", type(value).__name__, told)
-        if type(value).__name__ == "Struct":
-            return encoder.fields("new", "struct:Struct", {"format": value.format})
-        return encoder.opaque(value)
-
-    def build(self, node: Node, builder: Builder) -> Any:
-        make, args, state, items, pairs = builder.all(node.children)
-        made = make(*args)
-        if state is not None and hasattr(made, "__setstate__"):
-            made.__setstate__(state)
-        elif state is not None:
-            for part in state if isinstance(state, tuple) else (state,):
-                for name, value in (part or {}).items():
-                    object.__setattr__(made, name, value)
-        for item in items:
-            made.append(item)
-        for key, value in pairs:
-            made[key] = value
-        return made
-
-    def part(self, node: Node, at: int, speller: Speller) -> str:
-        return f"{ITSELF}.__reduce_ex__(2)[{at}]"
-
-    def spell(self, node: Node, speller: Speller) -> str:
-        make, args, *rest = node.children
-        if dumps(rest) == dumps([None, Node("list"), Node("list")]):
-            return f"{speller.spell(make)}({speller.items(args.children)})"
-        return super().spell(node, speller)

@@ -7,10 +7,11 @@ from itertools import islice
 from random import Random
 from typing import NamedTuple
 
-from coderefine.judge.coverage import ORIGINAL, PATCHED, Goal, Requirements
+from coderefine.judge.coverage import ORIGINAL, PATCHED, Goal
 from coderefine.judge.inputs import related
 from coderefine.judge.inputs.shapes import Shape
 from coderefine.judge.inputs.trials import Trial
+from coderefine.judge.requirements import Requirements
 from coderefine.wire.observation import Approach, Observation
 from coderefine.wire.values import Node
 

@@ -8,19 +8,19 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 
 from coderefine.guest.values.kind import short
+from coderefine.judge.behaviour import definitions
 from coderefine.judge.behaviour.homes import Homes
 from coderefine.judge.criteria import Code, Refusal
 from coderefine.judge.scope import Scope
 from coderefine.project.paths import is_source
 from coderefine.source import changes, names, registering
 from coderefine.source.modules import stem_of
-from coderefine.source.patch import PLAIN_DECORATORS, FileChange, functions_of, is_reordered
+from coderefine.source.patch import FileChange, functions_of
 from coderefine.source.surface import Surface
 from coderefine.source.target import Target
 from coderefine.wire.messages import Inspect, Inspected, Module, Offer
 
 _ENVIRONMENT = {"environ", "getenv"}
-_ONLY_WRAPPING = (*PLAIN_DECORATORS, "deleter", "cache", "contextmanager")
 _WITHOUT_EFFECT = names.Import | names.Definition | ast.Pass | ast.Raise
 _ACTING = ast.Expr | ast.Assign | ast.AugAssign
 _READS_HINTS = ("get_type_hints", "eval_str", "pydantic", "msgspec", "cattrs", "dacite")
@@ -102,11 +102,7 @@ class TopLevel:
                 *self._hidden_hints(change),
                 *self._unevaluated_hints(change),
                 *self._dropped_variables(change),
-                *_missing_slots(change),
-                *_dispatch(change),
-                *_captured_keywords(change),
-                *_registration_order(change),
-                *_class_keywords(change),
+                *definitions.untried(change),
             ]
         return (Refusal(Code.UNTRIED_CHANGE, path=path, what=each) for each in untried)
 
@@ -255,7 +251,7 @@ class TopLevel:
         hidden = (now - was) & names.bound(*change.old.tree.body)
         if not hidden:
             return
-        fields = (x for each in _classes_in(change.new.tree) for x in each.body)
+        fields = (x for each in definitions.classes_in(change.new.tree) for x in each.body)
         hints = " ".join(ast.unparse(x.annotation) for x in fields if isinstance(x, ast.AnnAssign))
         for name in sorted(hidden.intersection(re.findall(r"\w+", hints))):
             for reader in islice(self._scope.modules.mentioning(_READS_HINTS), 1):
@@ -313,18 +309,6 @@ def _defers_hints(statement: ast.stmt) -> bool:
     )
 
 
-def _captured_keywords(change: FileChange) -> Iterator[str]:
-    """As `len=len` does, which is there only to save a lookup."""
-    for old, new in change.edits:
-        if old and new and (rest := old.node.args.kwarg):
-            known = {each.arg for each in names.parameters(old.node)}
-            added = {x.arg for x in (*new.node.args.args, *new.node.args.kwonlyargs)} - known
-            used = names.used(old.node) | names.attributes(old.node)
-            for name in sorted(x for x in added & used if not x.startswith("_")):
-                if repr(name) not in ast.unparse(old.node):
-                    yield f"`{new.name}` now takes `{name}`, which went to `**{rest.arg}`"
-
-
 def _values_given(name: str, statements: Iterable[ast.AST]) -> list[object]:
     assigning = (x for x in statements if isinstance(x, ast.Assign | ast.AnnAssign))
     return [names.shape(x.value) for x in assigning if x.value and name in names.bound(x)]
@@ -336,58 +320,5 @@ def _only_for_checkers(tree: ast.Module) -> set[str]:
     return {name for each in hidden for name in names.bound(*each.body) - names.bound(*each.orelse)}
 
 
-def _registration_order(change: FileChange) -> Iterator[str]:
-    """A decorator may keep a list of what it is given."""
-    was, now = (
-        [x.name for x in functions_of(each) if _may_register(x.node)]
-        for each in (change.old, change.new)
-    )
-    if is_reordered(was, now):
-        yield "decorated functions are defined in another order"
-
-
-def _may_register(function: names.Function) -> bool:
-    called = (getattr(each, "func", each) for each in function.decorator_list)
-    return not all(ast.unparse(each).endswith(_ONLY_WRAPPING) for each in called)
-
-
 def _lambdas_in(node: ast.AST) -> list[ast.Lambda]:
     return [each for each in ast.walk(node) if isinstance(each, ast.Lambda)]
-
-
-def _dispatch(change: FileChange) -> Iterator[str]:
-    for old, new in change.edits:
-        decorators = map(ast.unparse, new.node.decorator_list if new else ())
-        if old and new and any(each.endswith(".register") for each in decorators):
-            was, now = (next(filter(None, names.hints(x.node)), "") for x in (old, new))
-            if was != now:
-                yield f"`{new.name}` is now registered for `{now}`, not `{was}`"
-
-
-def _class_keywords(change: FileChange) -> Iterator[str]:
-    """A base class or a metaclass makes of them what it likes."""
-    was, now = (
-        {x.name: list(map(ast.unparse, x.keywords)) for x in _classes_in(each.tree)}
-        for each in (change.old, change.new)
-    )
-    for name in sorted(was.keys() & now.keys()):
-        if was[name] != now[name]:
-            yield f"the keywords of the class `{name}` changed"
-
-
-def _classes_in(node: ast.AST) -> list[ast.ClassDef]:
-    return [each for each in ast.walk(node) if isinstance(each, ast.ClassDef)]
-
-
-def _missing_slots(change: FileChange) -> Iterator[str]:
-    """The method that sets it may be one that no input can call."""
-    for cls in _classes_in(change.new.tree):
-        slots = [x for x in cls.body if x in change.added and "__slots__" in names.bound(x)]
-        texts = (x for each in slots for x in ast.walk(each) if isinstance(x, ast.Constant))
-        allowed = {each.value for each in texts} | names.bound(*cls.body)
-        if not slots or cls.bases or "__dict__" in allowed or names.used(*slots):
-            continue
-        for node in ast.walk(cls):
-            match node:
-                case ast.Attribute(ast.Name("self"), name, ast.Store()) if name not in allowed:
-                    yield f"`{cls.name}.__slots__` lacks `{name}`, which line {node.lineno} sets"
