@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import contextvars
 import importlib
 import os
 from typing import Any
+
+from . import project
 
 _loops: dict[int, Any] = {}  # by process: a fork cannot share its parent's
 
@@ -15,10 +18,29 @@ def leave_running_loop() -> None:
     asyncio._set_running_loop(None)
 
 
-def has_tasks() -> bool:
-    """Those that an input left unfinished would go on in the next."""
-    own = _loops.get(os.getpid())
-    return bool(own and importlib.import_module("asyncio").all_tasks(own))
+def unfinished() -> int:
+    """Tasks that an input leaves so would go on in the next."""
+    own = _loops and _loops.get(os.getpid())
+    return len(importlib.import_module("asyncio").all_tasks(own)) if own else 0
+
+
+async def _with_context(awaitable: Any, contexts: list[contextvars.Context]) -> Any:
+    try:
+        return await awaitable
+    finally:
+        contexts.append(contextvars.copy_context())
+
+
+def run_in_this_task(awaitable: Any) -> Any:
+    """As a caller's `await` would: what it sets the project's context variables to stays."""
+    contexts: list[contextvars.Context] = []
+    try:
+        return run(_with_context(awaitable, contexts))
+    finally:
+        for variable, value in (x for each in contexts for x in each.items()):
+            held = (x for module in project.source_modules() for x in vars(module).values())
+            if variable.get(variable) is not value and any(each is variable for each in held):
+                variable.set(value)
 
 
 def run(awaitable: Any) -> Any:

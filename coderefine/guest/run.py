@@ -92,7 +92,7 @@ class Run:
     def undo(self) -> bool:
         forks.limit_cpu(OWN_SECONDS)
         is_undone = all([effect.undo() for effect in EFFECTS])  # noqa: C419 - each must run
-        return is_undone and not loop.has_tasks()
+        return is_undone and not loop.unfinished()
 
     def _begin(self) -> None:
         notes.clear()

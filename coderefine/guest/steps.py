@@ -28,7 +28,7 @@ class Step(NamedTuple):
 
     def run(self, scope: dict[str, Any]) -> None:
         if self.code.co_flags & inspect.CO_COROUTINE:
-            loop.run(eval(self.code, scope))
+            loop.run_in_this_task(eval(self.code, scope))
         elif not self.needs_loop:
             exec(self.code, scope)
         else:

@@ -19,6 +19,7 @@ _CONTAINERS = (list, dict, set, collections.deque)
 _SCALARS = frozenset({str, int, float, bool, bytes, type(None)})
 # Their objects are followed. Other libraries' keep caches that say nothing of the project.
 _FOLLOWED = {"collections", "queue", "types", "argparse", "configparser", "cachetools", "weakref"}
+_GETTERS = {"ContextVar": ".get(None)", "Event": ".is_set()"}
 _MISSING = object()
 _FRAME_CELLS = 1000  # of a larger one, so many are sampled
 _GROUP = 100  # so that a change to one global does not cost a close look at every table
@@ -34,8 +35,9 @@ class Root(NamedTuple):
     def value(self) -> Any:
         found: Any = sys.modules[self.module]
         for part in self.name.split("."):
-            found = vars(found).get(part)
-        return found.get(None) if self.getter else found
+            holders = found.__mro__ if names.is_class(found) else [found]
+            found = next((vars(each)[part] for each in holders if part in vars(each)), None)
+        return eval(f"it{self.getter}", {"it": found}) if self.getter else found
 
 
 class _Cell(NamedTuple):
@@ -72,6 +74,7 @@ def _reader(value: Any) -> Callable[[], Any] | None:
         return lambda: list(map(id, vars(value).values()))
     readers = {"StringIO": "getvalue", "BytesIO": "getvalue", "Random": "getstate"}
     readers["SimpleQueue"] = "qsize"
+    readers.update({"Event": "is_set"} if package in ("threading", "asyncio") else {})
     return getattr(value, readers[name], None) if name in readers else None
 
 
@@ -185,7 +188,8 @@ class Watch:
         elif cls is types.CellType or (read := _reader(value)) is None:
             self._add_instance(root, value, is_public=is_public)
         else:
-            getter = ".get(None)" * isinstance(value, contextvars.ContextVar)
+            is_whole = type(root.value()) is cls  # and no part of that global
+            getter = _GETTERS.get(cls.__name__, "") * is_whole
             root, is_file = root._replace(getter=getter), _is_open_for_writing(value)
             self._gauges.append(_Gauge(root, is_public, read, read(), is_file))
 
@@ -203,9 +207,18 @@ class Watch:
             self._classes[id(namespace)] = cls
             if "<" not in cls.__qualname__:
                 is_shown = not any(map(names.is_private, cls.__qualname__.split(".")))
-                self._add_namespace(
-                    Root(cls.__module__, cls.__qualname__), namespace, is_public=is_shown
-                )
+                root = Root(cls.__module__, cls.__qualname__)
+                self._add_namespace(root, namespace, is_public=is_shown)
+                for base in cls.__mro__ if is_shown else ():
+                    self._add_private_base(root, base)
+
+    def _add_private_base(self, heir: Root, base: type) -> None:
+        """What it holds is on the surface, by the name of a public subclass."""
+        is_private = names.is_private(base.__name__) and project.is_project_class(base)
+        if is_private and id(base) not in self._seen:
+            (namespace,) = gc.get_referents(base.__dict__)
+            self._seen[id(base)] = self._classes[id(namespace)] = base
+            self._add_namespace(heir, namespace, is_public=True)
 
     def _add_function(self, root: Root, function: types.FunctionType) -> None:
         """A decorator's memo, or a default that is a list."""

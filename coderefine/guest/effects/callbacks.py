@@ -9,13 +9,27 @@ from typing import Any
 
 from ...wire.values import Value
 from .. import masks, pins
-from .effect import Events, events_of, is_overlap, is_subsequence, notes, when_imported
+from .effect import (
+    NO_DIFFERENCE,
+    Change,
+    Effect,
+    Events,
+    events_of,
+    is_overlap,
+    is_subsequence,
+    notes,
+    when_imported,
+)
 
 # Of one call's arguments; and beyond that, of all an input's calls. A callback that is given a
 # growing list each time would otherwise cost the square of its length.
 _CALL_NODES, _SPARE_NODES = 2000, 100_000
 _SIZED = (list, tuple, dict, set, str, bytes)
 _listeners: list[Events] = []
+_MAX_HANDED = 50
+_numbers: dict[Any, int] = {}  # of the input's callbacks
+_handed: dict[int, tuple[Any, list[Any]]] = {}  # containers that they were given, and as what
+_mocks_called: list[tuple[int, str]] = []  # the id of each call's outermost mock, and its name
 _given_to_mocks: dict[int, tuple[Any, Any]] = {}
 
 
@@ -23,21 +37,38 @@ class _Spare:
     nodes = _SPARE_NODES
 
 
-@functools.lru_cache(maxsize=200)  # a listener must be found again, to be removed
 def noted(function: Any) -> Any:
     """The same function, with each call noted."""
+    callback = _noting(function)
+    _numbers.setdefault(callback, len(_numbers) + 1)
+    return callback
 
+
+@functools.lru_cache(maxsize=200)  # a listener must be found again, to be removed
+def _noting(function: Any) -> Any:
     @functools.wraps(function)
     def callback(*args: Any, **kwargs: Any) -> Any:
         if notes.is_active:
             if "calls" in vars(noted):  # as the `noted` of a reproducer does
                 vars(noted)["calls"].append(repr(args))
+            told, number = shown((*args, kwargs) if kwargs else args), _numbers.get(callback, 1)
+            _note_reuse(args)
             for listener in _listeners:
-                listener.add(shown((*args, kwargs) if kwargs else args))
+                listener.add(told if number == 1 else (f"callback {number}", told))
         return function(*args, **kwargs)
 
     vars(callback)["__noted__"] = function
     return callback
+
+
+def _note_reuse(arguments: Iterable[Any]) -> None:
+    for each in arguments if len(_handed) < _MAX_HANDED else ():
+        if type(each) in (list, dict, set) and len(each) < _CALL_NODES:
+            _handed.setdefault(id(each), (each, _held_by(each)))
+
+
+def _held_by(container: Any) -> list[Any]:
+    return [*container, *container.values()] if type(container) is dict else [*container]
 
 
 def _is_plain(arguments: Iterable[Any]) -> bool:
@@ -74,6 +105,11 @@ def _watch_mocks(module: Any) -> None:
 
     def recording(mock: Any, /, *args: Any, **kwargs: Any) -> None:
         record(mock, *args, **kwargs)
+        if notes.is_active and not pins.really_wait:
+            outermost = mock
+            while outermost._mock_new_parent is not None:
+                outermost = outermost._mock_new_parent
+            _mocks_called.append((id(outermost), mock._extract_mock_name()))
         if notes.is_active and not pins.really_wait and not _is_plain((*args, *kwargs.values())):
             _, keywords = mock.call_args  # its parents' records share this dict
             _given_to_mocks[id(keywords)] = keywords, shown((*args, kwargs) if kwargs else args)
@@ -83,7 +119,7 @@ def _watch_mocks(module: Any) -> None:
 
 class Callbacks(Events):
     kind, aspect, verb = "callbacks", "the calls to its callback", "calls back"
-    watch = ("calls = noted.calls = []",)
+    watch = ("calls = noted.calls = []; given = noted.given = []",)
     place = "calls"
 
     def install(self) -> None:
@@ -94,6 +130,7 @@ class Callbacks(Events):
     def undo(self) -> bool:
         vars(noted).pop("calls", None)
         _given_to_mocks.clear()
+        _numbers.clear()
         _Spare.nodes = _SPARE_NODES
         return True
 
@@ -101,3 +138,49 @@ class Callbacks(Events):
         if is_subsequence(events_of(new), events_of(old)):
             return "fewer-callback-calls"
         return "concurrency" if is_overlap(old, new, raised=raised) else None
+
+
+class Reuse(Effect):
+    """A callback may keep what it is given, so the project must not go on to change that."""
+
+    kind, aspect = "reuse", "what becomes of its callback's arguments"
+    verb, watch = "goes on to change this many:", Callbacks.watch
+
+    def start(self, *, thorough: bool) -> None:
+        _handed.clear()
+
+    def changes(self) -> Iterable[Change]:
+        then_and_now = [(held, _held_by(each)) for each, held in _handed.values()]
+        _handed.clear()
+        count = sum(list(map(id, x)) != list(map(id, y)) for x, y in then_and_now)
+        return [Change("", count, "given")] if count else ()
+
+    def excuse(self, old: Value, new: Value, *, raised: bool) -> str | None:
+        return NO_DIFFERENCE if old or not new else None
+
+
+class MockOrder(Effect):
+    """Each mock tells of its own calls, and none of how they fall between another's."""
+
+    kind, aspect, verb = "mocks", "the calls to its mocks", "calls"
+    watch = (
+        "import unittest.mock; order = []; mocks = unittest.mock.CallableMixin",
+        "real_call = mocks._increment_mock_call",
+        "mocks._increment_mock_call = lambda mock, /, *args, **kwargs: "
+        "order.append(mock._extract_mock_name()) or real_call(mock, *args, **kwargs)",
+    )
+    unwatch = "mocks._increment_mock_call = real_call"
+
+    def start(self, *, thorough: bool) -> None:
+        _mocks_called.clear()
+
+    def changes(self) -> Iterable[Change]:
+        are_several = len({outermost for outermost, _ in _mocks_called}) > 1
+        called = [name for _, name in _mocks_called[:_CALL_NODES]]
+        _mocks_called.clear()
+        return [Change("", called, "order")] if are_several else ()
+
+    def excuse(self, old: Value, new: Value, *, raised: bool) -> str | None:
+        # What else differs shows in a mock's own calls.
+        is_reordered = sorted(events_of(old)) == sorted(events_of(new))
+        return "concurrency" if is_reordered else NO_DIFFERENCE

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from . import callbacks, files, locks, mail, network, output, process, sqlite, variables
+from . import callbacks, files, locks, mail, network, output, overlap, process, sqlite, variables
 from .effect import Effect
 from .postgres.effect import PostgreSQL
 
@@ -10,6 +10,8 @@ _GLOBALS = variables.Globals()
 EFFECTS: tuple[Effect, ...] = (
     _GLOBALS,
     callbacks.Callbacks(),
+    callbacks.Reuse(),
+    callbacks.MockOrder(),
     output.Stream("stdout", 1, "what it prints", "prints"),
     output.Stream("stderr", 2, "what it writes to stderr", "writes"),
     output.Logs(),
@@ -25,6 +27,8 @@ EFFECTS: tuple[Effect, ...] = (
     process.Children(),
     locks.Sleeps(),
     locks.Locks(),
+    overlap.Overlap(),
+    overlap.Tasks(),
 )
 DATABASES = (sqlite.SQLite.kind, PostgreSQL.kind)
 BY_KIND = {effect.kind: effect for effect in EFFECTS}

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import inspect
 import sys
 import threading
 import time
@@ -10,7 +12,17 @@ from typing import Any
 
 from ...wire.values import Value
 from .. import deadlocks, pins, project
-from .effect import NO_DIFFERENCE, Change, Effect, Events, called_by_project, is_overlap, notes
+from . import overlap
+from .effect import (
+    NO_DIFFERENCE,
+    Change,
+    Effect,
+    Events,
+    called_by_project,
+    is_overlap,
+    notes,
+    when_imported,
+)
 
 _taken: set[int] = set()
 
@@ -49,6 +61,14 @@ class _Maker(type):
         return isinstance(value, (NotedLock, type(cls.real())))
 
 
+def _noting(acquire: Any, depth: int = 2) -> Any:
+    def noted(lock: Any, *args: Any, **kwargs: Any) -> Any:
+        _taken.update([id(lock)] * called_by_project(depth))
+        return acquire(lock, *args, **kwargs)
+
+    return noted
+
+
 class Locks(Effect):
     kind, aspect, verb = "locks", "the locks that it takes", "takes this many locks:"
     watch = (
@@ -64,15 +84,11 @@ class Locks(Effect):
             setattr(threading, name, _Maker(name, (), {"real": real}))
 
     def open(self) -> None:
-        lock = getattr(sys.modules.get("asyncio"), "Lock", None)
-        if lock:
-            acquire = lock.acquire
-
-            def noted(self: Any) -> Any:
-                _taken.update([id(self)] * called_by_project(2))
-                return acquire(self)
-
-            lock.acquire = noted
+        asyncio: Any = sys.modules.get("asyncio")
+        for lock in (asyncio.Lock, asyncio.Semaphore) if asyncio else ():
+            lock.acquire = _noting(lock.acquire)
+        semaphore: Any = threading.Semaphore
+        semaphore.acquire = semaphore.__enter__ = _noting(semaphore.acquire, depth=1)
 
     def start(self, *, thorough: bool) -> None:
         _taken.clear()
@@ -95,6 +111,7 @@ class Sleeps(Events):
 
     def install(self) -> None:
         pins.sleepers.append(self._slept)
+        when_imported("asyncio", self._watch_asyncio)
 
     def _slept(self, seconds: float) -> None:
         if notes.is_active and called_by_project(3):
@@ -102,18 +119,25 @@ class Sleeps(Events):
 
     def open(self) -> None:
         self._sleep = time.sleep
-        tasks: Any = sys.modules.get("asyncio.tasks")
-        if tasks:
-            sleep = tasks.sleep
 
-            def noted(delay: float, *args: Any, **kwargs: Any) -> Any:
-                if delay and called_by_project(1):
-                    self.add(delay)
-                # On a real clock, of two equal sleeps the one begun first ends first.
-                waiting = len(getattr(tasks.events._get_running_loop(), "_scheduled", ()))
-                return sleep(delay + 3e-6 * waiting * (delay > 0), *args, **kwargs)
+    def _watch_asyncio(self, asyncio: Any) -> None:
+        sleep = asyncio.sleep
 
-            vars(sys.modules["asyncio"])["sleep"] = noted
+        @functools.wraps(sleep)
+        def noted(delay: float, *args: Any, **kwargs: Any) -> Any:
+            if pins.really_wait or not notes.is_active:
+                return sleep(delay, *args, **kwargs)
+            if delay and called_by_project(1):
+                self.add(delay)
+            # On a real clock, of two equal sleeps the one begun first ends first.
+            waiting = len(getattr(asyncio._get_running_loop(), "_scheduled", ()))
+            begun = sleep(delay + 3e-6 * waiting * (delay > 0), *args, **kwargs)
+            is_counted = overlap.is_a_collaborators(sys._getframe(1), delay)
+            return overlap.counted(begun) if is_counted else begun
+
+        # So that `mock.patch` puts something in its place that can be awaited.
+        vars(noted)["_is_coroutine"] = getattr(asyncio.coroutines, "_is_coroutine", None)
+        asyncio.sleep = getattr(inspect, "markcoroutinefunction", lambda same: same)(noted)
 
     def undo(self) -> bool:
         return time.sleep is self._sleep

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import contextlib
 import errno
+import itertools
 import re
 import socket
+import threading
 from collections.abc import Iterable
 from typing import Any
 
 from .effect import Change, Effect, audit, notes
 
 _REQUEST = re.compile(rb"([A-Z]+) (\S+) HTTP/1\.[01]\r\n(.*?)\r\n\r\n", re.DOTALL)
+_OPENING = re.compile(rb"(?P<method>[A-Z]+) \S+ HTTP/1")
 # Headers that each client library sets in its own way.
 _INCIDENTAL = re.compile(
-    rb"host|user-agent|accept.*|connection|keep-alive|content-length|transfer-encoding|date"
+    rb"host|user-agent|accept|accept-encoding|connection|keep-alive|content-length|transfer-encoding|date"
 )
 _READS = (b"GET", b"HEAD")
 _LOOPBACK = ("localhost", "127.", "::1", "0.0.0.0", "::")
@@ -40,6 +43,8 @@ class Requests(Effect):
 
     def __init__(self) -> None:
         self._sent: dict[Any, bytearray] = {}  # by client socket
+        self._turns: list[Any] = []  # the socket of each request that writes
+        self._is_threaded = False
 
     def install(self) -> None:
         audit(("socket.connect", "socket.getaddrinfo", "socket.sendto"), self._reaching)
@@ -51,6 +56,11 @@ class Requests(Effect):
     def _noting(self, send: Any) -> Any:
         def noted(sender: Any, data: Any, *flags: Any) -> Any:
             count = send(sender, data, *flags)
+            opening = _OPENING.match(bytes(data[:2000])) if notes.is_active else None
+            if opening:  # perhaps on a connection that a fixture made
+                self._sent.setdefault(sender, bytearray())
+                self._turns += [sender] * (opening["method"] not in _READS)
+                self._is_threaded |= threading.current_thread() is not threading.main_thread()
             if sender in self._sent:
                 self._sent[sender] += bytes(data)[:count]
             return count
@@ -68,14 +78,21 @@ class Requests(Effect):
             notes.unwatched("a datagram")
 
     def start(self, *, thorough: bool) -> None:
-        self._sent, self._has_sent = {}, False
+        self._sent, self._turns, self._has_sent = {}, [], False
+        self._is_threaded = False
 
     def changes(self) -> Iterable[Change]:
-        writes: list[Any] = []
-        for data in self._sent.values():
+        if not self._sent:
+            return ()
+        by_socket = {}
+        for sender, data in self._sent.items():
             self._has_sent = self._has_sent or bool(data)
-            writes += _writes(bytes(data))
+            by_socket[sender] = iter(list(_writes(bytes(data))))
             data.clear()
+        # Between threads, the order is chance; so there they stay in the order of connecting.
+        turns, self._turns = [] if self._is_threaded else self._turns, []
+        writes = [x for sender in turns for x in itertools.islice(by_socket[sender], 1)]
+        writes += itertools.chain(*by_socket.values())
         return [Change("", writes, "sent")] if writes else ()
 
     def undo(self) -> bool:

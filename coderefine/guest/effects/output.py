@@ -108,18 +108,30 @@ class Logs(_Worded):
         handle, is_enabled = logger.handle, logger.isEnabledFor
 
         def handled(source: Any, record: logging.LogRecord) -> None:
-            if project.in_project(record.pathname):
+            is_heard = any(type(x).__name__ == "BufferingHandler" for x in logging.root.handlers)
+            if not (project.in_project(record.pathname) or _is_logged_by_project()):
+                if is_heard:
+                    handle(source, record)
+            elif source.filter(record):  # which may also edit it
                 is_muted = source.disabled or record.levelno < source.level
                 level = record.levelname + ", muted" * is_muted
                 self.add((record.name, level, *_attached(record), _message(record)))
-            if any(type(each).__name__ == "BufferingHandler" for each in logging.root.handlers):
-                handle(source, record)
+                if is_heard:
+                    source.callHandlers(record)
 
         # A user may turn on any level. What libraries log of their own work is not behaviour.
         logger.handle = handled
         logger.isEnabledFor = lambda source, level: (
             called_by_project(3) or is_enabled(source, level)
         )
+
+
+def _is_logged_by_project() -> bool:
+    """By the stack, since `stacklevel` puts another file in the record."""
+    frame: Any = sys._getframe(2)
+    while frame.f_back and frame.f_globals is vars(logging):
+        frame = frame.f_back
+    return project.in_project(frame.f_code.co_filename)
 
 
 def _attached(record: logging.LogRecord) -> list[Any]:

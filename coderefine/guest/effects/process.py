@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import gc
 import logging
 import os
@@ -80,9 +81,23 @@ def _float_errors() -> Any:
     )
 
 
-def _mutes_warnings() -> bool:
-    """Only a filter of them all counts, since libraries add narrow ones as they are imported."""
-    return ("ignore", None, Warning, None, 0) in warnings.filters[:1]
+_own_filters: set[Any] = set()
+
+
+def _noting_filter(add: Any) -> Any:
+    @functools.wraps(add)
+    def noted(*args: Any, **kwargs: Any) -> None:
+        before = set(warnings.filters)
+        add(*args, **kwargs)
+        if called_by_project(1):
+            _own_filters.update(set(warnings.filters) - before)
+
+    return noted
+
+
+def _warning_filters() -> list[str]:
+    """Only the project's own count, since libraries add theirs as they are imported."""
+    return [repr(each) for each in warnings.filters if each in _own_filters] if _own_filters else []
 
 
 _SETTINGS = {
@@ -95,7 +110,7 @@ _SETTINGS = {
     "the working directory": (os.getcwd, "import os; os.path.basename(os.getcwd())"),
     "the decimal context": (_decimal_context, "import decimal; decimal.getcontext().prec"),
     "NumPy's handling of errors": (_float_errors, "import numpy; numpy.geterr()"),
-    "whether warnings are ignored": (_mutes_warnings, "import warnings; warnings.filters[:1]"),
+    "the filters of warnings": (_warning_filters, "import warnings; warnings.filters[:1]"),
     "the level up to which logging is off": (
         lambda: logging.root.manager.disable,
         "import logging; logging.root.manager.disable",
@@ -105,6 +120,10 @@ _SETTINGS = {
 
 class Settings(Effect):
     kind, aspect, verb = "process", "{name}", "leaves it as"
+
+    def install(self) -> None:
+        for name in ("simplefilter", "filterwarnings"):
+            setattr(warnings, name, _noting_filter(getattr(warnings, name)))
 
     def start(self, *, thorough: bool) -> None:
         self._before = self._now()

@@ -6,6 +6,7 @@ import builtins
 import contextlib
 import functools
 import zlib
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from ...wire.values import ITSELF, Node, Value, dumps, loads, tag_of
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 FAULT = "RuntimeError('a fault')"
 ASYNC, FAILS = "async", "fails"
+_MAX_DEPTH = 3
 _CALL = "mock call"
 _DATA = (int, float, str, bytes, bool, type(None), list, tuple, dict)
 # `args` and `_` are the parameters of the lambda that it stands in.
@@ -91,8 +93,7 @@ class Mocks(Kind):
         encoder.only_seen()
         if encoder.is_mid_step:  # its calls are seen after the step, and may be very many
             return Node("mock", value._extract_mock_name())
-        held = sorted((x, y) for x, y in vars(value).items() if type(y) in _DATA and x[:1] != "_")
-        assigned = encoder.all(f"{name} = {each!r}" for name, each in held)
+        assigned = encoder.all(sorted(_assigned(value)))
         return Node("mock", None, [*(_call(x, encoder) for x in value.mock_calls), *assigned])
 
     def is_compared_whole(self, old: Node, new: Node) -> bool:
@@ -114,6 +115,16 @@ class Mocks(Kind):
         if not speller.is_brief:
             return super().spell(node, speller)
         return f"<mock {', '.join(_spelled(each, speller) for each in node.children)}>"
+
+
+def _assigned(mock: Any, path: str = "") -> Iterator[str]:
+    """With what was assigned to its attributes' own."""
+    for name, each in vars(mock).items():
+        if type(each) in _DATA and not name.startswith("_"):
+            yield f"{path}{name} = {each!r}"
+    for name, child in list(mock._mock_children.items()) if path.count(".") < _MAX_DEPTH else ():
+        if Mocks().handles(type(child)) and not name.startswith("_"):
+            yield from _assigned(child, f"{path}{name}.")
 
 
 def _call(call: Any, encoder: Encoder) -> Value:

@@ -17,8 +17,10 @@ TEST = "test_difference"
 _NOTED = """
 @functools.cache
 def noted(function):
+    number = noted.cache_info().currsize
     def callback(*args, **kwargs):
         getattr(noted, "calls", []).append(repr(args))
+        getattr(noted, "given", []).append((number, args))
         return function(*args, **kwargs)
     return callback
 """

@@ -10,7 +10,7 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
-from coderefine.guest.effects.callbacks import Callbacks
+from coderefine.guest.effects.callbacks import Callbacks, Reuse
 from coderefine.guest.effects.effect import Effect
 from coderefine.guest.effects.kinds import BY_KIND
 from coderefine.judge.behaviour.compare import RAISED, Quality
@@ -44,6 +44,10 @@ raise AssertionError({_MARK!r} + repr(_shown))
 """
 # Without addresses. It imports what it needs, since it is seldom the one that is chosen.
 _DIGEST = "__import__('zlib').crc32(__import__('re').sub('0x[0-9a-fA-F]+', '', repr({})).encode())"
+_ANSWERS = (
+    "[getattr(x, name) for _, args in given for x in args for name in dir(type(x)) "
+    "if name[0] != '_' and isinstance(getattr(type(x), name), property)]"
+)
 _WITHOUT_ROOT = ".replace(__import__('os').getcwd(), '.')"
 _IN_TIME = """
 import signal
@@ -107,7 +111,10 @@ class Reproducers:
             return found, self.of_program(["-c", *(step.text for step in found.trial.steps)])
         alike = [x for x in found.differences if x.waiver == found.first.waiver][:MAX_DIFFERENCES]
         is_noted = any("noted" in step.names for step in found.trial.steps)
-        ways = [(replace(found, differences=[x]), x.fact.kind == Callbacks.kind) for x in alike]
+        ways = [
+            (replace(found, differences=[x]), x.fact.kind in (Callbacks.kind, Reuse.kind))
+            for x in alike
+        ]
         ways += [(found, True)] * is_noted
         if any(each.tag == "new" for each in nodes_in(found.trial.data)):
             trial = replace(found.trial, data=recipes.without_keywords(found.trial.data))
@@ -265,7 +272,18 @@ def _candidates(found: Found, speller: Speller) -> list[str]:
         items = f"list({speller.name('itertools:islice')}({place}, {found.trial.items}))"
         return [_DIGEST.format(items)]
     if getattr(difference.original, "tag", "") == "mock":  # whose `repr` tells nothing
-        return [f"{place}.mock_calls", f"len({place}.mock_calls)"]
+        sides = (
+            getattr(each, "children", ()) for each in (difference.original, difference.patched)
+        )
+        was, now = ({x for x in each if type(x) is str} for each in sides)
+        assigned = sorted(x[0] for each in was ^ now if (x := re.match(r"[\w.]+(?= = )", each)))
+        return [
+            f"{place}.mock_calls",
+            f"len({place}.mock_calls)",
+            *(f"{place}.{x}" for x in assigned[:2]),
+        ]
+    if difference.fact.kind == Callbacks.kind:
+        ways[difference.quality] = [place, "[number for number, _ in given]", _ANSWERS]
     if getattr(difference.original, "tag", "") == "record":  # nor does that of an ORM's object
         fields = [x.replace(ITSELF, place) for x in difference.original.names if ITSELF in x]
         ways[difference.quality] = [*ways.get(difference.quality, ()), f"[{', '.join(fields)}]"]
