@@ -42,13 +42,19 @@ def is_on_purpose(error: BaseException) -> bool:
 
 @functools.cache
 def _rewords_errors(code: CodeType) -> bool:
-    stored = (x.argval for x in dis.get_instructions(code) if x.opname == "STORE_ATTR")
+    steps = list(dis.get_instructions(code)) if "args" in code.co_names else []
+    stored = (
+        y.argval
+        for x, y in zip(steps, steps[1:])
+        if y.opname == "STORE_ATTR" and "self" not in str(x.argval)
+    )
     return "add_note" in code.co_names or "args" in stored
 
 
 def is_all_in_message(error: BaseException) -> bool:
     """Whether its `args` add nothing to be compared, once its message has been."""
-    return all(type(each) is str for each in error.args) or not is_on_purpose(error)
+    may_hide = project.is_project_class(type(error)) or hasattr(error, "exceptions")
+    return not may_hide or all(type(each) is str for each in error.args)
 
 
 def message_of(error: BaseException) -> str:

@@ -101,10 +101,11 @@ def inspect_module(request: Inspect, send: forks.Send) -> None:
         effect.undo()
     output = masks.text_of(Encoder({}).whole(done))
     loaded = tuple(project.relative(project.file_of(each)) for each in project.source_modules())
+    eager = set(vars(module))
     _ask_for(module, request.expected)
     reached = tuple(probes.reached)
     offers, found = tuple(_offers(module)), tuple(_globals())
-    told = tuple(_traits(module))
+    told = tuple(_traits(module, eager))
     send(Inspected(module.__name__, offers, found, output, reached, told, tuple(lines), loaded))
 
 
@@ -211,7 +212,7 @@ def _definition(value: Any) -> tuple[str, ...]:
     return tuple(names.label(x if isinstance(x, names.ROUTINES) else type(x)) for x in layers)
 
 
-def _traits(module: types.ModuleType) -> Iterator[messages.Trait]:
+def _traits(module: types.ModuleType, eager: set[str]) -> Iterator[messages.Trait]:
     home = module.__name__
     exported = vars(module).get("__all__")
     for name, value in _members(module):
@@ -219,8 +220,8 @@ def _traits(module: types.ModuleType) -> Iterator[messages.Trait]:
             continue
         if "." not in name:
             words = f"whether `from {home} import *` gives {name}"
-            expression = f"{name!r} in getattr({home}, '__all__', [{name!r}])"
-            is_given = exported is None or name in exported
+            expression = f"{name!r} in getattr({home}, '__all__', vars({home}))"
+            is_given = name in (eager if exported is None else exported)
             yield messages.Trait(name, words, expression, _view(is_given), _view(True))
         if names.is_class(value) and project.is_project_class(value):
             for words, asked, may_become, is_proof in traits.questions_about(value):

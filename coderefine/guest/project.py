@@ -157,6 +157,8 @@ def _imported(name: str) -> ModuleType:
 def load(module: Module) -> ModuleType:
     """Import by the first name that leads to the module's own file."""
     wanted = os.path.realpath(in_copy(module.path))
+    if not os.path.exists(wanted):  # a package has taken its place
+        wanted = os.path.join(wanted.removesuffix(".py"), "__init__.py")
     errors: list[BaseException] = []
     for name in module.names:
         try:

@@ -60,7 +60,7 @@ def _lazy_loading(file: SourceFile) -> set[tuple[str, str]]:
         return set()
     rest = [x for x in file.tree.body if x not in hooks and not isinstance(x, names.Import)]
     elsewhere = names.used(*rest) | names.attributes(*rest)
-    texts = {x.value for x in ast.walk(file.tree) if isinstance(x, ast.Constant)}
+    texts = {x.value for each in hooks for x in ast.walk(each) if isinstance(x, ast.Constant)}
     is_plain = "import_module" not in elsewhere and texts.isdisjoint(_MODULES)
     needed = {("import", "importlib"): is_plain, ("use", "globals"): "globals" not in elsewhere}
     return {feature for feature, is_allowed in needed.items() if is_allowed}
@@ -94,7 +94,8 @@ def _taken_by_attribute(file: SourceFile, home: str, modules: Modules) -> Iterat
                 ".".join(filter(None, [package, alias.name])), file.path, level
             ):
                 spellings.add(alias.asname or alias.name)
-    # A variable may hide the module.
+    # A variable may hide the module, and so may a name that its package takes from it.
+    spellings -= names.bound(*modules.file(home).tree.body)
     spellings -= {
         x.id for x in ast.walk(file.tree) if isinstance(x, ast.Name) and type(x.ctx) is ast.Store
     }

@@ -61,6 +61,11 @@ class Scope:
         """Whether anything that runs has changed."""
         return bool(self.changes or self.read_data or self.unjudged)
 
+    def is_importable(self, path: str) -> bool:
+        """In the patched tree, where a package may have taken a module's place."""
+        package = path.removesuffix(".py") + "/__init__.py"
+        return self.files.get(path, b"") is not None or self.files.get(package) is not None
+
     def is_public(self, function: Target) -> bool:
         if function.id in (self.patch.target, *self.patch.named):
             return True
@@ -192,7 +197,7 @@ class Scope:
 
     @cached_property
     def converted(self) -> tuple[str, ...]:
-        """Attributes that are properties in one tree, as "Class.name"."""
+        """Attributes that are properties in one tree, as "path::Class.name"."""
         return tuple(sorted({x for each in self.changes for x in state.converted(each)}))
 
     @cached_property

@@ -103,7 +103,7 @@ class Stages:
 
     def check_imports(self) -> None:
         with cores.working():
-            present = [x for x in self.scope.paths if self.scope.files.get(x, b"") is not None]
+            present = filter(self.scope.is_importable, self.scope.paths)
             known = [x for x in present if x in self.original.inspections]
             pending = Original.inspect(self.tree, known, self._top_level.request_for)
             for path, before in self.original.inspections.items():
@@ -157,11 +157,7 @@ class Stages:
 
     def _get_ready(self) -> None:
         self.original.homes  # noqa: B018 - finds how the scripts import the modules
-        present = [
-            x
-            for x in self.original.tree.load.modules
-            if self.scope.files.get(x.path, b"") is not None
-        ]
+        present = (x for x in self.original.tree.load.modules if self.scope.is_importable(x.path))
         self.tree.load = self.original.tree.load._replace(modules=tuple(present))
         self.tree.server()
 

@@ -92,10 +92,12 @@ def written_by(function: Target) -> set[str]:
 
 
 def made_on_import(file: SourceFile, functions: Collection[Target]) -> set[str]:
-    """The globals that statements make or fill by running one of these, at any remove."""
+    """The globals and ".members" that are made or filled by running one of these, at any remove."""
     by_name = {each.name: each for each in functions_of(file)}
     wanted, found = {each.name for each in functions}, set[str]()
-    for statement in file.tree.body if wanted else ():
+    members = [x for cls in file.tree.body if isinstance(cls, ast.ClassDef) for x in cls.body]
+    assigning = [each for each in members if isinstance(each, ast.Assign | ast.AnnAssign)]
+    for statement in (*file.tree.body, *assigning) if wanted else ():
         is_definition = isinstance(statement, names.Definition)
         if is_definition:
             calls = getattr(statement, "decorator_list", [])
@@ -108,7 +110,8 @@ def made_on_import(file: SourceFile, functions: Collection[Target]) -> set[str]:
             run += sorted(names.used(by_name[name].node).intersection(by_name).difference(run))
         if wanted.intersection(run):
             found.update(*(written_by(by_name[each]) for each in run))
-            found |= set() if is_definition else names.bound(statement) | names.altered(statement)
+            made = set() if is_definition else names.bound(statement) | names.altered(statement)
+            found.update("." * (statement in assigning) + name for name in made)
     return found
 
 

@@ -90,10 +90,12 @@ class Modules:
             pending += sorted(self.imported_by(each).difference(pending))
         return False
 
-    def takers(self, path: str, name: str) -> Iterator[tuple[SourceFile, str]]:
+    def takers(
+        self, path: str, name: str, *, by_star: bool = True
+    ) -> Iterator[tuple[SourceFile, str]]:
         """Each module that takes this name from that one, and what it calls it."""
         for file in self.mentioning([stem_of(path)] if stem_of(path) else []):
             for node in (x for x in ast.walk(file.tree) if isinstance(x, ast.ImportFrom)):
                 if path in self.find(node.module or "", file.path, node.level):
-                    aliases = [each for each in node.names if each.name in (name, "*")]
+                    aliases = [each for each in node.names if each.name in (name, "*" * by_star)]
                     yield from ((file, alias.asname or name) for alias in aliases)

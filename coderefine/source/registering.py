@@ -26,7 +26,30 @@ def acts_on(modules: Modules, path: str) -> Iterator[tuple[str, str]]:
     acted = names.used(*decorators).union(*map(acted_on, statements))
     for node in (each for each in statements if isinstance(each, ast.ImportFrom)):
         for home in modules.find(node.module or "", path, node.level):
-            yield from ((x.name, home) for x in node.names if names.alias_name(x) in acted)
+            taken = (x.name for x in node.names if names.alias_name(x) in acted)
+            yield from ((name, home) for name in taken if not is_idle(modules.file(home), name))
+
+
+def is_idle(file: SourceFile, name: str) -> bool:
+    """Whether it is a function that only checks or wraps what it is given."""
+    pending: list[ast.AST] = [x.node for x in functions_of(file) if x.name == name]
+    for node in pending:
+        is_call = isinstance(node, ast.Expr) and isinstance(node.value, ast.Call)
+        is_store = (
+            isinstance(node, ast.Attribute | ast.Subscript) and type(node.ctx) is not ast.Load
+        )
+        if is_call or is_store or isinstance(node, ast.Global):
+            return False
+        # What a wrapper does, it does when it is called.
+        inner = ast.iter_child_nodes(node)
+        pending += (x for x in inner if not (isinstance(x, names.Function) and _is_wrapper(x)))
+    return bool(pending)
+
+
+def _is_wrapper(function: names.Function) -> bool:
+    return bool(function.args.vararg) or "wraps" in " ".join(
+        map(ast.unparse, function.decorator_list)
+    )
 
 
 def _tested(statement: ast.stmt) -> set[str]:

@@ -1,8 +1,8 @@
 """The private state that changed functions write, and the unchanged code that shares it."""
 
 import ast
+import re
 from collections.abc import Iterator, Sequence
-from itertools import permutations
 
 from coderefine.source import mentions, names
 from coderefine.source.heirs import subclasses
@@ -11,6 +11,7 @@ from coderefine.source.patch import Edit, FileChange, functions_of
 from coderefine.source.surface import is_private
 from coderefine.source.target import Target
 
+_ASSIGNABLE = re.compile(r"(cached|lazy)_?property|reify|\.setter")
 _MUTATORS = (
     *("append", "extend", "insert", "add", "update", "setdefault", "sort", "reverse", "rotate"),
     *("pop", "remove", "discard", "clear"),
@@ -43,7 +44,11 @@ def _of_attributes(modules: Modules, method: Target) -> Iterator[tuple[str, Targ
         for each in functions_of(modules.file(path))
         if each.name.startswith(f"{cls.name}.")
     )
-    for reader in (*near, *heirs):
+    # Another class may have an attribute of that name.
+    strangers = (
+        x for x in near if written.isdisjoint(y for z in x.classes for y in mentions.stored(z))
+    )
+    for reader in (*strangers, *heirs):
         if not reader.id.startswith(f"{home}::{owner.name}."):
             yield from ((name, reader) for name in sorted(written & names.attributes(reader.node)))
 
@@ -72,17 +77,22 @@ def idle_writers(changes: Sequence[FileChange]) -> dict[str, set[str]]:
 
 
 def converted(change: FileChange) -> Iterator[str]:
-    """Public attributes that become properties which take assignments, or the reverse."""
-    for one, other in (
-        permutations(change.sides) if "property" in change.old.text + change.new.text else ()
-    ):
-        methods = [each for each in functions_of(other) if each.classes]
-        stored = {f"{_owner(x)}.{name}" for x in methods for name in mentions.stored(x.node)}
-        stored -= {each.name for each in methods}
-        for each in (x for x in functions_of(one) if x.name in stored):
-            marks = map(ast.unparse, each.node.decorator_list)
-            is_assignable = any(x.endswith(("cached_property", ".setter")) for x in marks)
-            yield from [each.name] * (is_assignable and not is_private(each.node.name))
+    """Public attributes that become properties, or the reverse, and take assignments as before."""
+    moved = (x.either for x in change.edits if not (x.old and x.new) and x.either.classes)
+    for each in (x for x in moved if x.node.decorator_list and not is_private(x.node.name)):
+        other = change.new if each.file is change.old else change.old
+        methods = [x for x in functions_of(other) if _owner(x) == _owner(each)]
+        marks = " ".join(map(ast.unparse, each.node.decorator_list))
+        is_frozen = "frozen=True" in " ".join(map(ast.unparse, each.classes[-1].decorator_list))
+        is_alike = _ASSIGNABLE.search(marks) or (is_frozen and "property" in marks)
+        if is_alike and any(each.node.name in _set_by(x) for x in methods):
+            yield from [each.id] * all(x.name != each.name for x in methods)
+
+
+def _set_by(method: Target) -> set[str]:
+    """Also in the way that a frozen class has to."""
+    forced = re.findall(r"__setattr__\(self, '(\w+)'", ast.unparse(method.node))
+    return mentions.stored(method.node).union(forced)
 
 
 def _owner(function: Target) -> str:

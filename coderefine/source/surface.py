@@ -67,8 +67,11 @@ class Surface:
         """Whether that module does, or a public one that takes the name from it."""
         if self._shows(self._modules.file(path), name):
             return True
-        takers = self._modules.takers(path, name) if removes < _MAX_REMOVES else ()
-        return any(self._is_offered(file.path, alias, removes + 1) for file, alias in takers)
+        exported = listed(self._modules.file(path))
+        by_star = not is_private(name) if exported is None else name in exported
+        takers = self._modules.takers(path, name, by_star=by_star) if removes < _MAX_REMOVES else ()
+        passing = ((x, y) for x, y in takers if passes_on(x, y) or is_only_imported(x, y))
+        return any(self._is_offered(file.path, alias, removes + 1) for file, alias in passing)
 
     def _shows(self, file: SourceFile, name: str) -> bool:
         if is_private(name) or not self.has_module(file.path):

@@ -47,7 +47,7 @@ class Setup(NamedTuple):
     rebound: tuple[str, ...] = ()  # globals that the project or its tests assign to
     withheld: tuple[str, ...] = ()  # the user's environment variables that the guest lacks
     postgres_port: int = 0  # of the server that `--service postgres` started
-    converted: tuple[str, ...] = ()  # attributes, as "Class.name", that one tree has as properties
+    converted: tuple[str, ...] = ()  # attributes, as "path::Class.name", that may be properties
 
 
 class Module(NamedTuple):

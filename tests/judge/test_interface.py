@@ -42,6 +42,7 @@ def test_it_is_invalid(judged, module, old, new, code):
 @pytest.mark.parametrize(("offered", "name"), [("N", "same"), ("M", "invalid")])
 def test_a_package_may_import_a_name_only_when_it_is_asked_for(judged, offered, name):
     lazy = f"""\
+__all__ = ["N"]
 def __getattr__(name):
     if name != {offered!r}:
         raise AttributeError(name)
@@ -68,3 +69,10 @@ LAZY = "    @functools.cached_property\n    def words(self):\n        return sel
 def test_an_attribute_may_become_a_property(judged, cut, name):
     lazy = EAGER.replace("        self.words = text.split()\n", LAZY.format(cut))
     assert judged({"m.py": EAGER}, {"m.py": lazy}).name == name
+
+
+@pytest.mark.parametrize(("body", "name"), [("2 * n", "same"), ("abs(2 * n)", "differs")])
+def test_a_module_may_become_a_package(judged, body, name):
+    module = "def twice(n: int):\n    return {}\n"
+    package = {"m/__init__.py": "from .sums import twice\n", "m/sums.py": module.format(body)}
+    assert judged({"m.py": module.format("n + n")}, {"m.py": None, **package}).name == name

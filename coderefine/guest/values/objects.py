@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 
 HISTORY, BASE = "<history>", "<base>"
 UNNAMED = "<unnamed>"  # marks a `new` to be spelt without keywords, which its class may not take
-# Of the objects in one view, so many are asked; and of the rest a sample, which thins out.
-MAX_ASKED, SAMPLE_SPREAD = 60, 12
+# Of one class's objects in a view, so many are asked; and of the rest a sample, which thins out.
+MAX_ASKED, SAMPLE_SPREAD = 40, 12
 MAX_ASKING, MAX_ASKING_ALIKE = 5, 2  # answers within answers; and where a class comes again
 
 _SCALAR_BASES = (str, int, float, bytes)
@@ -83,7 +83,7 @@ def layout(cls: type) -> Layout:
 
 def converted(cls: type) -> set[str]:
     """Its attributes that one tree has as properties, and that both are therefore asked for."""
-    owners = {each.__qualname__ for each in cls.__mro__}
+    owners = {f"{_path_of(x)}::{x.__qualname__}" for x in cls.__mro__ if project.setup.converted}
     split = (each.rpartition(".") for each in project.setup.converted)
     return {name for owner, _, name in split if owner in owners}
 
@@ -101,7 +101,12 @@ def _is_slot(member: Any) -> bool:
 
 
 def _is_cached(member: Any) -> bool:
-    return type(member).__name__.lower().replace("_", "").endswith("cachedproperty")
+    return (
+        type(member)
+        .__name__.lower()
+        .replace("_", "")
+        .endswith(("cachedproperty", "lazyproperty", "reify"))
+    )
 
 
 def _is_private(cls: type) -> bool:
@@ -167,9 +172,9 @@ def ask(value: Any, questions: Iterable[str], node: Node, encoder: Encoder) -> N
     deepest = MAX_ASKING_ALIKE if type(value) in encoder.asking else MAX_ASKING
     if not encoder.items or len(encoder.asking) >= deepest:
         return
-    encoder.askable += 1
-    stride = (1 << (encoder.askable // SAMPLE_SPREAD).bit_length()) + 1  # odd, as rows seldom are
-    if encoder.askable <= MAX_ASKED or not encoder.askable % stride:
+    encoder.askable[type(value)] = number = encoder.askable[type(value)] + 1
+    stride = (1 << (number // SAMPLE_SPREAD).bit_length()) + 1  # odd, as rows seldom are
+    if number <= MAX_ASKED or not number % stride:
         for question in questions:
             asked = (eval(_compiled(question), {"it": value}) for _ in range(1))
             answer, *_ = iterators.ask(encoder, asked, type(value))

@@ -282,7 +282,10 @@ def _resolved(value: Value, labels: dict[int, Node]) -> Value:
 
 def _is_closure(old: Node, new: Node) -> bool:
     are_functions = {old.tag, new.tag} <= {"function", "name"}
-    return are_functions and int in (type(old.detail), type(new.detail))
+    if are_functions:
+        return int in (type(old.detail), type(new.detail))
+    # Such as an `itemgetter`.
+    return old.tag == "function" and type(old.detail) is int and new.tag in ("reduced", "object")
 
 
 def _is_same_scalar(one: Value, other: Value) -> bool:

@@ -210,7 +210,8 @@ class Comparison:
     def _examine(self, suspects: Sequence[Found], earlier: Sequence[Trial]) -> None:
         for found in (each for each in suspects if not each.trial.source.is_public):
             share = self.tally.shares[found.trial.source]
-            share.disagrees, share.disagrees_on_real = True, found.trial.origin is Origin.REAL
+            share.disagrees = True
+            share.disagrees_on_real |= found.trial.origin is Origin.REAL
             self.clues += recipes.scalars_in(found.trial.data, 20)
         suspects = [x for x in suspects if x.trial.source.is_public and not _lists_the_tree(x)]
         if not self._stability.free:  # the first may show why they all differ

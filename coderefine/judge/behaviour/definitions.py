@@ -77,7 +77,8 @@ def _missing_slots(change: FileChange) -> Iterator[str]:
         allowed = {each.value for each in texts} | names.bound(*cls.body)
         if not slots or cls.bases or "__dict__" in allowed or names.used(*slots):
             continue
-        for node in ast.walk(cls):
+        methods = (each for each in cls.body if isinstance(each, names.Function))
+        for node in (x for each in methods for x in ast.walk(each)):
             match node:
                 case ast.Attribute(ast.Name("self"), name, ast.Store()) if name not in allowed:
                     yield f"`{cls.name}.__slots__` lacks `{name}`, which line {node.lineno} sets"

@@ -41,4 +41,6 @@ class Homes:
 def _defined(module: ast.Module) -> set[str]:
     """Without what it may import instead, as where a definition is only the fallback."""
     imports = (each for each in names.in_scope(module.body) if isinstance(each, names.Import))
-    return names.bound(*module.body) - names.bound(*imports)
+    assigning = (each for each in module.body if isinstance(each, ast.Assign))
+    aliases = (each for each in assigning if isinstance(each.value, ast.Attribute | ast.Name))
+    return names.bound(*module.body) - names.bound(*imports, *aliases)

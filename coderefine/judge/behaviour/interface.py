@@ -16,12 +16,13 @@ from coderefine.source.surface import Surface
 from coderefine.wire import messages
 from coderefine.wire.messages import Inspected, Offer
 from coderefine.wire.observation import VARIABLE, Fact, Moment, Observation
-from coderefine.wire.values import Node
+from coderefine.wire.values import Node, dumps, tag_of
 
 IMPORT_OUTPUT = "what importing it does"
 _STARRED = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
 _BY_POSITION = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 _BY_NAME = (Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY)
+_COLLECTIONS = {"tuple", "list", "set", "frozenset"}
 _ERROR = "builtins:BaseException"
 _ONLY_FOR_AUTHORS = ("builtins:object", "abc:ABC")  # bases that no caller asks about
 
@@ -60,7 +61,10 @@ def _misfit(was: Offer, now: Offer, homes: Homes) -> str:
 def _changed_bases(was: Offer, now: Offer, homes: Homes) -> Iterator[str]:
     """They decide what `isinstance` says, and which `except` catches it."""
     for old in filter(homes.is_known_to_users, was.bases):
-        if old not in _ONLY_FOR_AUTHORS and not any(homes.are_same(old, x) for x in now.bases):
+        # Its own name is that of a nameless base, as in `class Span(namedtuple("Span", ...))`.
+        if old not in (*_ONLY_FOR_AUTHORS, *was.definition) and not any(
+            homes.are_same(old, x) for x in now.bases
+        ):
             yield f"it no longer derives from `{short(old)}`"
     for new in filter(homes.is_known_to_users, now.bases if _ERROR in was.bases else ()):
         if not any(homes.are_same(x, new) for x in was.bases):
@@ -92,6 +96,8 @@ def _is_same_default(was: str, now: str | None, homes: Homes) -> bool:
     old, new = parsed(was), parsed(now) if now else None
     if type(old) is Node and type(new) is Node and old.tag == new.tag == "name":
         return homes.are_same(old.detail, new.detail)
+    if new and {tag_of(old), tag_of(new)} <= _COLLECTIONS:  # calls show whether its kind matters
+        return sorted(map(dumps, old.children)) == sorted(map(dumps, new.children))
     return was == now
 
 

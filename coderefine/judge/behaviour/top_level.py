@@ -149,7 +149,8 @@ class TopLevel:
     def _is_wrapped_anew(self, path: str, was: Offer) -> bool:
         """By a decorator that the patch edits, and that is judged like any function."""
         edited = {edit.either.node.name for edit in self._scope.edits}
-        found = (x for x in functions_of(self._scope.modules.file(path)) if x.name == was.name)
+        *_, name = was.name.split(".")  # a subclass may only inherit it
+        found = (x for x in functions_of(self._scope.modules.file(path)) if x.node.name == name)
         decorators = [x for each in found for x in each.node.decorator_list]
         return bool(edited & (names.used(*decorators) | names.attributes(*decorators)))
 
@@ -238,7 +239,9 @@ class TopLevel:
     def _added_imports(self, old: Inspected, new: Inspected) -> Iterator[str]:
         for path in sorted({*new.loaded} - {*old.loaded, *self._changes}):
             body = self._scope.modules.file(path).tree.body
-            imported = names.bound(*(each for each in body if isinstance(each, names.Import)))
+            imported = set(self._from_libraries(body))
+            imported.update(name for name, _ in registering.acts_on(self._scope.modules, path))
+            imported |= names.bound(*(each for each in body if isinstance(each, ast.Import)))
             acting = (
                 x for x in body if isinstance(x, _ACTING) and registering.acted_on(x) & imported
             )
@@ -265,11 +268,9 @@ class TopLevel:
         verb = "are now kept as" if now else "are no longer"
         readers = self._scope.modules.mentioning(["__annotations__", "annotation", "fields"])
         for reader in (each for each in readers if is_source(each.path)):
-            read = names.attributes(reader.tree)
-            is_of_fields = (
-                "type" in read and "dataclasses" in reader.text and "fields(" in reader.text
-            )
-            if is_of_fields or read & {"__annotations__", "annotation"}:
+            words = (changes.uses(each.node) for each in functions_of(reader))
+            is_of_fields = any(".type" in each and each & {"fields", ".fields"} for each in words)
+            if is_of_fields or names.attributes(reader.tree) & {"__annotations__", "annotation"}:
                 yield f"hints {verb} text, and {reader.path} reads some"
 
     def _import_order(self, change: FileChange) -> Iterator[str]:
