@@ -202,3 +202,40 @@ def test_a_name_that_another_module_reaches_by_attribute_must_stay():
 def test_only_a_modules_own_hook_may_import_by_name(name, code):
     lazy = f"import importlib\ndef {name}(x):\n    return importlib.import_module(x)\n"
     assert refusal(Read("N = 1\n", "N = 1\n", lazy)) == code
+
+
+def test_a_module_that_only_wraps_or_checks_may_be_imported_later():
+    files = {**PLUGINS, "p/kinds.py": "def add(x):\n    if not x:\n        raise ValueError\n"}
+    assert not Read(files, "from p import _a\n").doubts(("p/_a.py",))
+
+
+def test_a_star_gives_only_what_all_lists():
+    files = {"p/a.py": "__all__ = ['N']\nN = M = 1", "p/__init__.py": "from .a import *"}
+    surface = Read(files).surface
+    assert surface.has("p/a.py", "N") and not surface.has("p/a.py", "M")
+
+
+def test_a_class_that_is_kept_by_an_alias_has_moved():
+    read = Read("class A: ...\n", "class A: ...", "import _a\nA = _a.A", {"_a.py": "class A: ..."})
+    assert Homes(read.scope, read.surface).are_same("m:A", "_a:A")
+
+
+def test_a_nested_class_has_slots_of_its_own():
+    module = "class A:\n    class B:\n        def f(self): self.x = 1\n"
+    (change,) = Read(module, "A:", "A:\n    __slots__ = ()").scope.changes
+    assert not any(definitions.untried(change))
+
+
+def test_a_helper_of_a_class_body_is_met_in_the_methods():
+    module = "def _n(): return 1\nclass A:\n    _N = _n()\n    def f(self): return self._N\n"
+    assert "A.f" in [each.name for each in Read(module, "1", "2").scope.watched]
+
+
+@pytest.mark.parametrize(
+    ("mark", "is_converted"),
+    [("cached_property", True), ("lazy_property", True), ("property", False)],
+)
+def test_an_attribute_is_compared_with_a_property_that_takes_assignments(mark, is_converted):
+    module = "class A:\n    def __init__(self):\n        self.n = 1\n"
+    lazy = f"pass\n    @{mark}\n    def n(self): return 1"
+    assert Read(module, "self.n = 1", lazy).scope.converted == ("m.py::A.n",) * is_converted

@@ -105,8 +105,13 @@ class Locks(Effect):
 
 class Sleeps(Events):
     kind, aspect, verb = "sleeps", "its sleeps", "sleeps for"
-    watch = ("import time; sleeps = []; real_sleep = time.sleep; time.sleep = sleeps.append",)
-    unwatch = "time.sleep = real_sleep"
+    watch = (
+        "import asyncio, time; sleeps = []; real_sleep = time.sleep; time.sleep = sleeps.append",
+        "loops = asyncio.BaseEventLoop; real_later = loops.call_later",
+        "loops.call_later = lambda loop, delay, *rest, **named: "
+        "sleeps.append(delay) or real_later(loop, delay, *rest, **named)",
+    )
+    unwatch = "time.sleep, loops.call_later = real_sleep, real_later"
     place = "sleeps"
 
     def install(self) -> None:
