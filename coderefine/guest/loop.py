@@ -18,10 +18,10 @@ def leave_running_loop() -> None:
     asyncio._set_running_loop(None)
 
 
-def unfinished() -> int:
+def unfinished() -> set[Any]:
     """Tasks that an input leaves so would go on in the next."""
     own = _loops and _loops.get(os.getpid())
-    return len(importlib.import_module("asyncio").all_tasks(own)) if own else 0
+    return set(importlib.import_module("asyncio").all_tasks(own) if own else ())
 
 
 async def _with_context(awaitable: Any, contexts: list[contextvars.Context]) -> Any:

@@ -133,7 +133,7 @@ class Run:
             step = steps.compiled(text)
         except SyntaxError as caught:
             return Moment(errors.raised(caught), (), (), touched=False)
-        pins.advance(pins.DAY * (not self._held))  # a test's steps follow each other at once
+        pins.advance(0 if self._held or self._given.is_hurried else pins.DAY)
         forks.limit_cpu(self._given.seconds)
         notes.is_active = True
         started, began, pinned = pins.cpu(), pins.wall(), pins.now

@@ -18,6 +18,7 @@ from coderefine.judge.inputs.constants import constants_of
 from coderefine.judge.inputs.doors import Door, doors_to
 from coderefine.judge.inputs.scripts import Writer
 from coderefine.judge.inputs.trials import Trial
+from coderefine.judge.inputs.vary import GlobalsWriter
 from coderefine.judge.recording import Recording, calls_in, failure_in, workload_request
 from coderefine.judge.scope import Scope
 from coderefine.judge.suite import DOCTEST
@@ -163,13 +164,13 @@ class Original:
         ]
         plain = [each for each in found if each.target.node.name not in _CONSTRUCTORS]
         edited = {edit.either.id for edit in self.scope.edits}
-        is_unmet = not plain and not self.reaching
-        others = (x for x in found if x.id not in edited or not x.is_public or is_unmet)
+        met = {f"{x.id.rpartition('.')[0]}.__init__" for x in plain if x.target.classes}
+        others = (x for x in found if x.id not in edited & met or not x.is_public)
         through = (self._through(x, door) for x in others for door in self._doors(x))
         return plain + [each for each in through if each.seeds and not each.is_guessed]
 
     def _doors(self, caller: Caller) -> list[Door]:
-        """An edited constructor is left out, if it is met in methods' calls or in tests."""
+        """An edited constructor is left out, if it is met in its methods' calls."""
         target, given = caller.target, [each.name for each in caller.member.parameters]
         if target.node.name == "__init__":
             owner, _, _ = target.name.rpartition(".")
@@ -262,8 +263,8 @@ class Original:
         return self.tree.once(self.tree.server, ListMembers(owner), 60).result().all(Member)
 
     @cached_property
-    def writers(self) -> list[tuple[str, str]]:
-        """Public functions, in and near the changed modules, that change their module's globals."""
+    def writers(self) -> list[GlobalsWriter]:
+        """In and near the changed modules."""
         near = (x for path in self.homes for x in sorted(self._modules.imported_by(path)))
         found = []
         for path in list(dict.fromkeys([*self.homes, *near]))[:MAX_NEIGHBOURS]:
@@ -280,7 +281,9 @@ class Original:
                     if not x.classes and mentions.written_by(x) & state
                 )
                 found += [
-                    (module, each.name) for each in writing if self._surface.has(path, each.name)
+                    GlobalsWriter(module, x.name, "contextmanager" in names.marks(x.node))
+                    for x in writing
+                    if self._surface.has(path, x.name)
                 ]
         return found
 

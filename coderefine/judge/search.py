@@ -20,6 +20,7 @@ from coderefine.judge.behaviour.strays import stray_difference
 from coderefine.judge.coverage import ORIGINAL, PATCHED
 from coderefine.judge.criteria import ENOUGH_CALLS, ENOUGH_SCENARIOS, Unreached
 from coderefine.judge.explain.counterexamples import aspect_of
+from coderefine.judge.inputs.calls import is_copied_whole
 from coderefine.judge.inputs.constants import changed_conversions, constants_of, reach
 from coderefine.judge.inputs.keywords import Keywords, keywords_near
 from coderefine.judge.inputs.mutate import Mutator
@@ -187,6 +188,8 @@ class Search:
             _hypothesis.submit(importlib.import_module, _DRAWS)
         self._call(searches, ROUND_CALLS, until)
         self.leads.follow(varier)
+        if self._tally.leads and self._has_time():
+            self._comparison.check(list(seeds.one_after_another([x.caller for x in searches])))
         for each in searches:  # what no small call reaches may lie past a threshold
             if self._is_open():
                 self._at_sizes(each)
@@ -261,7 +264,9 @@ class Search:
         is_whole = all(
             x.is_public and x.seeds and not (x.is_partly_recorded or x.is_guessed) for x in callers
         )
-        return len(watched) == len(callers) == 1 and is_whole
+        # A call is recorded behind its decorators, and a constructor's is not timed.
+        is_direct = all(x.is_timed and not x.is_wrapped for x in callers)
+        return len(watched) == len(callers) == 1 and is_whole and is_direct
 
     def _needs_scenarios(self) -> bool:
         """Direct calls know nothing of the order of calls, or of what tests set up."""
@@ -277,7 +282,13 @@ class Search:
             for _, x in each.blind_spots
         )
         is_lazy = any(each.uses for each in self._original.callers)
-        is_unusual = bool(self._tally.leads) or is_worldly or has_closures or is_lazy
+        # No call varies a copied object, or fills a table as a test does.
+        is_copied = any(
+            is_copied_whole(x.data) for each in self._original.callers for x in each.seeds
+        )
+        reached, branches = self._original.probes.branches(self._tally.reached(ORIGINAL))
+        is_partial = is_copied or reached < branches
+        is_unusual = bool(self._tally.leads) or is_worldly or has_closures or is_lazy or is_partial
         return (
             not self.may_calls_suffice
             or is_unusual

@@ -32,6 +32,7 @@ def heirs(modules: Modules, changes: Sequence[FileChange]) -> Iterator[Heir]:
     edits = [edit for change in changes for edit in change.edits]
     yield from _passed_by(modules, edits)
     yield from _not_initialised(modules, edits)
+    yield from _no_longer_their_own(modules, edits)
     for change in changes:
         yield from _with_new_constants(modules, change)
         yield from _sharing_state(modules, change)
@@ -55,6 +56,24 @@ def _not_initialised(modules: Modules, edits: Sequence[Edit]) -> Iterator[Heir]:
                 own = [x for x in cls.body if getattr(x, "name", "") == "__init__"]
                 if own and "__init__" not in names.attributes(*own):
                     yield _heir(modules, path, cls, base.name, ["__init__"])
+
+
+def _no_longer_their_own(modules: Modules, edits: Sequence[Edit]) -> Iterator[Heir]:
+    """A method asks less often which class it is called on, and may name its own instead."""
+
+    def asks(function: ast.AST) -> int:
+        nodes = (
+            x for x in ast.walk(function) if isinstance(x, ast.Name | ast.Call | ast.Attribute)
+        )
+        return sum(ast.unparse(each) in _OWN_CLASS for each in nodes)
+
+    for old, new in edits:
+        if old and new and len(old.classes) == 1:
+            (base,) = old.classes
+            if base.name in names.used(new.node) and asks(new.node) < asks(old.node):
+                yield from (
+                    _heir(modules, *x, base.name, ()) for x in subclasses(modules, base.name)
+                )
 
 
 def _with_new_constants(modules: Modules, change: FileChange) -> Iterator[Heir]:

@@ -121,6 +121,12 @@ def parameters(function: Function) -> list[ast.arg]:
     return [arg for arg in every if arg]
 
 
+def marks(function: Function) -> set[str]:
+    """The last names of its decorators."""
+    called = (getattr(each, "func", each) for each in function.decorator_list)
+    return {ast.unparse(each).rpartition(".")[-1] for each in called}
+
+
 def hints(function: Function) -> list[str]:
     """Of each parameter; "" where it has none."""
     return [ast.unparse(x.annotation) if x.annotation else "" for x in parameters(function)]

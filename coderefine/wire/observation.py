@@ -22,6 +22,7 @@ class Input(NamedTuple):
     seconds: float  # of processor time for a step, past which it counts as hanging
     thorough: bool = False  # watch all of a large project's globals
     survey: bool = False  # also report what would help to vary this input
+    is_hurried: bool = False  # its steps follow each other at once, and not a day apart
 
 
 class Raised(NamedTuple):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from coderefine.guest.effects.effect import waivers_for_calls
 from coderefine.judge.behaviour import comparison, oracle
 from coderefine.judge.behaviour.compare import Difference, Quality
 from coderefine.judge.inputs.trials import Origin, Role, Source, Step, Trial
@@ -113,3 +114,17 @@ def test_all_that_a_workload_leaves_is_compared(judged, script):
     files = {"m.py": "_END = '\\n'\n", "run.py": f"import m\n{script}\n"}
     verdict = judged(files, {"m.py": "_END = ''\n"}, workload="run.py")
     assert verdict.name == "differs"
+
+
+@pytest.mark.parametrize(
+    ("calls", "waivers"),
+    [
+        ("ab", "fewer-callback-calls"),
+        ("cba", "concurrency"),
+        ("ca", "fewer-callback-calls concurrency"),
+        ("aab", None),
+    ],
+)
+def test_other_calls_to_a_collaborator_may_need_two_waivers(calls, waivers):
+    old, new = (Node("list", None, list(each)) for each in ("abc", calls))
+    assert waivers_for_calls(old, new, raised=False) == waivers

@@ -15,9 +15,8 @@ from .effect import (
     Effect,
     Events,
     events_of,
-    is_overlap,
-    is_subsequence,
     notes,
+    waivers_for_calls,
     when_imported,
 )
 
@@ -28,7 +27,7 @@ _SIZED = (list, tuple, dict, set, str, bytes)
 _listeners: list[Events] = []
 _MAX_HANDED = 50
 _numbers: dict[Any, int] = {}  # of the input's callbacks
-_handed: dict[int, tuple[Any, list[Any]]] = {}  # containers that they were given, and as what
+_handed: dict[int, tuple[Any, Any]] = {}  # containers that they were given, and as what
 _mocks_called: list[tuple[int, str]] = []  # the id of each call's outermost mock, and its name
 _given_to_mocks: dict[int, tuple[Any, Any]] = {}
 
@@ -52,7 +51,7 @@ def _noting(function: Any) -> Any:
             if "calls" in vars(noted):  # as the `noted` of a reproducer does
                 vars(noted)["calls"].append(repr(args))
             told, number = shown((*args, kwargs) if kwargs else args), _numbers.get(callback, 1)
-            _note_reuse(args)
+            _note_reuse((*args, *kwargs.values()))
             for listener in _listeners:
                 listener.add(told if number == 1 else (f"callback {number}", told))
         return function(*args, **kwargs)
@@ -64,11 +63,14 @@ def _noting(function: Any) -> Any:
 def _note_reuse(arguments: Iterable[Any]) -> None:
     for each in arguments if len(_handed) < _MAX_HANDED else ():
         if type(each) in (list, dict, set) and len(each) < _CALL_NODES:
-            _handed.setdefault(id(each), (each, _held_by(each)))
+            _handed.setdefault(id(each), (each, each.copy()))
 
 
-def _held_by(container: Any) -> list[Any]:
-    return [*container, *container.values()] if type(container) is dict else [*container]
+def _has_changed(container: Any, copy: Any) -> bool:
+    try:
+        return bool(container != copy)
+    except Exception:  # it holds another array, say
+        return True
 
 
 def _is_plain(arguments: Iterable[Any]) -> bool:
@@ -135,9 +137,7 @@ class Callbacks(Events):
         return True
 
     def excuse(self, old: Value, new: Value, *, raised: bool) -> str | None:
-        if is_subsequence(events_of(new), events_of(old)):
-            return "fewer-callback-calls"
-        return "concurrency" if is_overlap(old, new, raised=raised) else None
+        return waivers_for_calls(old, new, raised=raised)
 
 
 class Reuse(Effect):
@@ -150,13 +150,12 @@ class Reuse(Effect):
         _handed.clear()
 
     def changes(self) -> Iterable[Change]:
-        then_and_now = [(held, _held_by(each)) for each, held in _handed.values()]
+        count = sum(_has_changed(*each) for each in _handed.values())
         _handed.clear()
-        count = sum(list(map(id, x)) != list(map(id, y)) for x, y in then_and_now)
         return [Change("", count, "given")] if count else ()
 
     def excuse(self, old: Value, new: Value, *, raised: bool) -> str | None:
-        return NO_DIFFERENCE if old or not new else None
+        return NO_DIFFERENCE if (new or 0) <= (old or 0) else None
 
 
 class MockOrder(Effect):

@@ -83,7 +83,7 @@ class Effect:
         return True
 
     def excuse(self, old: Value, new: Value, *, raised: bool) -> str | None:
-        """The waiver that covers this difference. A side that had no such change is None."""
+        """The waivers that cover this difference, as words. A side with no such change is None."""
         return None
 
 
@@ -125,6 +125,16 @@ def is_overlap(old: Value, new: Value, *, raised: bool) -> bool:
     """Whether these are the same events in another order; or more, after an earlier one failed."""
     before, after = sorted(events_of(old)), sorted(events_of(new))
     return before == after or (raised and is_subsequence(before, after))
+
+
+def waivers_for_calls(old: Value, new: Value, *, raised: bool) -> str | None:
+    """Those that together excuse other calls to a collaborator."""
+    if is_subsequence(events_of(new), events_of(old)):
+        return "fewer-callback-calls"
+    if is_overlap(old, new, raised=raised):
+        return "concurrency"
+    is_fewer = is_subsequence(sorted(events_of(new)), sorted(events_of(old)))
+    return "fewer-callback-calls concurrency" if is_fewer else None
 
 
 def called_by_project(depth: int) -> bool:

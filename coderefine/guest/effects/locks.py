@@ -24,7 +24,7 @@ from .effect import (
     when_imported,
 )
 
-_taken: set[int] = set()
+_taken: dict[int, Any] = {}  # held, so that no other takes its id
 
 
 class NotedLock:
@@ -32,7 +32,8 @@ class NotedLock:
         self._lock = lock
 
     def acquire(self, *args: Any, **kwargs: Any) -> Any:
-        _taken.add(id(self))
+        if notes.is_active:
+            _taken[id(self)] = self
         if args or kwargs:
             return self._lock.acquire(*args, **kwargs)
         return self._lock.acquire(False) or deadlocks.acquire(self._lock)
@@ -61,9 +62,10 @@ class _Maker(type):
         return isinstance(value, (NotedLock, type(cls.real())))
 
 
-def _noting(acquire: Any, depth: int = 2) -> Any:
+def _noting(acquire: Any) -> Any:
     def noted(lock: Any, *args: Any, **kwargs: Any) -> Any:
-        _taken.update([id(lock)] * called_by_project(depth))
+        if called_by_project(2):
+            _taken[id(lock)] = lock
         return acquire(lock, *args, **kwargs)
 
     return noted
@@ -85,10 +87,10 @@ class Locks(Effect):
 
     def open(self) -> None:
         asyncio: Any = sys.modules.get("asyncio")
-        for lock in (asyncio.Lock, asyncio.Semaphore) if asyncio else ():
-            lock.acquire = _noting(lock.acquire)
+        if asyncio:  # what its semaphores are for shows in how many wait at once
+            asyncio.Lock.acquire = _noting(asyncio.Lock.acquire)
         semaphore: Any = threading.Semaphore
-        semaphore.acquire = semaphore.__enter__ = _noting(semaphore.acquire, depth=1)
+        semaphore.acquire = semaphore.__enter__ = _noting(semaphore.acquire)
 
     def start(self, *, thorough: bool) -> None:
         _taken.clear()

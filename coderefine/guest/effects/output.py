@@ -16,6 +16,7 @@ from .. import project
 from .callbacks import shown
 from .effect import Change, Effect, Events, called_by_project, notes
 
+QUIET = logging.WARNING + 5  # the root's level in an input that leaves the lower ones off
 _MAX_BYTES = 8 << 20
 _USUAL = set(vars(logging.makeLogRecord({})))
 
@@ -105,7 +106,7 @@ class Logs(_Worded):
 
     def open(self) -> None:
         logger: Any = logging.Logger
-        handle, is_enabled = logger.handle, logger.isEnabledFor
+        handle, is_enabled, level_of = logger.handle, logger.isEnabledFor, logger.getEffectiveLevel
 
         def handled(source: Any, record: logging.LogRecord) -> None:
             is_heard = any(type(x).__name__ == "BufferingHandler" for x in logging.root.handlers)
@@ -122,7 +123,10 @@ class Logs(_Worded):
         # A user may turn on any level. What libraries log of their own work is not behaviour.
         logger.handle = handled
         logger.isEnabledFor = lambda source, level: (
-            called_by_project(3) or is_enabled(source, level)
+            (logging.root.level != QUIET and _is_logged_by_project()) or is_enabled(source, level)
+        )
+        logger.getEffectiveLevel = lambda source: (
+            1 if logging.root.level != QUIET and called_by_project(1) else level_of(source)
         )
 
 

@@ -67,8 +67,14 @@ class Overlap(Effect):
 class Tasks(Effect):
     kind, aspect, verb = "tasks", "how many tasks it leaves running", "leaves"
 
+    def start(self, *, thorough: bool) -> None:
+        self._earlier = loop.unfinished()
+
     def changes(self) -> Iterable[Change]:
-        count = loop.unfinished()
+        earlier, self._earlier = self._earlier, loop.unfinished()
+        # asyncio itself makes a task to close a generator that was left early.
+        made = (type(each.get_coro()).__name__ for each in self._earlier - earlier)
+        count = sum(each != "async_generator_athrow" for each in made)
         return [Change("", count, "import asyncio; len(asyncio.all_tasks()) - 1")] if count else ()
 
     def excuse(self, old: Value, new: Value, *, raised: bool) -> str | None:

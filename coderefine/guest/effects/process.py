@@ -89,7 +89,7 @@ def _noting_filter(add: Any) -> Any:
     def noted(*args: Any, **kwargs: Any) -> None:
         before = set(warnings.filters)
         add(*args, **kwargs)
-        if called_by_project(1):
+        if called_by_project(2):
             _own_filters.update(set(warnings.filters) - before)
 
     return noted
@@ -111,6 +111,7 @@ _SETTINGS = {
     "the decimal context": (_decimal_context, "import decimal; decimal.getcontext().prec"),
     "NumPy's handling of errors": (_float_errors, "import numpy; numpy.geterr()"),
     "the filters of warnings": (_warning_filters, "import warnings; warnings.filters[:1]"),
+    "the root logger's level": (lambda: logging.root.level, "import logging; logging.root.level"),
     "the level up to which logging is off": (
         lambda: logging.root.manager.disable,
         "import logging; logging.root.manager.disable",

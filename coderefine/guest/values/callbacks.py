@@ -5,13 +5,14 @@ from __future__ import annotations
 import builtins
 import contextlib
 import functools
+import re
 import zlib
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from ...wire.values import ITSELF, Node, Value, dumps, loads, tag_of
 from ..effects.callbacks import given_to_mock, noted
-from ..effects.effect import NO_DIFFERENCE, events_of, is_overlap, is_subsequence
+from ..effects.effect import NO_DIFFERENCE, waivers_for_calls
 from .kind import AreAlike, Kind, Speller
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 FAULT = "RuntimeError('a fault')"
 ASYNC, FAILS = "async", "fails"
 _MAX_DEPTH = 3
+_ITERATOR = re.compile(r"<(generator|itertools\.\w+|\w+iterator|map|filter|zip) object .*?at 0x")
 _CALL = "mock call"
 _DATA = (int, float, str, bytes, bool, type(None), list, tuple, dict)
 # `args` and `_` are the parameters of the lambda that it stands in.
@@ -104,9 +106,7 @@ class Mocks(Kind):
         is_as_long = len(old.children) == len(new.children)
         if is_as_long and all(_is_same_call(x, y, are_alike) for x, y in pairs):
             return NO_DIFFERENCE
-        if is_subsequence(events_of(new), events_of(old)):
-            return "fewer-callback-calls"
-        return "concurrency" if is_overlap(old, new, raised=True) else None
+        return waivers_for_calls(old, new, raised=True)
 
     def part(self, node: Node, at: int, speller: Speller) -> str:
         return f"{ITSELF}.mock_calls"
@@ -146,8 +146,12 @@ def _view_in(call: Node) -> str:
 def _is_same_call(old: Value, new: Value, are_alike: AreAlike) -> bool:
     if dumps(old) == dumps(new):
         return True
-    have_views = tag_of(old) == tag_of(new) == _CALL and old.detail == new.detail
-    return have_views and are_alike(_view_in(old), _view_in(new))
+    if not tag_of(old) == tag_of(new) == _CALL:
+        return False
+    # A `repr` also tells an iterator's class, and the order of a set's items.
+    was, now = (_ITERATOR.sub("", each.detail) for each in (old, new))
+    is_told_alike = was == now or ('"set"' in _view_in(old) and sorted(was) == sorted(now))
+    return is_told_alike and are_alike(_view_in(old), _view_in(new))
 
 
 def _spelled(call: Value, speller: Speller) -> str:

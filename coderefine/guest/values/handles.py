@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import io
-import os
 import sys
 import threading
 from typing import TYPE_CHECKING, Any
@@ -35,12 +34,11 @@ class Files(Kind):
             return encoder.fields("buffer", f"io:{type(value).__name__}", state)
         encoder.only_seen()
         has_rest = False
-        # What was written is seen among the files; how far it has read ahead is not behaviour.
+        # What was written is seen among the files.
         with contextlib.suppress(OSError, ValueError, AttributeError):
             value.flush()
             if value not in (sys.stdout, sys.stderr) and not value.writable():
                 has_rest = value.seekable()  # a pipe could keep us waiting
-                state[f"{ITSELF}.tell() > 0"] = os.lseek(value.fileno(), 0, os.SEEK_CUR) > 0
             elif type(value).__module__ in _BUFFERS and value.readable() and value.seekable():
                 # It may have no name, and so be no file of the project.
                 state[f"{ITSELF}.tell()"] = position = value.tell()

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 import inspect
 import itertools
+import types
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -28,6 +30,7 @@ _MESSAGE = "message"  # of the error with which one ends
 _ITERABLES: Any = ([], (), range(0), "", "é", b"")
 _COPYABLE = {type(iter(each)) for each in _ITERABLES}
 (_GROUP,) = (type(group) for _, group in itertools.groupby([0]))
+_FEEDING = {_GROUP, types.GeneratorType, filter}
 _MAX_NESTING, _MAX_FED = 3, 100_000
 
 
@@ -131,9 +134,21 @@ def items_of(tag: str, value: Any) -> Iterator[Any]:
 
 def _lasting(item: Any) -> Any:
     """A group of `groupby` is emptied as soon as the next is taken."""
-    if type(item) is tuple and _GROUP in map(type, item):
-        return tuple(map(_lasting, item))
-    return iter(list(itertools.islice(item, _MAX_FED))) if type(item) is _GROUP else item
+    if type(item) is tuple and not _FEEDING.isdisjoint(map(type, item)):
+        return tuple(map(_lasting, item)) if any(map(_is_group, item)) else item
+    return iter(list(itertools.islice(item, _MAX_FED))) if _is_group(item) else item
+
+
+def _is_group(item: Any) -> bool:
+    """Or draws on one."""
+    if type(item) not in _FEEDING:
+        return False
+    held = (
+        item.gi_frame.f_locals.values()
+        if getattr(item, "gi_frame", None)
+        else gc.get_referents(item)
+    )
+    return _GROUP in map(type, (item, *held))
 
 
 def ask(encoder: Encoder, items: Iterable[Any], owner: type | None = None) -> list[Any]:

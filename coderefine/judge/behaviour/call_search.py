@@ -27,7 +27,7 @@ from coderefine.wire.values import Node
 WAVE_SECONDS = 3.0  # a slow function gets fewer inputs, and the evidence says how many
 MAX_CORPUS, MAX_POOL, MAX_MISSES = 300, 400, 300
 EDGE_INPUTS, RELATED_INPUTS, REWIRINGS, WORLD_EDITS = 200, 60, 48, 24
-TABLE_INPUTS = 240
+TABLE_INPUTS, LONG_HISTORY = 240, 260
 WITH_HISTORY, WITH_HISTORY_IF_STATEFUL = 0.12, 0.4
 ALIASED = 0.08  # the share of calls in which one argument is made another's twin
 FIRST_BATCH, BATCH = 40, 100
@@ -228,7 +228,8 @@ class CallSearch:
                 trials = [self._with_history()] if has_history else self._trials([self._call()])
             except CannotDraw:
                 continue
-            for trial in (each for each in trials if each and each.key not in self._tried):
+            varied = map(self._varier.at_any_level, filter(None, trials))
+            for trial in (each for each in varied if each.key not in self._tried):
                 if self._is_too_heavy(trial) and not is_wanting():
                     continue
                 self._tried.add(trial.key)
@@ -268,6 +269,13 @@ class CallSearch:
             self._meet_bounds(self._oracle.surveyed(self._corpus[-self.caller.afford(10) :]))
         self._in_other_worlds()
         self._closures()
+        self._long_history()
+
+    def _long_history(self) -> None:
+        """So many calls that a cache of a usual size is full, and then the first again."""
+        calls = [x for x in self.caller.pool if len(x.steps) == 1 and len(x.data_key) < 300]
+        if self._comparison.tally.leads and len(calls) > LONG_HISTORY // 2:
+            self._comparison.check([chained([*calls[:LONG_HISTORY], *calls[:3]], ["instance"])])
 
     def _closures(self) -> None:
         """A function that changed code makes is a blind spot until enough inputs have called it."""

@@ -1,12 +1,11 @@
 """The rules of "behaves the same", applied to what the two trees did on one input."""
 
 import math
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import NamedTuple
 
-from coderefine.guest.effects.effect import NO_DIFFERENCE
 from coderefine.guest.effects.kinds import BY_KIND
 from coderefine.guest.effects.variables import Globals
 from coderefine.guest.values import kind_for
@@ -82,6 +81,7 @@ class Rules:
     are_namesakes: Callable[[str, str], bool] = lambda old, new: False
     leads: set[Lead] = field(default_factory=set)  # gathered while comparing
     free: Collection[Place] = ()  # where the original's own order is left to chance
+    is_fake: Callable[[str], bool] = lambda name: False  # of a class: whether a test defines it
 
 
 def moments_of(seen: Observation, steps: int, *, whole: bool) -> tuple[Moment, ...]:
@@ -152,8 +152,13 @@ class _Moment:
         excuse = BY_KIND[fact.kind].excuse(one, other, raised=bool(self._old.raised))
         if excuse is None and old and new:
             yield from _Views(self._at, [(fact, one, other)], self._rules).differences()
-        elif excuse != NO_DIFFERENCE:
-            yield Difference(self._at, Trail(fact), Quality.VALUE, one, other, excuse)
+        else:
+            for waiver in _waivers_in(excuse):
+                yield Difference(self._at, Trail(fact), Quality.VALUE, one, other, waiver)
+
+
+def _waivers_in(excuse: str | None) -> Sequence[str | None]:
+    return [None] if excuse is None else excuse.split()
 
 
 _Task = tuple[Trail, Value, Value]
@@ -193,7 +198,7 @@ class _Views:
         kind = kind_for(old)
         if old.tag == new.tag and kind.is_compared_whole(old, new):
             excuse = kind.excuse(old, new, self._are_alike)
-            yield from [_Found(Quality.VALUE, excuse)] * (excuse != NO_DIFFERENCE)
+            yield from (_Found(Quality.VALUE, each) for each in _waivers_in(excuse))
         elif old.tag != new.tag or dumps(kind.identity(old)) != dumps(kind.identity(new)):
             is_type = old.tag != new.tag or old.tag in _TYPE_IN_DETAIL
             yield _Found(Quality.TYPE if is_type else Quality.VALUE)
@@ -208,7 +213,11 @@ class _Views:
         elif aligned := self._aligned(trail, old, new):
             self._descend(trail, old, aligned)
         elif _is_reordered(old, new):
-            yield _Found(Quality.ORDER)
+            # A test's own stand-in for a collaborator may keep a list of its calls.
+            is_log = (
+                trail.node and trail.node.tag == "object" and self._rules.is_fake(trail.node.detail)
+            )
+            yield _Found(Quality.ORDER, "concurrency" if is_log else None)
         else:
             self._descend(trail, old, list(new.children))
 

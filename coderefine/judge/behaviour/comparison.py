@@ -3,10 +3,11 @@
 import math
 import re
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from coderefine.guest.effects.callbacks import Callbacks
+from coderefine.guest.effects.overlap import Tasks
 from coderefine.judge.behaviour import compare
 from coderefine.judge.behaviour.compare import Difference, Lead, Quality, Rules
 from coderefine.judge.behaviour.homes import Homes
@@ -145,6 +146,7 @@ class Comparison:
         elif (
             "ModuleNotFoundError" in names
             and self.oracle[trial].has_returned
+            and not any(x.raised and x.raised.name in names for x in self.oracle[trial].moments)
             and not trial.source.is_scenario
         ):
             raise Refusal(
@@ -168,6 +170,7 @@ class Comparison:
             self._homes.is_public,
             self._homes.are_namesakes,
             free=self._stability.free,
+            is_fake=self._homes.is_of_tests,
         )
         found = Found(trial, original, patched, [])
         if old != new:
@@ -333,13 +336,23 @@ def _places(found: Found) -> list[object]:
 
 
 def _without_aftermath(trial: Trial, every: Iterable[Difference]) -> Iterable[Difference]:
-    """Where our callback calls the project, what differs after a spared call to it is dropped."""
+    """Where our callback calls the project, what differs after a spared call to it is dropped. So
+    is what tasks do in later steps, if a waiver lets them outlive a failure."""
     if not any(step.role is Role.REENTERING for step in trial.steps):
-        return every
+        return _until_tasks_outlive(every)
     found = list(every)
     spared = [each for each in found if each.waiver and each.fact.kind == Callbacks.kind]
     since = min((each.moment for each in spared), default=math.inf)
     return [each for each in found if each.moment < since] + spared
+
+
+def _until_tasks_outlive(every: Iterable[Difference]) -> Iterator[Difference]:
+    last = math.inf
+    for each in every:
+        if each.moment > last:
+            return
+        last = each.moment if each.waiver and each.fact.kind == Tasks.kind else last
+        yield each
 
 
 def _looks_sooner(trial: Trial, difference: Difference, patched: Moment) -> bool:

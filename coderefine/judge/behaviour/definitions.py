@@ -41,8 +41,7 @@ def _registration_order(change: FileChange) -> Iterator[str]:
 
 
 def _may_register(function: names.Function) -> bool:
-    called = (getattr(each, "func", each) for each in function.decorator_list)
-    return not all(ast.unparse(each).endswith(_ONLY_WRAPPING) for each in called)
+    return not all(each.endswith(_ONLY_WRAPPING) for each in names.marks(function))
 
 
 def _dispatch(change: FileChange) -> Iterator[str]:

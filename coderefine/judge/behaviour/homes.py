@@ -4,6 +4,7 @@ import ast
 
 from coderefine.guest.values.kind import short
 from coderefine.judge.scope import Scope
+from coderefine.project.paths import is_source
 from coderefine.source import names
 from coderefine.source.surface import Surface, is_private
 
@@ -19,6 +20,10 @@ class Homes:
         """Whether it is the project's, and on the surface."""
         module, _, attribute = name.partition(":")
         return any(self._surface.has(path, attribute) for path in self._modules.find(module))
+
+    def is_of_tests(self, name: str) -> bool:
+        module, _, _ = name.partition(":")
+        return any(not is_source(path) for path in self._modules.find(module))
 
     def is_known_to_users(self, name: str) -> bool:
         module, _, _ = name.partition(":")

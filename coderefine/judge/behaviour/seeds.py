@@ -1,9 +1,9 @@
 """Finds the inputs that everything else is varied from, by trying them on the original."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice, product, takewhile
+from itertools import islice, permutations, product, takewhile
 from statistics import median
 
 from coderefine.judge.behaviour.oracle import Oracle
@@ -26,7 +26,7 @@ from coderefine.wire.values import Node, Value, dumps, nodes_in, record, tag_of
 
 RECORDED_BUDGET, SLOW_BUDGET = 10.0, 2.0  # seconds, past which the original counts as hanging
 RECORDED_SECONDS = 5.0  # for all of one function's recorded calls
-EXAMPLES = 6
+EXAMPLES, MAX_PAIRS = 6, 12
 _NEEDS_CHECKING = {"object", "name", "reduced", "frame", "series", "array", "new"}
 
 
@@ -108,6 +108,24 @@ def in_turn(caller: Caller, base: Caller, oracle: Oracle) -> list[Trial]:
     """A call on a subclass before and after one on its base, which may share state with it."""
     pairs = product(caller.seeds[:EXAMPLES], base.seeds[:EXAMPLES])
     return oracle.admit([chained(each) for pair in pairs for each in (pair, pair[::-1])])
+
+
+def one_after_another(callers: Sequence[Caller]) -> Iterator[Trial]:
+    """Two functions of one module may share what they keep, most of all for the same arguments."""
+    pairs = (x for x in permutations(callers, 2) if len({each.home for each in x}) == 1)
+    for first, second in islice(pairs, MAX_PAIRS):
+        for trial in first.seeds[:EXAMPLES:2]:
+            data = trial.data
+            wanted = sorted(second.form.required, key=list(second.form.fields or ()).index)
+            is_alike = any(_tags(x.data, wanted) == _tags(data, data.names) for x in second.seeds)
+            same = Node(data.tag, None, data.children, wanted)
+            for other in [second.trial(same)] if is_alike else second.seeds[:1]:
+                yield replace(chained([trial, other, trial]), origin=Origin.MADE)
+
+
+def _tags(call: Node, parameters: Sequence[str]) -> list[object]:
+    values = map(call.fields.get, parameters)
+    return [(tag_of(each), getattr(each, "detail", None)) for each in values]
 
 
 def _is_on_purpose(oracle: Oracle, trial: Trial) -> bool:

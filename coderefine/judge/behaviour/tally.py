@@ -66,17 +66,19 @@ class Tally:
         if original.is_whole:
             self.unasked.update(_from_memory(original.observation.reads, patched.reads))
         for lead in leads if trial.source.is_public else ():
-            self._follow(self.leads[lead], trial, original)
+            self._follow(self.leads[lead], trial, original, patched)
 
     def add_import(self, side: str, reached: Iterable[int]) -> None:
         self.shares[_IMPORT].reached[side].update(reached)
 
     @staticmethod
-    def _follow(trace: Trace, trial: Trial, original: Seen) -> None:
+    def _follow(trace: Trace, trial: Trial, original: Seen, patched: Observation) -> None:
         if len(trace.trials) < _MAX_LEAD_TRIALS:
             trace.trials.append(trial)
         trace.reached.update(original.reached)
-        for step in trial.steps[: original.steps]:
+        for step, old, new in zip(trial.steps, original.moments, patched.moments, strict=False):
+            if new.raised and not old.raised:  # it was excused, and nothing after it was compared
+                break
             trace.called.update(_CALLED.findall(step.text))
             for pattern, name in _OPERATORS.items():
                 trace.called.update([name] * bool(re.search(pattern, step.text)))

@@ -3,6 +3,7 @@
 import keyword
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from inspect import Parameter
 
 from coderefine.guest.values import iterators
@@ -13,6 +14,8 @@ from coderefine.judge.inputs.pace import Pace
 from coderefine.judge.inputs.scale import Scaler
 from coderefine.judge.inputs.shapes import Form, Learner
 from coderefine.judge.inputs.trials import RESULT, Origin, Role, Source, Step, Trial
+from coderefine.source import names
+from coderefine.source.patch import PLAIN_DECORATORS
 from coderefine.source.target import Target
 from coderefine.wire import messages
 from coderefine.wire.messages import Hint, Member
@@ -30,6 +33,7 @@ LEAVE = "__exit__(None, None, None)"
 # How a caller goes on with each kind of lazy result. What is left of it is used up at the end.
 USES = {
     iterators.LAZY: ("first = next({}, None)", "second = next({}, None)"),
+    iterators.ASYNC_LAZY: ("first = await {}.__anext__()",),
     iterators.MANAGER: ("entered = {}.__enter__()", "left = {}." + LEAVE),
     iterators.ASYNC_MANAGER: (
         "entered = await {}.__aenter__()",
@@ -64,6 +68,10 @@ class Caller(Source):
         is_taken = parameter in (top, *_RESERVED) or parameter.startswith("_")
         return f"given_{parameter.strip('_')}" if is_taken else parameter
 
+    @cached_property
+    def is_wrapped(self) -> bool:
+        return not names.marks(self.target.node) <= set(PLAIN_DECORATORS)
+
     def renamed(self, arguments: Node) -> Node:
         return Node("call", None, arguments.children, list(map(self.variable, arguments.names)))
 
@@ -83,7 +91,10 @@ class Caller(Source):
     ) -> Trial:
         given = {x.name: self.variable(x.name) for x in self.member.parameters}
         given = {parameter: name for parameter, name in given.items() if name in call.names}
-        steps = [Step(call_step(self.member, given, RESULT), Role.CALL)]
+        # A wrapper sees whether an argument comes by position or by name.
+        is_other_way = self.is_wrapped and origin is Origin.MADE and not len(dumps(call)) % 3
+        member = _without_defaults(self.member) if is_other_way else self.member
+        steps = [Step(call_step(member, given, RESULT), Role.CALL)]
         steps += [Step(use.format(RESULT), Role.USE) for use in self.uses]
         shapes = (form or self.form).fields or {}
         return Trial(self, call, tuple(steps), origin, seconds or self.budget, shapes)
@@ -103,6 +114,10 @@ class Caller(Source):
         """So many inputs, or as many fewer as the original is slow, or its calls are large."""
         smallest = min((len(each.data_key) for each in self.seeds), default=0)
         return max(4, round(count / max(self.budget / SMALL_BUDGET, smallest / USUAL_CALL)))
+
+
+def _without_defaults(member: Member) -> Member:
+    return member._replace(parameters=tuple(x._replace(default=None) for x in member.parameters))
 
 
 def budget_at(size: int) -> float:

@@ -125,8 +125,15 @@ class Trial:
             seconds=seconds or self.seconds,
             thorough=self.origin is Origin.REAL or is_watched or len(self.key) % 16 == 0,
             survey=self.is_surveyed,
+            is_hurried=self._is_hurried,
         )
         return codec.encode_after(self.data_key, given)
+
+    @property
+    def _is_hurried(self) -> bool:
+        """Half of those that change something are, or whatever is kept for a time would expire."""
+        changes = [x.text for x in self.steps if x.role in (*EDITS, Role.ADDED, Role.GUESSED)]
+        return any(zlib.crc32(each.encode()) & 1 for each in changes[:1])
 
     def fresh(self, stem: str, taken: Iterable[str] = ()) -> str:
         """A name for a new variable."""

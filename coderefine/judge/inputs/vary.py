@@ -3,7 +3,9 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
+from typing import NamedTuple
 
+from coderefine.guest.effects.output import QUIET
 from coderefine.guest.values import iterators
 from coderefine.guest.values.callbacks import FAULT
 from coderefine.judge.inputs import edits, recipes, related
@@ -28,7 +30,17 @@ MAX_STEPS, MAX_REPEATED = 160, 4
 MAX_PLANNED_EDITS = 24
 # A machine's local time is often UTC, which would hide a patch that takes one for the other.
 _LOCAL_TIME = ("fromtimestamp", "timestamp", "astimezone", "localtime", "mktime", "now", "today")
+_LOG_LEVEL = ("isEnabledFor", "getEffectiveLevel")
+_QUIETLY = Step(f"import logging as _logging; _logging.root.setLevel({QUIET})", Role.WRITTEN)
 _IN_ANOTHER_ZONE = "import os, time as _time; os.environ['TZ'] = 'EST5EDT'; _time.tzset()"
+
+
+class GlobalsWriter(NamedTuple):
+    """A public function that changes its module's globals."""
+
+    module: str
+    name: str
+    is_manager: bool  # so that it does so only once it is entered
 
 
 class Varier:
@@ -37,12 +49,11 @@ class Varier:
         mutator: Mutator,
         walker: Walker,
         examples: Sequence[Example],
-        writers: Sequence[tuple[str, str]],
+        writers: Sequence[GlobalsWriter],
         favoured: Collection[str],
         keywords: Keywords,
     ) -> None:
-        """`writers` are public functions that change their module's globals, as (module, name).
-        Members named in `favoured` are called most."""
+        """Members named in `favoured` are called most."""
         self._mutator, self._walker, self._random = mutator, walker, mutator.random
         self._writers, self._favoured = writers, favoured
         self._rewriter = Rewriter(mutator, walker, examples, keywords)
@@ -77,11 +88,20 @@ class Varier:
         yield from overwritten(trial, seen)
         if not self._mutator.constants.attributes.isdisjoint(_LOCAL_TIME):
             yield inserted(trial, 0, Addition([Step(_IN_ANOTHER_ZONE, Role.EDIT_WORLD)]))
+        if not self._mutator.constants.attributes.isdisjoint(_LOG_LEVEL):
+            yield inserted(trial, 0, Addition([_QUIETLY]))
         yield from islice(self._after_planned_edits(trial, seen), MAX_PLANNED_EDITS)
         yield from filled_blocks(trial, seen, self._walker)
         for at in dict.fromkeys([*seen.touched[:1], *seen.touched[-1:]]):
             yield from self._interrupter.interruptions(trial, seen, at)
             yield from self._second_calls.of(trial, seen, at, has_leads=self._walker.has_leads())
+
+    def at_any_level(self, trial: Trial) -> Trial:
+        """Code that asks how much is logged has a way for when little is."""
+        is_asked = not self._mutator.constants.attributes.isdisjoint(_LOG_LEVEL)
+        if not is_asked or _QUIETLY in trial.steps or self._random.random() < 0.5:
+            return trial
+        return inserted(trial, 0, Addition([_QUIETLY]))
 
     def closure_called(self, trial: Trial, seen: Seen) -> Trial | None:
         return self._with_closure(trial, seen, 0)
@@ -249,8 +269,12 @@ class Varier:
     def _writing(self, trial: Trial) -> Addition | None:
         if not self._writers:
             return None
-        module, name = self._random.choice(self._writers)
-        return self._walker.call(trial, Part(module, Node("name", f"{module}:")), name)
+        module, name, is_manager = self._random.choice(self._writers)
+        addition = self._walker.call(trial, Part(module, Node("name", f"{module}:")), name)
+        if addition and is_manager:
+            *_, made = sorted(assigned_by(addition.steps[-1].text) - {module.partition(".")[0]})
+            addition.steps.append(Step(f"_ = {made}.__enter__()", Role.ADDED))
+        return addition
 
     def _in_other_world(self, trial: Trial, at: int, world: Sequence[str]) -> Trial | None:
         chosen = self._random.sample(

@@ -1,0 +1,89 @@
+"""Faults that show only after some other use, or when a function is called in another way."""
+
+import pytest
+
+N = "def f(n: int):\n    "
+KEPT = "_K = {}\n"
+RATE = """\
+import contextlib
+_rate = 2
+@contextlib.contextmanager
+def rate(new: int):
+    global _rate
+    _rate = new
+    yield
+"""
+CHECKED = """\
+import functools
+def _checked(function):
+    @functools.wraps(function)
+    def wrapper(*args, **kwargs):
+        assert {} >= 0
+        return function(*args, **kwargs)
+    return wrapper
+@_checked
+def f(n: int = 0):
+    return n
+"""
+MADE = "class A:\n    @classmethod\n    def made(cls):\n        return {}()\nclass B(A): ...\n"
+STREAM = "from typing import Iterator\nasync def f(xs: Iterator[int]):\n    for x in {}:\n        yield x"
+GUARDED = "import logging\nL = logging.getLogger('m')\n" + N
+
+# name: (the original, the patch)
+DIFFERENT = {
+    "kept for a minute": (
+        "T = {'a': 1, 'b': 2}\n" + N + "return n, [*T]",
+        "import time\nT = {'a': 1, 'b': 2}\n"
+        + KEPT
+        + N
+        + "return n, _K.setdefault(time.time() // 60, [*T])[:]",
+    ),
+    "one cache for two": (
+        N + "return n\ndef g(n: int):\n    return -n",
+        KEPT + N + "return _K.setdefault(n, n)\ndef g(n: int):\n    return _K.setdefault(n, -n)",
+    ),
+    "a writer that is entered": (
+        RATE + N + "return n * _rate",
+        RATE + KEPT + N + "return _K.setdefault(n, n * _rate)",
+    ),
+    "by position": (
+        CHECKED.format("[*args, *kwargs.values(), 0][0]"),
+        CHECKED.format("kwargs.get('n', 0)"),
+    ),
+    "a subclass's own": (MADE.format("cls"), MADE.format("A")),
+    "an eager async generator": (STREAM.format("xs"), STREAM.format("list(xs)")),
+    "with logging off": (
+        GUARDED + "return n",
+        GUARDED + "return n if L.isEnabledFor(logging.DEBUG) else abs(n)",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", DIFFERENT)
+def test_it_is_found(judged, name):
+    old, new = DIFFERENT[name]
+    assert judged({"m.py": old}, {"m.py": new}).name == "differs"
+
+
+def test_a_guard_on_the_log_level_is_kept(judged):
+    old = GUARDED + "L.debug('%d', n)\n    return n"
+    new = old.replace("L.debug", "if L.getEffectiveLevel() > 10:\n        return +n\n    L.debug")
+    assert judged({"m.py": old}, {"m.py": new}).name == "same"
+
+
+def test_a_module_that_neither_tree_finds_is_no_failed_import(judged):
+    old = "import importlib\ndef f(n: bool):\n    yield n\n    importlib.import_module('no_such')"
+    assert judged({"m.py": old}, {"m.py": old.replace("yield n", "yield bool(n)")}).name == "same"
+
+
+@pytest.mark.slow
+def test_a_cache_is_filled_past_its_size(judged):
+    number = "_ALL.append(n)\n    return len(_ALL)\n"
+    old = (
+        "import functools\n_ALL = []\n@functools.cache\ndef _f(n):\n    "
+        + number
+        + N
+        + "return _f(n)"
+    )
+    patch = {"m.py": old.replace("functools.cache", "functools.lru_cache(64)")}
+    assert judged({"m.py": old}, patch).name == "differs"
