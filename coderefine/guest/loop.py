@@ -7,7 +7,7 @@ import importlib
 import os
 from typing import Any
 
-from . import project
+from . import pins, project
 
 _loops: dict[int, Any] = {}  # by process: a fork cannot share its parent's
 
@@ -33,14 +33,19 @@ async def _with_context(awaitable: Any, contexts: list[contextvars.Context]) -> 
 
 def run_in_this_task(awaitable: Any) -> Any:
     """As a caller's `await` would: what it sets the project's context variables to stays."""
+    if pins.really_wait:  # it is being timed
+        return run(awaitable)
     contexts: list[contextvars.Context] = []
     try:
         return run(_with_context(awaitable, contexts))
     finally:
         for variable, value in (x for each in contexts for x in each.items()):
-            held = (x for module in project.source_modules() for x in vars(module).values())
-            if variable.get(variable) is not value and any(each is variable for each in held):
+            if variable.get(variable) is not value and _is_the_projects(variable):
                 variable.set(value)
+
+
+def _is_the_projects(variable: object) -> bool:
+    return any(x is variable for each in project.source_modules() for x in vars(each).values())
 
 
 def run(awaitable: Any) -> Any:

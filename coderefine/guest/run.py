@@ -91,6 +91,9 @@ class Run:
 
     def undo(self) -> bool:
         forks.limit_cpu(OWN_SECONDS)
+        # A generator that was left half used runs its `finally` now, and not in the next input.
+        self._scope.clear()
+        self._encoder = Encoder({})
         is_undone = all([effect.undo() for effect in EFFECTS])  # noqa: C419 - each must run
         return is_undone and not loop.unfinished()
 

@@ -7,6 +7,7 @@ import contextlib
 import gc
 import importlib.machinery
 import io
+import logging
 import os
 import random
 import resource
@@ -14,6 +15,7 @@ import runpy
 import sys
 import threading
 import types
+import weakref
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -98,7 +100,9 @@ def run_workload(request: RunWorkload, send: forks.Send) -> None:
 @contextlib.contextmanager
 def _as_a_program() -> Iterator[None]:
     """Work that is put off until the exit is still done, and takes time."""
-    atexit._clear()
+    atexit._clear()  # of our own, though these two serve the program as well
+    atexit.register(logging.shutdown)
+    weakref.finalize._registered_with_atexit = False  # type: ignore[attr-defined]
     try:
         yield
     finally:

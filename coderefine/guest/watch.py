@@ -36,7 +36,8 @@ class Root(NamedTuple):
         found: Any = sys.modules[self.module]
         for part in self.name.split("."):
             holders = found.__mro__ if names.is_class(found) else [found]
-            found = next((vars(each)[part] for each in holders if part in vars(each)), None)
+            spaces = (getattr(each, "__dict__", {}) for each in holders)
+            found = next((each[part] for each in spaces if part in each), None)
         return eval(f"it{self.getter}", {"it": found}) if self.getter else found
 
 
@@ -188,8 +189,8 @@ class Watch:
         elif cls is types.CellType or (read := _reader(value)) is None:
             self._add_instance(root, value, is_public=is_public)
         else:
-            is_whole = type(root.value()) is cls  # and no part of that global
-            getter = _GETTERS.get(cls.__name__, "") * is_whole
+            is_whole = cls.__name__ in _GETTERS and root.value() is value  # and no part of it
+            getter = _GETTERS[cls.__name__] if is_whole else ""
             root, is_file = root._replace(getter=getter), _is_open_for_writing(value)
             self._gauges.append(_Gauge(root, is_public, read, read(), is_file))
 

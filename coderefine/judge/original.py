@@ -72,7 +72,7 @@ class Original:
         self.catalogue = cache(self._catalogue)
         self._existing = [path for path in scope.paths if path in self._modules.paths]
         self.inspections = self.inspect(
-            self.tree, self._existing[: len(scope.changes) + MAX_INSPECTED]
+            self.tree, self._existing[: len(scope.changes) + MAX_INSPECTED], self._request_for
         )
 
     def close(self) -> None:
@@ -82,14 +82,17 @@ class Original:
     def inspect(
         tree: Tree,
         paths: Sequence[str],
-        request_for: Callable[[Module], Inspect] = Inspect,
+        request_for: Callable[[Module], Inspect],
     ) -> dict[str, Pending]:
         requests = {path: request_for(tree.module(path)) for path in paths}
         return {x: tree.once(tree.inspector, each, START_PATIENCE) for x, each in requests.items()}
 
+    def _request_for(self, module: Module) -> Inspect:
+        return Inspect(module, (), self._modules.bound_by(module.path))
+
     def inspect_again(self, path: str) -> list[Inspected]:
         """Under other hash seeds, to learn what changes by itself."""
-        request = Inspect(self.tree.module(path))
+        request = self._request_for(self.tree.module(path))
         pending = [self.tree.runner(Role(seed=x)).start(request, START_PATIENCE) for x in (1, 2)]
         return [found for each in pending for found in each.result().all(Inspected)]
 

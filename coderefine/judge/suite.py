@@ -26,6 +26,7 @@ REPEATS = 12  # a test that fails one time in three passes this many in a row on
 SUSPECTS_AT_ONCE = 3
 COLLECTION = "collection"
 DOCTEST = "doctest::"
+_LACKS_A_NAME = re.compile("^(Attribute|Import|Name|Type)Error")
 _SETTINGS = (
     "conftest.py",
     "pytest.ini",
@@ -235,15 +236,22 @@ class Check:
         old, self._spawning = self._spawning, {}
         if not old:
             return
-        before = self._suite.run(RunTests(tuple(old)))
-        request = RunTests(tuple(old), only=tuple(sorted(before.passed - before.reaching())))
+        before = self._suite.run(self._suite.whole)
+        tests = [x for x in before.passed - before.reaching() if x.partition("::")[0] in old]
         with self._patched.workspace.changed(old):
-            run = Run.of(self._patched.runner().ask(request, PATIENCE))
-        failed = [x for x in run.tests.values() if x.outcome == messages.FAILED]
-        shown = [x for x in failed if x.by_assertion or "CalledProcessError" in x.message]
-        if shown:
-            failures = tuple(FailedTest(x.test, run.why_not_passed(x.test)) for x in shown[:20])
-            raise Refusal(Code.TEST_FAILS, failed=failures, count=len(shown))
+            request = RunTests(tuple(old), only=tuple(tests))
+            run = Run.of(self._patched.runner().ask(request, PATIENCE)) if tests else Run()
+            # One may well fail for want of a private name.
+            lost = (x for x in run.tests.values() if x.outcome == messages.FAILED)
+            failed = [x.test for x in lost if not _LACKS_A_NAME.search(x.message)]
+            again = (
+                self._suite.outcomes_alone(self._patched, failed[:SUSPECTS_AT_ONCE])
+                if failed
+                else {}
+            )
+        if {messages.FAILED} in again.values():
+            failures = tuple(FailedTest(x, run.why_not_passed(x)) for x in failed[:20])
+            raise Refusal(Code.TEST_FAILS, failed=failures, count=len(failed))
 
     def _suspects(self) -> list[str]:
         before, now = (Counter(map(_function, each.passed)) for each in (self.before, self.run))

@@ -7,6 +7,7 @@ from functools import cache, cached_property
 from pathlib import PurePosixPath
 
 from coderefine.errors import CoderefineError
+from coderefine.source import names
 from coderefine.source.files import SourceFile
 from coderefine.source.patch import Reader
 
@@ -81,13 +82,21 @@ class Modules:
         folders = {folder for each in found for folder in PurePosixPath(each).parents}
         return frozenset(found | {f"{each}/__init__.py" for each in folders} & set(self.paths))
 
+    def bound_by(self, path: str) -> tuple[str, ...]:
+        """Its names. A package that imports a module of its own has that one's too."""
+        found, (package, _, name) = names.bound(*self.file(path).tree.body), path.rpartition("/")
+        if name == "__init__.py":
+            found.update(stem_of(x) for x in self.imported_by(path) if x.startswith(f"{package}/"))
+        return tuple(sorted(found))
+
     def may_reach(self, path: str, goals: Collection[str]) -> bool:
         """Whether it imports one of those files, at any remove."""
-        pending = [path]
+        pending, seen = [path], {path}
         for each in pending:
             if each in goals:
                 return True
-            pending += sorted(self.imported_by(each).difference(pending))
+            pending += sorted(self.imported_by(each) - seen)
+            seen |= self.imported_by(each)
         return False
 
     def takers(

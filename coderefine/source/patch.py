@@ -181,7 +181,7 @@ def _compare_outside(change: FileChange) -> None:
         pairs = zip(_without_imports(before), _without_imports(after), strict=True)
         removed = added = [old for old, new in pairs if old.key != new.key]
     else:
-        swapped = list(_swapped(_without_imports(before), new_keys))
+        swapped = list(dict.fromkeys(_swapped(_without_imports(before), new_keys)))
         removed, added = [*removed, *swapped], [*added, *swapped]
     change.removed.extend(part.node for part in removed)
     change.added.extend(part.node for part in added)
@@ -201,7 +201,8 @@ def _swapped(before: list[_Part], new_keys: list[object]) -> Iterator[_Part]:
     """Unchanged statements that changed places, though one sets or fills what the other uses."""
     places = {key: at for at, key in enumerate(new_keys)}
     counts = Counter(part.key for part in before)
-    kept = [x for x in before if x.key in places and counts[x.key] == 1]
+    tops = (x for x in before if not any(name.startswith(".") for name in x.names))
+    kept = [x for x in tops if x.key in places and counts[x.key] == 1]
     if is_reordered((each.key for each in kept), new_keys):
         uses = {each.key: each.names | names.used(each.node) for each in kept}
         for first, second in combinations(kept, 2):

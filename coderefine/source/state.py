@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 from coderefine.source import mentions, names
 from coderefine.source.heirs import subclasses
@@ -35,9 +36,8 @@ def _of_attributes(modules: Modules, method: Target) -> Iterator[tuple[str, Targ
         return
     (owner,) = method.classes
     home = method.file.path
-    near = (
-        x for x in mentions.intruders(modules, written) if modules.may_reach(x.file.path, [home])
-    )
+    knows_it = cache(lambda path: modules.may_reach(path, [home]))
+    near = (each for each in mentions.intruders(modules, written) if knows_it(each.file.path))
     heirs = (
         each
         for path, cls in subclasses(modules, owner.name)

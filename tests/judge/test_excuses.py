@@ -128,3 +128,9 @@ def test_all_that_a_workload_leaves_is_compared(judged, script):
 def test_other_calls_to_a_collaborator_may_need_two_waivers(calls, waivers):
     old, new = (Node("list", None, list(each)) for each in ("abc", calls))
     assert waivers_for_calls(old, new, raised=False) == waivers
+
+
+def test_the_wording_of_an_error_that_also_holds_data_needs_only_its_waiver(judged):
+    module = "class Bad(Exception): ...\ndef f(n: bool):\n    if n:\n        raise Bad('a', 3)\n"
+    verdict = judged({"m.py": module}, {"m.py": module.replace("'a'", "'b'")})
+    assert verdict.waivers == ("messages",)

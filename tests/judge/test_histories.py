@@ -26,7 +26,12 @@ def f(n: int = 0):
     return n
 """
 MADE = "class A:\n    @classmethod\n    def made(cls):\n        return {}()\nclass B(A): ...\n"
-STREAM = "from typing import Iterator\nasync def f(xs: Iterator[int]):\n    for x in {}:\n        yield x"
+STREAM = """\
+from typing import Iterator
+async def f(xs: Iterator[int]):
+    for x in {}:
+        yield x
+"""
 GUARDED = "import logging\nL = logging.getLogger('m')\n" + N
 
 # name: (the original, the patch)

@@ -14,7 +14,6 @@ from .effect import (
     Change,
     Effect,
     Events,
-    events_of,
     notes,
     waivers_for_calls,
     when_imported,
@@ -181,5 +180,5 @@ class MockOrder(Effect):
 
     def excuse(self, old: Value, new: Value, *, raised: bool) -> str | None:
         # What else differs shows in a mock's own calls.
-        is_reordered = sorted(events_of(old)) == sorted(events_of(new))
+        is_reordered = "concurrency" in (waivers_for_calls(old, new, raised=False) or "")
         return "concurrency" if is_reordered else NO_DIFFERENCE

@@ -32,7 +32,7 @@ class NotedLock:
         self._lock = lock
 
     def acquire(self, *args: Any, **kwargs: Any) -> Any:
-        if notes.is_active:
+        if notes.is_active and not pins.really_wait:
             _taken[id(self)] = self
         if args or kwargs:
             return self._lock.acquire(*args, **kwargs)

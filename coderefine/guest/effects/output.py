@@ -95,7 +95,8 @@ class Logs(_Worded):
     kind, aspect, verb = "logs", "what it logs", "logs"
     watch = (
         "import logging.handlers; log = logging.handlers.BufferingHandler(10**6)",
-        "real_level = logging.root.level; logging.root.addHandler(log); logging.root.setLevel(1)",
+        "real_level = logging.root.level; logging.root.addHandler(log)",
+        f"logging.root.setLevel(real_level if real_level == {QUIET} else 1)",
     )
     unwatch = "logging.root.removeHandler(log); logging.root.setLevel(real_level)"
     place = (

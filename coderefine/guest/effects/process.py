@@ -13,7 +13,7 @@ import warnings
 from collections.abc import Iterable
 from typing import Any
 
-from .. import project
+from .. import pins, project
 from .effect import Change, Effect, Events, audit, called_by_project, notes
 
 _getstate = random.getstate
@@ -87,9 +87,9 @@ _own_filters: set[Any] = set()
 def _noting_filter(add: Any) -> Any:
     @functools.wraps(add)
     def noted(*args: Any, **kwargs: Any) -> None:
-        before = set(warnings.filters)
+        before = None if pins.really_wait else set(warnings.filters)
         add(*args, **kwargs)
-        if called_by_project(2):
+        if before is not None and called_by_project(2):
             _own_filters.update(set(warnings.filters) - before)
 
     return noted

@@ -184,6 +184,8 @@ class _Views:
                 type(old) is not Node or type(new) is not Node or "scalar" in (old.tag, new.tag)
             )
             found = self._of_scalars(old, new) if is_scalar else self._of_nodes(trail, old, new)
+            if type(old) is type(new) is str and _is_wording(trail):
+                found = (each._replace(waiver="messages") for each in found)
             for quality, waiver, twin in found:
                 yield Difference(self._at, trail, quality, old, new, waiver, twin)
 
@@ -281,6 +283,14 @@ class _Found(NamedTuple):
     quality: Quality
     waiver: str | None = None
     twin: Trail | None = None
+
+
+def _is_wording(trail: Trail) -> bool:
+    """Whether it leads to one of the `args` or notes of an error that was raised."""
+    above = trail.parent
+    names = above.node.names if above and above.node else ()
+    is_told = bool(above and names and names[above.at].endswith(("args", "__notes__")))
+    return is_told and trail.fact.kind == observation.ERROR and not trail.fact.name
 
 
 def _resolved(value: Value, labels: dict[int, Node]) -> Value:

@@ -33,13 +33,9 @@ class TopLevel:
         self._changes = {each.path: each for each in scope.changes}
 
     def request_for(self, module: Module) -> Inspect:
-        """Of the patched tree, where a name may now be made only when it is asked for."""
-        modules, (package, _, name) = self._scope.modules, module.path.rpartition("/")
-        old = names.bound(*modules.file(module.path).tree.body)
-        if name == "__init__.py":  # importing a module of its own binds that too
-            imported = modules.imported_by(module.path)
-            old.update(stem_of(each) for each in imported if each.startswith(f"{package}/"))
-        return Inspect(module, self._conditional_lines(module.path), tuple(sorted(old)))
+        """Of the patched tree."""
+        expected = self._scope.modules.bound_by(module.path)
+        return Inspect(module, self._conditional_lines(module.path), expected)
 
     def new_lambdas(self, functions: Sequence[Target]) -> Iterator[tuple[Target, ast.Lambda]]:
         """Those outside any function, each with the first of these that uses what holds it."""

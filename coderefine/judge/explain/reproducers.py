@@ -13,6 +13,7 @@ from typing import NamedTuple
 from coderefine.guest.effects.callbacks import Callbacks, Reuse
 from coderefine.guest.effects.effect import Effect
 from coderefine.guest.effects.kinds import BY_KIND
+from coderefine.guest.effects.output import QUIET
 from coderefine.judge.behaviour.compare import RAISED, Quality
 from coderefine.judge.behaviour.interface import IMPORT_OUTPUT
 from coderefine.judge.behaviour.stability import Found
@@ -335,8 +336,11 @@ def _watched(effect: Effect | None, steps: list[str]) -> list[str]:
 
 
 def _restoring(steps: list[str]) -> list[str]:
-    """The project's own files are put back, since the test will run in the user's tree."""
+    """The log level and the project's files are put back, since it runs in the user's suite."""
     text = "\n".join(steps)
+    if f".root.setLevel({QUIET})" in text:
+        text = _with_ending(text, "__import__('logging').root.setLevel(level_before)")
+        steps = [text := f"level_before = __import__('logging').root.level\n{text}"]
     paths = sorted(set(re.findall(r"(?m)^\s*file = pathlib\.Path\(('[^']*')\)$", text)))
     if not paths or not re.search(r"\bfile\.(write_|unlink|chmod|rename)", text):
         return steps

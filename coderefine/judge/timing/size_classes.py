@@ -1,5 +1,6 @@
 """What is timed without a workload: real inputs and larger versions of them, by size."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
@@ -46,7 +47,11 @@ class Pass:
 def pass_of(trial: Trial, seen: Seen) -> Pass:
     first, last = (min(seen.touched, default=0), max(seen.touched, default=0))
     steps = list(trial.steps[: last + 1] if trial.source.is_scenario else trial.steps)
-    steps = [step for step in steps if step.role is not Role.USE or "next(" not in step.text]
+    steps = [
+        step
+        for step in steps
+        if step.role is not Role.USE or not re.search(r"next(__)?\(", step.text)
+    ]
     # Lazy results, nested ones too, are used up inside the timer.
     parts = seen.parts(len(steps)) if seen.may_hold(_LAZY) else ()
     lazy = [each.place for each in parts if each.node.tag in _LAZY]
