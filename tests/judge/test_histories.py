@@ -92,3 +92,23 @@ def test_a_cache_is_filled_past_its_size(judged):
     )
     patch = {"m.py": old.replace("functools.cache", "functools.lru_cache(64)")}
     assert judged({"m.py": old}, patch).name == "differs"
+
+
+def test_a_mock_is_made_to_fail(judged):
+    test = "from unittest.mock import Mock\nfrom m import f\n"
+    test += "def test():\n    done = [0]; f(Mock(), done)\n"
+    module = "def f(store, done):\n    {}; {}\n"
+    steps = "store.save()", "done.append(1)"
+    files = {"m.py": module.format(*steps), "test_m.py": test}
+    verdict = judged(files, {"m.py": module.format(*steps[::-1])})
+    assert verdict.name == "differs" and "side_effect" in verdict.reproducer.source
+
+
+def test_a_copy_must_keep_the_mode(judged):
+    module = "import shutil\ndef f(folder):\n    shutil.copy(folder / 'a', folder / 'b')\n"
+    test = "from m import f\ndef test(tmp_path):\n"
+    test += "    (tmp_path / 'a').write_text('1')\n    f(tmp_path)\n"
+    verdict = judged(
+        {"m.py": module, "test_m.py": test}, {"m.py": module.replace("copy", "copyfile")}
+    )
+    assert verdict.name == "differs" and "mode" in verdict.counterexample.original

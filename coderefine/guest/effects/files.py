@@ -11,6 +11,7 @@ import shutil
 import stat
 import sys
 from collections.abc import Iterable
+from functools import partial
 from typing import Any, Callable, NamedTuple
 
 from .. import masks, operands, project
@@ -184,7 +185,7 @@ class Files(Effect):
             with contextlib.suppress(OSError):
                 _put_back(path, before.content)
                 if before.content is not None and _state(path).mode != before.mode:
-                    os.chmod(path, before.mode)
+                    _put_mode_back(path, before)
         self._before.clear()
         self._told.clear()
         self._modes.clear()
@@ -222,6 +223,15 @@ def _put_back(path: str, content: bytes | None) -> None:
     elif content is not None:
         with open(path, "wb") as file:
             file.write(content)
+
+
+def _put_mode_back(path: str, before: _State) -> None:
+    os.chmod(path, before.mode)
+    is_plain = before.content is not _FOLDER and not _is_link(before.content)
+    if is_plain and _state(path).mode != before.mode:  # the sandbox did not let that happen
+        os.remove(path)
+        with open(path, "wb", opener=partial(os.open, mode=before.mode)) as file:
+            file.write(before.content)
 
 
 def _is_importing() -> bool:

@@ -11,7 +11,7 @@ from typing import Any, Callable
 from .. import project
 from .effect import notes
 
-_MAX_MISSED, _MAX_SAVED = 6, 2
+_MAX_MISSED, _MAX_SAVED, _MAX_EXECUTABLE = 6, 2, 12
 _OTHER_DIGITS = "text.translate(str.maketrans('123456', '234567'))"
 _OTHER_LETTERS = "text.translate(str.maketrans('aeio', 'eiou'))"
 _SHORTER = "''.join(text.splitlines(True)[:-1])"
@@ -24,6 +24,8 @@ _SAVED_OTHERWISE = (
     r"{} + b'\xe9'",  # not UTF-8
     "{} + '日'.encode() * 50_000",  # whatever block it is read by ends inside a character
 )
+# Anew, since in the sandbox `chmod` is only noted, and code that reads the mode would not see it.
+_MAKING_EXECUTABLE = "_ = file.read_bytes(); file.unlink(); file.touch(0o755); file.write_bytes(_)"
 _READING = "text = file.read_text(errors='replace')"
 
 
@@ -86,6 +88,8 @@ class Lookups:
                 yield f"{locating(path)}; file.write_bytes({data.format('file.read_bytes()')})"
             yield f"{locating(path)}; file.chmod(0o755)"
             yield f"{locating(path)}; file.unlink()"
+        if files:
+            yield "; ".join(f"{locating(x)}; {_MAKING_EXECUTABLE}" for x in files[:_MAX_EXECUTABLE])
         for path in islice((x for x in self.missed if not os.path.lexists(x)), _MAX_MISSED):
             yield from _creating(path, files)
         for folder in islice(filter(os.path.isdir, self.listed), 2):

@@ -24,7 +24,7 @@ from coderefine.judge.trees.tree import Tree
 from coderefine.options import Options
 from coderefine.wire import observation
 from coderefine.wire.observation import Moment, Observation, Raised
-from coderefine.wire.values import Value, dumps, nodes_in
+from coderefine.wire.values import Node, Value, dumps, nodes_in, tag_of
 
 SHRINK_SECONDS = 5.0
 MAX_CHAINED = 40  # earlier calls that a difference may need
@@ -185,7 +185,7 @@ class Comparison:
     ) -> list[Difference]:
         found: list[Difference] = []
         for each in _without_aftermath(trial, every):
-            if _looks_sooner(trial, each, patched[each.moment]):
+            if _looks_sooner(trial, each, patched[each.moment]) or _trips_later(trial, each):
                 break
             self.is_inexact |= each.waiver is not None
             if each.waiver not in (*self._options.allow, *self._waivers):
@@ -366,6 +366,15 @@ def _looks_sooner(trial: Trial, difference: Difference, patched: Moment) -> bool
     raised = patched.raised if difference.quality is Quality.OUTCOME or is_another_error else None
     excused = ("KeyError", "IndexError") * is_edited + ("TypeError", "AttributeError") * is_guessed
     return bool(raised and raised.name in excused and not raised.on_purpose)
+
+
+def _trips_later(trial: Trial, difference: Difference) -> bool:
+    """A lazy result trips over a type that we guessed only once it is used."""
+    is_guessed = any(step.role is Role.GUESSED for step in trial.steps[: difference.moment + 1])
+    seen = difference.original
+    last = seen.children[-1] if type(seen) is Node and seen.children else seen
+    errors = ("builtins:TypeError", "builtins:AttributeError")
+    return is_guessed and tag_of(last) == "name" and last.detail in errors
 
 
 def _lacks_schema(trial: Trial, patched: Observation) -> bool:

@@ -22,12 +22,12 @@ def _captured_keywords(change: FileChange) -> Iterator[str]:
     """As `len=len` does, which is there only to save a lookup."""
     for old, new in change.edits:
         if old and new and (rest := old.node.args.kwarg):
-            known = {each.arg for each in names.parameters(old.node)}
-            added = {x.arg for x in (*new.node.args.args, *new.node.args.kwonlyargs)} - known
-            used = names.used(old.node) | names.attributes(old.node)
-            for name in sorted(x for x in added & used if not x.startswith("_")):
-                if repr(name) not in ast.unparse(old.node):
-                    yield f"`{new.name}` now takes `{name}`, which went to `**{rest.arg}`"
+            given, known = new.node.args, {each.arg for each in names.parameters(old.node)}
+            defaults = [*given.defaults, *filter(None, given.kw_defaults)]
+            bound = names.used(*defaults) | names.attributes(*defaults)
+            added = {each.arg for each in (*given.args, *given.kwonlyargs)} - known
+            for name in sorted(x for x in added & bound if not x.startswith("_")):
+                yield f"`{new.name}` now takes `{name}`, which went to `**{rest.arg}`"
 
 
 def _registration_order(change: FileChange) -> Iterator[str]:

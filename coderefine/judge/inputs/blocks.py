@@ -3,14 +3,14 @@
 import re
 import textwrap
 from collections.abc import Iterator
-from itertools import product
+from itertools import islice, product
 from typing import NamedTuple
 
 from coderefine.guest.values.callbacks import FAULT
 from coderefine.judge.inputs.steps import inserted
 from coderefine.judge.inputs.trials import Role, Step, Trial, names_in
 from coderefine.judge.inputs.views import Part, Seen
-from coderefine.judge.inputs.walk import Addition, Walker
+from coderefine.judge.inputs.walk import Addition, Example, Walker
 
 MAX_MEMBERS = 10
 _ENTERING = re.compile(r".+ = (await )?(\w+)\.__a?enter__\(\)")
@@ -48,6 +48,17 @@ def filled_blocks(trial: Trial, seen: Seen, walker: Walker) -> Iterator[Trial]:
         )
         for each, raises in product((plain, *nested), (False, True)):
             yield _raising(each, block) if raises else each
+    for owner in owners:
+        uses = (x for x in walker.uses_elsewhere(trial, owner.node.detail) if len(x) > 1)
+        yield from (_across(trial, block, owner, x, walker) for x in islice(uses, MAX_MEMBERS))
+
+
+def _across(trial: Trial, block: _Block, owner: Part, uses: list[Example], walker: Walker) -> Trial:
+    """Another test's calls: the first within the block, and the rest after it."""
+    for number, example in enumerate(uses[:MAX_MEMBERS]):
+        if addition := walker.borrow(trial, example, owner.place, as_written=True):
+            trial = inserted(trial, len(trial.steps) if number else block.body, addition)
+    return trial
 
 
 def _blocks(trial: Trial, seen: Seen) -> Iterator[_Block]:

@@ -112,6 +112,14 @@ class Walker:
         known = {each.name for each in self._catalogue(owner)}
         return sorted(known | {each.name for each in self._examples if each.owner == owner})
 
+    def uses_elsewhere(self, trial: Trial, owner: str) -> list[list[Example]]:
+        """What each other script does with an object of that class."""
+        found: dict[str, list[Example]] = {}
+        for each in self._examples:
+            if each.owner == owner and each.trial.source is not trial.source:
+                found.setdefault(each.trial.source.id, []).append(each)
+        return list(found.values())
+
     def call(self, trial: Trial, part: Part, name: str) -> Addition | None:
         """`part` is an object; or, for a function, a node whose detail is "module:"."""
         owner = part.node.detail
@@ -131,7 +139,9 @@ class Walker:
         self._random.shuffle(ways)
         return next(filter(None, (way() for way in ways)), None)
 
-    def borrow(self, trial: Trial, example: Example, place: str = "") -> Addition | None:
+    def borrow(
+        self, trial: Trial, example: Example, place: str = "", *, as_written: bool = False
+    ) -> Addition | None:
         """The example's step, with those that make its arguments."""
         steps, needed = [example.trial.steps[example.at]], set[str]()
         for step in example.trial.steps[: example.at + 1][::-1]:
@@ -147,17 +157,17 @@ class Walker:
         mapping: dict[str, str] = {}
         for name in sorted(own - {example.receiver}):
             mapping[name] = trial.fresh(name.rstrip("0123456789"), mapping.values())
-        addition = self._data_of(example.trial, mapping)
+        addition = self._data_of(example.trial, mapping, 0 if as_written else 0.6)
         mapping[example.receiver] = place
         addition.steps = [Step(renamed(step.text, mapping), Role.ADDED) for step in steps]
         return addition
 
-    def _data_of(self, source: Trial, mapping: Mapping[str, str]) -> Addition:
+    def _data_of(self, source: Trial, mapping: Mapping[str, str], chance: float) -> Addition:
         addition = Addition([])
         for name, value in source.data.fields.items():
             if name in mapping and recipes.is_portable(value):
                 shape = addition.shapes[mapping[name]] = source.shapes.get(name) or Shape()
-                is_changed = self._random.random() < 0.6
+                is_changed = self._random.random() < chance
                 addition.data[mapping[name]] = (
                     self._mutator.mutate(value, shape, 1) if is_changed else value
                 )

@@ -51,3 +51,27 @@ def test_a_guard_against_nesting_is_reached(judged):
     module = SYNC.replace("before =", guard)
     files = {"m.py": module, "test_m.py": TESTS.format(USED)}
     assert judged(files, {"m.py": module.replace("if self._margin", "if 0 < self._margin")}).kept
+
+
+def test_another_tests_calls_are_made_across_the_end_of_a_block(judged):
+    module = """\
+import contextlib
+class Store:
+    def __init__(self):
+        self._held = {}
+    def put(self, key, value):
+        self._held[key] = value
+    def get(self, key):
+        return self._held.get(key)
+    @contextlib.contextmanager
+    def trial(self):
+        before = dict(self._held)
+        yield
+        self._held = before
+"""
+    tests = "from m import Store\ndef test_trial():\n    store = Store()\n"
+    tests += "    with store.trial():\n        pass\n"
+    tests += "def test_put():\n    store = Store()\n    with store.trial():\n        pass\n"
+    tests += "    store.put('k', 1)\n    assert store.get('k') == 1\n"
+    patched = module.replace("self._held = before", "self._held.update(before)")
+    assert judged({"m.py": module, "test_m.py": tests}, {"m.py": patched}).name == "differs"
