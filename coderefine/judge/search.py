@@ -22,6 +22,7 @@ from coderefine.judge.criteria import ENOUGH_CALLS, ENOUGH_SCENARIOS, Unreached
 from coderefine.judge.explain.counterexamples import aspect_of
 from coderefine.judge.inputs.calls import is_copied_whole
 from coderefine.judge.inputs.constants import changed_conversions, constants_of, reach
+from coderefine.judge.inputs.faults import commands
 from coderefine.judge.inputs.keywords import Keywords, keywords_near
 from coderefine.judge.inputs.mutate import Mutator
 from coderefine.judge.inputs.scripts import Script
@@ -85,6 +86,7 @@ class Search:
         overriding = [each for heir in scope.heirs for each in heir.methods]
         self._constants = constants_of([*old, *new, *scope.subjects[:4], *overriding], loose)
         self._constants.converted = changed_conversions(old, new)
+        self._constants.commands = commands(old, new)
         self._constants.old_attributes = names.attributes(
             *(x for y in (*old, *scope.subjects[:4]) for x in reach(y))
         )

@@ -112,3 +112,12 @@ def test_a_copy_must_keep_the_mode(judged):
         {"m.py": module, "test_m.py": test}, {"m.py": module.replace("copy", "copyfile")}
     )
     assert verdict.name == "differs" and "mode" in verdict.counterexample.original
+
+
+def test_a_fake_is_made_to_fail_midway(judged):
+    test = "from m import f\nclass Sink:\n    def put(self, x): ...\n"
+    test += "def test():\n    sink = Sink(); done = [0]; f(sink, [1, 2], done)\n"
+    module = "def f(sink, xs, done):\n    for x in xs:\n        sink.put(x)\n{}\n"
+    files = {"m.py": module.format("        done.append(x)"), "test_m.py": test}
+    verdict = judged(files, {"m.py": module.format("    done.extend(xs)")})
+    assert verdict.name == "differs" and "a fault" in verdict.reproducer.source

@@ -25,6 +25,7 @@ class Constants:
     mentions_closeness: bool = False
     attributes: set[str] = field(default_factory=set)  # that the code reads
     old_attributes: set[str] = field(default_factory=set)  # that the original reads
+    commands: set[str] = field(default_factory=set)  # methods that are called for their effect
     patterns: list[str] = field(default_factory=list)  # regular expressions
     texts: list[str] = field(default_factory=list)  # worth trying whole: their matches, and leads
     caught: list[str] = field(default_factory=list)  # built-in errors that the code handles

@@ -12,7 +12,7 @@ from coderefine.judge.inputs import edits, recipes, related
 from coderefine.judge.inputs.blocks import filled_blocks, with_fault
 from coderefine.judge.inputs.closures import is_closure, uses_of_closures
 from coderefine.judge.inputs.edits import Edit
-from coderefine.judge.inputs.faults import with_failing_mocks
+from coderefine.judge.inputs.faults import with_failing_collaborators
 from coderefine.judge.inputs.interruptions import Interrupter
 from coderefine.judge.inputs.keywords import Keywords
 from coderefine.judge.inputs.layouts import overwritten, relaid
@@ -87,7 +87,7 @@ class Varier:
         yield from uses_of_closures(trial, seen)
         yield from relaid(trial, seen, self._mutator.constants.old_attributes)
         yield from overwritten(trial, seen)
-        yield from with_failing_mocks(trial, seen)
+        yield from with_failing_collaborators(trial, seen, self._mutator.constants.commands)
         if not self._mutator.constants.attributes.isdisjoint(_LOCAL_TIME):
             yield inserted(trial, 0, Addition([Step(_IN_ANOTHER_ZONE, Role.EDIT_WORLD)]))
         if not self._mutator.constants.attributes.isdisjoint(_LOG_LEVEL):
