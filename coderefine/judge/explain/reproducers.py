@@ -66,7 +66,11 @@ files_before = {{x: (x.read_bytes(), x.stat().st_mode) for x in files_before}}
 _PUTTING_BACK = (
     "for x, (data, mode) in files_before.items():\n    x.write_bytes(data)\n    x.chmod(mode)"
 )
-_MOVING_BACK = """for x in map(__import__('pathlib').Path, [{}]):
+_UNMOVED = """
+unmoved = map(__import__('pathlib').Path, [{}])
+unmoved = [x for x in unmoved if not x.with_name(x.name + '.moved').exists()]
+"""
+_MOVING_BACK = """for x in unmoved:
     if x.with_name(x.name + '.moved').is_dir():
         __import__('shutil').rmtree(x, ignore_errors=True)
         x.with_name(x.name + '.moved').rename(x)"""
@@ -344,8 +348,9 @@ def _restoring(steps: list[str]) -> list[str]:
     paths = sorted(set(re.findall(r"(?m)^\s*file = pathlib\.Path\(('[^']*')\)$", text)))
     if not paths or not re.search(r"\bfile\.(write_|unlink|chmod|rename)", text):
         return steps
-    ending = [_MOVING_BACK.format(", ".join(paths))] * ("'.moved'" in text) + [_PUTTING_BACK]
-    return [_KEEPING.format(", ".join(paths)), _with_ending(text, "\n".join(ending))]
+    does_move = "'.moved'" in text
+    opening = [x.format(", ".join(paths)) for x in (_KEEPING, *[_UNMOVED] * does_move)]
+    return [*opening, _with_ending(text, "\n".join([*[_MOVING_BACK] * does_move, _PUTTING_BACK]))]
 
 
 def _with_ending(code: str, ending: str) -> str:
