@@ -93,7 +93,7 @@ def test(tmp_path):
 """
     patched = module.replace("copy(", "copyfile(")
     verdict = judged({"m.py": module, "test_m.py": test}, {"m.py": patched})
-    assert verdict.name == "differs" and "chmod" in str(verdict.counterexample)
+    assert verdict.name == "differs" and "the mode of" in verdict.counterexample.original
 
 
 @pytest.mark.slow

@@ -16,6 +16,7 @@ from coderefine.judge.behaviour.stability import Cause, Found, Stability
 from coderefine.judge.behaviour.tally import Tally
 from coderefine.judge.criteria import Code, Refusal
 from coderefine.judge.inputs import recipes
+from coderefine.judge.inputs.faults import has_failing_mock
 from coderefine.judge.inputs.shrink import shrink
 from coderefine.judge.inputs.steps import chained
 from coderefine.judge.inputs.trials import Origin, Role, Trial
@@ -62,6 +63,9 @@ class Comparison:
 
         `meanwhile` is called while the patch runs them.
         """
+        if "fewer-callback-calls" in (*self._options.allow, *self._waivers):
+            # A call that may be left out takes its failure with it.
+            trials = [each for each in trials if not has_failing_mock(each)]
         trials = [x for x in self.oracle.admit(trials) if not self.tally.shares[x.source].disagrees]
         running = self._start(trials, HASTY, alone=False)
         meanwhile()

@@ -54,6 +54,10 @@ def with_failing_collaborators(
         yield inserted(trial, at, Addition([Step(text, Role.ADDED)]))
 
 
+def has_failing_mock(trial: Trial) -> bool:
+    return any(step.text.endswith(f".side_effect = {FAULT}") for step in trial.steps)
+
+
 def _held(seen: Seen) -> Iterator[tuple[int, Part]]:
     """Each as it is left, with the first step of changed code that may have it at hand."""
     views: dict[str, tuple[int, str]] = {}
