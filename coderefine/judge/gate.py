@@ -43,9 +43,8 @@ def _check_reach(change: FileChange, scope: Scope, may_import: Callable[[str], b
     # Code may move between files, so what any of them had stays allowed.
     known = {feature for each in scope.changes for feature in _features(each.old.tree)}
     counts = Counter(_features(change.new.tree)) - Counter(_features(change.old.tree))
-    for kind, name in (
-        x for x in counts if scope.patch.target or x not in _lazy_loading(change.new)
-    ):
+    allowed = set() if scope.patch.target else _lazy_loading(change.new)
+    for kind, name in (each for each in counts if each not in allowed):
         is_moved = (kind, name) in known and (kind == "import" or not scope.patch.target)
         if kind == "import" and not is_moved:
             _check_import(name, may_import)

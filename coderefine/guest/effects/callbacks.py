@@ -106,12 +106,13 @@ def _watch_mocks(module: Any) -> None:
 
     def recording(mock: Any, /, *args: Any, **kwargs: Any) -> None:
         record(mock, *args, **kwargs)
-        if notes.is_active and not pins.really_wait:
-            outermost = mock
-            while outermost._mock_new_parent is not None:
-                outermost = outermost._mock_new_parent
-            _mocks_called.append((id(outermost), mock._extract_mock_name()))
-        if notes.is_active and not pins.really_wait and not _is_plain((*args, *kwargs.values())):
+        if not notes.is_active or pins.really_wait:
+            return
+        outermost = mock
+        while outermost._mock_new_parent is not None:
+            outermost = outermost._mock_new_parent
+        _mocks_called.append((id(outermost), mock._extract_mock_name()))
+        if not _is_plain((*args, *kwargs.values())):
             _, keywords = mock.call_args  # its parents' records share this dict
             _given_to_mocks[id(keywords)] = keywords, shown((*args, kwargs) if kwargs else args)
 
