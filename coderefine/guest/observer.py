@@ -14,6 +14,7 @@ from ..wire.messages import Observe
 from ..wire.observation import Input, Observation
 from . import (
     forks,
+    late_imports,
     names,
     project,
     sites,
@@ -28,7 +29,8 @@ from .values import kind_of as kind_of_value
 from .watch import Watch
 
 MAX_GROWTH = 10 << 20
-_INERT = ("request", "tmp_path_factory")  # fixtures that only a step which names them can change
+# Fixtures that only a step which names them can change.
+_INERT = ("request", "tmp_path_factory", "monkeypatch")
 _CLASS_SET_UPS = ("setUpClass", "setup_class", "__call__", "run", "pytestmark")
 
 
@@ -47,7 +49,7 @@ def prepare(request: Observe) -> None:
 
 
 def kind_of(request: Observe) -> object:
-    return request.home, request.site, len(sys.modules)
+    return request.home, request.site, request.alone, len(sys.modules)
 
 
 class _Observer:
@@ -87,6 +89,10 @@ class _Observer:
                 fork, self._idle = self._idle, None
                 fork.pass_on()
             else:
+                # One that is to confirm a difference starts as a user's process would.
+                if not request.alone and late_imports.preload():
+                    project.source_modules()
+                    gc.freeze()
                 fork = forks.Fork(partial(self._work, inputs, is_alone=is_alone))
             status = fork.wait(5 + 10 * request.seconds)
             if status == forks.STAYING:
@@ -114,8 +120,9 @@ class _Observer:
         while inputs:
             for text in inputs:
                 given: Input = codec.decode(text, trusted=True)
-                run = Run(self._scope, given)
+                run, loaded = Run(self._scope, given), len(sys.modules)
                 seen = run.observe()
+                late_imports.note(loaded)
                 is_fit = run.undo() and self._test_state.restore() and not _may_linger(given)
                 self._send(seen)
                 forks.count_piece()

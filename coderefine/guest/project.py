@@ -6,7 +6,6 @@ import contextlib
 import functools
 import importlib
 import importlib.machinery
-import operator
 import os
 import re
 import shutil
@@ -21,9 +20,8 @@ STEP = "<step>"  # the file name of a step's code
 
 setup = Setup("", "", "", (), ())
 modules: dict[str, ModuleType] = {}  # those that were asked for, by path
-# All modules when last looked at, and the project's among them: some effects ask after each step.
-_loaded: list[Any] = []
-_own: list[ModuleType] = []
+# The project's modules, by how many were loaded and the last: some effects ask after each step.
+_own: dict[tuple[int, int], list[ModuleType]] = {}
 
 
 def in_copy(path: str) -> str:
@@ -61,10 +59,11 @@ def is_project_class(cls: type) -> bool:
 
 def source_modules() -> list[ModuleType]:
     """The project's own that are loaded, without its tests."""
-    loaded = list(sys.modules.values())
-    if len(loaded) != len(_loaded) or not all(map(operator.is_, loaded, _loaded)):
-        _loaded[:], _own[:] = loaded, filter(is_project_module, loaded)
-    found = {file_of(each): each for each in _own}
+    loaded = len(sys.modules), id(next(reversed(sys.modules.values())))
+    if loaded not in _own:
+        _own.clear()
+        _own[loaded] = list(filter(is_project_module, list(sys.modules.values())))
+    found = {file_of(each): each for each in _own[loaded]}
     found.update({file_of(each): each for each in modules.values()})
     return [found[file] for file in sorted(found) if not is_test_file(file)]
 

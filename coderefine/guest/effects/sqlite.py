@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import os
 import sys
 import threading
@@ -19,6 +20,7 @@ _SCHEMA = "SELECT type, name, sql FROM sqlite_master"
 _RIVAL_STEP = 4  # one edit in so many is also made through another connection
 _PRAGMAS = ("foreign_keys", "synchronous", "journal_mode", "locking_mode", "query_only")
 _NOT_QUERIES = ("BEGIN", "COMMIT", "ROLLBACK", "SAVEPOINT", "RELEASE", "PRAGMA", "--")
+_NO_SETTINGS = ("SELECT", "INSERT", "UPDATE", "DELETE", "BEGIN", "COMMIT")
 
 Content = dict[tuple[str, str], Any]
 T = TypeVar("T")
@@ -51,18 +53,6 @@ def _file_of(connection: Any) -> str:
     return os.path.realpath(path) if path else ""
 
 
-def _settings_of(connection: Any) -> dict[str, Any]:
-    """By the expression that reads each."""
-    found = {"{}.isolation_level": connection.isolation_level}
-    for name in ("row_factory", "text_factory"):
-        factory = getattr(connection, name)
-        found[f"getattr({{}}.{name}, '__name__', None)"] = getattr(factory, "__name__", None)
-    for query in (f"PRAGMA {each}" for each in _PRAGMAS):
-        with contextlib.suppress(Exception):  # another connection has it locked
-            found[f"[*map(tuple, {{}}.execute({query!r}))]"] = _rows(connection, query)
-    return found
-
-
 class _Database:
     """One file, or one connection's memory."""
 
@@ -73,6 +63,28 @@ class _Database:
         self.is_stale, self.is_written = True, False
         self.is_uncommitted = False
         self.is_pooled = False  # whether a library opened it, and so may hold on to it
+        self.pragmas: dict[Any, dict[str, Any]] = {}  # by connection, until one may have changed
+        self.tracers: weakref.WeakSet[Any] = weakref.WeakSet()  # each lives with its connection
+
+    def settings_of(self, connection: Any) -> dict[str, Any]:
+        """By the expression that reads each."""
+        found = {"{}.isolation_level": connection.isolation_level}
+        for name in ("row_factory", "text_factory"):
+            factory = getattr(connection, name)
+            found[f"getattr({{}}.{name}, '__name__', None)"] = getattr(factory, "__name__", None)
+        pragmas = self.pragmas.setdefault(connection, {})
+        for query in (f"PRAGMA {each}" for each in _PRAGMAS if len(pragmas) < len(_PRAGMAS)):
+            with contextlib.suppress(Exception):  # another connection has it locked
+                pragmas[f"[*map(tuple, {{}}.execute({query!r}))]"] = _rows(connection, query)
+        return found | pragmas
+
+    def is_abandoned(self) -> bool:
+        """Lets go of its connections, to see whether anything else holds one."""
+        self.connections, self.pragmas = [], {}
+        gc.collect()
+        if self.tracers:  # a pool's finalisers may have let go of more
+            gc.collect()
+        return not self.tracers
 
     def live(self) -> list[Any]:
         for connection in list(self.connections):
@@ -145,17 +157,20 @@ class SQLite(Effect):
             word = statement.lstrip()[:9].upper()
             if notes.is_active:
                 notes.queries += not word.startswith(_NOT_QUERIES)
+                if not word.startswith(_NO_SETTINGS):
+                    database.pragmas = {}
             if not word.startswith(("SELECT", "PRAGMA")):
                 database.is_stale = database.is_written = True
 
         connection.set_trace_callback(traced)
+        database.tracers.add(traced)
         return database
 
     def open(self) -> None:
         self._databases = [each for each in self._databases if each.live() or each.path]
         for database in self._databases:
             database.content = self._read(database)
-            database.is_written = False
+            database.is_written, database.pragmas = False, {}
             database.is_uncommitted = any(each.in_transaction for each in database.live())
 
     def start(self, *, thorough: bool) -> None:
@@ -172,9 +187,10 @@ class SQLite(Effect):
 
     def _settings(self) -> Iterable[Change]:
         """Of the connections that the caller holds, and will go on to use."""
-        live = {id(x) for each in self._databases for x in each.live()}
+        live = {id(x): each for each in self._databases for x in each.live()}
         for name, held in notes.variables().items() if live else ():
-            for setting, now in _settings_of(held).items() if id(held) in live else ():
+            database = live.get(id(held))
+            for setting, now in database.settings_of(held).items() if database else ():
                 place = setting.format(name)
                 if self._told.get(place, self) != now:
                     self._told[place] = now
@@ -220,9 +236,10 @@ class SQLite(Effect):
     def undo(self) -> bool:
         """One that the input made for itself goes with it, which spares the next a new process."""
         old, new = self._databases[: self._count], self._databases[self._count :]
-        if any(each.is_written for each in old) or any(each.is_pooled for each in new):
+        if any(each.is_written for each in old):
             return False
-        if new and not self._globals.is_all_watched:  # then some global may still hold it
+        may_be_held = (x for x in new if x.is_pooled or not self._globals.is_all_watched)
+        if not all(each.is_abandoned() for each in may_be_held):
             return False
         for database in new:
             files.databases.discard(database.path)

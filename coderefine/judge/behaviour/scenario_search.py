@@ -1,6 +1,7 @@
 """Chooses variations of scenarios, steered by what they reach in changed code."""
 
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice, zip_longest
@@ -23,6 +24,7 @@ from coderefine.wire.observation import Observation
 from coderefine.wire.values import dumps
 
 BATCH = 14  # variations at one site, which is set up once for them
+AHEAD = 3  # batches that the original may lead by, since scripts differ much in cost
 MAX_CORPUS = 60
 QUICK = 0.015  # seconds
 PLATEAU = 150  # variations without anything new, before coverage counts as having stopped
@@ -58,6 +60,7 @@ class ScenarioSearch:
         self._reached: set[object] = set()
         self._tried: set[str] = set()
         self._since_growth = 0
+        self._ahead: deque[tuple[_Family, list[Trial]]] = deque()
 
     def known(self, deadline: float) -> None:
         # The original runs these while the patch runs the seeds.
@@ -135,8 +138,7 @@ class ScenarioSearch:
         for at, (family, trials) in enumerate(batches):
             if time.monotonic() > deadline:
                 return
-            # The original runs the next batch while the patch runs this one.
-            for _, ahead in batches[at : at + 2]:
+            for _, ahead in batches[at : at + 1 + AHEAD]:
                 self._oracle.foresee(ahead)
             self._check(family, trials)
 
@@ -240,15 +242,18 @@ class ScenarioSearch:
 
     def explore(self, count: int, is_wanting: Callable[[], bool], deadline: float) -> None:
         """Until so many have agreed, nothing is wanting, and coverage has stopped growing."""
-        tally, ahead = self._comparison.tally, self._batch()
+        tally, ahead = self._comparison.tally, self._ahead
         for _ in range(10 * count // BATCH):
             done = tally.inputs(scenarios=True)
             is_enough = done >= count and self._since_growth >= PLATEAU
-            if not ahead or time.monotonic() > deadline or (is_enough and not is_wanting()):
+            is_steered = is_wanting()  # then each batch should learn from the last
+            if time.monotonic() > deadline or (is_enough and not is_steered):
                 break
-            # The original runs the next batch while the patch runs this one.
-            (family, trials), ahead = ahead, self._batch()
-            self._check(family, trials)
+            for _ in range(1 + (1 if is_steered else AHEAD) - len(ahead)):
+                ahead.extend(filter(None, [self._batch()]))
+            if not ahead:
+                break
+            self._check(*ahead.popleft())
 
     def sizes(self) -> None:
         for family in self._families[:3]:

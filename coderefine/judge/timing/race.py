@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from random import Random
 
 from coderefine.judge import criteria
@@ -54,6 +55,13 @@ class Measured:
         return bool(mine.trials and theirs.trials) and mine.source is theirs.source
 
 
+def _is_overhead_settled(measured: Measured, pairs: Pairs) -> bool:
+    """A loss near the most that is excused should not be decided by eight noisy pairs."""
+    speedup = measured.speedup
+    is_near = speedup.low < 1 / criteria.OVERHEAD_RATIO < speedup.high
+    return speedup.scaled or not (is_near and pairs.loses())
+
+
 class Race:
     def __init__(
         self, trees: tuple[Tree, Tree], bar: float | None, seed: int, on_mismatch: OnMismatch
@@ -67,7 +75,7 @@ class Race:
         # Eight pairs on each first: a clear answer on one class spares many samples on another.
         for watch in watches:
             self.measured.append(each := Measured(watch))
-            self._measure(each, lambda _: True)
+            self._measure(each, partial(_is_overhead_settled, each))
             if each.pairs.loses() and not criteria.is_small_overhead(each.speedup):
                 return
         for each in sorted(self.measured, key=lambda each: -each.pairs.ratio):
