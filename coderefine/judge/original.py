@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, cached_property
-from itertools import product
+from itertools import islice, product
 
 from coderefine.errors import CoderefineError
 from coderefine.judge.behaviour import seeds
@@ -46,7 +46,7 @@ from coderefine.wire.messages import (
     Module,
 )
 
-MAX_CALLERS, MAX_SCRIPTS = 16, 40
+MAX_CALLERS, MAX_SCRIPTS, MAX_SIBLINGS = 16, 40, 16
 MAX_INSPECTED, MAX_NEIGHBOURS = 12, 6  # modules, besides those that change
 SLOW_TEST = 2.0  # seconds
 _CONSTRUCTORS = ("__init__", "__new__", "__post_init__")
@@ -309,24 +309,31 @@ class Original:
                 for x in each[turn : turn + 1]
             ]
             tests = turns[:MAX_SCRIPTS]
-            self.tree.collect = Collect(
-                tuple(dict.fromkeys(x.partition("::")[0] for x in tests)), tuple(tests)
-            )
+            files = tuple(dict.fromkeys(x.partition("::")[0] for x in tests))
+            idle = sorted(self.recording.suite.first.passed - self.reaching)
+            siblings = {x.partition("[")[0]: x for x in idle if x.partition("::")[0] in files}
+            self.tree.collect = Collect(files, (*tests, *islice(siblings.values(), MAX_SIBLINGS)))
         return self.tree.collect
+
+    def _written_tests(self, *, reaching: bool) -> Iterator[list[Trial]]:
+        """Each with its fixtures' steps as its own, and without."""
+        writer = Writer(self._modules, self._is_usable, self.scope.subjects)
+        ready = self.tree.readiness(Role(has_tests=True)) if self.tree.collect.tests else None
+        for test in ready.all(Collected) if ready else ():
+            if (test.test in self.reaching) == reaching:
+                both = filter(None, (writer.of_test(test, inline=each) for each in (True, False)))
+                yield list({each.source.site: each for each in both}.values())
+
+    @cached_property
+    def siblings(self) -> list[Trial]:
+        """Tests beside the scenarios that run no changed code, but may change what it reads."""
+        return [x for each in self._written_tests(reaching=False) for x in each[:1]]
 
     @cached_property
     def scenarios(self) -> list[Trial]:
         """As they were written. `choose_tests` comes first."""
         writer = Writer(self._modules, self._is_usable, self.scope.subjects)
-        tests = (
-            self.tree.readiness(Role(has_tests=True)).all(Collected)
-            if self.tree.collect.tests
-            else []
-        )
-        ways = []
-        for test in tests:
-            both = filter(None, (writer.of_test(test, inline=each) for each in (True, False)))
-            ways.append(list({each.source.site: each for each in both}.values()))
+        ways = list(self._written_tests(reaching=True))
         ways += [[each] for each in {x.source.id: x for x in self._other_scripts(writer)}.values()]
         return seeds.written(self.oracle, ways)
 

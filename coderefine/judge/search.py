@@ -320,6 +320,7 @@ class Search:
         varier = self._varier(mutator, keywords)
         search = ScenarioSearch(trials, self._comparison, mutator, varier, self._focus(seed))
         search.known(self._share(OPENINGS))
+        search.crossed(self._original.siblings, self._share(OPENINGS))
         search.with_keywords(keywords, self._share(OPENINGS))
         enums = enums_in([*neighbours, *(each.old for each in self._scope.changes)])
         search.respelled(enums, self._share(OPENINGS))

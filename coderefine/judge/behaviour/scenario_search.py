@@ -10,6 +10,7 @@ from coderefine.judge.behaviour.comparison import Comparison
 from coderefine.judge.behaviour.focus import Focus, Near
 from coderefine.judge.inputs import related
 from coderefine.judge.inputs.calls import MEDIUM, SMALL, budget_at
+from coderefine.judge.inputs.crossings import crossed
 from coderefine.judge.inputs.documents import Documents
 from coderefine.judge.inputs.edges import edge_records, emptied, lookalikes
 from coderefine.judge.inputs.keywords import Keywords, with_keywords
@@ -29,7 +30,7 @@ MAX_CORPUS = 60
 QUICK = 0.015  # seconds
 PLATEAU = 150  # variations without anything new, before coverage counts as having stopped
 OPENERS, WORLD_EDITS = 6, 240  # scripts that get every kind of history at once; edits for them all
-DOCUMENT_OPENERS, MAX_KEYWORDS, MAX_RESPELLED = 3, 24, 24
+DOCUMENT_OPENERS, MAX_KEYWORDS, MAX_RESPELLED, MAX_CROSSINGS = 3, 24, 24, 180
 SPARSE = 7  # a slow script gets one opening in so many; odd, since steps and data take turns
 
 
@@ -108,6 +109,17 @@ class ScenarioSearch:
         work = [(x, self._varier.planned(seed, self._oracle[seed])) for x, seed in seeds]
         self._open(work, deadline)
 
+    def crossed(self, siblings: Sequence[Trial], deadline: float) -> None:
+        """Each script goes on with others from its file."""
+        others = [*siblings, *(each.seed for each in self._families)]
+        families, work = self._families[: 2 * OPENERS], []
+        for family in families:
+            seed = family.seed
+            near = (x for x in others if _file_of(x) == _file_of(seed))
+            found = filter(None, (crossed(seed, self._oracle[seed], x) for x in near))
+            work.append((family, list(islice(found, MAX_CROSSINGS // len(families)))))
+        self._open(work, deadline, sparse=1)
+
     def in_documents(self, words: Sequence[str], deadline: float) -> None:
         """`words` are the strings in the original's code."""
         files = {
@@ -125,12 +137,14 @@ class ScenarioSearch:
             found = ((family, list(trials)) for family, trials in way)
             self._open(list(islice((x for x in found if x[-1]), DOCUMENT_OPENERS)), deadline)
 
-    def _open(self, work: Sequence[tuple[_Family, Iterable[Trial]]], deadline: float) -> None:
+    def _open(
+        self, work: Sequence[tuple[_Family, Iterable[Trial]]], deadline: float, sparse: int = SPARSE
+    ) -> None:
         """A batch of each in turn, so that if time runs out, none has had it all."""
         queues = [
             [
                 (family, each)
-                for each in _batches(list(trials)[:: 1 if self._is_quick(family) else SPARSE])
+                for each in _batches(list(trials)[:: 1 if self._is_quick(family) else sparse])
             ]
             for family, trials in work
         ]
@@ -265,6 +279,10 @@ class ScenarioSearch:
                     self._oracle[x].seconds > 0.2 for x in self._oracle.admit(trials)
                 ):
                     break
+
+
+def _file_of(trial: Trial) -> str:
+    return trial.source.file.path if isinstance(trial.source, Script) else ""
 
 
 def _with_lookalikes(trial: Trial) -> Iterator[Trial]:

@@ -16,6 +16,15 @@ _SPELLINGS = {
     r"\([^()]*\)": (r"(a(b\g<0>))",),
     r"\[[^\[\]]*\]": (r"[[\g<0>]]",),
     r"(?<=\w) --?\w+": (r"\g<0> # note", r"\g<0>='a b'"),
+    r"\b\d+(\.\d+){3}/\d+": ("0.0.0.0/0", "::/0"),
+    r"\b\d+(\.\d+){3}\b": ("0.0.0.0", "255.255.255.255", "::1", r"::ffff:\g<0>"),
+    r"[\w.]+@[\w.]+": (r'"b@c, d" <\g<0>>', r"\g<0> (note)"),
+    # A message's last header, and its body.
+    r"(?s)(?<=\n)([\w-]+: [^\n]*)\n\n(.+)": (
+        r"\1\n more\n\n\2",
+        r"\1\nContent-Transfer-Encoding: quoted-printable\n\n=41\2",
+        r"\1\nContent-Type: multipart/mixed; boundary=B\n\n--B\n\n\2\n--B--\n",
+    ),
 }
 _JSON_TEXT = re.compile(r'(?<=": ")[a-zA-Z]')
 

@@ -1,0 +1,83 @@
+"""Goes on from one test with what another does to the same objects, and then asks again.
+
+A forgotten invalidation needs a read, that very write and the read once more. Tests seldom do all
+three, but one of them knows how to read and another how to write.
+"""
+
+import re
+import zlib
+from collections.abc import Iterator
+
+from coderefine.judge.inputs import recipes
+from coderefine.judge.inputs.flatten import SERVING
+from coderefine.judge.inputs.steps import appended, repeated
+from coderefine.judge.inputs.trials import Role, Step, Trial
+from coderefine.judge.inputs.views import Seen
+from coderefine.judge.inputs.walk import Addition, assigned_by, renamed
+from coderefine.wire.values import dumps
+
+MAX_TAKEN, MAX_ASKED = 24, 4  # steps
+_MADE_UP = re.compile(r"(value|data|_manager)\d+")
+_IMPORTING = re.compile(r"(import|from) [^;]*")
+_UNSAFE = re.compile(rf"patch|Thread|{SERVING.pattern}")  # these may reach below the surface
+
+
+def crossed(trial: Trial, seen: Seen, other: Trial) -> Trial | None:
+    """Both are scripts as they were written."""
+    if other.source.id == trial.source.id or not other.source.is_public or not seen.touched:
+        return None
+    start = trial.varied(trial.steps[: max(seen.touched) + 1])
+    addition = _taken(start, other)
+    texts = [step.text for step in addition.steps]
+    if not 0 < len(texts) <= MAX_TAKEN or any(map(_UNSAFE.search, texts)):
+        return None
+    made = appended(start, addition)
+    for at in reversed(seen.touched[-MAX_ASKED:]):  # an earlier one may be a write that mends it
+        made = appended(made, repeated(made, at))
+    return made
+
+
+def _meanings(trial: Trial) -> Iterator[tuple[Step, str]]:
+    """Each step, with a text that is the same for one that does the same under other names."""
+    known = {name: _word(dumps(value)) for name, value in trial.data.fields.items()}
+    for step in trial.steps:
+        made = _variables(step)
+        meaning = _word(renamed(step.text, dict.fromkeys(made, "_") | known))
+        known |= dict.fromkeys(made, meaning)
+        yield step, meaning
+
+
+def _word(text: str) -> str:
+    return f"_{zlib.crc32(text.encode()):x}"
+
+
+def _variables(step: Step) -> list[str]:
+    """Those that it assigns, and that can be given other names."""
+    return sorted(assigned_by(step.text) & step.names)
+
+
+def _taken(trial: Trial, other: Trial) -> Addition:
+    """The other's steps, less those that this script has made too, such as a shared fixture's."""
+    done = {meaning: _variables(step) for step, meaning in _meanings(trial)}
+    held = {x for each in done.values() for x in each if not _MADE_UP.fullmatch(x)}
+    addition, mapping, shared = Addition([]), dict[str, str](), set[str]()
+
+    def rename(name: str) -> str:
+        mapping[name] = trial.fresh(name.rstrip("0123456789"), mapping.values())
+        return mapping[name]
+
+    for name, value in other.data.fields.items():
+        addition.data[rename(name)] = recipes.relabelled(value, 10**7)
+        addition.shapes.update({mapping[name]: other.shapes[name]} if name in other.shapes else {})
+    for step, meaning in _meanings(other):
+        made = _variables(step)
+        is_namesake = bool(made) and held.issuperset(made) and shared.isdisjoint(step.names)
+        if meaning in done or is_namesake:
+            mapping.update(zip(made, done.get(meaning, made), strict=False))
+            shared.update(made)
+        else:
+            for name in (each for each in made if each not in mapping):
+                rename(name)
+            addition.steps.append(Step(renamed(step.text, mapping), Role.ADDED))
+    is_idle = all(_IMPORTING.fullmatch(step.text) for step in addition.steps)
+    return Addition([]) if is_idle else addition
