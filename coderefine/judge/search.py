@@ -46,6 +46,7 @@ from coderefine.wire import observation
 
 ROUND_CALLS, ROUND_SCENARIOS = 350, 120  # in a round of a search, whose winner is judged again
 PRIVATE_CALLS, FEWEST_CALLS = 100, 120  # of one function
+LONG_HISTORIES = 144
 PATCH_SCENARIOS = 1200  # where calls cannot speak for the patch, and time allows
 # Shares of the time that scenarios leave: for sizes and calls; and once there have been enough.
 RESERVE, SPARE = 0.15, 0.6
@@ -326,6 +327,8 @@ class Search:
         search.respelled(enums, self._share(OPENINGS))
         search.interrupted(self._share(OPENINGS))
         search.in_documents(constants_of(self._scope.watched).strings, self._share(OPENINGS))
+        histories = LONG_HISTORIES if final else LONG_HISTORIES // 4
+        search.at_length(self._original.siblings, histories, self._share(OPENINGS))
         self.leads.follow(varier)
         if self._is_open():
             search.sizes()

@@ -148,10 +148,9 @@ class CallSearch:
         self._look_up(surveyed[:2])
 
     def _with_lookalikes(self) -> None:
-        calls = (
-            x for each in self._representatives()[:2] for x in lookalikes(each.data, self.form)
-        )
-        self.check(self._trials(list(islice(calls, self.caller.afford(RELATED_INPUTS)))))
+        libraries, room = self._constants.libraries, self.caller.afford(RELATED_INPUTS)
+        found = (lookalikes(x.data, self.form, libraries) for x in self._representatives()[:2])
+        self.check(self._trials([x for each in found for x in islice(each, room)]))
 
     def _meet_bounds(self, surveyed: list[Trial]) -> None:
         calls, cut = list[Node](), list[Node]()

@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice, zip_longest
 
@@ -14,6 +14,7 @@ from coderefine.judge.inputs.crossings import crossed
 from coderefine.judge.inputs.documents import Documents
 from coderefine.judge.inputs.edges import edge_records, emptied, lookalikes
 from coderefine.judge.inputs.keywords import Keywords, with_keywords
+from coderefine.judge.inputs.long_histories import LENGTH, LongHistories
 from coderefine.judge.inputs.mutate import Mutator
 from coderefine.judge.inputs.scale import Scaler, miniature
 from coderefine.judge.inputs.scripts import Script
@@ -120,6 +121,19 @@ class ScenarioSearch:
             work.append((family, list(islice(found, MAX_CROSSINGS // len(families)))))
         self._open(work, deadline, sparse=1)
 
+    def at_length(self, siblings: Sequence[Trial], count: int, deadline: float) -> None:
+        """So many long histories; or fewer, where the patch keeps no new state."""
+        has_leads, openers = bool(self._comparison.tally.leads), self._families[:OPENERS]
+        share = count // (1 if has_leads else 3) // max(len(openers), 1)
+        scripts, work = [*(each.seed for each in self._families), *siblings], []
+        for family in openers:
+            near = [x for x in scripts if _file_of(x) == _file_of(family.seed)]
+            found = LongHistories(near, self._random).after(
+                family.seed, self._oracle[family.seed], has_leads=has_leads
+            )
+            work.append((family, list(islice(found, share))))
+        self._open(work, deadline, sparse=3)
+
     def in_documents(self, words: Sequence[str], deadline: float) -> None:
         """`words` are the strings in the original's code."""
         files = {
@@ -129,7 +143,7 @@ class ScenarioSearch:
         seeds = [(each, each.seed) for each in self._families]
         ways = [
             [(x, documents.grafts(seed)) for x, seed in seeds],
-            [(x, _with_lookalikes(seed)) for x, seed in seeds],
+            [(x, _with_lookalikes(seed, self._mutator.constants.libraries)) for x, seed in seeds],
         ]
         if self._comparison.tally.leads:  # only then can anything be stale
             ways.append([(x, documents.plantings(y, self._oracle[y], words)) for x, y in seeds])
@@ -214,10 +228,12 @@ class ScenarioSearch:
         family.merit += 2 * is_growth
         path = (family, frozenset(reached))
         is_lucky = seen.is_whole and self._random.random() < 0.1
-        if seen.touched and (path not in self._paths or is_lucky) and seen.seconds < trial.seconds:
+        is_short = len(trial.steps) < len(family.seed.steps) + LENGTH // 2
+        is_fit = seen.touched and seen.seconds < trial.seconds and (is_short or is_growth)
+        if is_fit and (path not in self._paths or is_lucky):
             family.corpus.append(trial)
             del family.corpus[1 : 1 + (len(family.corpus) > MAX_CORPUS)]
-        if seen.touched and seen.seconds < trial.seconds and self._is_quick(family):
+        if is_fit and self._is_quick(family):
             self._focus.note(trial, seen.observation, patched)
         self._paths.add(path)
         self._reached |= reached
@@ -285,8 +301,8 @@ def _file_of(trial: Trial) -> str:
     return trial.source.file.path if isinstance(trial.source, Script) else ""
 
 
-def _with_lookalikes(trial: Trial) -> Iterator[Trial]:
-    return (trial.varied(None, each.fields) for each in lookalikes(trial.data, trial.form))
+def _with_lookalikes(trial: Trial, libraries: Collection[str]) -> Iterator[Trial]:
+    return (trial.varied(None, x.fields) for x in lookalikes(trial.data, trial.form, libraries))
 
 
 def _batches(trials: list[Trial]) -> list[list[Trial]]:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import chain
 
 from coderefine.source.target import Target
@@ -26,6 +27,7 @@ class Constants:
     attributes: set[str] = field(default_factory=set)  # that the code reads
     old_attributes: set[str] = field(default_factory=set)  # that the original reads
     commands: set[str] = field(default_factory=set)  # methods that are called for their effect
+    libraries: set[str] = field(default_factory=set)  # that the code's files import
     patterns: list[str] = field(default_factory=list)  # regular expressions
     texts: list[str] = field(default_factory=list)  # worth trying whole: their matches, and leads
     caught: list[str] = field(default_factory=list)  # built-in errors that the code handles
@@ -43,6 +45,7 @@ def constants_of(targets: Iterable[Target], loose: Iterable[ast.AST] = ()) -> Co
     found, roots = Constants(), list(loose)
     for target in targets:
         roots += reach(target)
+        found.libraries.update(_libraries(target.file.tree))
         parameters = _parameters(target)
         for node in ast.walk(target.node):
             _note_isinstance(node, parameters, found)
@@ -61,6 +64,13 @@ def constants_of(targets: Iterable[Target], loose: Iterable[ast.AST] = ()) -> Co
     handled = (x.type for x in nodes if isinstance(x, ast.ExceptHandler) and x.type)
     found.caught = sorted(_FAULTS.intersection(map(ast.unparse, chain(*map(_listed, handled)))))
     return found
+
+
+@lru_cache(100)
+def _libraries(module: ast.Module) -> frozenset[str]:
+    nodes = [each for each in ast.walk(module) if isinstance(each, ast.Import | ast.ImportFrom)]
+    named = (getattr(node, "module", None) or each.name for node in nodes for each in node.names)
+    return frozenset(each.partition(".")[0] for each in named)
 
 
 def _patterns(nodes: Iterable[ast.AST]) -> Iterator[str]:

@@ -17,9 +17,9 @@ from coderefine.judge.inputs.walk import Addition, assigned_by, renamed
 from coderefine.wire.values import dumps
 
 MAX_TAKEN, MAX_ASKED = 24, 4  # steps
-_MADE_UP = re.compile(r"(value|data|_manager)\d+")
+MADE_UP = re.compile(r"(value|data|_manager)\d+")
 _IMPORTING = re.compile(r"(import|from) [^;]*")
-_UNSAFE = re.compile(rf"patch|Thread|{SERVING.pattern}")  # these may reach below the surface
+UNSAFE = re.compile(rf"patch|Thread|{SERVING.pattern}")  # these may reach below the surface
 
 
 def crossed(trial: Trial, seen: Seen, other: Trial) -> Trial | None:
@@ -29,7 +29,7 @@ def crossed(trial: Trial, seen: Seen, other: Trial) -> Trial | None:
     start = trial.varied(trial.steps[: max(seen.touched) + 1])
     addition = _taken(start, other)
     texts = [step.text for step in addition.steps]
-    if not 0 < len(texts) <= MAX_TAKEN or any(map(_UNSAFE.search, texts)):
+    if not 0 < len(texts) <= MAX_TAKEN or any(map(UNSAFE.search, texts)):
         return None
     made = appended(start, addition)
     for at in reversed(seen.touched[-MAX_ASKED:]):  # an earlier one may be a write that mends it
@@ -41,7 +41,7 @@ def _meanings(trial: Trial) -> Iterator[tuple[Step, str]]:
     """Each step, with a text that is the same for one that does the same under other names."""
     known = {name: _word(dumps(value)) for name, value in trial.data.fields.items()}
     for step in trial.steps:
-        made = _variables(step)
+        made = variables_of(step)
         meaning = _word(renamed(step.text, dict.fromkeys(made, "_") | known))
         known |= dict.fromkeys(made, meaning)
         yield step, meaning
@@ -51,15 +51,15 @@ def _word(text: str) -> str:
     return f"_{zlib.crc32(text.encode()):x}"
 
 
-def _variables(step: Step) -> list[str]:
+def variables_of(step: Step) -> list[str]:
     """Those that it assigns, and that can be given other names."""
     return sorted(assigned_by(step.text) & step.names)
 
 
 def _taken(trial: Trial, other: Trial) -> Addition:
     """The other's steps, less those that this script has made too, such as a shared fixture's."""
-    done = {meaning: _variables(step) for step, meaning in _meanings(trial)}
-    held = {x for each in done.values() for x in each if not _MADE_UP.fullmatch(x)}
+    done = {meaning: variables_of(step) for step, meaning in _meanings(trial)}
+    held = {x for each in done.values() for x in each if not MADE_UP.fullmatch(x)}
     addition, mapping, shared = Addition([]), dict[str, str](), set[str]()
 
     def rename(name: str) -> str:
@@ -70,7 +70,7 @@ def _taken(trial: Trial, other: Trial) -> Addition:
         addition.data[rename(name)] = recipes.relabelled(value, 10**7)
         addition.shapes.update({mapping[name]: other.shapes[name]} if name in other.shapes else {})
     for step, meaning in _meanings(other):
-        made = _variables(step)
+        made = variables_of(step)
         is_namesake = bool(made) and held.issuperset(made) and shared.isdisjoint(step.names)
         if meaning in done or is_namesake:
             mapping.update(zip(made, done.get(meaning, made), strict=False))

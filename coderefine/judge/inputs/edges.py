@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import islice, product
 
 from coderefine.guest.values.callbacks import FAILS
@@ -55,7 +55,7 @@ def emptied(data: Node, form: Form) -> Iterator[Node]:
             yield with_fields(data, data.fields | {name: value.with_children([])})
 
 
-def lookalikes(data: Node, form: Form) -> Iterator[Node]:
+def lookalikes(data: Node, form: Form, libraries: Collection[str] = ()) -> Iterator[Node]:
     """Each in place of an ordinary character: throughout the longest text, and once in all.
     Then other spellings of the formats that the texts seem to have."""
     texts = [each for each in open_parts(data) if type(each) is str and len(each) < _LONGEST]
@@ -67,7 +67,7 @@ def lookalikes(data: Node, form: Form) -> Iterator[Node]:
             ways = [throughout, {each: _once(pattern, other, each) for each in holders}]
             yield from filter(Shape([form]).holds, (_with_texts(data, each) for each in ways))
     for text in islice(dict.fromkeys(texts), _MAX_TEXTS):
-        respelled = (_with_texts(data, {text: each}) for each in respellings(text))
+        respelled = (_with_texts(data, {text: each}) for each in respellings(text, libraries))
         yield from filter(Shape([form]).holds, respelled)
     # Text must stay text, though it now goes into a pattern.
     for text, special in product(islice(dict.fromkeys(texts), _MAX_TEXTS), _SPECIAL):

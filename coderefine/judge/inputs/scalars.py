@@ -7,6 +7,7 @@ from random import Random
 
 from coderefine.guest.values import kind_for
 from coderefine.judge.inputs.constants import Constants
+from coderefine.judge.inputs.formats import respellings
 from coderefine.judge.inputs.shapes import Form, Shape
 from coderefine.wire.values import Node, Value
 
@@ -120,10 +121,15 @@ class Scalars:
             lambda: head + middle * between(2, 4) + tail,
             lambda: near[:MAX_DOUBLED] + pick(("", " ")) + pick([near, *seen[:5]]),
             lambda: self._other_number(near),
+            lambda: self._respelled(near) or self._other_words(near),
             lambda: self._other_words(near),
             lambda: self._other_words(near),
         ]
         return pick(ways)()
+
+    def _respelled(self, near: str) -> str:
+        others = respellings(near, self.constants.libraries) if len(near) < MAX_DOUBLED else ()
+        return self.random.choice(list(others) or [""])
 
     def _extended(self, near: str, seen: list[str]) -> str:
         pick = self.random.choice
