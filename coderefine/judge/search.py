@@ -39,7 +39,7 @@ from coderefine.judge.verdict import Dropped
 from coderefine.options import Options
 from coderefine.progress import Event, Progress
 from coderefine.project.paths import is_source
-from coderefine.source import names
+from coderefine.source import names, state
 from coderefine.source.files import SourceFile
 from coderefine.source.mentions import is_recursive
 from coderefine.wire import observation
@@ -209,6 +209,10 @@ class Search:
                 each.finish(drawing.result() if drawing else [])
                 self._at_sizes(each)
         self._top_up(searches, ENOUGH_CALLS * final)
+        if self._tally.leads and self._has_time():  # the last calls may have brought one
+            self.leads.follow(varier)
+            if not self.scenarios:
+                self._vary_scenarios(seed, final=final)
         self._has_time()
 
     def stray_difference(self) -> Found | None:
@@ -291,7 +295,8 @@ class Search:
         )
         reached, branches = self._original.probes.branches(self._tally.reached(ORIGINAL))
         is_partial = is_copied or reached < branches
-        is_unusual = bool(self._tally.leads) or is_worldly or has_closures or is_lazy or is_partial
+        has_state = self._tally.leads or any(map(state.written, self._scope.watched))
+        is_unusual = bool(has_state) or is_worldly or has_closures or is_lazy or is_partial
         return (
             not self.may_calls_suffice
             or is_unusual
@@ -321,14 +326,14 @@ class Search:
         varier = self._varier(mutator, keywords)
         search = ScenarioSearch(trials, self._comparison, mutator, varier, self._focus(seed))
         search.known(self._share(OPENINGS))
-        search.crossed(self._original.siblings, self._share(OPENINGS))
+        siblings = self._original.siblings
+        search.crossed(siblings, self._share(OPENINGS))
         search.with_keywords(keywords, self._share(OPENINGS))
         enums = enums_in([*neighbours, *(each.old for each in self._scope.changes)])
         search.respelled(enums, self._share(OPENINGS))
         search.interrupted(self._share(OPENINGS))
         search.in_documents(constants_of(self._scope.watched).strings, self._share(OPENINGS))
-        histories = LONG_HISTORIES if final else LONG_HISTORIES // 4
-        search.at_length(self._original.siblings, histories, self._share(OPENINGS))
+        search.at_length(siblings, LONG_HISTORIES // (1 if final else 4), self._share(OPENINGS))
         self.leads.follow(varier)
         if self._is_open():
             search.sizes()
@@ -339,6 +344,9 @@ class Search:
         )
         for count in (ENOUGH_SCENARIOS, goal) if final else (ROUND_SCENARIOS,):
             spare = self._options.compare_seconds * (SPARE if count > ENOUGH_SCENARIOS else RESERVE)
+            if count > ENOUGH_SCENARIOS and self._tally.leads:
+                until = min(self._share(OPENINGS), self._deadline - spare)
+                search.at_length(siblings, 2 * LONG_HISTORIES, until)
             search.explore(count, self._is_open, self._deadline - spare)
             if self._has_time():
                 self.leads.follow(varier)

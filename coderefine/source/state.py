@@ -31,13 +31,13 @@ def outside_readers(modules: Modules, edits: Sequence[Edit]) -> dict[str, list[T
 
 
 def _of_attributes(modules: Modules, method: Target) -> Iterator[tuple[str, Target]]:
-    written = _attributes_written(method)
-    if not written or len(method.classes) != 1:
+    changed = _attributes_written(method)
+    if not changed or len(method.classes) != 1:
         return
     (owner,) = method.classes
     home = method.file.path
     knows_it = cache(lambda path: modules.may_reach(path, [home]))
-    near = (each for each in mentions.intruders(modules, written) if knows_it(each.file.path))
+    near = (each for each in mentions.intruders(modules, changed) if knows_it(each.file.path))
     heirs = (
         each
         for path, cls in subclasses(modules, owner.name)
@@ -46,11 +46,11 @@ def _of_attributes(modules: Modules, method: Target) -> Iterator[tuple[str, Targ
     )
     # Another class may have an attribute of that name.
     strangers = (
-        x for x in near if written.isdisjoint(y for z in x.classes for y in mentions.stored(z))
+        x for x in near if changed.isdisjoint(y for z in x.classes for y in mentions.stored(z))
     )
     for reader in (*strangers, *heirs):
         if not reader.id.startswith(f"{home}::{owner.name}."):
-            yield from ((name, reader) for name in sorted(written & names.attributes(reader.node)))
+            yield from ((name, reader) for name in sorted(changed & names.attributes(reader.node)))
 
 
 def _of_globals(modules: Modules, function: Target) -> Iterator[tuple[str, Target]]:
@@ -69,9 +69,9 @@ def idle_writers(changes: Sequence[FileChange]) -> dict[str, set[str]]:
             edits = [edit for edit in change.edits if _owner(edit.either) == owner]
             old = [x.old.node for x in edits if x.old and x.old.node.name != "__init__"]
             read = names.attributes(*old) if owner else names.used(*old)
-            writers = {x.node.name for x in unchanged if _owner(x) == owner and _written(x) & read}
-            written = set[str]().union(*(_written(x.new) for x in edits if x.new))
-            for name in written - names.attributes(change.old.tree) - names.used(change.old.tree):
+            writers = {x.node.name for x in unchanged if _owner(x) == owner and written(x) & read}
+            new = set[str]().union(*(written(x.new) for x in edits if x.new))
+            for name in new - names.attributes(change.old.tree) - names.used(change.old.tree):
                 found.setdefault(name, set()).update(writers)
     return found
 
@@ -100,7 +100,7 @@ def _owner(function: Target) -> str:
     return owner
 
 
-def _written(function: Target) -> set[str]:
+def written(function: Target) -> set[str]:
     return _attributes_written(function) if function.classes else mentions.written_by(function)
 
 

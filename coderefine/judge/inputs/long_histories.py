@@ -18,11 +18,13 @@ from coderefine.judge.inputs.shapes import Shape
 from coderefine.judge.inputs.steps import appended
 from coderefine.judge.inputs.trials import Role, Step, Trial
 from coderefine.judge.inputs.views import Seen
-from coderefine.judge.inputs.vocabulary import Vocabulary, slots_in
+from coderefine.judge.inputs.vocabulary import Vocabulary, places_in
 from coderefine.judge.inputs.walk import Addition, assigned_by, renamed
 from coderefine.wire.values import Node, dumps
 
 LENGTH, MAX_MOVE = 40, 6  # steps
+_WEIGHTS, _RARE = (0.03, 1, 1, 3), (0.03, 0.03, 0.2)
+_AFRESH = re.compile("reset|clear")
 _CALLEE = re.compile(r"\w+ = ([\w.]+)\(")
 
 
@@ -41,26 +43,28 @@ class LongHistories:
 
     def after(self, trial: Trial, seen: Seen, *, has_leads: bool) -> Iterator[Trial]:
         """Endless, or none: without leads, some steps must share an object."""
-        start = trial.varied(trial.steps[: _set_up(trial, seen)])
+        ends = (_set_up(trial, seen), max(seen.touched, default=0) + 1)
+        start, _ = starts = [trial.varied(trial.steps[:each]) for each in ends]
         kinds: dict[str, list[_Move]] = {}
         for move in (x for script in self._scripts for x in _moves(script, start)):
             kinds.setdefault(_kind(move.steps[-1]), []).append(move)
         is_shared = any(move.held for each in kinds.values() for move in each)
         while len(kinds) > 1 and (has_leads or is_shared):
-            # Some kinds are left out of each, or one that resets all would hide the others' work.
-            some = [each for each in kinds.values() if self._random.random() < 0.7]
-            yield self._history(start, some or list(kinds.values()))
+            yield self._history(self._random.choice(starts), kinds)
 
-    def _history(self, start: Trial, kinds: Sequence[Sequence[_Move]]) -> Trial:
-        addition, chance = Addition([]), self._random.choice((0.3, 0.6, 0.9))
+    def _history(self, start: Trial, kinds: dict[str, list[_Move]]) -> Trial:
+        # Some kinds are rare in each, or one that starts afresh would hide the others' work.
+        weights = [self._random.choice(_RARE if _AFRESH.match(x) else _WEIGHTS) for x in kinds]
+        addition, moves = Addition([]), list(kinds.values())
+        self._vocabulary.begin()
         given, made, answer = map(start.fresh, ("given", "made", "answer"))
         scalars: dict[str, str] = {}
         while len(addition.steps) < LENGTH:
-            move = self._random.choice(self._random.choice(kinds))
+            move = self._random.choice(*self._random.choices(moves, weights))
             mapping, data = dict(move.held), move.script.data.fields
-            for name, slot in (x for step in move.steps for x in slots_in(step.text)):
+            for name, place in (x for step in move.steps for x in places_in(step.text)):
                 if name in data and name not in mapping:
-                    value = self._vocabulary.redrawn(data[name], slot, chance)
+                    value = self._vocabulary.redrawn(data[name], place)
                     new = f"{given}_{len(addition.data)}"
                     new = new if type(value) is Node else scalars.setdefault(dumps(value), new)
                     mapping[name], addition.data[new] = new, value

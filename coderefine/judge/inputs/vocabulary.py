@@ -4,82 +4,105 @@ import ast
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from random import Random
+from typing import NamedTuple
 
 from coderefine.judge.inputs.trials import Trial
 from coderefine.wire.values import Node, Value
 
 MAX_WORDS = 8  # of one slot
-_OWN, _RELATED = 0.5, 0.85  # below these a roll picks such a value, and above them a new one
 _VARIED = (str, int, float, bool)
 _MANY = ("list", "set", "frozenset")
+_KEY = "key"  # a dict's keys stay as they are
+
+
+class _Slot(NamedTuple):
+    place: str  # a parameter, or a part of one
+    kind: type
 
 
 @lru_cache(2000)
-def slots_in(text: str) -> Sequence[tuple[str, str]]:
+def places_in(text: str) -> Sequence[tuple[str, str]]:
     """Each name in a step, and the parameter that it is given for."""
-    slots: dict[str, str] = {}
+    places: dict[str, str] = {}
     for node in ast.walk(ast.parse(text)):
         if isinstance(node, ast.Call):
             callee = ast.unparse(node.func).rpartition(".")[-1]
             given = [*enumerate(node.args), *((x.arg, x.value) for x in node.keywords)]
-            slots |= {x.id: f"{callee}.{at}" for at, x in given if isinstance(x, ast.Name)}
+            places |= {x.id: f"{callee}.{at}" for at, x in given if isinstance(x, ast.Name)}
         elif isinstance(node, ast.Name):
-            slots.setdefault(node.id, "")
-    return tuple(slots.items())
+            places.setdefault(node.id, "")
+    return tuple(places.items())
 
 
 class Vocabulary:
     def __init__(self, scripts: Sequence[Trial], random: Random) -> None:
         self._random = random
-        self._words: dict[tuple[str, type], list[Value]] = {}
+        self._words: dict[_Slot, list[Value]] = {}
         for script in scripts:
             data = script.data.fields
-            for name, slot in (x for step in script.steps for x in slots_in(step.text)):
-                for place, value in _scalars(data.get(name), slot):
-                    words = self._words.setdefault((place, type(value)), [])
+            for name, place in (x for step in script.steps for x in places_in(step.text)):
+                for slot, value in _scalars(data.get(name), place):
+                    words = self._words.setdefault(slot, [])
                     words += [value] * (value not in words and len(words) < MAX_WORDS)
-        self._related: dict[tuple[str, type], list[Value]] = {}
-        for key, words in self._words.items():
-            sharing = (x for y, x in self._words.items() if y[1] is key[1] and {*x} & {*words})
-            self._related[key] = list(dict.fromkeys(x for each in sharing for x in each))
+        # Slots that share a text take the same kind of thing, such as a product's name.
+        self._kin = {slot: tuple(words) for slot, words in self._words.items() if slot.kind is str}
+        for own in list(self._kin.values()):
+            sharing = [slot for slot, each in self._kin.items() if not {*each}.isdisjoint(own)]
+            merged = tuple(dict.fromkeys(x for slot in sharing for x in self._kin[slot]))
+            self._kin |= dict.fromkeys(sharing, merged)
+        self._chosen: dict[object, list[Value]] = {}
+        self._chance, self._few = 0.0, 0
 
-    def redrawn(self, value: Value, slot: str, chance: float) -> Value:
-        """With the same structure. `chance` is that of each part to be drawn again."""
+    def begin(self) -> None:
+        """Each history has its own few values, so that the same ones keep meeting."""
+        self._chosen = {}
+        self._chance = self._random.choice((0.4, 0.8, 1.0))  # of each part to be drawn again
+        self._few = self._random.choice((2, 3, 5))
+
+    def redrawn(self, value: Value, place: str) -> Value:
+        """With the same structure."""
+        is_drawn = self._random.random() < self._chance
         if type(value) is not Node:
-            is_drawn = (slot, type(value)) in self._words and self._random.random() < chance
-            return self._word((slot, type(value))) if is_drawn else value
-        parts = list(_parts(value, slot))
+            slot = _Slot(place, type(value))
+            return self._word(slot) if is_drawn and slot in self._words else value
+        parts = list(_parts(value, place))
         if not parts:
             return value
-        if value.tag in _MANY and self._random.random() < chance:
+        if is_drawn and value.tag in _MANY:
             parts = self._random.choices(parts, k=self._random.choice((0, 1, 1, 2, 2, 3)))
-        return value.with_children([self.redrawn(each, place, chance) for place, each in parts])
+        return value.with_children([self.redrawn(each, inner) for inner, each in parts])
 
-    def _word(self, key: tuple[str, type]) -> Value:
-        roll, related = self._random.random(), self._related.get(key, self._words[key])
-        first, *_ = related
-        if type(first) is bool:
-            return roll < 0.5
-        if roll < _RELATED:
-            return self._random.choice(self._words[key] if roll < _OWN else related)
-        return first + ("2" if type(first) is str else 1)  # alike for all that are related
+    def _word(self, slot: _Slot) -> Value:
+        key = self._kin.get(slot, slot)
+        if key not in self._chosen:
+            pool = self._pool(slot)
+            self._chosen[key] = self._random.sample(pool, min(len(pool), self._few))
+        return self._random.choice(self._chosen[key])
+
+    def _pool(self, slot: _Slot) -> list[Value]:
+        first, *_ = words = self._kin.get(slot) or self._words[slot]
+        if slot.kind is bool:
+            return [False, True]
+        if slot.kind is str:
+            return [*words, first + "2"]
+        others = [x for key, each in self._words.items() if key.kind is slot.kind for x in each]
+        return [*words, first + 1, *self._random.choices(others, k=2)]
 
 
-def _parts(value: Node, slot: str) -> Iterator[tuple[str, Value]]:
-    """Its children, each with a slot of its own; a key has none, and so stays as it is."""
+def _parts(value: Node, place: str) -> Iterator[tuple[str, Value]]:
     if value.label:
         return
     if value.tag in (*_MANY, "dict"):
-        yield from ((f"{slot}[]", each) for each in value.children)
+        yield from ((f"{place}[]", each) for each in value.children)
     elif value.tag == "tuple":
-        yield from ((f"{slot}[{at}]", each) for at, each in enumerate(value.children))
+        yield from ((f"{place}[{at}]", each) for at, each in enumerate(value.children))
     elif value.tag == "pair":
         key, item = value.children
-        yield from (("key", key), (f"{slot}[{key!r}]", item))
+        yield from ((_KEY, key), (f"{place}[{key!r}]", item))
 
 
-def _scalars(value: Value, slot: str) -> Iterator[tuple[str, Value]]:
+def _scalars(value: Value, place: str) -> Iterator[tuple[_Slot, Value]]:
     if type(value) is Node:
-        yield from (x for place, each in _parts(value, slot) for x in _scalars(each, place))
-    elif type(value) in _VARIED and slot != "key":
-        yield slot, value
+        yield from (x for inner, each in _parts(value, place) for x in _scalars(each, inner))
+    elif type(value) in _VARIED and place != _KEY:
+        yield _Slot(place, type(value)), value
