@@ -1,4 +1,5 @@
 import csv
+import email
 import json
 
 import pytest
@@ -10,6 +11,7 @@ from coderefine.judge.inputs.formats import respellings
     ("text", "other"),
     [
         ("due 2021-07-04", "due 2024-02-29"),
+        ("10.0.0.0/8", "::/0"),
         ("12.75", "-0.50"),
         ("docs/a.txt", "docs/../a.txt"),
         ("https://example.org/a", "https://[::1]/a"),
@@ -19,6 +21,27 @@ from coderefine.judge.inputs.formats import respellings
 )
 def test_a_format_is_spelled_another_way(text, other):
     assert other in respellings(text)
+
+
+@pytest.mark.parametrize(
+    ("library", "text", "other"),
+    [
+        ("html", "fish", "fish &amp; &#97;"),
+        ("fnmatch", "*.pyc", "*.py[cz]"),
+        ("ast", "import os", "try:\n    pass\nexcept Exception:\n    import os"),
+        ("shlex", "ls a", 'ls "a b"'),
+        ("urllib", "/?q=a", "/?q=a&q=b"),
+    ],
+)
+def test_a_library_in_use_gives_the_format_away(library, text, other):
+    assert other in respellings(text, {library}) and other not in respellings(text)
+
+
+def test_a_message_stays_one():
+    spellings = respellings("Subject: Hi\n\nHello", {"email"})
+    messages = list(map(email.message_from_string, spellings))
+    assert any(each.is_multipart() for each in messages)
+    assert all(each["Subject"].startswith("Hi") and not each.defects for each in messages)
 
 
 def test_a_row_keeps_its_fields():

@@ -1,0 +1,52 @@
+"""What spares an input the cost of a new process, or of asking a database again."""
+
+import mmap
+import sqlite3
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+from coderefine.guest import late_imports
+from coderefine.guest.effects.effect import notes
+from coderefine.guest.effects.sqlite import SQLite
+
+
+@pytest.fixture
+def effect():
+    watcher = SQLite(SimpleNamespace(is_all_watched=True))
+    watcher.start(thorough=False)
+    return watcher
+
+
+@pytest.mark.filterwarnings("ignore::ResourceWarning")
+@pytest.mark.parametrize("is_held", [True, False])
+def test_a_pools_connection_needs_a_new_process_only_while_it_is_held(effect, is_held):
+    pool = [sqlite3.connect(":memory:")]
+    effect._add(*pool).is_pooled = True
+    del pool[is_held:]
+    assert effect.undo() is not is_held
+
+
+def test_a_setting_is_read_again_once_a_step_may_have_changed_it(effect, monkeypatch):
+    connection = sqlite3.connect(":memory:")
+    effect._add(connection)
+    monkeypatch.setattr(notes, "variables", lambda: {"db": connection})
+    assert list(effect.changes()) and not list(effect.changes())
+    with monkeypatch.context() as step:
+        step.setattr(notes, "is_active", True)
+        connection.execute("/* quicker */ PRAGMA synchronous = OFF")
+    (change,) = effect.changes()
+    assert "synchronous" in change.name and change.value == [(0,)]
+    connection.close()
+
+
+def test_a_library_that_a_fork_imported_is_imported_for_the_next(monkeypatch):
+    monkeypatch.setattr(late_imports, "_names", mmap.mmap(-1, 1000))
+    monkeypatch.delitem(sys.modules, "colorsys", raising=False)
+    count = len(sys.modules)
+    __import__("colorsys")
+    late_imports.note(count)
+    del sys.modules["colorsys"]
+    assert late_imports.preload() and "colorsys" in sys.modules
+    assert not late_imports.preload()
