@@ -157,7 +157,9 @@ def _undefined(file: SourceFile) -> set[str]:
     for table in tables:
         tables += table.get_children()
         for symbol in table.get_symbols():
-            if table is tables[0] or symbol.is_global():
+            # Python takes a function that is called `top` for the module, and its locals for both.
+            is_global = symbol.is_declared_global() or not (symbol.is_local() or symbol.is_free())
+            if table is tables[0] or is_global:
                 if symbol.is_assigned() or symbol.is_imported():
                     bound.add(symbol.get_name())
                 if symbol.is_referenced():

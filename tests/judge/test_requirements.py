@@ -193,6 +193,12 @@ def refusal(read):
         return error.code.text
 
 
+def test_a_function_called_top_has_its_own_variables():
+    module = "def top(rows, size):\n    return sorted(rows, key=lambda row: row % size)\n"
+    assert refusal(Read(module, "key=lambda row: row % size", "reverse=size")) is None
+    assert refusal(Read(module, "key=lambda row: row % size", "reverse=up")) == "undefined-name"
+
+
 def test_a_name_that_another_module_reaches_by_attribute_must_stay():
     files = {"a.py": "_N = 1\n", "b.py": "import a\nM = a._N\n"}
     assert refusal(Read(files, "_N", "_K")) == "undefined-name"

@@ -20,7 +20,8 @@ MAX_COUNTED = 2000  # a larger number reads no better for being one less
 def shrink(
     trial: Trial, first_failing: Callable[[list[Trial]], Trial | None], *, is_hasty: bool = False
 ) -> Trial:
-    """`first_failing` picks one that still shows the difference, or raises TimeoutError.
+    """`first_failing` picks one that still shows the difference, perhaps cut short, or raises
+    TimeoutError.
 
     A long input is left as it is once enough tries in a row have failed; in haste, a few.
     """
@@ -40,7 +41,9 @@ def shrink(
             count, misses = FIRST_BATCH if is_long else BATCH, misses + len(batch)
             if found := first_failing(batch):
                 # The rest of the batch may have failed too, so it must stay open to later tries.
-                tried.difference_update(each.key for each in batch[batch.index(found) + 1 :])
+                rest = batch[batch.index(found) + 1 :] if found in batch else batch
+                tried.difference_update(each.key for each in rest)
+                tried.add(found.key)
                 trial, options, count, misses = found, untried(found), FIRST_BATCH, 0
             elif is_long and misses >= most:
                 break

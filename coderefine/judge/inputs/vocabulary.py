@@ -57,7 +57,7 @@ class Vocabulary:
         """Each history has its own few values, so that the same ones keep meeting."""
         self._chosen = {}
         self._chance = self._random.choice((0.4, 0.8, 1.0))  # of each part to be drawn again
-        self._few = self._random.choice((2, 3, 5))
+        self._few = self._random.choice((1, 2, 3, 5))
 
     def redrawn(self, value: Value, place: str) -> Value:
         """With the same structure."""
@@ -76,7 +76,9 @@ class Vocabulary:
         key = self._kin.get(slot, slot)
         if key not in self._chosen:
             pool = self._pool(slot)
-            self._chosen[key] = self._random.sample(pool, min(len(pool), self._few))
+            first, *_ = chosen = self._random.sample(pool, min(len(pool), self._few))
+            is_new = slot.kind is str and self._random.random() < 0.6
+            self._chosen[key] = [*chosen, first + "2"] if is_new else chosen
         return self._random.choice(self._chosen[key])
 
     def _pool(self, slot: _Slot) -> list[Value]:
@@ -84,7 +86,7 @@ class Vocabulary:
         if slot.kind is bool:
             return [False, True]
         if slot.kind is str:
-            return [*words, first + "2"]
+            return list(words)
         others = [x for key, each in self._words.items() if key.kind is slot.kind for x in each]
         return [*words, first + 1, *self._random.choices(others, k=2)]
 

@@ -8,10 +8,11 @@ from types import SimpleNamespace
 from coderefine.judge.inputs.crossings import crossed
 from coderefine.judge.inputs.long_histories import LENGTH, LongHistories
 from coderefine.judge.inputs.scripts import Writer
+from coderefine.judge.inputs.views import Part
 from coderefine.judge.inputs.vocabulary import Vocabulary
 from coderefine.judge.inputs.walk import renamed
 from coderefine.source.modules import Modules
-from coderefine.wire.values import dumps
+from coderefine.wire.values import Node, dumps
 
 SET_UP = "shelf = Shelf()\nshelf.put('tea', 2)\n"
 
@@ -21,8 +22,8 @@ def script(code):
     return Writer(modules, lambda *_: True).of_code(code, code, modules.file("test_m.py"))
 
 
-def touching(*steps):
-    return SimpleNamespace(touched=list(steps))
+def touching(*steps, objects=()):
+    return SimpleNamespace(touched=list(steps), objects=lambda _: objects)
 
 
 def spelled(trial):
@@ -60,7 +61,7 @@ def test_parameters_that_share_a_text_share_all_their_texts():
     for _ in range(200):
         vocabulary.begin()
         drawn.add(vocabulary.redrawn("tea", "drop.0"))
-    assert drawn == {"tea", "jam", "tea2"}
+    assert drawn == {"tea", "jam", "tea2", "jam2"}
 
 
 def test_a_history_uses_one_object_and_remakes_the_arguments():
@@ -80,6 +81,27 @@ def test_functions_that_share_nothing_get_histories_only_with_a_lead():
     histories = LongHistories([trial], Random(0))
     assert not list(histories.after(trial, touching(0), has_leads=False))
     assert next(histories.after(trial, touching(0), has_leads=True))
+
+
+def first_histories(trial, seen):
+    found = LongHistories([trial], Random(0)).after(trial, seen, has_leads=False)
+    return {step for each in islice(found, 30) for step in spelled(each)[len(trial.steps) :]}
+
+
+def test_what_a_loop_or_a_helper_does_is_a_move_too():
+    helper = "def made():\n    shelf = Shelf()\n    shelf.lock(1)\n    return shelf\n"
+    loop = (
+        "shelf = made()\nfor name, count in [('tea', 1), ('jam', 5)]:\n    shelf.put(name, count)\n"
+    )
+    steps = first_histories(script(f"{helper}{loop}shelf.count('tea')"), touching(3))
+    assert {"shelf.lock(1)", 'shelf.put("tea", 5)', 'shelf.count("jam")'} <= steps
+
+
+def test_objects_of_one_class_take_each_others_places():
+    trial = script("self.top = Box()\nself.low = Box()\nself.top.add(self.low)\nself.low.size()")
+    boxes = [Part(f"self.{each}", Node("object", "m:Box")) for each in ("top", "low")]
+    steps = first_histories(trial, touching(2, 3, objects=boxes))
+    assert {"self.low.add(self.top)", "self.top.size()", "self.low = Box()"} <= steps
 
 
 LINE = """\

@@ -25,6 +25,17 @@ def shrunk(length, needed, **keywords):
     return items_of(shrink(trial, first_failing, **keywords)), len(tried)
 
 
+def test_what_shows_the_difference_may_be_one_that_was_cut_short():
+    steps = tuple(Step(f"f({number})", Role.ADDED) for number in range(4))
+    trial = Trial(Source("f"), record("data", None, {}), steps, Origin.MADE, 1)
+
+    def first_failing(trials):
+        failing = (each for each in trials if steps[1] in each.steps)
+        return next((x.varied(x.steps[: x.steps.index(steps[1]) + 1]) for x in failing), None)
+
+    assert shrink(trial, first_failing).steps == steps[1:2]
+
+
 def test_a_list_shrinks_to_the_length_that_the_fault_needs():
     left, _ = shrunk(200, 30)
     assert len(left) == len(set(left)) == 30
