@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice, zip_longest
+from typing import TypeVar
 
 from coderefine.judge.behaviour.comparison import Comparison
 from coderefine.judge.behaviour.focus import Focus, Near
@@ -33,6 +34,8 @@ PLATEAU = 150  # variations without anything new, before coverage counts as havi
 OPENERS, WORLD_EDITS = 6, 240  # scripts that get every kind of history at once; edits for them all
 DOCUMENT_OPENERS, MAX_KEYWORDS, MAX_RESPELLED, MAX_CROSSINGS = 3, 24, 24, 180
 SPARSE = 7  # a slow script gets one opening in so many; odd, since steps and data take turns
+
+T = TypeVar("T")
 
 
 @dataclass(eq=False)
@@ -131,8 +134,8 @@ class ScenarioSearch:
             found = LongHistories(near, self._random).after(
                 family.seed, self._oracle[family.seed], has_leads=has_leads
             )
-            work.append((family, list(islice(found, share))))
-        self._open(work, deadline, sparse=3)
+            work.append((family, islice(found, share // (1 if self._is_quick(family) else 3))))
+        self._open(work, deadline, sparse=1)
 
     def in_documents(self, words: Sequence[str], deadline: float) -> None:
         """`words` are the strings in the original's code."""
@@ -156,19 +159,18 @@ class ScenarioSearch:
     ) -> None:
         """A batch of each in turn, so that if time runs out, none has had it all."""
         queues = [
-            [
-                (family, each)
-                for each in _batches(list(trials)[:: 1 if self._is_quick(family) else sparse])
-            ]
+            _batches(family, islice(trials, 0, None, 1 if self._is_quick(family) else sparse))
             for family, trials in work
         ]
-        batches = list(filter(None, chain.from_iterable(zip_longest(*queues))))
-        for at, (family, trials) in enumerate(batches):
-            if time.monotonic() > deadline:
+        batches = _in_turn(queues)
+        ahead: deque[tuple[_Family, list[Trial]]] = deque()
+        while time.monotonic() < deadline:
+            for family, trials in islice(batches, 1 + AHEAD - len(ahead)):
+                self._oracle.foresee(trials)
+                ahead.append((family, trials))
+            if not ahead:
                 return
-            for _, ahead in batches[at : at + 1 + AHEAD]:
-                self._oracle.foresee(ahead)
-            self._check(family, trials)
+            self._check(*ahead.popleft())
 
     def _is_quick(self, family: _Family) -> bool:
         return self._oracle[family.seed].seconds < 3 * QUICK
@@ -305,8 +307,19 @@ def _with_lookalikes(trial: Trial, libraries: Collection[str]) -> Iterator[Trial
     return (trial.varied(None, x.fields) for x in lookalikes(trial.data, trial.form, libraries))
 
 
-def _batches(trials: list[Trial]) -> list[list[Trial]]:
-    return [trials[at : at + 2 * BATCH] for at in range(0, len(trials), 2 * BATCH)]
+def _in_turn(queues: Iterable[Iterator[T]]) -> Iterator[T]:
+    """Each is made only when it is due, while the guests are busy with those before it."""
+    waiting = deque(queues)
+    while waiting:
+        queue = waiting.popleft()
+        for each in islice(queue, 1):
+            yield each
+            waiting.append(queue)
+
+
+def _batches(family: _Family, trials: Iterator[Trial]) -> Iterator[tuple[_Family, list[Trial]]]:
+    while batch := list(islice(trials, 2 * BATCH)):
+        yield family, batch
 
 
 def scaled(trial: Trial, size: int, keep: Sequence[str]) -> list[Trial]:

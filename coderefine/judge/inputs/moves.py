@@ -18,6 +18,7 @@ MAX_STEPS, MAX_TURNS = 6, 8  # of one move; of a loop
 OWN = "self__"  # stands for `self.`, so that a test's attributes are variables like any other
 _CALLEE = re.compile(r"\w+ = ([\w.]+)\(")
 _INTO_A_RESULT = re.compile(r"\w+ = (\w+\()?value\d+[^(]*")
+_NOTED = re.compile(rf"(?<== ){SEEN}\.append\((.*)\) or {SEEN}\[-1\]$")
 _SIMPLE = ast.Assign | ast.AugAssign | ast.Delete | ast.Expr
 
 
@@ -36,7 +37,7 @@ def opened(script: Trial) -> Trial:
     """Also with what its loops and helpers do, as steps. It is for reading, and not to be run."""
     data, texts = script.data.fields, list[str]()
     for step in script.steps:
-        text = with_variables(step.text)
+        text = with_variables(_NOTED.sub(r"\1", step.text))
         statement, *_ = ast.parse(text).body
         texts.append(text)
         for mapping in _turns(statement, data):
@@ -76,7 +77,7 @@ def kind_of(step: Step) -> str:
 def makers(script: Trial) -> dict[str, str]:
     """The kind of step that made each variable which the script gave a name."""
     named = ((x, step) for step in script.steps for x in assigned_by(step.text))
-    return {x: kind_of(step) for x, step in named if not MADE_UP.fullmatch(x)}
+    return {x: kind_of(step) for x, step in named if x != SEEN and not MADE_UP.fullmatch(x)}
 
 
 def moves_of(script: Trial, theirs: dict[str, str]) -> Iterator[Move]:
@@ -93,7 +94,7 @@ def moves_of(script: Trial, theirs: dict[str, str]) -> Iterator[Move]:
         data = (value for name, value in script.data.fields.items() if name in needed)
         is_usable = len(steps) <= MAX_STEPS and all(map(recipes.is_portable, data))
         is_safe = not any(UNSAFE.search(x.text) or MANAGER in x.text for x in steps)
-        if _acts(step) and is_usable and is_safe:
+        if _acts(step) and SEEN not in assigned_by(step.text) and is_usable and is_safe:
             # `state = apply(state, event)` makes nothing anew.
             makes = sorted(held.keys() & assigned_by(step.text) - _read_by(step))
             used = {x: each for x, each in held.items() if x in needed or x in makes}
