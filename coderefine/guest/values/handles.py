@@ -114,6 +114,19 @@ def _is_pending(future: Any, encoder: Encoder) -> bool:
     return bool(encoder.items) and not future.done()
 
 
+def _hung_on(value: Any) -> dict[str, Any]:
+    """A test keeps its own data on a server, and the objects that it uses on its `TestCase`."""
+    bases = {each.__name__ for each in type(value).__mro__}
+    own = names.attributes(value) if bases & {"BaseServer", "TestCase"} else {}
+    return {
+        name: each
+        for name, each in own.items()
+        if not name.startswith("_")
+        if type(each) in (dict, list)
+        or ("TestCase" in bases and project.is_project_class(type(each)))
+    }
+
+
 class Handles(Kind):
     tags = ("handle",)
 
@@ -137,11 +150,7 @@ class Handles(Kind):
         if encoder.is_recipe and type(value).__name__ == "Logger":
             return encoder.fields("new", "logging:getLogger", {"name": value.name})
         encoder.only_seen()
-        # A test hangs its own data on a server, and that is for the test to edit.
-        is_server = any(each.__name__ == "BaseServer" for each in type(value).__mro__)
-        own = names.attributes(value) if is_server else {}
-        data = {x: each for x, each in own.items() if type(each) in (dict, list) and x[:1] != "_"}
-        node = encoder.fields("handle", type(value).__name__, data)
+        node = encoder.fields("handle", type(value).__name__, _hung_on(value))
         question = _question(type(value))
         if question and not (question == _OF_FUTURE.format(ITSELF) and _is_pending(value, encoder)):
             objects.ask(value, [question], node, encoder)
