@@ -29,8 +29,7 @@ from .values import kind_of as kind_of_value
 from .watch import Watch
 
 MAX_GROWTH = 10 << 20
-# Fixtures that only a step which names them can change.
-_INERT = ("request", "tmp_path_factory", "monkeypatch")
+_INERT = ("request", "tmp_path_factory")  # fixtures that only a step which names them can change
 _CLASS_SET_UPS = ("setUpClass", "setup_class", "__call__", "run", "pytestmark")
 
 
@@ -117,12 +116,16 @@ class _Observer:
     def _work(self, inputs: tuple[str, ...], *, is_alone: bool) -> None:
         steps.limit_resources()
         floor = steps.peak_memory()
+        own = getattr(self._scope.held.get("self"), "__dict__", {})  # a set-up's steps fill it
+        at_first = dict(own)
         while inputs:
             for text in inputs:
                 given: Input = codec.decode(text, trusted=True)
                 run, loaded = Run(self._scope, given), len(sys.modules)
                 seen = run.observe()
                 late_imports.note(loaded)
+                own.clear()
+                own.update(at_first)
                 is_fit = run.undo() and self._test_state.restore() and not _may_linger(given)
                 self._send(seen)
                 forks.count_piece()
@@ -137,6 +140,8 @@ class _Observer:
 def _holds_state(fixture: Any) -> bool:
     if isinstance(fixture, (str, bytes, int, float, type(None), os.PathLike)):
         return False
+    if type(fixture).__name__ == "MonkeyPatch":  # some plug-ins ask for one, and leave it unused
+        return any(vars(fixture).values())
     own = [
         x for x in type(fixture).__mro__ if not x.__module__.startswith(("unittest", "builtins"))
     ]

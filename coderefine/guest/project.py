@@ -21,7 +21,7 @@ STEP = "<step>"  # the file name of a step's code
 setup = Setup("", "", "", (), ())
 modules: dict[str, ModuleType] = {}  # those that were asked for, by path
 # The project's modules, by how many were loaded and the last: some effects ask after each step.
-_own: dict[tuple[int, int], list[ModuleType]] = {}
+_own: dict[tuple[int, int], dict[str, ModuleType]] = {}
 
 
 def in_copy(path: str) -> str:
@@ -60,10 +60,12 @@ def is_project_class(cls: type) -> bool:
 def source_modules() -> list[ModuleType]:
     """The project's own that are loaded, without its tests."""
     loaded = len(sys.modules), id(next(reversed(sys.modules.values())))
-    if loaded not in _own:
+    if loaded not in _own or any(sys.modules.get(x) is not y for x, y in _own[loaded].items()):
         _own.clear()
-        _own[loaded] = list(filter(is_project_module, list(sys.modules.values())))
-    found = {file_of(each): each for each in _own[loaded]}
+        _own[loaded] = {
+            x: each for x, each in sys.modules.copy().items() if is_project_module(each)
+        }
+    found = {file_of(each): each for each in _own[loaded].values()}
     found.update({file_of(each): each for each in modules.values()})
     return [found[file] for file in sorted(found) if not is_test_file(file)]
 

@@ -28,9 +28,12 @@ def test_a_pools_connection_needs_a_new_process_only_while_it_is_held(effect, is
     assert effect.undo() is not is_held
 
 
-def test_a_setting_is_read_again_once_a_step_may_have_changed_it(effect, monkeypatch):
+@pytest.mark.parametrize("has_own_tracer", [False, True])
+def test_a_setting_is_read_again_once_it_may_have_changed(effect, monkeypatch, has_own_tracer):
     connection = sqlite3.connect(":memory:")
     effect._add(connection)
+    if has_own_tracer:
+        connection.set_trace_callback(len)
     monkeypatch.setattr(notes, "variables", lambda: {"db": connection})
     assert list(effect.changes()) and not list(effect.changes())
     with monkeypatch.context() as step:

@@ -66,13 +66,18 @@ class _Database:
         self.pragmas: dict[Any, dict[str, Any]] = {}  # by connection, until one may have changed
         self.tracers: weakref.WeakSet[Any] = weakref.WeakSet()  # each lives with its connection
 
+    @property
+    def _is_traced(self) -> bool:
+        """A test may put a tracer of its own in the place of ours."""
+        return len(self.tracers) >= len(self.live())
+
     def settings_of(self, connection: Any) -> dict[str, Any]:
         """By the expression that reads each."""
         found = {"{}.isolation_level": connection.isolation_level}
         for name in ("row_factory", "text_factory"):
             factory = getattr(connection, name)
             found[f"getattr({{}}.{name}, '__name__', None)"] = getattr(factory, "__name__", None)
-        pragmas = self.pragmas.setdefault(connection, {})
+        pragmas = self.pragmas.setdefault(connection, {}) if self._is_traced else {}
         for query in (f"PRAGMA {each}" for each in _PRAGMAS if len(pragmas) < len(_PRAGMAS)):
             with contextlib.suppress(Exception):  # another connection has it locked
                 pragmas[f"[*map(tuple, {{}}.execute({query!r}))]"] = _rows(connection, query)
@@ -80,6 +85,8 @@ class _Database:
 
     def is_abandoned(self) -> bool:
         """Lets go of its connections, to see whether anything else holds one."""
+        if not self._is_traced:
+            return False
         self.connections, self.pragmas = [], {}
         gc.collect()
         if self.tracers:  # a pool's finalisers may have let go of more
@@ -238,8 +245,9 @@ class SQLite(Effect):
         old, new = self._databases[: self._count], self._databases[self._count :]
         if any(each.is_written for each in old):
             return False
-        may_be_held = (x for x in new if x.is_pooled or not self._globals.is_all_watched)
-        if not all(each.is_abandoned() for each in may_be_held):
+        if new and not self._globals.is_all_watched:  # then some global may still hold it
+            return False
+        if not all(each.is_abandoned() for each in new if each.is_pooled):
             return False
         for database in new:
             files.databases.discard(database.path)

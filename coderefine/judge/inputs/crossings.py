@@ -6,7 +6,7 @@ three, but one of them knows how to read and another how to write.
 
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from coderefine.judge.inputs import recipes
 from coderefine.judge.inputs.flatten import SERVING
@@ -19,7 +19,8 @@ from coderefine.wire.values import dumps
 MAX_TAKEN, MAX_ASKED = 24, 4  # steps
 MADE_UP = re.compile(r"(value|data|_manager)\d+")
 _IMPORTING = re.compile(r"(import|from) [^;]*")
-UNSAFE = re.compile(rf"patch|Thread|{SERVING.pattern}")  # these may reach below the surface
+_UNSAFE = re.compile(rf"patch|Thread|attr\(.*'_|{SERVING.pattern}")
+_STORING = re.compile(r"(\w+)\.[\w.]+ \S?= ")
 
 
 def crossed(trial: Trial, seen: Seen, other: Trial) -> Trial | None:
@@ -28,13 +29,20 @@ def crossed(trial: Trial, seen: Seen, other: Trial) -> Trial | None:
         return None
     start = trial.varied(trial.steps[: max(seen.touched) + 1])
     addition = _taken(start, other)
-    texts = [step.text for step in addition.steps]
-    if not 0 < len(texts) <= MAX_TAKEN or any(map(UNSAFE.search, texts)):
+    if not 0 < len(addition.steps) <= MAX_TAKEN or not are_safe(other.steps, other):
         return None
     made = appended(start, addition)
     for at in reversed(seen.touched[-MAX_ASKED:]):  # an earlier one may be a write that mends it
         made = appended(made, repeated(made, at))
     return made
+
+
+def are_safe(steps: Iterable[Step], script: Trial) -> bool:
+    """Whether none of them may reach below the surface, or rebind what belongs to a module."""
+    texts = [each.text for each in steps]
+    owners = {found[1] for found in map(_STORING.match, texts) if found}
+    is_own = owners <= {"self"}.union(*map(variables_of, script.steps))
+    return is_own and not any(map(_UNSAFE.search, texts))
 
 
 def _meanings(trial: Trial) -> Iterator[tuple[Step, str]]:
@@ -53,13 +61,16 @@ def _word(text: str) -> str:
 
 def variables_of(step: Step) -> list[str]:
     """Those that it assigns, and that can be given other names."""
-    return sorted(assigned_by(step.text) & step.names)
+    words = dict.fromkeys(re.findall(r"\w+", step.text))
+    return [each for each in words if each in assigned_by(step.text) and each in step.names]
 
 
 def _taken(trial: Trial, other: Trial) -> Addition:
     """The other's steps, less those that this script has made too, such as a shared fixture's."""
-    done = {meaning: variables_of(step) for step, meaning in _meanings(trial)}
-    held = {x for each in done.values() for x in each if not MADE_UP.fullmatch(x)}
+    done: dict[str, list[list[str]]] = {}  # the variables of each step with that meaning
+    for step, meaning in _meanings(trial):
+        done.setdefault(meaning, []).append(variables_of(step))
+    held = {x for step in trial.steps for x in variables_of(step) if not MADE_UP.fullmatch(x)}
     addition, mapping, shared = Addition([]), dict[str, str](), set[str]()
 
     def rename(name: str) -> str:
@@ -72,8 +83,9 @@ def _taken(trial: Trial, other: Trial) -> Addition:
     for step, meaning in _meanings(other):
         made = variables_of(step)
         is_namesake = bool(made) and held.issuperset(made) and shared.isdisjoint(step.names)
-        if meaning in done or is_namesake:
-            mapping.update(zip(made, done.get(meaning, made), strict=False))
+        if done.get(meaning) or is_namesake:
+            ours = done[meaning].pop(0) if done.get(meaning) else made
+            mapping.update(zip(made, ours, strict=False))
             shared.update(made)
         else:
             for name in (each for each in made if each not in mapping):

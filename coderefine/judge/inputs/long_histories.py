@@ -17,6 +17,7 @@ from coderefine.judge.inputs.moves import (
     makers,
     moves_of,
     opened,
+    read_by,
     with_variables,
 )
 from coderefine.judge.inputs.shapes import Shape
@@ -86,9 +87,10 @@ class _History:
                 self.addition.shapes.setdefault(new, move.script.shapes.get(name) or Shape())
         # The same few names each time, since an observation shows every variable.
         *making, last = ([x for x in variables_of(step) if x not in held] for step in move.steps)
+        last = [each for each in last if each not in read_by(move.steps[-1])]
         made = [*(x for each in making for x in each), *last[1:]]
         mapping |= {name: f"{self._made}_{at}" for at, name in enumerate(made)}
-        mapping |= dict.fromkeys(set(last[:1]).difference(made), self._answer)
+        mapping |= dict.fromkeys(last[:1], self._answer)
         texts = (renamed(step.text, mapping).replace(OWN, "self.") for step in move.steps)
         self.addition.steps += (Step(text, Role.ADDED) for text in texts)
 

@@ -4,10 +4,11 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 from coderefine.judge.inputs import recipes
-from coderefine.judge.inputs.crossings import MADE_UP, UNSAFE
+from coderefine.judge.inputs.crossings import MADE_UP, are_safe
 from coderefine.judge.inputs.observed import MANAGER, SEEN
 from coderefine.judge.inputs.trials import Role, Step, Trial
 from coderefine.judge.inputs.walk import assigned_by, renamed
@@ -61,8 +62,8 @@ def _turns(statement: ast.stmt, data: dict[str, Value]) -> Iterator[dict[str, st
     if not isinstance(statement, ast.For) or tag_of(items) not in ("list", "tuple"):
         return
     targets = list(map(ast.unparse, getattr(statement.target, "elts", [statement.target])))
-    for item in getattr(items, "children", ())[:MAX_TURNS]:
-        values = getattr(item, "children", ()) if len(targets) > 1 else [item]
+    for item in getattr(items, "children", ())[: MAX_TURNS * all(map(str.isidentifier, targets))]:
+        values = getattr(item, "children", ()) if hasattr(statement.target, "elts") else [item]
         mapping = {name: f"data0{len(data)}{at}" for at, name in enumerate(targets)}
         data.update(zip(mapping.values(), values, strict=False))
         yield mapping
@@ -86,25 +87,27 @@ def moves_of(script: Trial, theirs: dict[str, str]) -> Iterator[Move]:
     held = {x: by_maker[maker] for x, maker in makers(script).items() if maker in by_maker}
     held |= {name: name for name in theirs}
     for at, step in enumerate(script.steps):
-        steps, needed = [step], _read_by(step)
+        steps, needed = [step], read_by(step)
         for earlier in reversed(script.steps[:at]):
             if (assigned_by(earlier.text) & needed) - held.keys():
                 steps.insert(0, earlier)
                 needed |= earlier.names
         data = (value for name, value in script.data.fields.items() if name in needed)
         is_usable = len(steps) <= MAX_STEPS and all(map(recipes.is_portable, data))
-        is_safe = not any(UNSAFE.search(x.text) or MANAGER in x.text for x in steps)
+        is_safe = are_safe(steps, script) and not any(MANAGER in x.text for x in steps)
         if _acts(step) and SEEN not in assigned_by(step.text) and is_usable and is_safe:
             # `state = apply(state, event)` makes nothing anew.
-            makes = sorted(held.keys() & assigned_by(step.text) - _read_by(step))
+            makes = sorted(held.keys() & assigned_by(step.text) - read_by(step))
             used = {x: each for x, each in held.items() if x in needed or x in makes}
             yield Move(script, steps, used, "".join(makes[:1]))
 
 
-def _read_by(step: Step) -> set[str]:
-    return names.used(ast.parse(step.text))
+@lru_cache(2000)
+def read_by(step: Step) -> frozenset[str]:
+    return frozenset(names.used(ast.parse(step.text)))
 
 
 def _acts(step: Step) -> bool:
     statement, *_ = ast.parse(step.text).body
-    return isinstance(statement, _SIMPLE) and not _INTO_A_RESULT.fullmatch(step.text)
+    yields = any(isinstance(each, ast.Yield | ast.YieldFrom) for each in ast.walk(statement))
+    return isinstance(statement, _SIMPLE) and not yields and not _INTO_A_RESULT.fullmatch(step.text)

@@ -88,7 +88,8 @@ class Vocabulary:
         if slot.kind is str:
             return list(words)
         others = [x for key, each in self._words.items() if key.kind is slot.kind for x in each]
-        return [*words, first + 1, *self._random.choices(others, k=2)]
+        near = [each for each in others if abs(each) <= 10 * max(map(abs, words))] or words
+        return [*words, first + 1, *self._random.choices(near, k=2)]
 
 
 def _parts(value: Node, place: str) -> Iterator[tuple[str, Value]]:

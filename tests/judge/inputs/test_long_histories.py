@@ -51,8 +51,14 @@ def test_an_object_of_the_same_name_is_shared_though_it_is_made_otherwise():
 
 def test_a_test_that_patches_or_adds_nothing_is_not_taken():
     reading = script(SET_UP + "shelf.count('tea')")
-    for other in (SET_UP, SET_UP + "monkeypatch.setattr(m, '_LIMIT', 1)"):
-        assert crossed(reading, touching(2), script(other)) is None
+    for more in ("", "monkeypatch.setenv('A', 'b')", "setattr(shelf, '_n', 3)", "m.time = Fake()"):
+        assert crossed(reading, touching(2), script(SET_UP + more)) is None
+
+
+def test_two_objects_that_are_made_alike_stay_two():
+    other = script("one = Shelf()\ntwo = Shelf()\none.merge(two)")
+    made = crossed(script(SET_UP), touching(1), other)
+    assert spelled(made)[2:4] == ["Shelf()", "shelf.merge(two)"]
 
 
 def test_parameters_that_share_a_text_share_all_their_texts():
