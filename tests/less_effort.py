@@ -12,6 +12,7 @@ COUNTS = {
     "search.DRAWS": 5,
     "search.ENOUGH_SCENARIOS": 50,
     "search.PATCH_SCENARIOS": 50,
+    "search.LONG_HISTORIES": 24,
     "search.ROUND_SCENARIOS": 30,
     "behaviour.scenario_search.PLATEAU": 15,
     "timing.stopwatch.PAIRS_OF_GUESTS": 2,

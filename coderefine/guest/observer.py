@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from ..wire import codec, observation
-from ..wire.messages import Observe
+from ..wire.messages import CLASS_SET_UPS, Observe
 from ..wire.observation import Input, Observation
 from . import (
     forks,
@@ -30,7 +30,7 @@ from .watch import Watch
 
 MAX_GROWTH = 10 << 20
 _INERT = ("request", "tmp_path_factory")  # fixtures that only a step which names them can change
-_CLASS_SET_UPS = ("setUpClass", "setup_class", "__call__", "run", "pytestmark")
+_CLASS_SET_UPS = (*CLASS_SET_UPS, "__call__", "run", "pytestmark")
 
 
 def observe(request: Observe, send: forks.Send) -> None:

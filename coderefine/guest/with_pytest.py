@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Callable
 
 from ..wire import messages
-from ..wire.messages import SET_UPS, Collected, Definition, Fixture
+from ..wire.messages import CLASS_SET_UPS, SET_UPS, Collected, Definition, Fixture
 from . import masks, names, project
 
 if TYPE_CHECKING:
@@ -34,9 +34,9 @@ def body(function: Any) -> types.CodeType:
 
 
 def set_ups(cls: Any) -> Iterator[Fixture]:
-    for name in SET_UPS:
+    for name in (*CLASS_SET_UPS, *SET_UPS):
         with contextlib.suppress(AttributeError, ValueError):
-            yield Fixture(definition(name, getattr(cls, name)), (), is_simple=True)
+            yield Fixture(definition(name, getattr(cls, name)), (), True, name in CLASS_SET_UPS)
 
 
 def skip_set_ups(cls: Any, inlined: tuple[str, ...]) -> None:
@@ -115,12 +115,12 @@ class Pytest:
     def _fixture(item: Any, name: str) -> Fixture:
         *overridden, last = item._fixtureinfo.name2fixturedefs[name]
         is_given = name in getattr(getattr(item, "callspec", None), "params", ())
-        is_simple = last.scope == "function" and not (overridden or is_given or last.params)
+        is_simple = not (overridden or is_given or last.params)
         try:
             found = definition(name, last.func)
         except ValueError:  # a library's
             found, is_simple = Definition(name, "", 0), False
-        return Fixture(found, tuple(last.argnames), is_simple)
+        return Fixture(found, tuple(last.argnames), is_simple, last.scope != "function")
 
     def body_of(self, test: str) -> types.CodeType:
         return body(self._items[test].obj)
@@ -131,7 +131,7 @@ class Pytest:
     def run_to_body(self, test: str, inlined: tuple[str, ...], before: Callable[[], None]) -> None:
         item = self._items[test]
         skip_set_ups(item.cls, inlined)
-        for name in set(inlined).difference(SET_UPS):
+        for name in set(inlined).difference(SET_UPS, CLASS_SET_UPS):
             *_, fixture = item._fixtureinfo.name2fixturedefs[name]
             fixture.func = lambda *_, **__: None
         self._before_body = before

@@ -16,7 +16,7 @@ from coderefine.judge.coverage import Probes
 from coderefine.judge.inputs.calls import Caller
 from coderefine.judge.inputs.constants import constants_of
 from coderefine.judge.inputs.doors import Door, doors_to
-from coderefine.judge.inputs.scripts import Writer
+from coderefine.judge.inputs.scripts import Inline, Writer
 from coderefine.judge.inputs.trials import Trial
 from coderefine.judge.inputs.vary import GlobalsWriter
 from coderefine.judge.recording import Recording, calls_in, failure_in, workload_request
@@ -316,13 +316,15 @@ class Original:
         return self.tree.collect
 
     def _written_tests(self, *, reaching: bool) -> Iterator[list[Trial]]:
-        """Each with its fixtures' steps as its own, and without."""
+        """Each in every way that it can be written."""
         writer = Writer(self._modules, self._is_usable, self.scope.subjects)
         ready = self.tree.readiness(Role(has_tests=True)) if self.tree.collect.tests else None
         for test in ready.all(Collected) if ready else ():
             if (test.test in self.reaching) == reaching:
-                both = filter(None, (writer.of_test(test, inline=each) for each in (True, False)))
-                yield list({each.source.site: each for each in both}.values())
+                has_shared = any(each.is_shared and each.is_simple for each in test.fixtures)
+                ways = (x for x in Inline if has_shared or x is not Inline.SHARED)
+                trials = filter(None, (writer.of_test(test, each) for each in ways))
+                yield list({each.source.site: each for each in trials}.values())
 
     @cached_property
     def siblings(self) -> list[Trial]:

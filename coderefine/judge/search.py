@@ -327,13 +327,16 @@ class Search:
         search = ScenarioSearch(trials, self._comparison, mutator, varier, self._focus(seed))
         search.known(self._share(OPENINGS))
         siblings = self._original.siblings
-        search.crossed(siblings, self._share(OPENINGS))
         search.with_keywords(keywords, self._share(OPENINGS))
         enums = enums_in([*neighbours, *(each.old for each in self._scope.changes)])
         search.respelled(enums, self._share(OPENINGS))
         search.interrupted(self._share(OPENINGS))
         search.in_documents(constants_of(self._scope.watched).strings, self._share(OPENINGS))
+        before = self._tally.inputs(scenarios=True)
+        search.crossed(siblings, self._share(OPENINGS))
         search.at_length(siblings, LONG_HISTORIES // (1 if final else 4), self._share(OPENINGS))
+        # Those hardly vary the data, so they take nothing from the variations that do.
+        extra = self._tally.inputs(scenarios=True) - before
         self.leads.follow(varier)
         if self._is_open():
             search.sizes()
@@ -347,7 +350,7 @@ class Search:
             if count > ENOUGH_SCENARIOS and self._tally.leads:
                 until = min(self._share(OPENINGS), self._deadline - spare)
                 search.at_length(siblings, 2 * LONG_HISTORIES, until)
-            search.explore(count, self._is_open, self._deadline - spare)
+            search.explore(count + extra, self._is_open, self._deadline - spare)
             if self._has_time():
                 self.leads.follow(varier)
         if self._has_time():

@@ -239,12 +239,14 @@ class Definition(NamedTuple):
 
 
 SET_UPS = ("setUp", "asyncSetUp", "setup_method")  # methods that count as fixtures
+CLASS_SET_UPS = ("setUpClass", "setup_class")
 
 
 class Fixture(NamedTuple):
     definition: Definition
     needs: tuple[str, ...]
-    is_simple: bool  # made anew for each test, in one way
+    is_simple: bool  # made in one way
+    is_shared: bool = False  # made once for several tests
 
 
 class Collected(NamedTuple):

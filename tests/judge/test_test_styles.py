@@ -29,6 +29,30 @@ class Test(unittest.TestCase):
         self.assertTrue(best(self.client))
 """
     },
+    "a fixture of the whole module": {
+        "test_m.py": f"""{IMPORTS}
+class Fake:
+    def __init__(self, rows):
+        self.scores = lambda: rows
+@pytest.fixture(scope="module")
+def client():
+    return Fake({ROWS})
+def test(client):
+    assert best(client)
+"""
+    },
+    "a JSON file that the class reads once": {
+        "rows.json": '{"a": 7, "b": 9}',
+        "test_m.py": f"""{IMPORTS}import json, pathlib, types
+class Test(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        rows = json.loads(pathlib.Path("rows.json").read_text())
+        cls.client = types.SimpleNamespace(scores=lambda: list(rows.items()))
+    def test(self):
+        self.assertTrue(best(self.client))
+""",
+    },
     "a fake that reads a constant": {
         "test_m.py": f"""{IMPORTS}
 ROWS = {ROWS}

@@ -13,7 +13,7 @@ from coderefine.judge.inputs import related
 from coderefine.judge.inputs.calls import MEDIUM, SMALL, budget_at
 from coderefine.judge.inputs.crossings import crossed
 from coderefine.judge.inputs.documents import Documents
-from coderefine.judge.inputs.edges import edge_records, emptied, lookalikes
+from coderefine.judge.inputs.edges import edge_records, emptied, lookalikes, reversals
 from coderefine.judge.inputs.keywords import Keywords, with_keywords
 from coderefine.judge.inputs.long_histories import LENGTH, LongHistories
 from coderefine.judge.inputs.mutate import Mutator
@@ -205,6 +205,7 @@ class ScenarioSearch:
         edges = list(islice(edge_records(trial.data, trial.form, constants), 400))
         records = chain(
             islice(emptied(trial.data, trial.form), 4),
+            islice(reversals(trial.data), 6),
             islice(related.crowded(trial.data, constants), 8),
             self._random.sample(edges, min(len(edges), 20)),
             islice(related.at_bounds(trial.data, compared), 12),

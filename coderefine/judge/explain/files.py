@@ -10,7 +10,7 @@ from coderefine.judge.inputs.trials import Source
 from coderefine.source import names
 from coderefine.source.files import SourceFile
 from coderefine.source.modules import Modules
-from coderefine.wire.messages import SET_UPS
+from coderefine.wire.messages import CLASS_SET_UPS, SET_UPS
 
 HEADING = '"""Written by coderefine: passes on the original, and fails on the patch."""'
 TEST = "test_difference"
@@ -104,7 +104,8 @@ def _in_its_test(
         statements if isinstance(test, ast.AsyncFunctionDef) else _function(statements, []).body
     )
     inlined = set(script.site.inlined)
-    fixtures = {each.definition.name for each in script.test.fixtures} - inlined - set(SET_UPS)
+    fixtures = {each.definition.name for each in script.test.fixtures} - inlined
+    fixtures -= {*SET_UPS, *CLASS_SET_UPS}
     needs = {
         x for each in script.test.fixtures if each.definition.name in inlined for x in each.needs
     }
@@ -137,7 +138,8 @@ def _in_its_class(script: Script, test: ast.stmt, file: SourceFile, inlined: set
     owner.body = [
         x
         for x in owner.body
-        if getattr(x, "name", "") not in inlined and not isinstance(x, ast.Pass)
+        if getattr(x, "name", "") not in inlined.difference(CLASS_SET_UPS)
+        and not isinstance(x, ast.Pass)
     ]
     # The statements do what the set-up did.
     for each in inlined.intersection(SET_UPS) if owner.bases else ():

@@ -15,6 +15,7 @@ from coderefine.judge.inputs.recipes import (
     open_parts,
     with_fields,
 )
+from coderefine.judge.inputs.related import is_unshared
 from coderefine.judge.inputs.shapes import Form, Shape
 from coderefine.wire.values import Node, Value, tag_of
 
@@ -53,6 +54,18 @@ def emptied(data: Node, form: Form) -> Iterator[Node]:
         own = shape.form_of(value) if shape else None
         if own and own.item and own.fields is None and own.tag in COLLECTIONS and value.children:
             yield with_fields(data, data.fields | {name: value.with_children([])})
+
+
+def reversals(value: Value) -> Iterator[Node]:
+    """With each list in turn backwards, the outer ones first. Tests' rows tend to be in order."""
+    if type(value) is not Node or is_sealed(value) or not is_unshared(value):
+        return
+    children = value.children
+    if value.tag == "list" and len(children) > 1:
+        yield value.with_children(children[::-1])
+    for at, child in enumerate(children[: 1 if value.tag == "list" else None]):
+        for each in reversals(child):
+            yield value.with_children([*children[:at], each, *children[at + 1 :]])
 
 
 def lookalikes(data: Node, form: Form, libraries: Collection[str] = ()) -> Iterator[Node]:

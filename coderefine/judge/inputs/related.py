@@ -61,7 +61,7 @@ def aliased(data: Node, form: Form) -> Iterator[Node]:
     fields, shapes = data.fields, form.fields or {}
     for first, second in combinations((name for name in fields if name in shapes), 2):
         value = fields[first]
-        if shapes[second].holds(value) and _is_unshared(value) and _is_unshared(fields[second]):
+        if shapes[second].holds(value) and is_unshared(value) and is_unshared(fields[second]):
             yield with_fields(data, fields | {second: value})
             if type(value) is Node:
                 shared = {first: value.with_label(_SHARED), second: Node(REF, _SHARED)}
@@ -93,7 +93,7 @@ def _plain_items(value: Value) -> list[Value]:
     return [each for each in items if type(each) is not Node]
 
 
-def _is_unshared(value: Value) -> bool:
+def is_unshared(value: Value) -> bool:
     return not any(each.label or each.tag == REF for each in nodes_in(value))
 
 
@@ -105,7 +105,7 @@ def _crossed(data: Node, form: Form) -> Iterator[Node]:
         mine, theirs = given[name], given[other]
         kind = shapes[name].form_of(mine) if mine.detail == theirs.detail else None
         for field, value in theirs.fields.items():
-            if kind and field in (kind.fields or ()) and _is_unshared(value):
+            if kind and field in (kind.fields or ()) and is_unshared(value):
                 yield _with_field(data, field, {name: value})
                 if type(value) is Node:  # or the very same object
                     first, second = sorted((name, other), key=objects.index)
@@ -180,7 +180,7 @@ def resized(data: Node, compared: Comparison) -> Iterator[Node]:
             for head, tail in ((old[:at], old[at:]) for at in ends if old):
                 yield _replaced(data, old, head[:-step] + tail)
                 yield _replaced(data, old, head + head[-1] * step + tail)
-        elif tag_of(old) in _PLAIN_COLLECTIONS and old.children and _is_unshared(old):
+        elif tag_of(old) in _PLAIN_COLLECTIONS and old.children and is_unshared(old):
             yield _replaced(data, old, old.with_children(old.children[:-step]))
             yield _replaced(data, old, old.with_children([*old.children, *old.children[-step:]]))
 
@@ -194,7 +194,7 @@ def retyped(data: Node, random: Random) -> Node:
             at, children = random.randrange(len(value.children)), list(value.children)
             children[at] = changed(children[at])
             return value.with_children(children)
-        if not _is_unshared(value) or tag_of(value) in ("call", "data"):
+        if not is_unshared(value) or tag_of(value) in ("call", "data"):
             return value
         others = [None, 0, 1, -1, 1.5, True, "", "a", "1", Node("bytes", "a"), Node("dict")]
         others += [Node(tag, None, x) for tag in ("list", "tuple") for x in ([], [value])]
@@ -215,7 +215,7 @@ def wrapped(data: Node, constants: Constants) -> Iterator[Node]:
     inside each kind of collection that it tests the argument for."""
     for name, value in data.fields.items():
         tags = sorted(constants.tested.get(name, set()).intersection(_PLAIN_COLLECTIONS))
-        holders = (x for x in open_parts(value) if tag_of(x) in tags and _is_unshared(x))
+        holders = (x for x in open_parts(value) if tag_of(x) in tags and is_unshared(x))
         items = (y for x in holders for y in fields_of(x).values())
         for old, tag in product(islice(items, _MAX_COUNT), tags):
             new = with_fields(Node(tag), {"a": old})
@@ -238,7 +238,7 @@ def renamed(data: Node, form: Form, mutator: Mutator) -> Node | None:
 def nested(data: Node) -> Iterator[Node]:
     """Where something holds its own like, the same nested far deeper."""
     for name, value in data.fields.items():
-        if type(value) is Node and _is_unshared(value):
+        if type(value) is Node and is_unshared(value):
             for wrapper in _wrappers(value):
                 deep = Node("nest", DEPTH, [value, wrapper])
                 yield with_fields(data, data.fields | {name: deep})

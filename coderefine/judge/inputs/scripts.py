@@ -6,10 +6,12 @@ import unittest
 from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass
+from enum import Enum, auto
 
 from coderefine.judge.inputs.flatten import Flattener
 from coderefine.judge.inputs.observed import SEEN, calls_any
 from coderefine.judge.inputs.trials import Origin, Role, Source, Step, Trial, names_in
+from coderefine.judge.inputs.walk import renamed
 from coderefine.project.paths import is_source
 from coderefine.source import names
 from coderefine.source.files import SourceFile
@@ -17,7 +19,7 @@ from coderefine.source.modules import Modules
 from coderefine.source.patch import functions_of
 from coderefine.source.surface import is_only_imported, is_private
 from coderefine.source.target import Target
-from coderefine.wire.messages import Collected, Definition, Fixture
+from coderefine.wire.messages import CLASS_SET_UPS, Collected, Definition, Fixture
 from coderefine.wire.observation import Site
 from coderefine.wire.values import record
 
@@ -35,7 +37,17 @@ _FAKE = re.compile("Fake|Stub|Dummy|Mock|Spy|InMemory")
 _CONSTRUCTOR = re.compile(r"\b([A-Z]\w+|date|datetime|timedelta)$")
 _DISPLAYS = ast.List | ast.Tuple | ast.Dict
 
+_HAS_A_RESOURCE = re.compile(r"yield|super\(|patch|Thread|Server|Popen|connect|[cC]leanup|request")
+
 IsPublic = Callable[[str, str], bool]  # of a path and a name
+
+
+class Inline(Enum):
+    """Whose steps a test takes for its own, so that their data can vary. The best first."""
+
+    SHARED = auto()  # also of the fixtures that make data once for several tests
+    OWN = auto()  # of the fixtures that are made anew for it
+    NONE = auto()
 
 
 @dataclass(eq=False, kw_only=True)
@@ -46,6 +58,7 @@ class Script(Source):
     ending: tuple[str, ...] = ()
     own: frozenset[str] = frozenset()  # the names whose data is the test's, and not the project's
     steps: tuple[Step, ...] = ()  # as they were written
+    remakes_shared: bool = False  # whether it has the steps of a shared fixture
     is_scenario: bool = True
 
 
@@ -76,14 +89,14 @@ class Writer:
         functions = functions_of(self._modules.file(definition.path)) if definition.path else ()
         return next((each for each in functions if each.first_line == definition.line), None)
 
-    def of_test(self, test: Collected, *, inline: bool) -> Trial | None:
+    def of_test(self, test: Collected, inline: Inline) -> Trial | None:
         body = self._function(test.body)
         if body is None:
             return None
         # Threads would leave their results in no fixed order.
         callees = set() if _THREADS.search(ast.unparse(body.node)) else self._callees
         flattener = Flattener(callees | _aliases(body.file, callees))
-        fixtures = list(self._inlinable(test, body.file)) if inline else []
+        fixtures = list(self._inlinable(test, body.file, inline))
         functions = [function for _, function in fixtures] + [body]
         self._add_surroundings(flattener, functions, body.file)
         for fixture, function in fixtures:
@@ -93,6 +106,7 @@ class Writer:
         site = Site(test.test, tuple(fixture.definition.name for fixture, _ in fixtures))
         script = Script(test.test, site=site, file=body.file, test=test, body=body, ending=ending)
         script.own = frozenset(self._own_names(body))
+        script.remakes_shared = any(fixture.is_shared for fixture, _ in fixtures)
         return self._trial(script, flattener)
 
     def _own_names(self, test: Target) -> Iterator[str]:
@@ -132,12 +146,19 @@ class Writer:
             if is_simple and calls_any(self._callees, *needed):
                 yield from needed
 
-    def _inlinable(self, test: Collected, home: SourceFile) -> Iterator[tuple[Fixture, Target]]:
+    def _inlinable(
+        self, test: Collected, home: SourceFile, inline: Inline
+    ) -> Iterator[tuple[Fixture, Target]]:
         """Fixtures whose steps can be the scenario's own, each after those that it needs."""
-        found = {}
-        for fixture in (each for each in test.fixtures if each.is_simple):
+        found: dict[str, tuple[Fixture, Target]] = {}
+        for fixture in (
+            each for each in test.fixtures if each.is_simple and inline is not Inline.NONE
+        ):
             function = self._function(fixture.definition)
-            if function and _is_straight(function) and _can_move(function, home):
+            if fixture.is_shared and not (inline is Inline.SHARED and _makes_data(function)):
+                continue
+            is_new = all(function != each for _, each in found.values())  # pytest wraps set-ups
+            if function and is_new and _is_straight(function) and _can_move(function, home):
                 others = {x.definition.name for x in test.fixtures} - {fixture.definition.name}
                 if not others.isdisjoint(names.bound(*function.node.body)):
                     continue  # all steps share one scope
@@ -246,15 +267,17 @@ def _is_absolute_import(node: ast.stmt) -> bool:
 
 
 def _aliases(file: SourceFile, callees: Set[str]) -> set[str]:
-    renamed = (x for x in ast.walk(file.tree) if isinstance(x, ast.alias) and x.asname)
+    aliases = (x for x in ast.walk(file.tree) if isinstance(x, ast.alias) and x.asname)
     return {
-        f"{way}{x.asname}" for x in renamed for way in ("", "await ") if way + x.name in callees
+        f"{way}{x.asname}" for x in aliases for way in ("", "await ") if way + x.name in callees
     }
 
 
 def _statements(function: Target) -> list[ast.stmt]:
     """Its body, as it can run outside its class."""
     text = "\n".join(map(ast.unparse, function.node.body))
+    if function.node.name in CLASS_SET_UPS:
+        return ast.parse(renamed(text, {"cls": "self"})).body
     if not function.classes or "super()" not in text:
         return function.node.body
     owner, _, _ = function.name.rpartition(".")
@@ -269,6 +292,12 @@ def _can_move(fixture: Target, home: SourceFile) -> bool:
         return False
     at_home = fixture.file.path == home.path
     return "super(" not in (re.sub(r"(?m)^super\(", "", text) if at_home else text)
+
+
+def _makes_data(fixture: Target | None) -> bool:
+    """And nothing that would have to be put away afterwards."""
+    text = "\n".join(map(ast.unparse, fixture.node.body)) if fixture else ""
+    return bool(re.search(r"(?m)^(return |cls\.)", text)) and not _HAS_A_RESOURCE.search(text)
 
 
 def _calls_own_helper(function: Target) -> bool:

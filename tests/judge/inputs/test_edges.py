@@ -1,9 +1,10 @@
 """Awkward values, put in by plan."""
 
+from coderefine.guest.encoder import Encoder
 from coderefine.judge.inputs.constants import Constants
-from coderefine.judge.inputs.edges import lookalikes
+from coderefine.judge.inputs.edges import lookalikes, reversals
 from coderefine.judge.inputs.shapes import Form, Learner, Shape
-from coderefine.wire.values import record
+from coderefine.wire.values import dumps, record
 
 
 def varied(fields, **shapes):
@@ -22,3 +23,11 @@ def test_a_text_that_may_only_be_one_of_a_few_stays_as_it_is():
     mode = Shape([Form("choice", values=["read all"])])
     found = varied({"mode": "read all", "page": "a long line"}, mode=mode)
     assert found and {each["mode"] for each in found} == {"read all"}
+
+
+def test_each_list_is_reversed_in_turn_however_deep():
+    def encoded(rows):
+        return Encoder({}, recipe=True).whole({"tree": {"rows": rows}, "span": (1, 2)})
+
+    found = list(map(dumps, reversals(encoded([[1, 2], [3, 4]]))))
+    assert found == [dumps(encoded([[3, 4], [1, 2]])), dumps(encoded([[2, 1], [3, 4]]))]
