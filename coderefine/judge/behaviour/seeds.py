@@ -14,6 +14,7 @@ from coderefine.judge.inputs.constants import Constants
 from coderefine.judge.inputs.edits import bound_for
 from coderefine.judge.inputs.graphs import graphs_in
 from coderefine.judge.inputs.guess import guessed_calls
+from coderefine.judge.inputs.loaded import with_documents
 from coderefine.judge.inputs.mutate import CannotDraw, Mutator
 from coderefine.judge.inputs.pace import Pace
 from coderefine.judge.inputs.scale import Scaler
@@ -21,16 +22,13 @@ from coderefine.judge.inputs.scripts import Script
 from coderefine.judge.inputs.shapes import Learner
 from coderefine.judge.inputs.steps import chained
 from coderefine.judge.inputs.trials import RESULT, Origin, Role, Step, Trial
-from coderefine.judge.inputs.views import parsed
-from coderefine.judge.inputs.walk import assigned_by
 from coderefine.wire.messages import CLASS_METHOD, Adopt, Recorded
-from coderefine.wire.observation import VARIABLE, Observation
+from coderefine.wire.observation import Observation
 from coderefine.wire.values import Node, Value, dumps, nodes_in, record, tag_of
 
 RECORDED_BUDGET, SLOW_BUDGET = 10.0, 2.0  # seconds, past which the original counts as hanging
 RECORDED_SECONDS = 5.0  # for all of one function's recorded calls
 EXAMPLES, MAX_PAIRS = 6, 12
-_LOADING = re.compile(r"(\w+) = (json|yaml|tomllib)\.(safe_)?loads?\(.*\)")
 _SETTING = re.compile(r"(self\.\w+) = ")
 _NEEDS_CHECKING = {"object", "name", "reduced", "frame", "series", "array", "new"}
 
@@ -210,27 +208,15 @@ def _is_unfit(trial: Trial, seen: Observation) -> bool:
     return is_slow or any(each.raised and not each.raised.on_purpose for each in early)
 
 
-def _loaded(trial: Trial, seen: Observation) -> Iterator[tuple[Step, str, Value]]:
-    """The steps that read a document, with its variable and its data."""
-    early = takewhile(lambda each: not each.touched, seen.moments)  # later ones may read a result
-    for step, moment in zip(trial.steps, early, strict=False):
-        found = _LOADING.fullmatch(step.text)
-        facts = (x for x in moment.facts if found and (x.kind, x.name) == (VARIABLE, found[1]))
-        for fact in (each for each in facts if len(each.view) < calls.HUGE_CALL):
-            is_once = sum(fact.name in assigned_by(each.text) for each in trial.steps) == 1
-            if is_once and type(value := parsed(fact.view)) is Node and recipes.is_plain(value):
-                yield step, fact.name, value
-
-
 def _cleaned(trial: Trial, seen: Observation) -> Trial:
     """Without the steps that only an assertion's own variables would let run."""
     script = trial.source
     assert isinstance(script, Script)
     errors = [each.raised.name if each.raised else "" for each in seen.moments]
     pairs = zip(trial.steps, errors, strict=False)
-    loaded = {step: (name, value) for step, name, value in _loaded(trial, seen)}
-    usable = (step for step, error in pairs if error not in ("NameError", "SyntaxError"))
-    steps = tuple(step for step in usable if step not in loaded)
+    usable = [step for step, error in pairs if error not in ("NameError", "SyntaxError")]
+    trial = with_documents(trial, seen, usable)
+    steps = trial.steps
     script.expected = frozenset(errors) - {
         "NameError",
         "SyntaxError",
@@ -243,7 +229,6 @@ def _cleaned(trial: Trial, seen: Observation) -> Trial:
         for x, each in given.items()
         if x in script.own and each is not None and recipes.is_plain(each)
     }
-    extra.update(loaded.values())
     remade = tuple(found[1] + "." for step in steps if (found := _SETTING.match(step.text)))
     canned = [(x, each) for x, each in given.items() if "." in x and not f"{x}.".startswith(remade)]
     for place, value in ((x, each) for x, each in canned if recipes.is_plain(each)):

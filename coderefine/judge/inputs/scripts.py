@@ -151,9 +151,8 @@ class Writer:
     ) -> Iterator[tuple[Fixture, Target]]:
         """Fixtures whose steps can be the scenario's own, each after those that it needs."""
         found: dict[str, tuple[Fixture, Target]] = {}
-        for fixture in (
-            each for each in test.fixtures if each.is_simple and inline is not Inline.NONE
-        ):
+        fixtures = () if inline is Inline.NONE else test.fixtures
+        for fixture in (each for each in fixtures if each.is_simple):
             function = self._function(fixture.definition)
             if fixture.is_shared and not (inline is Inline.SHARED and _makes_data(function)):
                 continue
