@@ -326,13 +326,12 @@ class Search:
         varier = self._varier(mutator, keywords)
         search = ScenarioSearch(trials, self._comparison, mutator, varier, self._focus(seed))
         search.known(self._share(OPENINGS))
-        siblings = self._original.siblings
         search.with_keywords(keywords, self._share(OPENINGS))
         enums = enums_in([*neighbours, *(each.old for each in self._scope.changes)])
         search.respelled(enums, self._share(OPENINGS))
         search.interrupted(self._share(OPENINGS))
         search.in_documents(constants_of(self._scope.watched).strings, self._share(OPENINGS))
-        before = self._tally.inputs(scenarios=True)
+        siblings, before = self._original.siblings, self._tally.inputs(scenarios=True)
         search.crossed(siblings, self._share(OPENINGS))
         search.at_length(siblings, LONG_HISTORIES // (1 if final else 4), self._share(OPENINGS))
         # Those hardly vary the data, so they take nothing from the variations that do.
@@ -355,6 +354,7 @@ class Search:
                 self.leads.follow(varier)
         if self._has_time():
             search.sizes()
+        search.finish()
 
     def _is_open(self) -> bool:
         return self._has_time() and self._is_wanting()

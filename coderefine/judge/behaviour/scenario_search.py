@@ -27,7 +27,7 @@ from coderefine.wire.observation import Observation
 from coderefine.wire.values import dumps
 
 BATCH = 14  # variations at one site, which is set up once for them
-AHEAD = 3  # batches that the original may lead by, since scripts differ much in cost
+MAX_AHEAD, AHEAD_GROWS = 3, 6  # batches
 MAX_CORPUS = 60
 QUICK = 0.015  # seconds
 PLATEAU = 150  # variations without anything new, before coverage counts as having stopped
@@ -64,7 +64,7 @@ class ScenarioSearch:
         self._paths: set[object] = set()
         self._reached: set[object] = set()
         self._tried: set[str] = set()
-        self._since_growth = 0
+        self._since_growth = self._checked = 0
         self._ahead: deque[tuple[_Family, list[Trial]]] = deque()
 
     def known(self, deadline: float) -> None:
@@ -165,12 +165,18 @@ class ScenarioSearch:
         batches = _in_turn(queues)
         ahead: deque[tuple[_Family, list[Trial]]] = deque()
         while time.monotonic() < deadline:
-            for family, trials in islice(batches, 1 + AHEAD - len(ahead)):
+            for family, trials in islice(batches, 1 + self._head_start - len(ahead)):
                 self._oracle.foresee(trials)
                 ahead.append((family, trials))
             if not ahead:
                 return
             self._check(*ahead.popleft())
+
+    @property
+    def _head_start(self) -> int:
+        """How many batches the original runs ahead, since scripts differ much in cost. Few at
+        first, when a difference is likely, and confirming it would have to wait for them."""
+        return min(MAX_AHEAD, 1 + self._checked // AHEAD_GROWS)
 
     def _is_quick(self, family: _Family) -> bool:
         return self._oracle[family.seed].seconds < 3 * QUICK
@@ -243,6 +249,7 @@ class ScenarioSearch:
 
     def _check(self, family: _Family, trials: list[Trial]) -> None:
         self._tried.update(each.key for each in trials)
+        self._checked += 1
         for trial, patched in self._comparison.check(trials):
             self._learn(family, trial, patched)
 
@@ -282,11 +289,15 @@ class ScenarioSearch:
             is_steered = is_wanting()  # then each batch should learn from the last
             if time.monotonic() > deadline or (is_enough and not is_steered):
                 break
-            for _ in range(1 + (1 if is_steered else AHEAD) - len(ahead)):
+            for _ in range(1 + (1 if is_steered else self._head_start) - len(ahead)):
                 ahead.extend(filter(None, [self._batch()]))
             if not ahead:
                 break
             self._check(*ahead.popleft())
+
+    def finish(self) -> None:
+        """Wait for what the original has begun, which must not run beside a timing."""
+        self._oracle.admit([x for _, trials in self._ahead for x in trials])
 
     def sizes(self) -> None:
         for family in self._families[:3]:
