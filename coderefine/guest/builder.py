@@ -30,7 +30,8 @@ class Builder:
             return recipe
         if recipe.tag == REF:
             return self.labelled[recipe.detail]
-        return self.remember(recipe, values.kind_for(recipe).build(recipe, self))
+        made = values.kind_for(recipe).build(recipe, self)
+        return self.remember(recipe, made) if recipe.label else made
 
     def remember(self, recipe: Node, made: Any) -> Any:
         """An object that may contain itself is remembered before it is filled."""

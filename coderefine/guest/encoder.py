@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import builtins
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -40,7 +39,7 @@ class Encoder:
         self.items = 0  # if any, iterators may be used up and objects asked what they hold
         # The answers that the current value lies within: of an object's class, or an iterator's.
         self.asking: list[type | None] = []
-        self.askable: Counter[type] = Counter()  # objects that were met, and had more to tell
+        self.askable: dict[type, int] = {}  # objects that were met, and had more to tell
         self.raised: BaseException | None = None  # whose message and cause are told apart from this
         self.patience = 0.2  # seconds left for waiting on other threads
         self.is_mid_step = False  # whether the project's code is waiting for this look to end

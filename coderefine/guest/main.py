@@ -30,6 +30,7 @@ _OPERATIONS = {
 }
 # These change the server itself, so that every later fork starts from what they loaded.
 _IN_SERVER = (messages.Load, messages.Collect)
+MAX_STAYING = 2  # shrinking goes to and fro between inputs that share a process and lone ones
 
 
 def main(*, for_tests: bool = False, is_early: bool = False) -> None:
@@ -47,7 +48,7 @@ def main(*, for_tests: bool = False, is_early: bool = False) -> None:
 
 
 def _serve() -> NoReturn:
-    staying: dict[object, forks.Answerer] = {}  # at most one, by the requests that it can answer
+    staying: dict[object, forks.Answerer] = {}  # by the requests that each can answer
     while order := forks.read_order():
         request = order.request
         name, function = _OPERATIONS[type(request)]
@@ -63,9 +64,9 @@ def _serve() -> NoReturn:
         else:
             answerer = forks.Answerer(getattr(module, function))
         if answerer.finish():
-            for other in staying.values():
-                other.dismiss()
-            staying = {kind: answerer}
+            staying[kind] = answerer
+        if len(staying) > MAX_STAYING:
+            staying.pop(next(iter(staying))).dismiss()
     os._exit(0)
 
 

@@ -38,8 +38,12 @@ class _Names(tempfile._RandomNameSequence):  # type: ignore[name-defined, misc]
     """Guests share a folder, so until an input begins its names stay random, and are masked."""
 
     is_pinned = False
+    unsown: int | None = None
 
     def __next__(self) -> str:
+        if self.unsown is not None:
+            self.rng.seed(self.unsown)
+            self.unsown = None
         name: str = super().__next__()
         masks.temporary += [name] * (not self.is_pinned)
         return name
@@ -161,5 +165,4 @@ def reset(seed: int) -> None:
     _unsown[:] = [seed + 1]
     if "numpy.random" in sys.modules:
         sys.modules["numpy.random"].seed(seed)
-    _names.is_pinned = True
-    _names.rng.seed(seed)
+    _names.is_pinned, _names.unsown = True, seed

@@ -28,9 +28,10 @@ COLD_PASS = 0.030
 # A longer one is repeated too, up to a point, if its faults may have cost over a twentieth of it.
 FAULT_SECONDS, FAULTS_SHARE, NEVER_COLD = 5e-6, 0.05, 0.5
 BUILDING = 0.010  # seconds that making the copies for one pass may take
-REPEAT_FOR = 0.003
+REPEAT_FOR = 0.002
 # Preparing a pass cools the processor's caches, which would triple the cost of a lone tiny call.
 SHORTEST_PASS, MAX_COPIES = 150e-6, 16
+LONE_PASS = 0.003  # a first pass as long as this is no tiny call, however cold
 SAMPLES_A_FORK = 4  # of short passes, for which a new process costs more than the sample
 IDLE_WAITS = 3  # a whole program yields the processor so often without waiting for anything
 TRACED_EVENTS = 150_000
@@ -164,7 +165,7 @@ def take_sample(request: Time, send: forks.Send) -> None:
             digest = passes.digest() if request.is_checked else ""
             send(Sample(seconds, memory, digest, is_spent=not passes.is_fit))
             return
-        copies = _copies(passes) if request.stateless and seconds < COLD_PASS else 1
+        copies = _copies(passes) if request.stateless and seconds < LONE_PASS else 1
         asked: Any = request
         for left in reversed(range(SAMPLES_A_FORK)):
             seconds = _median_of_passes(passes, copies)

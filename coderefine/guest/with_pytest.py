@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import importlib
 import importlib.util
 import inspect
@@ -169,6 +170,9 @@ class Pytest:
             return None
         self._collected(self)
         return True
+
+    def pytest_sessionfinish(self) -> None:
+        gc.freeze()  # pytest would search all its objects for garbage, in a fork about to end
 
     def pytest_runtest_call(self) -> None:
         if self._before_body:

@@ -182,10 +182,9 @@ class Search:
         self._begin_calls(searches, until)
         # Most faults have shown by now, so it is worth starting on what only a keep needs.
         searches = [each for each in searches if each.caller.is_public]
-        for each in searches:
-            if time.monotonic() < until:
-                each.sizes.foresee()
-        if final and self.may_calls_suffice:
+        is_busy = [each.sizes.foresee() for each in searches if time.monotonic() < until]
+        may_idle = final and self.may_calls_suffice
+        if may_idle and not any(is_busy):
             meanwhile()
         if final and searches:
             _hypothesis.submit(importlib.import_module, _DRAWS)
@@ -207,8 +206,12 @@ class Search:
         for each, drawing in zip_longest(searches, drawings):
             if self._has_time():
                 each.finish(drawing.result() if drawing else [])
-                self._at_sizes(each)
         self._top_up(searches, ENOUGH_CALLS * final)
+        if may_idle:  # only the largest calls are left, on one core
+            meanwhile()
+        for each in searches:
+            if self._has_time():
+                self._at_sizes(each)
         if self._tally.leads and self._has_time():  # the last calls may have brought one
             self.leads.follow(varier)
             if not self.scenarios:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import io
 import logging
 import os
@@ -65,8 +64,10 @@ class Stream(Effect):
         """What went through the stream in `sys`, and what went past it."""
         through, past = bytes(self._sink.data), b""
         self._sink.data.clear()
-        with contextlib.suppress(OSError, ValueError):
+        try:  # noqa: SIM105 - this runs four times for each step
             self._bound.flush()
+        except (OSError, ValueError):
+            pass
         if os.lseek(self._file, 0, os.SEEK_END):
             past = os.pread(self._file, _MAX_BYTES + 1, 0)
             os.ftruncate(self._file, 0)

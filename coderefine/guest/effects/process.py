@@ -10,8 +10,9 @@ import random
 import sys
 import threading
 import warnings
+import zlib
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Callable
 
 from .. import pins, project
 from .effect import Change, Effect, Events, audit, called_by_project, notes
@@ -134,11 +135,26 @@ class Settings(Effect):
         return [read() for read, _ in _SETTINGS.values()]
 
     def changes(self) -> Iterable[Change]:
-        pairs = zip(_SETTINGS.items(), self._before, self._now())
+        if (settings := self._now()) == self._before:
+            return ()
+        pairs = zip(_SETTINGS.items(), self._before, settings)
         return [Change(name, now, place) for (name, (_, place)), was, now in pairs if now != was]
 
     def undo(self) -> bool:
         return self._now() == self._before and threading.active_count() <= self._threads
+
+
+@functools.cache
+def _random_digest() -> Callable[[], int]:
+    """Reads the generator where it lies, since `getstate` costs more than most calls do."""
+    try:
+        import ctypes
+    except ImportError:
+        return lambda: hash(_getstate()[:-1])
+    generator: Any = getattr(_getstate, "__self__", None)
+    start, end = object.__basicsize__, type(generator).__base__.__basicsize__
+    words = (ctypes.c_char * (end - start)).from_address(id(generator) + start)
+    return functools.partial(zlib.crc32, memoryview(words))
 
 
 class Randomness(Effect):
@@ -151,8 +167,7 @@ class Randomness(Effect):
         self._before = self._state()
 
     def _state(self) -> int:
-        _, words, _ = _getstate()
-        state = hash(words)
+        state = _random_digest()()
         if self._has_numpy:
             _, keys, position, *_ = sys.modules["numpy.random"].get_state()
             state ^= hash((int(keys.sum()), position))

@@ -23,10 +23,13 @@ class Constructed(Kind):
     collections = ("calls",)
 
     def build(self, node: Node, builder: Builder) -> Any:
+        cls = names.look_up(node.detail)
+        if tuple(node.names) in _leading(cls):  # the usual case, of which there may be thousands
+            return cls(*builder.all(node.children))
         fields = node.fields
         history = fields.pop(HISTORY, Node("calls"))
         fields.pop(UNNAMED, None)
-        made = _called(names.look_up(node.detail), fields, builder)
+        made = _called(cls, fields, builder)
         for call in history.children:
             _called(getattr(made, call.detail), call.fields, builder)
         return made
@@ -63,6 +66,13 @@ def _parameters(function: Any) -> list[inspect.Parameter]:
         return list(inspect.signature(function).parameters.values())
     except (TypeError, ValueError):
         return []
+
+
+@functools.cache
+def _leading(cls: Any) -> set[tuple[str, ...]]:
+    """Each run of parameters that may be given by position."""
+    plain = [x.name for x in _parameters(cls) if x.kind <= x.POSITIONAL_OR_KEYWORD]
+    return {tuple(plain[:count]) for count in range(len(plain) + 1)}
 
 
 def _called(function: Any, fields: dict[str, Any], builder: Builder) -> Any:

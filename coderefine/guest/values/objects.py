@@ -147,13 +147,16 @@ def _held_by_error(error: BaseException, encoder: Encoder) -> dict[str, Any]:
 
 def state_of(value: Any) -> dict[str, Any]:
     shape = layout(type(value))
-    state = {str(key): item for key, item in names.attributes(value).items()}
+    state = names.attributes(value)
+    state = dict(zip(map(str, state), state.values()))
     for name, slot in shape.slots:
         try:
             state[name] = slot.__get__(value)
         except AttributeError:
             continue
-    return {name: state[name] for name in sorted(state) if name not in shape.cached}
+    for name in shape.cached:
+        state.pop(name, None)
+    return dict(sorted(state.items()))
 
 
 def _as_base(base: Any, value: Any) -> Any:
@@ -172,7 +175,7 @@ def ask(value: Any, questions: Iterable[str], node: Node, encoder: Encoder) -> N
     deepest = MAX_ASKING_ALIKE if type(value) in encoder.asking else MAX_ASKING
     if not encoder.items or len(encoder.asking) >= deepest:
         return
-    encoder.askable[type(value)] = number = encoder.askable[type(value)] + 1
+    encoder.askable[type(value)] = number = encoder.askable.get(type(value), 0) + 1
     stride = (1 << (number // SAMPLE_SPREAD).bit_length()) + 1  # odd, as rows seldom are
     if number <= MAX_ASKED or not number % stride:
         for question in questions:

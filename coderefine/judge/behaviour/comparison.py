@@ -4,6 +4,7 @@ import math
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 from coderefine.guest.effects.callbacks import Callbacks
@@ -55,6 +56,18 @@ class Comparison:
         # Differences that a waiver would excuse. The search goes on, to learn if those suffice.
         self._waivers: list[str] = []
         self._waivable: Found | None = None
+        self._ahead: dict[tuple[Trial, ...], Running] = {}
+
+    @contextmanager
+    def ahead(self, trials: Iterable[Trial]) -> Iterator[None]:
+        """The patch starts on these long ones beside the original. `check` takes each singly."""
+        floor, _ = HASTY
+        new = (each for each in trials if each.key not in self.tally.patched)
+        self._ahead = {(x,): Running(self.patched, [x], [Limit(floor)]) for x in new}
+        yield
+        while self._ahead:  # they were outside the domain, and must not run on beside a timing
+            _, running = self._ahead.popitem()
+            running.results()
 
     def check(
         self, trials: Sequence[Trial], meanwhile: Callable[[], None] = lambda: None
@@ -67,7 +80,10 @@ class Comparison:
             # A call that may be left out takes its failure with it.
             trials = [each for each in trials if not has_failing_mock(each)]
         trials = [x for x in self.oracle.admit(trials) if not self.tally.shares[x.source].disagrees]
-        running = self._start(trials, HASTY, alone=False)
+        is_ahead = tuple(trials) in self._ahead and all(self.oracle[x].is_whole for x in trials)
+        running = (
+            self._ahead.pop(tuple(trials)) if is_ahead else self._start(trials, HASTY, alone=False)
+        )
         meanwhile()
         seen = self._completed(trials, running.results(), alone=False)
         agreed, suspects = [], []

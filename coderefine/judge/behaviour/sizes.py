@@ -34,6 +34,7 @@ class Sizes:
         self._old = set(caller.constants.sizes)
         self._new = [each for each in constants.sizes if each not in self._old][-4:]
         self._named = self._new + [each for each in constants.sizes if each in self._old][-3:]
+        self._largest: list[Trial] = []
 
     def just_past_new(self) -> None:
         """A fault at a size that the patch names shows here first, with little left to shrink."""
@@ -41,32 +42,39 @@ class Sizes:
             sizes = sorted(each + 1 for each in self._new if each <= MEDIUM)
             self._climb(scaler, sizes, sizes)
 
-    def foresee(self) -> None:
-        """The largest calls may take the original longer than all the others, so they start now."""
+    def foresee(self) -> bool:
+        """The largest calls may take the original longer than all the others, so they start now.
+        Returns whether they did."""
         for scaler in self._caller.scalers[:1]:
             # All of a tree's guests share its files.
             if any(self._oracle[seed].writes_files for seed in self._caller.seeds):
-                return
+                return False
             seconds = self._climb(scaler, [SMALL, MEDIUM])
-            if not seconds or seconds < QUICK_MEDIUM or not _is_affordable(seconds, MEDIUM, DEEP):
-                return
-            self._oracle.tree.server(Role(is_spare=True))  # it starts while they are made
+            if not seconds or not _is_affordable(seconds, MEDIUM, DEEP):
+                return False
+            if is_slow := seconds > QUICK_MEDIUM:
+                self._oracle.tree.server(Role(is_spare=True))  # it starts while they are made
             sizes = [size for size in (DEEP, LARGE) if _is_affordable(seconds, MEDIUM, size)]
             repeated = self._caller.scaled(scaler, SMALL, ["repeated"])
             may_repeat = all(
                 self._oracle.knows(x) and self._oracle[x].has_returned for x in repeated
             )
             modes = ["mixed"] if may_repeat else ["mixed", "fresh"]
-            trials = [x for size in sizes for x in self._caller.scaled(scaler, size, modes)]
-            self._oracle.foresee(trials, aside=True)
+            self._largest = [x for size in sizes for x in self._caller.scaled(scaler, size, modes)]
+            if is_slow:
+                self._oracle.foresee(self._largest, aside=True)
+                return True
+        return False
 
     def compare(self, is_wanting: Callable[[], bool]) -> None:
         exact = {size + step for size in self._named for step in (0, 1)}
         if not is_wanting():
             exact = {x for x in exact if x <= MEDIUM or not {x, x - 1} & self._old}
-        for number, scaler in enumerate(self._caller.scalers[:3]):
-            usual = (SMALL, MEDIUM) if number else (SMALL, MEDIUM, DEEP, LARGE)
-            self._climb(scaler, sorted({*usual, *exact}), exact)
+        with self._comparison.ahead(self._largest):
+            for scaler in self._caller.scalers[1:3]:
+                self._climb(scaler, sorted({SMALL, MEDIUM, *exact}), exact)
+            for scaler in self._caller.scalers[:1]:
+                self._climb(scaler, sorted({SMALL, MEDIUM, DEEP, LARGE, *exact}), exact)
 
     def _climb(
         self, scaler: Scaler, sizes: Sequence[int], exact: Collection[int] = ()
