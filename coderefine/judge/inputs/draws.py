@@ -1,5 +1,6 @@
 """Calls drawn by Hypothesis: few and slow to make, but unlike those that we would think of."""
 
+import gc
 import math
 import re
 import sys
@@ -7,7 +8,7 @@ import tempfile
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
 
@@ -61,13 +62,23 @@ def _draw(
     with _lock, tempfile.TemporaryDirectory(prefix="coderefine-") as home:
         configuration.set_hypothesis_home_dir(home)  # or it writes into the user's project
         try:
-            with warnings.catch_warnings(action="ignore"), _without_local_constants():
+            with warnings.catch_warnings(action="ignore"), _without_local_constants(), _frozen():
                 collect()
         except (HypothesisException, re.error, NotImplementedError):
             pass  # a part that cannot be drawn; the mutator keeps it as recorded
         finally:
             configuration.set_hypothesis_home_dir(None)
     return drawn
+
+
+@contextmanager
+def _frozen() -> Iterator[None]:
+    """It would search all our objects for garbage, twice, before its first draw."""
+    with ExitStack() as stack:
+        if not gc.get_freeze_count():
+            gc.freeze()
+            stack.callback(gc.unfreeze)
+        yield
 
 
 @contextmanager
