@@ -25,12 +25,13 @@ _OPERATIONS = {
     messages.RunCode: ("scripts", "run_code"),
     messages.RunTests: ("suites", "run_tests"),
     messages.RunWorkload: ("scripts", "run_workload"),
+    messages.Setup: ("probes", "set_up"),
     messages.Time: ("timer", "take_sample"),
     messages.Trace: ("timer", "trace_lines"),
 }
 # These change the server itself, so that every later fork starts from what they loaded.
-_IN_SERVER = (messages.Load, messages.Collect)
-MAX_STAYING = 2  # shrinking goes to and fro between inputs that share a process and lone ones
+_IN_SERVER = (messages.Setup, messages.Load, messages.Collect)
+MAX_STAYING = 10  # a search goes to and fro between tests, and shared processes and lone ones
 
 
 def main(*, for_tests: bool = False, is_early: bool = False) -> None:
@@ -40,7 +41,7 @@ def main(*, for_tests: bool = False, is_early: bool = False) -> None:
         importlib.import_module(f"{__package__}.suites").preload()
     for name in ("importing", "observer", "timer") if is_early else ():
         importlib.import_module(f"{__package__}.{name}")
-    project.setup = codec.decode(requests.readline().decode(), trusted=True)
+    probes.set_up(codec.decode(requests.readline().decode(), trusted=True))
     probes.install()
     if project.setup.postgres_port:
         checkpoint.install()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import gc
 import os
+import re
 import sys
 from functools import partial
 from typing import Any
@@ -17,6 +18,7 @@ from . import (
     late_imports,
     names,
     project,
+    set_up,
     sites,
     steps,
 )
@@ -30,6 +32,7 @@ from .watch import Watch
 
 MAX_GROWTH = 10 << 20
 _INERT = ("request", "tmp_path_factory")  # fixtures that only a step which names them can change
+_STEERING = re.compile(r"\bcap(log|sys|fd)\w*\b(?!\.(readouterr|messages|record|text))")
 _CLASS_SET_UPS = (*CLASS_SET_UPS, "__call__", "run", "pytestmark")
 
 
@@ -56,14 +59,11 @@ class _Observer:
 
     def __init__(self, scope: Scope, request: Observe, send: forks.Send) -> None:
         self._scope, self._request, self._send = scope, request, send
-        # A scenario may change its fixtures, and then it cannot share a process.
-        named = [x for x in scope.held if x not in _INERT or any(x in y for y in request.inputs)]
-        self._is_held = any(_holds_state(scope.held[name]) for name in named)
+        self._stateful = [name for name, each in scope.held.items() if _holds_state(each)]
         # A test's own module is not compared, but it must be put back.
         home = sys.modules.get(scope.names.get("__name__", "")) if request.site else None
-        self._test_state = Watch([home] if home and len(request.inputs) > 1 else [])
-        # Fixtures must be torn down, and a database's server put back.
-        self._may_stay = request.site is None and not forks.before_fork
+        self._test_state = Watch([home] if home and not request.alone else [])
+        self._may_stay = scope.may_wait and not forks.before_fork  # a server must be put back
         self._globals: Any = BY_KIND[variables.Globals.kind]
         self._files: Any = BY_KIND[files.Files.kind]
         self._idle: forks.Fork | None = None
@@ -75,10 +75,11 @@ class _Observer:
         self._answer(self._request)
         while self._may_stay and (request := forks.next_request()):
             project.empty_temporary_folder()
+            set_up.renew(self._scope.held)
             self._answer(request)
 
     def _answer(self, request: Observe) -> None:
-        inputs, is_alone = request.inputs, request.alone or self._is_held
+        inputs, is_alone = request.inputs, request.alone or self._is_held(request)
         if is_alone:
             self._warm_up(inputs)
         gc.freeze()
@@ -103,6 +104,10 @@ class _Observer:
                 self._send(Observation(stopped=observation.HUNG if is_hung else observation.DIED))
                 return
             inputs = inputs[fork.pieces :]
+
+    def _is_held(self, request: Observe) -> bool:
+        """A scenario may change its fixtures, and then it cannot share a process."""
+        return any(x not in _INERT or any(x in y for y in request.inputs) for x in self._stateful)
 
     def _warm_up(self, texts: tuple[str, ...]) -> None:
         """Once here, instead of in each fork."""
@@ -142,6 +147,8 @@ def _holds_state(fixture: Any) -> bool:
         return False
     if type(fixture).__name__ == "MonkeyPatch":  # some plug-ins ask for one, and leave it unused
         return any(vars(fixture).values())
+    if type(fixture).__name__ in ("CaptureFixture", "LogCaptureFixture"):  # our effects come first
+        return False
     own = [
         x for x in type(fixture).__mro__ if not x.__module__.startswith(("unittest", "builtins"))
     ]
@@ -154,5 +161,5 @@ def _holds_state(fixture: Any) -> bool:
 
 
 def _may_linger(given: Input) -> bool:
-    """Whether it may leave a library patched, which no effect undoes."""
-    return any("patch" in text for text in given.steps)
+    """Whether it may leave a library patched, or the capturing changed, which no effect undoes."""
+    return any("patch" in text or _STEERING.search(text) for text in given.steps)

@@ -14,7 +14,7 @@ from types import CodeType, FrameType
 from typing import Any, Callable
 
 from ..wire import messages
-from ..wire.messages import Span
+from ..wire.messages import Setup, Span
 from . import operands, project
 
 _REACHED, _ENTERED = "__coderefine_reached__", "__coderefine_entered__"
@@ -27,6 +27,7 @@ entries: dict[tuple[str, int], int] = {}  # probes, by the file and first line o
 # Called with the probe's number as a function that records or assumes is entered.
 listeners: list[Callable[[int], None]] = []
 by_file: dict[str, dict[tuple[str, Span], int]] = {}  # what is not here is imported as it is
+_file_names: set[str] = set()
 
 
 def _entered(number: int) -> None:
@@ -47,20 +48,27 @@ def install() -> None:
     """Serve probed code to whoever imports those files, by any name, past any bytecode."""
     vars(builtins).update({_REACHED: reached.add, _ENTERED: _entered, _OPERAND: operands.note})
     vars(builtins).update({_SURVEYING: operands.surveying, _AIMING: operands.aiming})
-    for number, probe in enumerate(project.setup.probes):
-        places = by_file.setdefault(os.path.realpath(project.in_copy(probe.path)), {})
-        places[probe.kind, probe.span] = number
-        if probe.touches:
-            touching.add(number)
-    names = {os.path.basename(file) for file in by_file}
     loader: Any = importlib.machinery.SourceFileLoader
     get_code = loader.get_code
 
     def hooked(self: Any, name: str) -> Any:
-        file = os.path.basename(self.path) in names and os.path.realpath(self.path)
+        file = os.path.basename(self.path) in _file_names and os.path.realpath(self.path)
         return _probed(self.path, by_file[file]) if file in by_file else get_code(self, name)
 
     loader.get_code = hooked
+
+
+def set_up(setup: Setup, *_: Any) -> None:
+    """It may come again, for as long as nothing of the project is imported."""
+    project.setup = setup
+    for each in (by_file, touching, _file_names):
+        each.clear()
+    for number, probe in enumerate(setup.probes):
+        file = os.path.realpath(project.in_copy(probe.path))
+        by_file.setdefault(file, {})[probe.kind, probe.span] = number
+        _file_names.add(os.path.basename(file))
+        if probe.touches:
+            touching.add(number)
 
 
 def _probed(file: str, places: dict[tuple[str, Span], int]) -> CodeType:

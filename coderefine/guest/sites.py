@@ -11,6 +11,7 @@ from ..wire.messages import Collect
 from ..wire.observation import Site
 from . import forks, loop, project
 from .effects import databases
+from .set_up import SetUp
 from .steps import Scope
 
 _runner: list[Any] = []  # once the tests are collected
@@ -54,7 +55,8 @@ def at(site: Site | None, home: str, work: Callable[[Scope], None]) -> None:
             loop.leave_running_loop()
         given = (frame.f_globals, {**runner.fixtures_of(site.test), **frame.f_locals})
         # A fixture that the steps make must be missing, not None, if a variation drops its step.
-        scope = Scope(*({x: each[x] for x in each if x not in site.inlined} for each in given))
+        names, held = ({x: each[x] for x in each if x not in site.inlined} for each in given)
+        scope = Scope(names, held, set_up.end())
         try:
             sys.call_tracing(work, (scope,))
         except BaseException as error:
@@ -62,6 +64,7 @@ def at(site: Site | None, home: str, work: Callable[[Scope], None]) -> None:
         raise sys.modules["unittest"].SkipTest  # so that the fixtures are torn down
 
     failures: list[BaseException] = []
+    set_up = SetUp()
     runner.run_to_body(site.test, site.inlined, lambda: sys.setprofile(arrived))
     for failure in failures:
         raise failure

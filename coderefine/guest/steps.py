@@ -50,6 +50,7 @@ class Scope(NamedTuple):
 
     names: dict[str, Any]  # a module's globals
     held: dict[str, Any]  # a test's arguments
+    may_wait: bool = True  # for further requests; if not, there is something to tear down
 
     def fresh(self) -> dict[str, Any]:
         return {**self.names, **self.held, "noted": noted}

@@ -34,7 +34,6 @@ from coderefine.judge.memory import Memory
 from coderefine.judge.original import MAX_NEIGHBOURS, Original
 from coderefine.judge.requirements import Requirements
 from coderefine.judge.scope import Scope
-from coderefine.judge.trees.tree import Role
 from coderefine.judge.verdict import Dropped
 from coderefine.options import Options
 from coderefine.progress import Event, Progress
@@ -309,9 +308,11 @@ class Search:
         )
 
     def _start_scenarios(self) -> None:
-        self._comparison.patched.collect = collect = self._original.choose_tests(self._ranked_tests)
-        for tree in (self._original.tree, self._comparison.patched) if collect.tests else ():
-            tree.server(Role(has_tests=True))
+        original, patched = self._original, self._comparison.patched
+        patched.collect = original.choose_tests(self._ranked_tests)
+        if patched.collect.tests:
+            original.tree.collect_tests(original.recording.tree)
+            patched.collect_tests(patched)
 
     def _vary_scenarios(self, seed: object, *, final: bool) -> None:
         self._start_scenarios()

@@ -150,6 +150,7 @@ def called_by_project(depth: int) -> bool:
 
 
 _listeners: dict[str, Callable[[str, Any], None]] = {}
+bystanders: list[Callable[[str, Any], None]] = []  # hear of those events at any time
 
 
 def audit(events: Iterable[str], listener: Callable[[str, Any], None]) -> None:
@@ -160,7 +161,11 @@ def audit(events: Iterable[str], listener: Callable[[str, Any], None]) -> None:
 
 
 def _hook(event: str, args: Any) -> None:
-    if notes.is_active and event in _listeners:
+    if event not in _listeners:
+        return
+    for bystander in bystanders:
+        bystander(event, args)
+    if notes.is_active:
         notes.is_active = False
         try:
             _listeners[event](event, args)

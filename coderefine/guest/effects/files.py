@@ -7,6 +7,7 @@ import io
 import marshal
 import mmap
 import os
+import re
 import shutil
 import stat
 import sys
@@ -47,6 +48,17 @@ def _state(path: str) -> _State:
             return _State(file.read(), stat.S_IMODE(mode))
     except (OSError, ValueError):
         return _State(None, 0)
+
+
+def is_harmless(event: str, args: Any) -> bool:
+    """Whether that audit event changes nothing outside the process."""
+    if event == "open":
+        given, _, flags = args
+        return not flags & _WRITING or given == os.devnull or _is_importing()
+    if event == "sqlite3.connect":
+        (given,) = args
+        return bool(re.search(r"^$|:memory:|[?&]mode=memory", os.fsdecode(given)))
+    return event in ("os.listdir", "os.scandir") or (event in _CHANGING and _is_importing())
 
 
 class Files(Effect):

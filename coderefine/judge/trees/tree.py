@@ -95,6 +95,16 @@ class Tree:
         guest, _ = self._servers[role]
         return guest
 
+    def collect_tests(self, lender: "Tree") -> None:
+        """In the runner of a tree of this workspace, which has pytest loaded, if that is idle."""
+        role, runner = Role(has_tests=True), lender._runners.get(Role())
+        is_fit = runner and not runner.is_busy and not self.workspace.options.service
+        if is_fit and role not in self._servers:
+            guest = lender._runners.pop(Role())
+            guest.start(self._setup, START_PATIENCE)
+            self._servers[role] = guest, guest.start(self.collect, START_PATIENCE)
+        self.server(role)
+
     def once(self, guest: Callable[[], Guest], request: object, patience: float) -> Pending:
         """Asks that guest, unless an earlier run has the answer."""
         memory, key = self.workspace.memory, (self.key, codec.encode(request))
