@@ -1,6 +1,7 @@
 """What spares an input the cost of a new process, or of asking a database again."""
 
 import mmap
+import random
 import sqlite3
 import sys
 from types import SimpleNamespace
@@ -9,6 +10,7 @@ import pytest
 
 from coderefine.guest import late_imports
 from coderefine.guest.effects.effect import notes
+from coderefine.guest.effects.process import Randomness
 from coderefine.guest.effects.sqlite import SQLite
 
 
@@ -53,3 +55,16 @@ def test_a_library_that_a_fork_imported_is_imported_for_the_next(monkeypatch):
     del sys.modules["colorsys"]
     assert late_imports.preload() and "colorsys" in sys.modules
     assert not late_imports.preload()
+
+
+def test_every_draw_from_random_shows_in_its_digest():
+    effect, states = Randomness(), set()
+    random.seed(0)
+    effect.start(thorough=False)
+    assert not effect.changes()
+    for _ in range(700):  # past the point where it refills its words
+        random.getrandbits(32)
+        states.add(effect._state())
+    assert len(states) == 700
+    random.seed(0)
+    assert not effect.changes()

@@ -73,3 +73,41 @@ def test_a_tie_is_found(judged, name):
     files = {"m.py": MODULE.format("client.scores()"), **STYLES[name]}
     verdict = judged(files, {"m.py": MODULE.format("client.scores()[::-1]")})
     assert verdict.name == "differs" and verdict.reproducer
+
+
+SAVING = """
+import logging
+def save(rows, path):
+    logging.getLogger("m").info("saving %d", len(rows))
+    with open(path, "a") as stream:
+        {}
+    return path.read_text()
+"""
+SAVING_TESTS = """
+import logging, pytest
+from m import save
+@pytest.fixture
+def begun(tmp_path):
+    (tmp_path / "out").write_text("head")
+    return tmp_path / "out"
+def test_new(tmp_path):
+    assert save(["a", "b"], tmp_path / "out") == "ab"
+def test_begun(begun):
+    assert save(["a", "b"], begun) == "headab"
+def test_logged(tmp_path, caplog):
+    caplog.set_level(logging.INFO)
+    save(["a"], tmp_path / "out")
+    assert caplog.messages == ["saving 1"]
+"""
+
+
+@pytest.mark.parametrize(
+    ("writing", "name"),
+    [
+        ("stream.writelines(rows)", "same"),
+        ("stream.writelines(dict.fromkeys(rows))", "differs"),
+    ],
+)
+def test_tests_that_take_turns_each_find_their_own_set_up(judged, writing, name):
+    files = {"m.py": SAVING.format("for row in rows: stream.write(row)"), "test_m.py": SAVING_TESTS}
+    assert judged(files, {"m.py": SAVING.format(writing)}).name == name

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _random
 import functools
 import gc
 import logging
@@ -152,7 +153,7 @@ def _random_digest() -> Callable[[], int]:
     except ImportError:
         return lambda: hash(_getstate()[:-1])
     generator: Any = getattr(_getstate, "__self__", None)
-    start, end = object.__basicsize__, type(generator).__base__.__basicsize__
+    start, end = object.__basicsize__, _random.Random.__basicsize__
     words = (ctypes.c_char * (end - start)).from_address(id(generator) + start)
     return functools.partial(zlib.crc32, memoryview(words))
 

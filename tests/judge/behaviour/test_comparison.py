@@ -1,3 +1,6 @@
+import pytest
+
+from coderefine.judge.criteria import Code, Refusal
 from coderefine.judge.inputs.trials import Role, Step
 from coderefine.judge.inputs.views import Seen
 from coderefine.judge.stages import Stages
@@ -19,3 +22,15 @@ def test_a_first_run_that_chance_cut_short_does_not_cut_the_patch_short(session)
         oracle.admit([trial])
         oracle._seen[trial.key] = Seen(oracle[trial].observation, len(trial.steps) - 1, False)
         assert stages.comparison._afresh(trial) is None
+
+
+def test_an_input_that_the_patch_began_ahead_is_still_compared(session):
+    opened = session({"m.py": MODULE})
+    scope = opened.scope(Patch({"m.py": MODULE.replace("n + n", "n + n + 1").encode()}))
+    with Stages(opened, scope, silent, None, whole_workload=False, final=False) as stages:
+        stages.repeats_recorded_calls()
+        (caller,) = stages.original.callers
+        with pytest.raises(Refusal) as caught, stages.comparison.ahead(caller.seeds[:1]):
+            stages.comparison.check(caller.seeds[:1])
+        assert caught.value.code is Code.DIFFERS
+        assert not stages.comparison._ahead
