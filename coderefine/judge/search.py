@@ -51,6 +51,7 @@ PATCH_SCENARIOS = 1200  # where calls cannot speak for the patch, and time allow
 RESERVE, SPARE = 0.15, 0.6
 # Shares of the time that is left: for calls, before scenarios; for each kind of planned variation.
 CALLS_FIRST, OPENINGS = 0.2, 0.3
+IN_A_STEP = 0.25  # of those shares, for a patch that is judged again as part of a sum
 DRAWS, MATCHES = 60, 25
 
 # Hypothesis is slow to import and to draw, so it works while the sandbox does.
@@ -101,7 +102,7 @@ class Search:
         )
         self._examples: list[Example] = []
         self._foci: list[Focus] = []
-        self._deadline = 0.0
+        self._deadline, self._pace = 0.0, 1.0
         self._ranked_tests: Sequence[str] = ()
         self.scenarios: list[Trial] = []
         self.dropped: tuple[Dropped, ...] | None = None
@@ -135,9 +136,9 @@ class Search:
         return bool(self.unreached())
 
     def _share(self, share: float) -> float:
-        """The moment when that much of the remaining time will be gone."""
+        """The moment when that much of the remaining time will be gone; sooner in a step."""
         now = time.monotonic()
-        return now + share * (self._deadline - now)
+        return now + self._pace * share * (self._deadline - now)
 
     def _has_time(self) -> bool:
         self.is_out_of_time = time.monotonic() > self._deadline
@@ -156,6 +157,8 @@ class Search:
         self._deadline = time.monotonic() + self._options.compare_seconds
         self._ranked_tests, seed = ranked_tests, (self._options.seed, final)
         self._comparison.is_hasty = not final
+        is_step = not (final or self._scope.patch.target or self.may_calls_suffice)
+        self._pace = IN_A_STEP if is_step else 1.0
         if final and len(self._scope.watched) == 1:
             # It will check a difference, or else be timed; and the first calls leave a core idle.
             self._original.tree.workspace.start_guest(seed=1)

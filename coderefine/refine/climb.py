@@ -241,7 +241,10 @@ class Climb:
         )
         if left < _WORTH_PRESSING:
             return visited
-        note = f" But {left:.0%} of the time was in other functions; go through each of them."
+        note = (
+            f" But {left:.0%} of the time was in other functions. If no small edit is left, rewrite"
+            " the hottest path as a whole: the judge will catch a slip."
+        )
         return replace(visited, last=False, note=visited.note + note)
 
 

@@ -22,7 +22,7 @@ _VALUE_LINES = 25  # of a constant, unless it is asked for
 _WARM = 0.01  # of the time
 _MOST_LINES = 400  # of one reading
 _SCRIPT_LINES = 120
-_FILLER_TOKENS = 4000  # code that is not hot is shown only while the listing is under this
+_FILLER_TOKENS = 16_000  # code that is not hot is shown only while the listing is under this
 _MOST_MATCHES = 40
 _WIDEST = 200
 
