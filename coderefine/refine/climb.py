@@ -196,9 +196,11 @@ class Climb:
         openers: list[Proposer] = [self._start] if self._start and self._is_opening else []
         author = None if self.failure else self._author(stage, task, budget, options)
         reserves: list[Proposer] = []
-        if options.rules:
-            # A verdict is dear, and an author that edits freely is shown the rules' findings.
-            turn = reserves if author and self._writes_patches else openers
+        # A verdict is dear, and an author that edits freely is shown the rules' findings. Once it
+        # has had a step kept, it is trusted to have passed them over for a reason.
+        is_free = bool(author) and self._writes_patches
+        if options.rules and not (is_free and any(x.gain for x in self.visited)):
+            turn = reserves if is_free else openers
             turn.append(RulesProposer(stage.tidy, 1 if self._writes_patches else MOST))
         return Visitor(task, stage, budget, options, progress).visit(openers, author, reserves)
 

@@ -187,6 +187,20 @@ def test_done_is_not_believed_while_much_time_is_untried(climb):
     assert "33% of the time was in other functions" in server.prompts()[1]
 
 
+@pytest.mark.parametrize(
+    ("first", "has_rules"), [("decline: lean", True), (edit("b.py", "hot", 9), False)]
+)
+def test_rules_stand_behind_a_model_only_until_it_has_a_step_kept(climb, first, has_rules):
+    wasteful = (
+        "def warm(items):\n    seen = []\n    for item in items:\n"
+        "        if item not in seen:\n            seen.append(item)\n    return 30\n"
+    )
+    with Server([first, "decline: lean"]) as server:
+        done = climb(server, {**FILES, "a.py": wasteful}, top=2)
+    assert done.places == ["b.py::hot", "a.py::warm"]
+    assert bool(done.visits[1].attempts) == has_rules
+
+
 def test_two_meagre_steps_end_the_climb(climb):
     with Server([edit("b.py", "hot", x) for x in (59, 58, 57)]) as server:
         done = climb(server)
