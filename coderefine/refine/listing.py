@@ -41,6 +41,7 @@ class Listing:
     ) -> str:
         """As many targets as fit, in order, each with what it uses. The first always does.
 
+        `filler` follows where there is room, and then the other definitions in the files shown.
         A function that stands in `known`, another part of the prompt, is not repeated.
         """
         shown: dict[str, set[Piece]] = {}
@@ -64,6 +65,13 @@ class Listing:
             for path, pieces in [(path, x) for path, x in own if add(path, x, most)]:
                 for home, data in self._imported_data(path, pieces):
                     add(home, data, most)
+        # What the workload never runs is what a fast path must fall back on, and agree with.
+        # Other constants stay out: one may be a secret.
+        for path in [*filter(self._tree.in_reach, shown)] if filler else ():
+            rest = (
+                x for x in self._outline(path) if x.owner or isinstance(x.node, names.Definition)
+            )
+            add(path, list(rest), min(tokens, _FILLER_TOKENS))
         return "\n\n".join(f"{path}\n{self._file(path, pieces)}" for path, pieces in shown.items())
 
     def _is_in(self, text: str, path: str, piece: Piece) -> bool:

@@ -121,6 +121,14 @@ def test_it_climbs_by_own_time_and_shows_what_an_engineer_would_look_at(climb):
     assert "- At b.py::hot: kept" in second
 
 
+def test_it_shows_a_hot_file_s_other_definitions_but_not_its_other_constants(climb):
+    rest = "KEY = 'hush'\n\n\nclass Owner:\n    age = 7\n\n\ndef fallback():\n    return None\n"
+    with Server(["decline: lean"]) as server:
+        climb(server, {**FILES, "b.py": f"{FILES['b.py']}\n\n{rest}"}, top=1)
+    (prompt,) = server.prompts()
+    assert "age = 7" in prompt and "def fallback" in prompt and "hush" not in prompt
+
+
 def test_it_reads_and_moves_on_by_tool_calls_or_by_plain_text(climb):
     call = {"function": {"name": "search", "arguments": json.dumps({"text": "SECRET"})}}
     replies = [
