@@ -20,7 +20,19 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ..wire.messages import RunCode, RunWorkload, WorkloadEnded
-from . import forks, loop, masks, pins, probes, profiler, project, steps, surroundings, timer
+from . import (
+    forks,
+    loop,
+    masks,
+    pins,
+    preloaded,
+    probes,
+    profiler,
+    project,
+    steps,
+    surroundings,
+    timer,
+)
 from .effects.effect import notes
 from .effects.kinds import BY_KIND, DATABASES
 from .recorder import Recorder
@@ -72,7 +84,12 @@ def run_workload(request: RunWorkload, send: forks.Send) -> None:
     random.seed(0)
     gc.unfreeze()
     floor, waits = steps.peak_memory(), resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw
-    with profiler.profiling(send) if request.profile else contextlib.nullcontext():
+    free: set[str] = set()
+    with contextlib.ExitStack() as instruments:
+        if request.profile:
+            instruments.enter_context(profiler.profiling(send))
+        if request.notes_preloaded:
+            instruments.enter_context(preloaded.noting(free))
         notes.is_active = True
         started, used = pins.wall(), pins.cpu()
         try:
@@ -94,7 +111,9 @@ def run_workload(request: RunWorkload, send: forks.Send) -> None:
     parts = (x for each in tables for x in _with_columns(each.name, each.value))
     stored = tuple((name, masks.digest(masks.masked(repr(rows)))) for name, rows in parts)
     BY_KIND["files"].undo()
-    send(WorkloadEnded(seconds, memory, output, notes.queries, tuple(probes.reached), stored))
+    seconds += preloaded.seconds_for(request.pays_for)
+    reached, asked = tuple(probes.reached), tuple(sorted(free))
+    send(WorkloadEnded(seconds, memory, output, notes.queries, reached, stored, asked))
 
 
 @contextlib.contextmanager

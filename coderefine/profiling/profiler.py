@@ -21,8 +21,8 @@ from coderefine.source.files import SourceFile
 
 _GUEST = "_coderefine_profiler"  # a name that no project's module has
 _START = (
-    f"import sys; sys.path[0] = sys.argv[1]; import {_GUEST}.main as guest; "
-    "del sys.path[0]; guest.main()"
+    "import sys; loaded = set(sys.modules); sys.path[0] = sys.argv[1]; "
+    f"import {_GUEST}.main as guest; del sys.path[0]; guest.main(loaded)"
 )
 _PATIENCE = 1800.0  # seconds for one run
 # With 2,000 samples a share of 5% is known to within a fifth of itself.

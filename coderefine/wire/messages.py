@@ -117,6 +117,8 @@ class RunWorkload(NamedTuple):
     core: Optional[int] = None
     is_brief: bool = False  # large calls are not recorded
     is_hurried: bool = False  # whether its clocks run fast, which shows what depends on them
+    notes_preloaded: bool = False
+    pays_for: tuple[str, ...] = ()  # preloaded modules, whose import is added to its time
 
 
 class WorkloadEnded(NamedTuple):
@@ -126,6 +128,7 @@ class WorkloadEnded(NamedTuple):
     queries: int
     reached: tuple[int, ...]
     stored: tuple[tuple[str, str], ...] = ()  # each table that it leaves, and a digest of it
+    preloaded: tuple[str, ...] = ()  # modules that it imported, which the guest already had
 
 
 class RunCode(NamedTuple):

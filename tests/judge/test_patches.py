@@ -207,6 +207,20 @@ def test_the_whole_workload_decides(judged):
     assert verdict.functions == ("m.py::f",)
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("N = sum(range(20_000))", "import logging, tempfile\nN = 199_990_000", "not-faster"),
+        ("import logging, tempfile\nN = 1", "N = 1", "faster"),
+    ],
+)
+def test_a_workload_pays_for_modules_that_the_sandbox_has_loaded(judged, old, new, expected):
+    files = {"m.py": old, "run.py": "import m\nprint(m.N)\n"}
+    verdict = judged(files, {"m.py": new}, workload="run.py", same=False)
+    assert verdict.name == expected
+    assert not 1 / 3 < verdict.speedup.ratio < 3
+
+
 def test_a_hang_gets_a_test_that_fails_by_itself(judged, workdir):
     module = "def halvings(n: int):\n    while n {}:\n        n //= 2\n    return n\n"
     verdict = judged({"m.py": module.format("> 0")}, {"m.py": module.format("!= 0")})

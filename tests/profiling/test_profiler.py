@@ -98,6 +98,15 @@ def test_time_calls_lines_and_findings(measure):
     assert "on Python {}.{}.".format(*sys.version_info) in described
 
 
+def test_what_the_profiler_imports_is_not_free_to_the_workload(measure):
+    app = (
+        "import sys, time\ndef load():\n"
+        "    if not {'inspect', 'json'} & set(sys.modules):\n        time.sleep(0.1)\n"
+    )
+    profile = measure({"app.py": app, "main.py": "import app\napp.load()\n"}, workload="main.py")
+    assert by_name(profile.own)["load"] > 0.5
+
+
 def test_the_tests_stand_in(measure):
     test = "import app\ndef test_it():\n    assert app.price('a') == 'wrong'\n"
     profile = measure({"app.py": APP, "test_app.py": test})

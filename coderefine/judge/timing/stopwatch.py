@@ -126,6 +126,16 @@ class WorkloadWatch:
     def __init__(self, original: Tree, core: int | None) -> None:
         self.size_class, self._original = SizeClass(WHOLE_WORKLOAD, (), 0), original
         self._request = workload_request(original.workspace)._replace(core=core)
+        self._preloaded: dict[Tree, tuple[str, ...]] = {}
+
+    def charge_for_imports(self, trees: Sequence[Tree]) -> None:
+        """A guest has much of the standard library loaded. If the trees ask for different parts
+        of that, each sample pays what its own would cost."""
+        request = self._request._replace(core=None, notes_preloaded=True)
+        role = Role(seed=0, is_probed=False)
+        pending = {x: x.runner(role).start(request, WORKLOAD_PATIENCE) for x in trees}
+        found = {x: self._ended(x, each.result()).preloaded for x, each in pending.items()}
+        self._preloaded = found if len(set(found.values())) > 1 else {}
 
     def run(
         self, tree: Tree, turn: int, *, counts_queries: bool = False, is_hurried: bool = False
@@ -133,6 +143,8 @@ class WorkloadWatch:
         request = self._request._replace(counts_queries=counts_queries, is_hurried=is_hurried)
         if counts_queries:  # then it is not being timed
             request = request._replace(core=None)
+        else:
+            request = request._replace(pays_for=self._preloaded.get(tree, ()))
         role = Role(seed=turn % PAIRS_OF_GUESTS, is_probed=False)
         return tree.runner(role).start(request, WORKLOAD_PATIENCE)
 
@@ -140,11 +152,14 @@ class WorkloadWatch:
         """Nothing: a runner cannot say when it is ready, and would start beside a sample."""
 
     def sample(self, tree: Tree, turn: int, *, once: bool = False) -> Sample:
-        reply = self.run(tree, turn).result()
+        ended = self._ended(tree, self.run(tree, turn).result())
+        return Sample(ended.seconds, ended.memory, ended.output)
+
+    def _ended(self, tree: Tree, reply: Reply) -> WorkloadEnded:
         ended = reply.first(WorkloadEnded)
         if not ended or failure_in(reply) or not 0 < ended.seconds < math.inf:
             raise _failure(tree, self._original, reply, self.size_class.label)
-        return Sample(ended.seconds, ended.memory, ended.output)
+        return ended
 
 
 def growth(small: tuple[float, float], large: tuple[float, float]) -> str:

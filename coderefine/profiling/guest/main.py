@@ -16,8 +16,12 @@ from typing import Any
 from .counter import Counter
 from .sampler import Sampler
 
+# These hold the state of the process, or the seed.
+_SHARED = ("importlib", "random", "threading", __package__)
 
-def main() -> None:
+
+def main(loaded: set[str]) -> None:
+    """`loaded` names the modules that the interpreter started with."""
     request = json.load(sys.stdin)
     channel, pid = os.fdopen(os.dup(1), "w"), os.getpid()
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
@@ -30,6 +34,11 @@ def main() -> None:
     )
     failure = None
     random.seed(0)
+    if request["argv"] and request["instrument"] == "sampler":
+        # What we have imported, the workload must import anew, or that would seem to cost nothing.
+        for name in set(sys.modules) - loaded:
+            if name.partition(".")[0] not in _SHARED:
+                del sys.modules[name]
     try:
         with instrument:
             _run_workload(request["argv"]) if request["argv"] else _run_tests(request["tests"])
