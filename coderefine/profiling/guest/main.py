@@ -34,7 +34,7 @@ def main(loaded: set[str]) -> None:
     )
     failure = None
     random.seed(0)
-    if request["argv"] and request["instrument"] == "sampler":
+    if request["argv"]:
         # What we have imported, the workload must import anew, or that would seem to cost nothing.
         for name in set(sys.modules) - loaded:
             if name.partition(".")[0] not in _SHARED:
