@@ -1,6 +1,5 @@
 """Decides what to time for a patch, times it, and puts the figures to the criteria."""
 
-import ast
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -20,8 +19,6 @@ from coderefine.judge.timing.size_classes import SizeClass
 from coderefine.judge.timing.stopwatch import FIRST_PAIRS, InputWatch, Stopwatch, core_for
 from coderefine.judge.timing.workload import Workload
 from coderefine.judge.trees.tree import Role, Tree
-from coderefine.source import names
-from coderefine.source.files import SourceFile
 from coderefine.wire.messages import Loaded, Sample
 from coderefine.wire.observation import Observation
 
@@ -60,12 +57,6 @@ def _workload_calls(original: Original, caller: Caller) -> list[Trial]:
     return [caller.trial(caller.renamed(x), Origin.REAL, seeds.RECORDED_BUDGET) for x in calls if x]
 
 
-def _imports(file: SourceFile) -> set[tuple[int, str]]:
-    """With their indentation, since one may have moved into a function."""
-    found = (x for x in ast.walk(file.tree) if isinstance(x, names.Import))
-    return {(each.col_offset, ast.unparse(each)) for each in found}
-
-
 class Speed:
     def __init__(
         self, original: Original, comparison: Comparison, scope: Scope, bar: float | None
@@ -78,7 +69,6 @@ class Speed:
             re.search(r"\b(threading|concurrent|multiprocessing)\b", x) for x in texts
         )
         self._core = core_for(is_threaded=is_threaded)
-        self._changes_imports = any(_imports(x.old) != _imports(x.new) for x in scope.changes)
         self.workload: Workload | None = None
         self.race = Race(self._trees, bar, scope.options.seed, self._on_mismatch)
         self._drifting: set[Stopwatch] = set()
@@ -97,9 +87,8 @@ class Speed:
 
     def time_workload(self) -> None:
         assert self.workload
-        if self._changes_imports:
-            with cores.working():
-                self.workload.watch.charge_for_imports(self._trees)
+        with cores.working():
+            self.workload.watch.charge_for_imports(self._trees)
         with cores.timing():
             self.race.run([self.workload.watch])
         self._decide(0.0)

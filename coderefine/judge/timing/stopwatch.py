@@ -129,13 +129,12 @@ class WorkloadWatch:
         self._preloaded: dict[Tree, tuple[str, ...]] = {}
 
     def charge_for_imports(self, trees: Sequence[Tree]) -> None:
-        """A guest has much of the standard library loaded. If the trees ask for different parts
-        of that, each sample pays what its own would cost."""
+        """A guest has much of the standard library loaded. From now on, a sample pays what its
+        tree's imports of that would cost."""
         request = self._request._replace(core=None, notes_preloaded=True)
         role = Role(seed=0, is_probed=False)
         pending = {x: x.runner(role).start(request, WORKLOAD_PATIENCE) for x in trees}
-        found = {x: self._ended(x, each.result()).preloaded for x, each in pending.items()}
-        self._preloaded = found if len(set(found.values())) > 1 else {}
+        self._preloaded = {x: self._ended(x, y.result()).preloaded for x, y in pending.items()}
 
     def run(
         self, tree: Tree, turn: int, *, counts_queries: bool = False, is_hurried: bool = False
