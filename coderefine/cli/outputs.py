@@ -57,13 +57,13 @@ def printing_if_cut_short(args: argparse.Namespace) -> "Iterator[OnResult]":
 
     No file is written then, as the winners have not been judged together.
     """
-    from coderefine.jobs.outcome import Outcome
-
     results: list[Result] = []
     try:
         yield results.append
     except BaseException:
         if results:
+            from coderefine.jobs.outcome import Outcome
+
             with suppress(OSError):  # after a hang-up there is no terminal
                 _show(args, Outcome(results))
                 say("The run did not finish, so no file was written or changed.")

@@ -18,6 +18,7 @@ class Builder:
         self.is_watched = watched
         self.labelled: dict[int, Any] = {}
         self.named: dict[int, str] = {}  # the objects that were looked up, not built
+        self.classes: dict[str, Any] = {}  # by name, since thousands of objects may share one
 
     def variables(self, data: Node) -> dict[str, Any]:
         return dict(zip(data.names, self.all(data.children)))
@@ -38,6 +39,16 @@ class Builder:
         if recipe.label:
             self.labelled[recipe.label] = made
         return made
+
+
+class FreshBuilder(Builder):
+    """For a recipe that is built again and again: even a string remembers its hash."""
+
+    def all(self, recipes: Iterable[Value]) -> list[Any]:
+        return [self.build(x) if type(x) in (Node, str) else x for x in recipes]
+
+    def build(self, recipe: Value) -> Any:
+        return (recipe + " ")[:-1] if type(recipe) is str else Builder.build(self, recipe)
 
 
 def preload(inputs: tuple[str, ...]) -> None:

@@ -19,7 +19,7 @@ MAX_HIDDEN_NODES = 30_000
 MAX_BITS = 2000  # JSON refuses much longer integers
 
 _AS_IS = frozenset({float, bool, str, type(None)})
-_SMALL = 1 << MAX_BITS
+_LEAST, _MOST = -(1 << MAX_BITS), 1 << MAX_BITS
 _BUILTINS = id(vars(builtins))
 
 
@@ -53,15 +53,16 @@ class Encoder:
 
     def whole(self, value: Any) -> Value:
         """With the far ends of long chains, which `encode` leaves as refs."""
-        encoded, rest = self.encode(value), []
-        for each in self._deferred:
-            rest.append(self._describe(each))
+        encoded = self.encode(value)
+        if not self._deferred:
+            return encoded
+        rest = list(map(self._describe, self._deferred))
         self._deferred.clear()
-        return Node("deep", None, [encoded, *rest]) if rest else encoded
+        return Node("deep", None, [encoded, *rest])
 
     def encode(self, value: Any) -> Value:
         cls = type(value)
-        if cls in _AS_IS or (cls is int and -_SMALL < value < _SMALL):
+        if cls in _AS_IS or (cls is int and _LEAST < value < _MOST):
             return value
         key = id(value)
         if key in self.known:
@@ -83,10 +84,11 @@ class Encoder:
         self.room -= len(found) + 1
         if self.room < 0:
             raise TooLarge
-        classes = set(map(type, found))
-        if classes <= _AS_IS or (classes == {int} and -_SMALL < min(found) <= max(found) < _SMALL):
-            return found
-        return list(map(self.encode, found))
+        for at, each in enumerate(found):  # as `encode` begins, which spares most of its calls
+            cls = type(each)
+            if cls not in _AS_IS and not (cls is int and _LEAST < each < _MOST):
+                found[at] = self.encode(each)
+        return found
 
     def fields(self, tag: str, detail: Any, fields: Mapping[str, Any]) -> Node:
         return Node(tag, detail, self.all(fields.values()), list(fields))
@@ -133,6 +135,8 @@ class Encoder:
 
     def hidden(self) -> list[Hidden]:
         """Digests of the private state of all that was encoded."""
+        if not self._hidden:
+            return []
         # Private state that holds one of the caller's objects differs from that which holds a copy.
         outer = {key: f"outer:{at}" for at, key in enumerate(self._seen)}
         outer.update(self.known)

@@ -34,13 +34,11 @@ _IN_SERVER = (messages.Setup, messages.Load, messages.Collect)
 MAX_STAYING = 10  # a search goes to and fro between tests, and shared processes and lone ones
 
 
-def main(*, for_tests: bool = False, is_early: bool = False) -> None:
+def main(*, for_tests: bool = False) -> None:
     requests = forks.take_over_pipes()
     sys.path.remove("")
     if for_tests:
         importlib.import_module(f"{__package__}.suites").preload()
-    for name in ("importing", "observer", "timer") if is_early else ():
-        importlib.import_module(f"{__package__}.{name}")
     probes.set_up(codec.decode(requests.readline().decode(), trusted=True))
     probes.install()
     if project.setup.postgres_port:

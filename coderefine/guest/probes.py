@@ -65,7 +65,8 @@ def set_up(setup: Setup, *_: Any) -> None:
         each.clear()
     for number, probe in enumerate(setup.probes):
         file = os.path.realpath(project.in_copy(probe.path))
-        by_file.setdefault(file, {})[probe.kind, probe.span] = number
+        if probe.kind == messages.ENTRY or not setup.is_spare:
+            by_file.setdefault(file, {})[probe.kind, probe.span] = number
         _file_names.add(os.path.basename(file))
         if probe.touches:
             touching.add(number)
@@ -128,7 +129,7 @@ class _Marker(ast.NodeTransformer):
         number = self._places.get((messages.ENTRY, span))
         if number is not None and isinstance(node, ast.Lambda):
             entries[self._file, node.lineno] = number
-            node.body = self._after(number, node.body)
+            node.body = node.body if project.setup.is_spare else self._after(number, node.body)
         number = self._places.get((messages.COMPARE, span))
         if number is not None and isinstance(node, ast.Compare):
             node = self._noted(number, node)

@@ -84,12 +84,12 @@ def run_workload(request: RunWorkload, send: forks.Send) -> None:
     random.seed(0)
     gc.unfreeze()
     floor, waits = steps.peak_memory(), resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw
-    free: set[str] = set()
+    asked: set[str] = set()
     with contextlib.ExitStack() as instruments:
         if request.profile:
             instruments.enter_context(profiler.profiling(send))
         if request.notes_preloaded:
-            instruments.enter_context(preloaded.noting(free))
+            instruments.enter_context(preloaded.noting(asked))
         notes.is_active = True
         started, used = pins.wall(), pins.cpu()
         try:
@@ -112,8 +112,8 @@ def run_workload(request: RunWorkload, send: forks.Send) -> None:
     stored = tuple((name, masks.digest(masks.masked(repr(rows)))) for name, rows in parts)
     BY_KIND["files"].undo()
     seconds += preloaded.seconds_for(request.pays_for)
-    reached, asked = tuple(probes.reached), tuple(sorted(free))
-    send(WorkloadEnded(seconds, memory, output, notes.queries, reached, stored, asked))
+    reached, wanted = tuple(probes.reached), tuple(sorted(asked))
+    send(WorkloadEnded(seconds, memory, output, notes.queries, reached, stored, wanted))
 
 
 @contextlib.contextmanager

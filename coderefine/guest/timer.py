@@ -15,7 +15,7 @@ from ..wire import codec
 from ..wire.messages import Heat, LookForState, Sample, State, Time, Trace
 from ..wire.observation import Input
 from . import forks, masks, pins, project, sites, steps
-from .builder import Builder, preload
+from .builder import FreshBuilder, preload
 from .effects.effect import notes
 from .effects.kinds import BY_KIND, DATABASES
 from .encoder import Encoder, TooLarge
@@ -28,7 +28,6 @@ COLD_PASS = 0.030
 # A longer one is repeated too, up to a point, if its faults may have cost over a twentieth of it.
 FAULT_SECONDS, FAULTS_SHARE, NEVER_COLD = 5e-6, 0.05, 0.5
 BUILDING = 0.010  # seconds that making the copies for one pass may take
-REPEAT_FOR = 0.002
 # Preparing a pass cools the processor's caches, which would triple the cost of a lone tiny call.
 SHORTEST_PASS, MAX_COPIES = 150e-6, 16
 LONE_PASS = 0.003  # a first pass as long as this is no tiny call, however cold
@@ -51,7 +50,7 @@ def prepare(request: Time | LookForState | Trace) -> None:
 
 
 def kind_of(request: Time | LookForState | Trace) -> object:
-    return request._replace(is_checked=False) if isinstance(request, Time) else None
+    return request._replace(is_checked=False, repeat_for=0) if isinstance(request, Time) else None
 
 
 def _new_watch() -> Watch:
@@ -73,6 +72,8 @@ class Passes:
         self.watch = next(iter(_watches)) if request.site is None else _new_watch()
         self.is_fit = True  # for another pass
         self._ready: list[tuple[list[Callable[[dict[str, Any]], None]], dict[str, Any]]] = []
+        self._inputs: list[Input] = [codec.decode(x, trusted=True) for x in request.inputs]
+        self.budget = max(each.seconds for each in self._inputs)
         self._known: dict[int, str] = {}
         self._effects = [BY_KIND[kind] for kind in ("files", *DATABASES)]
         sys.stdout = sys.stderr = open(os.devnull, "w", errors="replace")  # noqa: SIM115
@@ -86,13 +87,12 @@ class Passes:
         self.watch.restore()
         pins.reset(0)
         notes.is_active = True
-        pairs = list(zip(self._request.inputs, self._request.untimed)) * copies
-        # Unpacked anew for each pass, since even a string remembers its hash.
-        self._ready = [self._prepared(codec.decode(x, trusted=True), count) for x, count in pairs]
+        pairs = list(zip(self._inputs, self._request.untimed)) * copies
+        self._ready = [self._prepared(given, count) for given, count in pairs]
 
     def _prepared(self, given: Input, untimed: int) -> Any:
         def build(scope: dict[str, Any]) -> None:
-            builder = Builder()
+            builder = FreshBuilder()
             scope.update(builder.variables(given.data))
             self._known.update(builder.named)
 
@@ -137,16 +137,12 @@ def _use_up(lazy: Any, count: int) -> list[Any]:
     return list(itertools.islice(items, count))
 
 
-def _budget(request: Time) -> float:
-    first: Input = codec.decode(next(iter(request.inputs)), trusted=True)
-    return first.seconds
-
-
 def _with_passes(request: Time, work: Callable[[Passes], None]) -> None:
     def at_site(scope: Scope) -> None:
-        forks.limit_cpu(_budget(request))
+        passes = Passes(request, scope)
+        forks.limit_cpu(passes.budget)
         gc.freeze()
-        work(Passes(request, scope))
+        work(passes)
         forks.limit_cpu(0)
 
     sites.at(request.site, request.home, at_site)
@@ -168,7 +164,7 @@ def take_sample(request: Time, send: forks.Send) -> None:
         copies = _copies(passes) if request.stateless and seconds < LONE_PASS else 1
         asked: Any = request
         for left in reversed(range(SAMPLES_A_FORK)):
-            seconds = _median_of_passes(passes, copies)
+            seconds = _median_of_passes(passes, copies, asked.repeat_for)
             send(Sample(seconds, memory, passes.digest() if asked.is_checked else ""))
             may_stay = left and request.stateless and passes.is_fit and not forks.before_fork
             if not (asked := may_stay and forks.next_request()):
@@ -189,9 +185,9 @@ def _copies(passes: Passes) -> int:
     return max(1, int(min(MAX_COPIES, affordable, SHORTEST_PASS / max(passes.run(), 1e-7))))
 
 
-def _median_of_passes(passes: Passes, copies: int) -> float:
+def _median_of_passes(passes: Passes, copies: int, repeat_for: float) -> float:
     costs: list[float] = []
-    deadline = pins.wall() + REPEAT_FOR
+    deadline = pins.wall() + repeat_for
     while not costs or pins.wall() < deadline:
         passes.prepare(copies)
         costs.append(passes.run() / copies)

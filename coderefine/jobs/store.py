@@ -7,11 +7,13 @@ import sqlite3
 import time
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from coderefine import disk
 from coderefine.progress import Event, Progress, silent
-from coderefine.report.result import Result
+
+if TYPE_CHECKING:  # slow to import, and a session reads the store before its guests start
+    from coderefine.report.result import Result
 
 FOLDER = ".coderefine"
 # The format's version is in the name, so two versions of coderefine can share a project.
@@ -29,15 +31,15 @@ class Store:
         self._folder = root / FOLDER
         self._progress = progress
 
-    def get(self, target: str, key: str) -> Result | None:
+    def get(self, target: str, key: str) -> "Result | None":
         found = self._results(self._entry(target, key))
         return dataclasses.replace(found[0], cached=True) if found else None
 
-    def put(self, result: Result, key: str = "") -> None:
+    def put(self, result: "Result", key: str = "") -> None:
         """With no key, the result is there for reports, but is never reused."""
         self._put(result.target, key, result.to_json(), result.data)
 
-    def latest(self) -> list[Result]:
+    def latest(self) -> "list[Result]":
         query = "SELECT json, data, max(time) FROM entries WHERE json LIKE '{%' GROUP BY name"
         return self._results(self._run((query + " ORDER BY name", ())))
 
@@ -79,7 +81,9 @@ class Store:
             create=True,
         )
 
-    def _results(self, rows: list[Any]) -> list[Result]:
+    def _results(self, rows: list[Any]) -> "list[Result]":
+        from coderefine.report.result import Result
+
         results = []
         for text, data, *_ in rows:
             try:

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from coderefine import disk
 from coderefine.errors import CoderefineError
-from coderefine.jobs.outcome import OnResult, Outcome, ignore
 from coderefine.jobs.shelf import warm
 from coderefine.jobs.store import Store
 from coderefine.jobs.workload import check_module
@@ -15,11 +14,11 @@ from coderefine.judge.session import Session
 from coderefine.options import Options
 from coderefine.progress import Event, Progress
 from coderefine.project.paths import source_path
-from coderefine.report.result import result_of
 from coderefine.source import files
 from coderefine.source.target import Target, find_target
 
 if TYPE_CHECKING:
+    from coderefine.jobs.outcome import OnResult, Outcome
     from coderefine.judge.candidates import TargetJudge
 
 
@@ -32,18 +31,20 @@ def verify_candidate(
     *,
     base: Path | None = None,
     emit_tests: bool = False,
-    on_result: OnResult = ignore,
-) -> Outcome:
+    on_result: "OnResult" = lambda result: None,
+) -> "Outcome":
     target = named_target(root, name, base)
-    outcome = Outcome()
     progress(Event(target=target.id))
     # Only a critique can find code clearer, and there is none here.
     with Session(root, replace(options, goal="speed"), progress=progress) as session:
         warm(session).start_runners()
+        from coderefine.jobs.outcome import Outcome
         from coderefine.judge.candidates import TargetJudge
         from coderefine.project.formatter import find_formatter
         from coderefine.refine.extract import unfenced
+        from coderefine.report.result import result_of
 
+        outcome = Outcome()
         check_module(session.workspace)
         tidy = find_formatter(root, target, session.workspace.run_python, progress)
         judge = TargetJudge(session, target, progress=progress, tidy=tidy, whole_workload=True)

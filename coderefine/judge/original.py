@@ -65,7 +65,7 @@ class Original:
         probes = self.probes.for_guest(scope.watched, scope.called, self._options.assume)
         private = tuple(self._private_classes())
         self.watched = Watched(scope.paths, probes, private, self._rebound(), scope.converted)
-        self.tree = Tree(workspace, self.watched)
+        self.tree = Tree(workspace, self.watched, recording.tree)
         self.oracle = Oracle(self.tree)
         self.stability = Stability(self.oracle)
         self.counterexamples: list[Trial] = []

@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
-from itertools import zip_longest
 from typing import Any
 
 from coderefine.judge import criteria
@@ -34,6 +33,7 @@ from coderefine.judge.memory import Memory
 from coderefine.judge.original import MAX_NEIGHBOURS, Original
 from coderefine.judge.requirements import Requirements
 from coderefine.judge.scope import Scope
+from coderefine.judge.trees.tree import Role
 from coderefine.judge.verdict import Dropped
 from coderefine.options import Options
 from coderefine.progress import Event, Progress
@@ -45,6 +45,7 @@ from coderefine.wire import observation
 
 ROUND_CALLS, ROUND_SCENARIOS = 350, 120  # in a round of a search, whose winner is judged again
 PRIVATE_CALLS, FEWEST_CALLS = 100, 120  # of one function
+LAST_CALLS = 150  # are left for drawn and planned ones, and then made up
 LONG_HISTORIES = 144
 PATCH_SCENARIOS = 1200  # where calls cannot speak for the patch, and time allows
 # Shares of the time that scenarios leave: for sizes and calls; and once there have been enough.
@@ -153,24 +154,20 @@ class Search:
         *,
         final: bool,
     ) -> None:
-        """`meanwhile` starts work that a keep will need, if the search leaves a core idle."""
+        """`meanwhile` starts work that a keep will need, as the search nears its end."""
         self._deadline = time.monotonic() + self._options.compare_seconds
         self._ranked_tests, seed = ranked_tests, (self._options.seed, final)
         self._comparison.is_hasty = not final
         is_step = not (final or self._scope.patch.target or self.may_calls_suffice)
         self._pace = IN_A_STEP if is_step else 1.0
-        if final and len(self._scope.watched) == 1:
-            # It will check a difference, or else be timed; and the first calls leave a core idle.
-            self._original.tree.workspace.start_guest(seed=1)
         if not self.may_calls_suffice:
             self._start_scenarios()
         self._comparison.check(self._original.counterexamples[: old_inputs.MAX_KEPT])
         self._comparison.check(list(old_inputs.recalled(refutations, self._sources)))
         self._comparison.check(self._given)
         for pattern in self._constants.patterns:
-            self._constants.texts += _drawn(
-                "draw_matches", pattern, MATCHES, self._options.seed
-            ).result()
+            matches = _drawn("draw_matches", pattern, MATCHES, self._options.seed)
+            self._constants.texts += matches.result()
         varier = self._varier(
             Mutator(self._constants, seed), keywords_near(self._scope.watched, ())
         )
@@ -181,15 +178,15 @@ class Search:
             for x in callers
         ]
         until = self._share(1 if self.may_calls_suffice else CALLS_FIRST)
-        self._begin_calls(searches, until)
+        self._known_calls(searches, until)
         # Most faults have shown by now, so it is worth starting on what only a keep needs.
-        searches = [each for each in searches if each.caller.is_public]
-        is_busy = [each.sizes.foresee() for each in searches if time.monotonic() < until]
-        may_idle = final and self.may_calls_suffice
-        if may_idle and not any(is_busy):
-            meanwhile()
-        if final and searches:
-            _hypothesis.submit(importlib.import_module, _DRAWS)
+        public = [each for each in searches if each.caller.is_public]
+        for each in _until(until, public):
+            each.sizes.foresee()
+        self._first_mutations(searches, until)
+        searches = public
+        for each in _until(until, searches):
+            each.sizes.begin()
         self._call(searches, ROUND_CALLS, until)
         self.leads.follow(varier)
         if self._tally.leads and self._has_time():
@@ -199,18 +196,17 @@ class Search:
                 self._at_sizes(each)
         if self._needs_scenarios() and self._has_time():
             self._vary_scenarios(seed, final=final)
-        draws = [x.caller.afford(DRAWS // len(searches) + 1) for x in searches if final]
-        drawings = [
-            _drawn("draw_calls", each.form, count, self._options.seed)
-            for each, count in zip(searches, draws, strict=False)
-        ]
-        self._call(searches, ENOUGH_CALLS * final - sum(draws), self._deadline)
-        for each, drawing in zip_longest(searches, drawings):
+        # Hypothesis costs as much as 300 calls, and adds little to varying recorded ones.
+        unknown = [x for x in searches if final and (not x.caller.recorded or self._is_wanting())]
+        draws = {x: x.caller.afford(DRAWS // len(unknown) + 1) for x in unknown}
+        drawings = {x: _drawn("draw_calls", x.form, draws[x], self._options.seed) for x in draws}
+        self._call(searches, (ENOUGH_CALLS - LAST_CALLS) * final, self._deadline)
+        for each in searches:
             if self._has_time():
-                each.finish(drawing.result() if drawing else [])
-        self._top_up(searches, ENOUGH_CALLS * final)
-        if may_idle:  # only the largest calls are left, on one core
+                each.finish(drawings[each].result() if each in drawings else [])
+        if final:  # from here on, a core is often idle
             meanwhile()
+        self._top_up(searches, ENOUGH_CALLS * final)
         for each in searches:
             if self._has_time():
                 self._at_sizes(each)
@@ -218,6 +214,7 @@ class Search:
             self.leads.follow(varier)
             if not self.scenarios:
                 self._vary_scenarios(seed, final=final)
+        self._comparison.catch_up()
         self._has_time()
 
     def stray_difference(self) -> Found | None:
@@ -241,10 +238,12 @@ class Search:
             self._progress(Event(note=f"Left out {lost} of {len(sources)} scenarios: {why}."))
         return trials
 
-    def _begin_calls(self, searches: Sequence[CallSearch], until: float) -> None:
+    def _known_calls(self, searches: Sequence[CallSearch], until: float) -> None:
         for each in searches:
             if self._has_time():
                 each.known(is_brief=time.monotonic() > until)
+
+    def _first_mutations(self, searches: Sequence[CallSearch], until: float) -> None:
         for at, each in enumerate(searches):
             if time.monotonic() < until and not self._tally.shares[each.caller].disagrees:
                 wave = FEWEST_CALLS if each.caller.is_public else PRIVATE_CALLS
@@ -260,7 +259,7 @@ class Search:
     def _top_up(self, searches: Sequence[CallSearch], goal: int) -> None:
         for each in searches:
             short = goal // len(searches) - len(self._tally.shares[each.caller].inputs)
-            if 0 < short <= DRAWS + 1 and self._has_time():  # drawn calls may be old, or outside
+            if 0 < short <= LAST_CALLS and self._has_time():  # or it is too slow to get there
                 each.mutations(short, lambda: False, self._deadline)
 
     def _at_sizes(self, search: CallSearch) -> None:
@@ -314,8 +313,8 @@ class Search:
         original, patched = self._original, self._comparison.patched
         patched.collect = original.choose_tests(self._ranked_tests)
         if patched.collect.tests:
-            original.tree.collect_tests(original.recording.tree)
-            patched.collect_tests(patched)
+            for tree in (original.tree, patched):
+                tree.server(Role(has_tests=True))
 
     def _vary_scenarios(self, seed: object, *, final: bool) -> None:
         self._start_scenarios()
@@ -404,6 +403,10 @@ class Search:
             if heir.overrides and not caller.seeds:
                 skipped = " and ".join(f"`{each}`" for each in heir.overrides)
                 yield f"the patch does not reckon with {skipped}, which `{heir.name}` overrides"
+
+
+def _until(deadline: float, searches: Sequence[CallSearch]) -> Iterator[CallSearch]:
+    return (each for each in searches if time.monotonic() < deadline)
 
 
 def _turn_ends(until: float, turns: int) -> float:

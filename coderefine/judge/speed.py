@@ -81,7 +81,7 @@ class Speed:
 
     def get_ready(self) -> None:
         """Start the guests that will be timed, while there is still other work."""
-        for turn in range(FIRST_PAIRS if not self.workload else 0):
+        for turn in range(FIRST_PAIRS):
             for tree in self._trees:
                 tree.server(Role(seed=turn, is_probed=False))
 

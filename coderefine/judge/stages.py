@@ -21,7 +21,7 @@ from coderefine.judge.scope import Scope
 from coderefine.judge.search import Search
 from coderefine.judge.session import Session
 from coderefine.judge.speed import Speed, classes_of
-from coderefine.judge.suite import PATIENCE, Check
+from coderefine.judge.suite import FIRST_PATIENCE, PATIENCE, Check
 from coderefine.judge.timing.size_classes import SizeClass
 from coderefine.judge.verdict import Evidence, LeftOut
 from coderefine.progress import Event, Progress
@@ -67,7 +67,7 @@ class Stages:
             self.tree = stack.enter_context(self.session.patched(self.scope.files, watched))
             self.check = Check(original.recording.suite, self.tree, self.scope)
             if self._is_final:  # side by side with the original's
-                self.check.start(whole=False)
+                self.check.start(whole=False, patience=FIRST_PATIENCE)
             self.comparison = Comparison(
                 original.oracle, original.stability, self.tree, self._options, self._homes
             )
@@ -200,7 +200,8 @@ class Stages:
                 self.speed.compare_workload()
 
     def _warm_up(self) -> None:
-        if not (self._options.same or self._has_workload or self._options.service):
+        is_timed = not (self._options.same or self._has_workload or self._options.service)
+        if is_timed and any(each.is_timed for each in self.original.callers):
             self.speed.get_ready()
 
     def _ranked_tests(self) -> list[str]:

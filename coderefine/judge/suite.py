@@ -19,6 +19,9 @@ from coderefine.wire import messages
 from coderefine.wire.messages import NotCollected, RunTests, TestEnded, TestStarted
 
 PATIENCE = 120.0  # seconds for one test of the original
+# For a run of the patch that starts beside the original's, before any test's time is known. One
+# that it cuts short is made again, so an endless loop need not cost minutes.
+FIRST_PATIENCE = 15.0
 QUICK = 2.0  # a suite this short is always run whole
 FEW_FILES = 25
 MAX_STOPS = 4  # tests that may hang or kill the interpreter before the run is given up
@@ -187,7 +190,7 @@ class Check:
     def is_whole(self) -> bool:
         return self.request == self._suite.whole
 
-    def start(self, *, whole: bool, patience: float = PATIENCE) -> None:
+    def start(self, *, whole: bool, patience: float) -> None:
         request = self._suite.whole if whole else self._suite.request
         if request != self.request and not self.is_whole:
             self.request, self._patience = request, patience
@@ -218,6 +221,7 @@ class Check:
         if is_troubled or self.run.stopped or self._may_deselect:
             self.before = self._suite.run(self.request)
         if self.run.stopped:  # once more, in case it was the original's fault, or a busy machine
+            self._patience = self._patience_for(*self.run.stopped)
             self.run = Run.of(self._start().result())
         suspects = self._suspects()
         if failed := self._confirmed(suspects):
@@ -230,6 +234,12 @@ class Check:
         for test in self._unsteady:
             raise Refusal(Code.TEST_UNSTEADY, test=test)
         self._run_old_versions()
+
+    def _patience_for(self, test: str, how: str) -> float:
+        """Of a run that stopped there, now that the original's times are known."""
+        slowest = max((each.seconds for each in self.before.tests.values()), default=0)
+        is_known = test in self.before.tests and how == "hung"
+        return max(self._patience, min(PATIENCE, 10 * slowest) if is_known else PATIENCE)
 
     def _run_old_versions(self) -> None:
         """Of edited tests that start a process: no scenario sees what the patch does in there."""

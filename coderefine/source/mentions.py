@@ -13,6 +13,8 @@ from coderefine.source.target import Target
 
 _MAX_FOLLOWED = 40  # private functions, on the way to the public ones
 _ITSELF = ("self", "cls")
+_ALTERING = (ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Delete, ast.Expr)
+_LOGGING = ("debug", "info", "warning", "error", "exception", "critical", "log")
 _REFLECTION = ("vars", "__dict__", "setattr", "weakref", "ref", "WeakSet", "WeakKeyDictionary")
 
 
@@ -86,9 +88,17 @@ def written_by(function: Target) -> set[str]:
     """The globals of its module that it, or a function within it, binds or changes."""
     nodes = list(ast.walk(function.node))
     declared = {name for each in nodes if isinstance(each, ast.Global) for name in each.names}
-    altered = set().union(*(names.altered(x) for x in nodes if isinstance(x, ast.stmt)))
-    assigning = (x for x in function.file.tree.body if isinstance(x, ast.Assign | ast.AnnAssign))
+    assigning = [x for x in function.file.tree.body if isinstance(x, ast.Assign | ast.AnnAssign)]
+    loggers = names.bound(*(x for x in assigning if _method_called(x.value) == "getLogger"))
+    altered = set[str]()
+    for each in (x for x in nodes if isinstance(x, _ALTERING)):
+        is_logging = isinstance(each, ast.Expr) and _method_called(each.value) in _LOGGING
+        altered |= names.altered(each) - (loggers if is_logging else set())
     return declared | altered & names.used(function.node) & names.bound(*assigning)
+
+
+def _method_called(value: ast.expr | None) -> str:
+    return getattr(value.func, "attr", "") if isinstance(value, ast.Call) else ""
 
 
 def made_on_import(file: SourceFile, functions: Collection[Target]) -> set[str]:

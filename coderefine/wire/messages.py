@@ -48,6 +48,7 @@ class Setup(NamedTuple):
     withheld: tuple[str, ...] = ()  # the user's environment variables that the guest lacks
     postgres_port: int = 0  # of the server that `--service postgres` started
     converted: tuple[str, ...] = ()  # attributes, as "path::Class.name", that may be properties
+    is_spare: bool = False  # then only a `def`'s entry is probed, since others slow a long loop
 
 
 class Module(NamedTuple):
@@ -346,6 +347,7 @@ class Time(NamedTuple):
     once: bool = False  # only the first pass in a new process counts
     stateless: bool = False  # tiny calls may be repeated within a pass
     is_checked: bool = True  # whether the sample has a digest
+    repeat_for: float = 0.0  # seconds of passes, whose median is the sample
 
 
 class Sample(NamedTuple):

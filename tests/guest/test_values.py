@@ -5,7 +5,7 @@ import math
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from coderefine.guest.builder import Builder
+from coderefine.guest.builder import Builder, FreshBuilder
 from coderefine.guest.encoder import Encoder
 from coderefine.judge.behaviour import compare, orders
 from coderefine.judge.explain.spelling import Speller
@@ -67,3 +67,13 @@ def test_order_between_groups_is_kept_and_order_within_them_is_free():
     assert orders.is_explained(view(list("axb")), seeds) is False
     assert orders.is_explained(view(list("aax")), seeds) is False
     assert orders.is_explained("ab", ["ba", "bb"]) is None
+
+
+def test_a_timed_pass_gets_strings_that_no_earlier_one_has_hashed():
+    recipe = Encoder({}, recipe=True).whole({"key": ["some text", ("more text",)]})
+    first, second = (FreshBuilder().build(recipe) for _ in range(2))
+    assert first == second == {"key": ["some text", ("more text",)]}
+    texts = [
+        (key, text, inner) for each in (first, second) for key, (text, (inner,)) in each.items()
+    ]
+    assert len({id(text) for each in texts for text in each}) == 6

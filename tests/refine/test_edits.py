@@ -187,6 +187,14 @@ def test_a_listing_has_the_constants_that_a_constant_is_made_of():
     assert "_TAG = '<a>'" in shown and "_OTHER" not in shown
 
 
+def test_a_listing_has_another_classs_methods_and_fields_but_not_its_constants():
+    hot = "def f():\n    return 1\n\n\nclass Vault:\n    KEY = 'hunter2'\n    name: str\n"
+    hot += "\n    def open(self):\n        return self.KEY\n"
+    shown = Listing(tree_of({"hot.py": hot})).of(["hot.py::f"], 1000, filler=["hot.py::f"])
+    assert "class Vault:\n    name: str\n\n    def open(self):" in shown
+    assert "hunter2" not in shown
+
+
 def functions(*bodies, top=""):
     return top + "\n\n".join(f"def f{n}():\n    return {x}\n" for n, x in enumerate(bodies))
 

@@ -23,7 +23,9 @@ class Constructed(Kind):
     collections = ("calls",)
 
     def build(self, node: Node, builder: Builder) -> Any:
-        cls = names.look_up(node.detail)
+        if node.detail not in builder.classes:
+            builder.classes[node.detail] = names.look_up(node.detail)
+        cls = builder.classes[node.detail]
         if tuple(node.names) in _leading(cls):  # the usual case, of which there may be thousands
             return cls(*builder.all(node.children))
         fields = node.fields

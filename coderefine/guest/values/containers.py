@@ -44,6 +44,8 @@ class Sequences(Kind):
 
     def encode(self, value: Any, encoder: Encoder) -> Node:
         tag = _TAGS[type(value)]
+        if tag in ("list", "tuple"):
+            return Node(tag, None, encoder.all(value))
         if tag in ("range", "slice"):
             return encoder.fields(
                 tag, None, {x: getattr(value, x) for x in ("start", "stop", "step")}

@@ -43,6 +43,7 @@ class Layout(NamedTuple):
     hashed: frozenset[str] | None  # what its `__hash__` names, if it is hashed by its content
     is_private: bool
     is_always_asked: bool  # since the other tree's may answer from private state
+    label: str
 
 
 @per_class
@@ -78,6 +79,7 @@ def layout(cls: type) -> Layout:
         frozenset(read) if callable(hasher) else None,
         _is_private(cls),
         is_changed and any(not each.startswith(("repr(", "str(")) for each in questions),
+        names.label(cls),
     )
 
 
@@ -145,10 +147,18 @@ def _held_by_error(error: BaseException, encoder: Encoder) -> dict[str, Any]:
     return held
 
 
+@functools.lru_cache(maxsize=1000)  # a class's objects mostly have the same ones
+def _in_order(attributes: tuple[Any, ...]) -> list[str]:
+    """Empty if any is not a plain name."""
+    return sorted(attributes) if all(type(each) is str for each in attributes) else []
+
+
 def state_of(value: Any) -> dict[str, Any]:
     shape = layout(type(value))
-    state = names.attributes(value)
-    state = dict(zip(map(str, state), state.values()))
+    own = names.attributes(value)
+    if not (shape.slots or shape.cached) and (order := _in_order(tuple(own))):
+        return {name: own[name] for name in order}
+    state = dict(zip(map(str, own), own.values()))
     for name, slot in shape.slots:
         try:
             state[name] = slot.__get__(value)
@@ -220,12 +230,12 @@ class Instances(Kind):
         if encoder.is_recipe and not _can_be_found(cls, shape):
             raise Unbuildable
         if encoder.shows_private:
-            return encoder.fields("object", names.label(cls), state)
+            return encoder.fields("object", shape.label, state)
         state.update(_traits(cls))
-        private = {x: state.pop(x) for x in list(state) if shape.is_private or x.startswith("_")}
+        private = {x: state.pop(x) for x in list(state) if shape.is_private or x[:1] == "_"}
         if encoder.is_mid_step and not shape.is_private:  # when no code of its own may run
             state.update({x: private[field] for x, field in shape.getters if field in private})
-        node = encoder.fields("object", names.label(cls), state)
+        node = encoder.fields("object", shape.label, state)
         if private:
             encoder.hide(node.detail, private)
         may_surprise = private or shape.cached or shape.is_always_asked

@@ -21,7 +21,7 @@ from coderefine.judge.inputs.steps import chained
 from coderefine.judge.inputs.trials import FEWEST_ITEMS, RESULT, Origin, Trial
 from coderefine.judge.inputs.vary import Varier
 from coderefine.source.mentions import is_recursive
-from coderefine.wire.observation import CLOSURE
+from coderefine.wire.observation import CLOSURE, ERROR, VARIABLE, Observation
 from coderefine.wire.values import Node
 
 WAVE_SECONDS = 3.0  # a slow function gets fewer inputs, and the evidence says how many
@@ -29,8 +29,9 @@ MAX_CORPUS, MAX_POOL, MAX_MISSES = 300, 400, 300
 EDGE_INPUTS, RELATED_INPUTS, REWIRINGS, WORLD_EDITS = 200, 60, 48, 24
 TABLE_INPUTS, LONG_HISTORY = 240, 260
 WITH_HISTORY, WITH_HISTORY_IF_STATEFUL = 0.12, 0.4
+PURE_CHAINS = 0.25  # the share of chains of calls that a function without state still gets
 ALIASED = 0.08  # the share of calls in which one argument is made another's twin
-FIRST_BATCH, BATCH = 40, 100
+PLANNED_BATCH, FIRST_BATCH, BATCH = 30, 40, 100
 QUICK = 0.02  # seconds
 
 
@@ -52,6 +53,7 @@ class CallSearch:
         self._paths: set[tuple[frozenset[int], frozenset[int]]] = set()
         self._tried: set[str] = set()
         self._world: list[str] = []
+        self._has_state = False  # whether any call of the original left or held some
         self._has_bounds = False  # whether changed code compares an input's numbers
         lightest = min((len(each.data_key) for each in caller.seeds), default=0)
         self._usual_weight = max(USUAL_CALL, 2 * lightest)
@@ -72,6 +74,7 @@ class CallSearch:
         agreed = self._comparison.check(trials, meanwhile)
         for trial, patched in agreed:
             seen = self._oracle[trial]
+            self._has_state = self._has_state or _shows_state(trial, seen.observation)
             path = (seen.reached, frozenset(patched.reached))
             # A few ordinary ones too, so that changes can build on each other.
             is_lucky = seen.has_returned and len(trial.key) % 16 == 0
@@ -89,6 +92,17 @@ class CallSearch:
                 self._corpus.append(trial)
         return len(agreed)
 
+    def _foreseen(self, trials: list[Trial]) -> list[list[Trial]]:
+        """In batches, so that the patch can run one while the original runs the next."""
+        batches = [trials[at : at + PLANNED_BATCH] for at in range(0, len(trials), PLANNED_BATCH)]
+        for batch in batches:
+            self._oracle.foresee(batch)
+        return batches
+
+    def _check_in_batches(self, trials: list[Trial]) -> None:
+        for batch in self._foreseen(trials):
+            self.check(batch)
+
     def known(self, *, is_brief: bool) -> None:
         caller = self.caller
         if is_brief:
@@ -100,9 +114,10 @@ class CallSearch:
             replace(x, is_surveyed=True, least_items=items) for x in self._representatives()
         ]
         edges = self._edges()
-        self._oracle.foresee(surveyed + edges)
-        self.check(caller.seeds)
-        self.check(edges)
+        batches = self._foreseen(edges)
+        self._oracle.foresee(surveyed)
+        for batch in (caller.seeds, *batches):
+            self.check(batch)
         self.sizes.just_past_new()
         self._around(self._oracle.admit(surveyed))
         self._rewirings()
@@ -143,7 +158,7 @@ class CallSearch:
                 trials += self._varier.planned(base, seen)
                 twins = map(self._trials, related.colliding(trial.data, self._constants))
                 trials += (chained(each, ["instance"]) for each in twins if each)
-        self.check(trials)
+        self._check_in_batches(trials)
         self._meet_bounds(surveyed)
         self._look_up(surveyed[:2])
 
@@ -162,7 +177,7 @@ class CallSearch:
                 (x for each in compared[:2] for x in related.resized(trial.data, each)), 12
             )
         self._has_bounds = self._has_bounds or bool(calls)
-        self.check(self._trials([*calls, *cut][: self.caller.afford(300)]))
+        self._check_in_batches(self._trials([*calls, *cut][: self.caller.afford(300)]))
 
     def _look_up(self, surveyed: list[Trial]) -> None:
         for trial in surveyed:
@@ -205,6 +220,9 @@ class CallSearch:
             return self._varier.after_walk(parent, self._oracle[parent], 0)
         if random.random() < 0.5:
             return self._varier.vary(parent, self._oracle[parent], self._world)
+        # Without state, all that a chain shows is also shown by inputs that share a process.
+        if not (self._has_state or self._comparison.tally.leads) and random.random() > PURE_CHAINS:
+            return None
         calls = [parent.data]
         for _ in range(random.choice((1, 3, 7))):
             calls.append(self._mutator.mutate_record(random.choice(calls), self.form))
@@ -263,7 +281,7 @@ class CallSearch:
 
     def finish(self, drawn: Sequence[Node]) -> None:
         """With what the corpus has gained since the first calls."""
-        self.check(self._trials(drawn))
+        self._check_in_batches(self._trials(drawn))
         if self._has_bounds:
             self._meet_bounds(self._oracle.surveyed(self._corpus[-self.caller.afford(10) :]))
         self._in_other_worlds()
@@ -304,3 +322,8 @@ class CallSearch:
     @property
     def corpus(self) -> list[Trial]:
         return [*self._corpus[::-1], *self.caller.pool]
+
+
+def _shows_state(trial: Trial, seen: Observation) -> bool:
+    effects = (x for each in seen.moments for x in each.facts if x.kind not in (VARIABLE, ERROR))
+    return bool(seen.hidden or seen.reads) or "instance" in trial.data.names or any(effects)

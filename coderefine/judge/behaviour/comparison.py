@@ -4,7 +4,6 @@ import math
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
 
 from coderefine.guest.effects.callbacks import Callbacks
@@ -58,14 +57,15 @@ class Comparison:
         self._waivable: Found | None = None
         self._ahead: dict[tuple[Trial, ...], Running] = {}
 
-    @contextmanager
-    def ahead(self, trials: Iterable[Trial]) -> Iterator[None]:
+    def foresee(self, trials: Iterable[Trial]) -> None:
         """The patch starts on these long ones beside the original. `check` takes each singly."""
         floor, _ = HASTY
-        new = (each for each in trials if each.key not in self.tally.patched)
-        self._ahead = {(x,): Running(self.patched, [x], [Limit(floor)]) for x in new}
-        yield
-        while self._ahead:  # they were outside the domain, and must not run on beside a timing
+        new = (x for x in trials if x.key not in self.tally.patched and (x,) not in self._ahead)
+        self._ahead |= {(x,): Running(self.patched, [x], [Limit(floor)]) for x in new}
+
+    def catch_up(self) -> None:
+        """Those that were never checked must not run on beside a timing."""
+        while self._ahead:
             _, running = self._ahead.popitem()
             running.results()
 

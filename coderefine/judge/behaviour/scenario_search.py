@@ -27,6 +27,7 @@ from coderefine.wire.observation import Observation
 from coderefine.wire.values import dumps
 
 BATCH = 14  # variations at one site, which is set up once for them
+BATCH_STEPS = 300
 MAX_AHEAD, AHEAD_GROWS = 3, 6  # batches
 MAX_CORPUS = 60
 QUICK = 0.015  # seconds
@@ -330,8 +331,14 @@ def _in_turn(queues: Iterable[Iterator[T]]) -> Iterator[T]:
 
 
 def _batches(family: _Family, trials: Iterator[Trial]) -> Iterator[tuple[_Family, list[Trial]]]:
-    while batch := list(islice(trials, 2 * BATCH)):
-        yield family, batch
+    """Long histories come a few at a time, or the patch would wait while the original runs all."""
+    batch: list[Trial] = []
+    for trial in trials:
+        batch.append(trial)
+        if len(batch) == 2 * BATCH or sum(len(each.steps) for each in batch) > BATCH_STEPS:
+            yield family, batch
+            batch = []
+    yield from [(family, batch)] * bool(batch)
 
 
 def scaled(trial: Trial, size: int, keep: Sequence[str]) -> list[Trial]:

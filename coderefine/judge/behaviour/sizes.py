@@ -35,6 +35,7 @@ class Sizes:
         self._new = [each for each in constants.sizes if each not in self._old][-4:]
         self._named = self._new + [each for each in constants.sizes if each in self._old][-3:]
         self._largest: list[Trial] = []
+        self._largest_size = 0
 
     def just_past_new(self) -> None:
         """A fault at a size that the patch names shows here first, with little left to shrink."""
@@ -42,48 +43,61 @@ class Sizes:
             sizes = sorted(each + 1 for each in self._new if each <= MEDIUM)
             self._climb(scaler, sizes, sizes)
 
-    def foresee(self) -> bool:
-        """The largest calls may take the original longer than all the others, so they start now.
-        Returns whether they did."""
+    def foresee(self) -> None:
+        """The largest calls may take the original longer than all the others, so they start now."""
         for scaler in self._caller.scalers[:1]:
             # All of a tree's guests share its files.
             if any(self._oracle[seed].writes_files for seed in self._caller.seeds):
-                return False
-            seconds = self._climb(scaler, [SMALL, MEDIUM])
+                return
+            seconds = self._climb(scaler, [SMALL, MEDIUM], is_compared=False)
             if not seconds or not _is_affordable(seconds, MEDIUM, DEEP):
-                return False
+                return
             if is_slow := seconds > QUICK_MEDIUM:
                 self._oracle.tree.server(Role(is_spare=True))  # it starts while they are made
-            sizes = [size for size in (DEEP, LARGE) if _is_affordable(seconds, MEDIUM, size)]
+            self._largest_size = LARGE if _is_affordable(seconds, MEDIUM, LARGE) else DEEP
             repeated = self._caller.scaled(scaler, SMALL, ["repeated"])
             may_repeat = all(
                 self._oracle.knows(x) and self._oracle[x].has_returned for x in repeated
             )
             modes = ["mixed"] if may_repeat else ["mixed", "fresh"]
-            self._largest = [x for size in sizes for x in self._caller.scaled(scaler, size, modes)]
+            self._largest = self._caller.scaled(scaler, self._largest_size, modes)
             if is_slow:
                 self._oracle.foresee(self._largest, aside=True)
-                return True
-        return False
+
+    def begin(self) -> None:
+        """The patch follows as far as `foresee` went, and starts on the largest calls."""
+        for scaler in self._caller.scalers[:1]:
+            self._climb(scaler, [SMALL, MEDIUM])
+        self._comparison.foresee(self._largest)
 
     def compare(self, is_wanting: Callable[[], bool]) -> None:
         exact = {size + step for size in self._named for step in (0, 1)}
         if not is_wanting():
             exact = {x for x in exact if x <= MEDIUM or not {x, x - 1} & self._old}
-        with self._comparison.ahead(self._largest):
-            for scaler in self._caller.scalers[1:3]:
-                self._climb(scaler, sorted({SMALL, MEDIUM, *exact}), exact)
-            for scaler in self._caller.scalers[:1]:
-                self._climb(scaler, sorted({SMALL, MEDIUM, DEEP, LARGE, *exact}), exact)
+        for scaler in self._caller.scalers[1:3]:
+            self._climb(scaler, sorted({SMALL, MEDIUM, *exact}), exact)
+        for scaler in self._caller.scalers[:1]:
+            sizes = [LARGE] if self._has_returned_at_large() else [DEEP, LARGE]
+            self._climb(scaler, sorted({SMALL, MEDIUM, *sizes, *exact}), exact)
+
+    def _has_returned_at_large(self) -> bool:
+        """Then DEEP adds nothing: a stack that it would overflow, the larger call does too."""
+        large = self._oracle.admit(self._largest) if self._largest_size == LARGE else ()
+        return any(self._oracle[each].has_returned for each in large)
 
     def _climb(
-        self, scaler: Scaler, sizes: Sequence[int], exact: Collection[int] = ()
+        self,
+        scaler: Scaler,
+        sizes: Sequence[int],
+        exact: Collection[int] = (),
+        *,
+        is_compared: bool = True,
     ) -> float | None:
         """Returns the original's time at the last size, if it got there."""
         last, seconds = 1, 0.0
         for size in sizes:
             found = (
-                self._at_size(scaler, size, exact=size in exact)
+                self._at_size(scaler, size, exact=size in exact, is_compared=is_compared)
                 if _is_affordable(seconds, last, size)
                 else None
             )
@@ -92,13 +106,15 @@ class Sizes:
             last, seconds = size, found
         return seconds
 
-    def _at_size(self, scaler: Scaler, size: int, *, exact: bool) -> float | None:
+    def _at_size(
+        self, scaler: Scaler, size: int, *, exact: bool, is_compared: bool
+    ) -> float | None:
         slowest = 0.0
         for modes in [_BOTH] if size <= MEDIUM else [("mixed",), ("fresh",), ("repeated",)]:
             trials = self._caller.scaled(scaler, size, modes, exact=exact)
-            self._comparison.check(
-                [x for x in trials if x.key not in self._comparison.tally.patched]
-            )
+            if is_compared:
+                known = self._comparison.tally.patched
+                self._comparison.check([x for x in trials if x.key not in known])
             seen = [self._oracle[each] for each in self._oracle.admit(trials)]
             slowest = max([slowest, *(x.seconds + x.observation.building_seconds for x in seen)])
             if any(map(self._oracle.hung, trials)):

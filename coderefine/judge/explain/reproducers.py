@@ -24,7 +24,7 @@ from coderefine.judge.inputs import recipes
 from coderefine.judge.inputs.scripts import Script
 from coderefine.judge.inputs.trials import Source, names_in
 from coderefine.judge.suite import PATIENCE, Run
-from coderefine.judge.trees.tree import Tree
+from coderefine.judge.trees.tree import Role, Tree
 from coderefine.judge.verdict import Reproducer
 from coderefine.source.modules import Modules
 from coderefine.wire import messages, observation
@@ -154,7 +154,8 @@ class Reproducers:
             dumps(found.view(x.observation, found.first)) for x in (found.original, *found.others)
         }
         original, _ = self._trees
-        opening = [_UNDER_ONE_SEED.format(original.workspace.hash_seed())] * (len(views) > 1)
+        seed = original.workspace.hash_seed(Role.at(source.site).hash_number)
+        opening = [_UNDER_ONE_SEED.format(seed)] * (len(views) > 1)
         text = partial(self._file, source, home, [*opening, *speller.imports, *body])
         return (
             self._asserted(new_path(source, self._taken), text, shown) if speller.is_exact else None

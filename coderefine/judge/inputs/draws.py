@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from hypothesis.errors import HypothesisException
 
 from coderefine.judge.inputs.recipes import with_fields
-from coderefine.judge.inputs.scalars import ODD_CHARACTERS
+from coderefine.judge.inputs.scalars import CHARACTERS, ODD_CHARACTERS
 from coderefine.judge.inputs.shapes import Form, Shape
 from coderefine.wire.values import Node, Value
 
@@ -26,7 +26,9 @@ _lock = threading.Lock()  # its storage folder is a global setting
 # Strategies are built from our shapes, not by `from_type`: that would need the project's types in
 # this process, makes only empty containers for bare `list`, and can hand out `os.environ`.
 _CHARACTERS = st.one_of(
-    st.integers(32, 126).map(chr), st.sampled_from(ODD_CHARACTERS), st.integers(0, 0x24FF).map(chr)
+    st.integers(32, 126).map(chr),
+    st.sampled_from(ODD_CHARACTERS),
+    st.integers(0, CHARACTERS - 1).map(chr),
 )
 
 

@@ -27,7 +27,7 @@ class Mutator:
     def __init__(self, constants: Constants, seed: object, *, is_scenario: bool = False) -> None:
         self.random, self.constants = Random(str(seed)), constants
         self._scalars = Scalars(self.random, constants)
-        self._scalars.may_pass_bounds = is_scenario
+        self._scalars.is_scenario = is_scenario
         # The values already in this input. Reusing them makes duplicates, ties and ids that join.
         self._echoes: dict[str, list[Value]] = {}
         self._echo_chance, self._is_tame = 0.3, False

@@ -14,7 +14,10 @@ from coderefine.wire.values import Node, Value
 # Case that does not round-trip, digits and spaces outside ASCII, and what patterns treat specially.
 ODD_CHARACTERS = "\n\n\n  \t\r_-.,:/\\'\"()[]{}*+?$%&=<0É\x00éüßΣİıǅ٣²\u00a0\u2028\u0301中😀"
 ORDINARY = "abcab ABxyz019eiou"
+CHARACTERS = 0x2500  # any below this may be drawn
+ARBITRARY = 0.1
 MAX_DOUBLED = 300
+_BITS, _LEAST_POWERS = (8, 16, 32, 64, 128), (-20, -60, -1074)
 _WORDS = ("a", "b", "A", "ab", "Ab", "ba", "abc", "a b", "a,b", "10", "9", "x", "aa", "Éa", "aΣ")
 _LARGE = (255, 256, 257, 1000, 2**31, 2**32, 2**53, 2**63, 2**64, 10**18, 10**20, 10**30)
 _FLOATS = (0.0, -0.0, 0.1, 0.2, 0.3, 0.5, 1.0, -1.0, 1.5, 2.5, -0.5, 1 / 3, 1e-9, 1e9, 1e16)
@@ -22,12 +25,17 @@ _FLOATS = (0.0, -0.0, 0.1, 0.2, 0.3, 0.5, 1.0, -1.0, 1.5, 2.5, -0.5, 1 / 3, 1e-9
 
 class Scalars:
     def __init__(self, random: Random, constants: Constants) -> None:
-        self.may_pass_bounds = False  # with a number that the code names
+        self.is_scenario = False  # then a number that the code names may pass the bounds
         self.random, self.constants = random, constants
         self.wildness = 0.1  # how often a value is an awkward one
 
     def _wild(self) -> bool:
         return self.random.random() < self.wildness
+
+    def _arbitrary(self) -> bool:
+        """Of a wild value: whether it is any of its type, and not one that is known to be awkward.
+        A scenario's stay near those seen."""
+        return not self.is_scenario and self.random.random() < ARBITRARY
 
     def draw(self, form: Form, shape: Shape, near: Value = None) -> Value:
         """A value of this form; a small change to `near`, if that is given."""
@@ -52,13 +60,15 @@ class Scalars:
         if shape.allows(number):
             return number
         is_named = shape.low < 0 and any(abs(number - x) <= 1 for x in self.constants.ints)
-        if is_named and self.may_pass_bounds:
+        if is_named and self.is_scenario:
             return number
         return type(number)(self.random.choice((shape.high, shape.high // 3, shape.low, 0, 1)))
 
     def _int(self, near: int | None) -> int:
         pick, roll = self.random.choice, self.random.random()
         if self._wild():
+            if self._arbitrary():
+                return self.random.getrandbits(pick(_BITS)) * pick((1, -1))
             value = pick(_LARGE) + pick((-1, -1, 0, 1))
             return pick((value, value, -value, -1, -self.random.randint(1, 100), 0, value**2 - 1))
         if near is not None and roll < 0.6:
@@ -75,6 +85,8 @@ class Scalars:
     def _float(self, near: float | None, special: bool) -> float:
         pick, roll = self.random.choice, self.random.random()
         if self._wild():
+            if self._arbitrary():
+                return math.ldexp(2 * roll - 1, self.random.randint(pick(_LEAST_POWERS), 60))
             return (
                 pick((math.nan, math.inf, -math.inf)) if special and roll < 0.4 else pick(_FLOATS)
             )
@@ -91,7 +103,7 @@ class Scalars:
     def _piece(self, seen: list[str]) -> str:
         pick, roll = self.random.choice, self.random.random()
         if self._wild():
-            return pick(ODD_CHARACTERS)
+            return chr(int(roll * CHARACTERS)) if self._arbitrary() else pick(ODD_CHARACTERS)
         if self.constants.strings and roll < 0.25:
             text = pick(self.constants.strings)
             return text if len(text) < 2 or roll < 0.15 else pick(text)

@@ -20,6 +20,8 @@ from coderefine.wire.messages import Heat, LookForState, Sample, State, Time, Tr
 
 PAIRS_OF_GUESTS = 4  # a hash seed alone can bias a timing by a seventh
 FIRST_PAIRS = 2  # for the first look; a win that such a bias could explain is measured again
+# Seconds of passes in a sample: brief at the first look, where most answers are plain.
+FIRST_REPEAT, REPEAT = 0.001, 0.003
 LONG_PASS = 0.04  # seconds, with probes; too long to trace the original for state
 LONG_RESULTS = 20_000  # characters; these are checked in the first two pairs only
 _GROWTH = ((0.35, "constant"), (1.45, "linear"), (2.5, "quadratic"), (math.inf, "cubic or worse"))
@@ -79,7 +81,10 @@ class InputWatch:
 
     def sample(self, tree: Tree, turn: int, *, once: bool = False) -> Sample:
         request = self._request._replace(once=once or self._request.once)
-        request = request._replace(is_checked=not self._is_costly_to_check or turn < 2)
+        request = request._replace(
+            is_checked=not self._is_costly_to_check or turn < 2,
+            repeat_for=FIRST_REPEAT if turn < LOOKS[0] else REPEAT,
+        )
         reply = tree.server(self.role(turn)).ask(request, 3 * self._budget + 30)
         sample = reply.first(Sample)
         if not sample or reply.trouble or not 0 < sample.seconds < math.inf:
@@ -131,16 +136,22 @@ class WorkloadWatch:
     def charge_for_imports(self, trees: Sequence[Tree]) -> None:
         """A guest has much of the standard library loaded. From now on, a sample pays what its
         tree's imports of that would cost."""
-        request = self._request._replace(core=None, notes_preloaded=True)
-        role = Role(seed=0, is_probed=False)
-        pending = {x: x.runner(role).start(request, WORKLOAD_PATIENCE) for x in trees}
+        pending = {x: self.run(x, 0, notes_preloaded=True) for x in trees}
         self._preloaded = {x: self._ended(x, y.result()).preloaded for x, y in pending.items()}
 
     def run(
-        self, tree: Tree, turn: int, *, counts_queries: bool = False, is_hurried: bool = False
+        self,
+        tree: Tree,
+        turn: int,
+        *,
+        counts_queries: bool = False,
+        notes_preloaded: bool = False,
+        is_hurried: bool = False,
     ) -> Pending:
-        request = self._request._replace(counts_queries=counts_queries, is_hurried=is_hurried)
-        if counts_queries:  # then it is not being timed
+        request = self._request._replace(
+            counts_queries=counts_queries, notes_preloaded=notes_preloaded, is_hurried=is_hurried
+        )
+        if counts_queries or notes_preloaded:  # then it is not being timed
             request = request._replace(core=None)
         else:
             request = request._replace(pays_for=self._preloaded.get(tree, ()))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from coderefine.judge.trees import access, services
 from coderefine.judge.trees.guests import DONE, Guest, Pending, Reply
-from coderefine.judge.trees.workspace import Workspace
+from coderefine.judge.trees.workspace import RUNNER_SEED, Workspace
 from coderefine.wire import codec, messages
 from coderefine.wire.messages import Collect, Load, Module, Probe, Setup
 from coderefine.wire.observation import Site
@@ -27,8 +27,13 @@ class Role(NamedTuple):
     def at(cls, site: Site | None, seed: int = 0, *, is_probed: bool = True) -> "Role":
         return cls(site is not None, seed, is_probed)
 
+    @property
+    def hash_number(self) -> int:
+        """Tests take the first two seeds in the other order; see RUNNER_SEED."""
+        return self.seed ^ RUNNER_SEED if self.has_tests else self.seed
 
-_INSPECTOR = Role(is_inspector=True)
+
+_INSPECTOR, _RUNNER = Role(is_inspector=True), Role(has_tests=True)
 
 
 class Watched(NamedTuple):
@@ -42,8 +47,11 @@ class Watched(NamedTuple):
 
 
 class Tree:
-    def __init__(self, workspace: Workspace, watched: Watched) -> None:
-        self.workspace = workspace
+    def __init__(
+        self, workspace: Workspace, watched: Watched, lender: "Tree | None" = None
+    ) -> None:
+        """`lender` is the tree of this workspace that runs the tests, if this one does not."""
+        self.workspace, self._lender = workspace, lender or self
         folder = workspace.copy.folder
         imports = [access.imports_for(folder, path) for path in watched.paths or [""]]
         self._setup = Setup(
@@ -69,16 +77,16 @@ class Tree:
         return access.imports_for(self.workspace.copy.folder, path).module
 
     def _spawn(self, role: Role, *, for_tests: bool = False) -> Guest:
-        probes = self._setup.probes if role.is_probed else ()
-        if role.is_spare:  # the others stay in the list, which gives each its number
-            probes = tuple(x if x.kind == messages.ENTRY else x._replace(kind="") for x in probes)
-        setup = self._setup._replace(probes=probes)
-        return Guest(self.workspace, setup, role.seed, for_tests=for_tests)
+        return Guest(self.workspace, self._setup_for(role), role.hash_number, for_tests=for_tests)
 
-    def runner(self, role: Role = Role()) -> Guest:
+    def _setup_for(self, role: Role) -> Setup:
+        probes = self._setup.probes if role.is_probed else ()
+        return self._setup._replace(probes=probes, is_spare=role.is_spare)
+
+    def runner(self, role: Role = _RUNNER) -> Guest:
         """A guest that has imported nothing of the project."""
         if role not in self._runners:
-            self._runners[role] = self._spawn(role, for_tests=role == Role())
+            self._runners[role] = self._spawn(role, for_tests=role == _RUNNER)
         return self._runners[role]
 
     def inspector(self) -> Guest:
@@ -89,21 +97,21 @@ class Tree:
         """A guest that runs inputs. It may still be getting ready when this returns."""
         if role not in self._servers:
             guest = self._runners.pop(_INSPECTOR, None) if role == Role() else None
-            guest = guest or self._spawn(role)
+            guest = guest or self._borrow(role) or self._spawn(role)
             request = self.collect if role.has_tests else self.load
             self._servers[role] = guest, guest.start(request, START_PATIENCE)
         guest, _ = self._servers[role]
         return guest
 
-    def collect_tests(self, lender: "Tree") -> None:
-        """In the runner of a tree of this workspace, which has pytest loaded, if that is idle."""
-        role, runner = Role(has_tests=True), lender._runners.get(Role())
-        is_fit = runner and not runner.is_busy and not self.workspace.options.service
-        if is_fit and role not in self._servers:
-            guest = lender._runners.pop(Role())
-            guest.start(self._setup, START_PATIENCE)
-            self._servers[role] = guest, guest.start(self.collect, START_PATIENCE)
-        self.server(role)
+    def _borrow(self, role: Role) -> Guest | None:
+        """An idle runner has pytest loaded, and much of our own code."""
+        is_fit = role.hash_number == RUNNER_SEED and not self.workspace.options.service
+        runners = self._lender._runners if is_fit else {}
+        if _RUNNER not in runners or runners[_RUNNER].is_busy:
+            return None
+        guest = runners.pop(_RUNNER)
+        guest.start(self._setup_for(role), START_PATIENCE)
+        return guest
 
     def once(self, guest: Callable[[], Guest], request: object, patience: float) -> Pending:
         """Asks that guest, unless an earlier run has the answer."""

@@ -28,6 +28,10 @@ from coderefine.sandbox import Completed, Policy, Process, SandboxError, choose,
 from coderefine.source import files as source_files
 from coderefine.source.files import SourceFile
 
+# The number of the tests' hash seed. Calls begin with another, so that the tests' runner can go on
+# to be the second process, which every difference and every timing needs.
+RUNNER_SEED = 1
+
 
 class Workspace:
     """For one thread at a time."""
@@ -45,7 +49,7 @@ class Workspace:
         self.root, self.options = root.resolve(), options
         self.files = dict(files or {})
         self.memory = Memory()  # a twin's stays empty
-        self._early: dict[tuple[int, bool], Process] = {}
+        self._runner: Process | None = None
         with ExitStack() as stack:
             try:
                 self._open(stack, snapshot, files or {}, progress)
@@ -138,7 +142,7 @@ class Workspace:
         finally:
             guest_code.place(self._guest, is_linked=self._is_guest_linked)
 
-    def hash_seed(self, number: int = 0) -> int:
+    def hash_seed(self, number: int) -> int:
         return 1 + (self.options.seed * 101 + number) % 2**31
 
     def _environment(self, hash_seed: int) -> dict[str, str]:
@@ -183,16 +187,14 @@ class Workspace:
     def start_runner(self) -> None:
         """The guest that will run the tests imports pytest, while the host is still busy."""
         if self.may_have_tests and not self._services:
-            self._early[0, True] = self._spawn("main(for_tests=True)", 0)
-
-    def start_guest(self, seed: int) -> None:
-        """It imports our code, and waits to be the next guest with that hash seed."""
-        if (seed, False) not in self._early and not self._services:
-            self._early[seed, False] = self._spawn("main(is_early=True)", seed)
+            self._runner = self._spawn("main(for_tests=True)", RUNNER_SEED)
 
     def spawn_guest(self, seed: int, *, for_tests: bool = False) -> Process:
         """`seed` numbers its hash seed. It has its own set of services, until it is killed."""
-        return self._early.pop((seed, for_tests), None) or self._spawn("main()", seed)
+        if for_tests and (runner := self._runner):
+            self._runner = None
+            return runner
+        return self._spawn("main()", seed)
 
     def _spawn(self, call: str, seed: int) -> Process:
         start = f"import gc; gc.disable(); import {guest_code.PACKAGE}.guest.main as m; m.{call}"

@@ -2,6 +2,8 @@
 
 import pytest
 
+from coderefine.judge import search
+
 XS = "def f(xs: list[int]):\n    "
 N = "def f(n: int):\n    "
 
@@ -73,6 +75,23 @@ def test_one_thing_that_may_be_a_list_is_also_given_as_several(court):
     tests = "from m import f\ndef test():\n    assert f('a.py', '.py') and not f('a.py', '.c')\n"
     assert court(module, tests).verify(module.replace("any(", "all(")).name == "differs"
     assert court(module, tests).verify(module.replace("each", "one")).name == "same"
+
+
+@pytest.mark.parametrize(("calls", "is_drawn"), [((), True), (("f([1, 2])",), False)])
+def test_hypothesis_draws_calls_where_none_was_recorded(court, monkeypatch, calls, is_drawn):
+    asked, drawn = [], search._drawn
+    monkeypatch.setattr(search, "_drawn", lambda *given: asked.append(given[0]) or drawn(*given))
+    verdict = court(XS + "return sum(xs)", call=calls).verify(XS + "return sum(iter(xs))")
+    assert verdict.name == "same"
+    assert verdict.evidence.inputs >= 1000
+    assert ("draw_calls" in asked) is is_drawn
+
+
+def test_a_cache_that_nothing_watches_is_still_found(court):
+    judge = court(XS + "return sum(xs)", call=("f([1, 2])",))
+    hidden = "import math\n    known = vars(math).setdefault('_known', {})\n    "
+    verdict = judge.judge(XS + hidden + "return known.setdefault(len(xs), sum(xs))")
+    assert not verdict.kept
 
 
 UNPROVEN = {
