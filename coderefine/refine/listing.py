@@ -66,9 +66,9 @@ class Listing:
                 for home, data in self._imported_data(path, pieces):
                     add(home, data, most)
         # What the workload never runs is what a fast path must fall back on, and agree with.
-        # Other constants, a class's too, stay out: one may be a secret.
+        # Other constants stay out, and so do a class's texts: one may be a secret.
         for path in [*filter(self._tree.in_reach, shown)] if filler else ():
-            rest = (x for x in self._outline(path) if _is_no_constant(x))
+            rest = (x for x in self._outline(path) if _holds_no_secret(x))
             add(path, list(rest), min(tokens, _FILLER_TOKENS))
         return "\n\n".join(f"{path}\n{self._file(path, pieces)}" for path, pieces in shown.items())
 
@@ -192,9 +192,11 @@ class Listing:
         return f"{line.rstrip()}  # [{share:.0%}{f', {hits:,} times' if hits else ''}]\n"
 
 
-def _is_no_constant(piece: Piece) -> bool:
-    is_bare_field = isinstance(piece.node, ast.AnnAssign) and not piece.node.value
-    return is_bare_field or isinstance(piece.node, names.Definition)
+def _holds_no_secret(piece: Piece) -> bool:
+    if not piece.owner or not isinstance(piece.node, ast.Assign | ast.AnnAssign):
+        return bool(piece.owner) or isinstance(piece.node, names.Definition)
+    values = (x.value for x in ast.walk(piece.node) if isinstance(x, ast.Constant))
+    return not any(isinstance(each, str | bytes) for each in values)
 
 
 def _clipped(text: str) -> str:

@@ -187,7 +187,7 @@ def test_a_listing_has_the_constants_that_a_constant_is_made_of():
     assert "_TAG = '<a>'" in shown and "_OTHER" not in shown
 
 
-def test_a_listing_has_another_classs_methods_and_fields_but_not_its_constants():
+def test_a_listing_has_another_classs_methods_and_fields_but_not_its_texts():
     hot = "def f():\n    return 1\n\n\nclass Vault:\n    KEY = 'hunter2'\n    name: str\n"
     hot += "\n    def open(self):\n        return self.KEY\n"
     shown = Listing(tree_of({"hot.py": hot})).of(["hot.py::f"], 1000, filler=["hot.py::f"])

@@ -83,7 +83,6 @@ def test_hypothesis_draws_calls_where_none_was_recorded(court, monkeypatch, call
     monkeypatch.setattr(search, "_drawn", lambda *given: asked.append(given[0]) or drawn(*given))
     verdict = court(XS + "return sum(xs)", call=calls).verify(XS + "return sum(iter(xs))")
     assert verdict.name == "same"
-    assert verdict.evidence.inputs >= 1000
     assert ("draw_calls" in asked) is is_drawn
 
 

@@ -30,7 +30,8 @@ def test_an_input_that_the_patch_began_ahead_is_still_compared(session):
     with Stages(opened, scope, silent, None, whole_workload=False, final=False) as stages:
         stages.repeats_recorded_calls()
         (caller,) = stages.original.callers
-        with pytest.raises(Refusal) as caught, stages.comparison.ahead(caller.seeds[:1]):
+        stages.comparison.foresee(caller.seeds[:1])
+        with pytest.raises(Refusal) as caught:
             stages.comparison.check(caller.seeds[:1])
         assert caught.value.code is Code.DIFFERS
         assert not stages.comparison._ahead

@@ -9,7 +9,7 @@ from coderefine.judge.inputs.scalars import ODD_CHARACTERS, Scalars
 from coderefine.judge.inputs.shapes import Form, Shape
 
 UNUSUAL = {
-    "int": lambda number: 10**6 < abs(number) < 2**30,
+    "int": lambda number: 10**7 < abs(number) < 2**30,
     "float": lambda number: 0 < abs(number) < 1e-30,
     "str": lambda text: any(ord(each) > 127 and each not in ODD_CHARACTERS for each in text),
 }
