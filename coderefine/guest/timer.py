@@ -24,7 +24,7 @@ from .values import iterators
 from .watch import Watch
 
 # A first pass shorter than this may mostly measure the fork's page faults, as with pandas.
-COLD_PASS = 0.030
+COLD_PASS = 0.010
 # A longer one is repeated too, up to a point, if its faults may have cost over a twentieth of it.
 FAULT_SECONDS, FAULTS_SHARE, NEVER_COLD = 5e-6, 0.05, 0.5
 BUILDING = 0.010  # seconds that making the copies for one pass may take
@@ -157,14 +157,15 @@ def take_sample(request: Time, send: forks.Send) -> None:
         seconds = passes.run()
         faults = _getrusage(resource.RUSAGE_SELF).ru_minflt - faults
         memory = steps.peak_memory() - floor
-        if not _is_cold(seconds, faults) or request.once or not passes.is_fit:
+        if request.once or not passes.is_fit:
             digest = passes.digest() if request.is_checked else ""
             send(Sample(seconds, memory, digest, is_spent=not passes.is_fit))
             return
         copies = _copies(passes) if request.stateless and seconds < LONE_PASS else 1
         asked: Any = request
         for left in reversed(range(SAMPLES_A_FORK)):
-            seconds = _median_of_passes(passes, copies, asked.repeat_for)
+            if asked is not request or _is_cold(seconds, faults):
+                seconds = _median_of_passes(passes, copies, asked.repeat_for)
             send(Sample(seconds, memory, passes.digest() if asked.is_checked else ""))
             may_stay = left and request.stateless and passes.is_fit and not forks.before_fork
             if not (asked := may_stay and forks.next_request()):

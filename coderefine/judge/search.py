@@ -45,7 +45,6 @@ from coderefine.wire import observation
 
 ROUND_CALLS, ROUND_SCENARIOS = 350, 120  # in a round of a search, whose winner is judged again
 PRIVATE_CALLS, FEWEST_CALLS = 100, 120  # of one function
-LAST_CALLS = 150  # are left for drawn and planned ones, and then made up
 LONG_HISTORIES = 144
 PATCH_SCENARIOS = 1200  # where calls cannot speak for the patch, and time allows
 # Shares of the time that scenarios leave: for sizes and calls; and once there have been enough.
@@ -200,13 +199,14 @@ class Search:
         unknown = [x for x in searches if final and (not x.caller.recorded or self._is_wanting())]
         draws = {x: x.caller.afford(DRAWS // len(unknown) + 1) for x in unknown}
         drawings = {x: _drawn("draw_calls", x.form, draws[x], self._options.seed) for x in draws}
-        self._call(searches, (ENOUGH_CALLS - LAST_CALLS) * final, self._deadline)
+        for each in _until(self._deadline, searches):
+            each.at_new_bounds()
+        goal = ENOUGH_CALLS * final
+        self._call(searches, goal - sum(draws.values()), self._deadline, meanwhile)
         for each in searches:
             if self._has_time():
                 each.finish(drawings[each].result() if each in drawings else [])
-        if final:  # from here on, a core is often idle
-            meanwhile()
-        self._top_up(searches, ENOUGH_CALLS * final)
+        self._top_up(searches, goal)
         for each in searches:
             if self._has_time():
                 self._at_sizes(each)
@@ -249,17 +249,24 @@ class Search:
                 wave = FEWEST_CALLS if each.caller.is_public else PRIVATE_CALLS
                 each.mutations(wave, self._is_wanting, _turn_ends(until, len(searches) - at))
 
-    def _call(self, searches: Sequence[CallSearch], goal: int, until: float) -> None:
+    def _call(
+        self,
+        searches: Sequence[CallSearch],
+        goal: int,
+        until: float,
+        when_idle: Callable[[], None] = lambda: None,
+    ) -> None:
         for at, each in enumerate(searches):
             short = goal // len(searches) - len(self._tally.shares[each.caller].inputs)
             count = max(short, FEWEST_CALLS * self._is_wanting())
             if count > 0 and self._has_time() and time.monotonic() < until:
-                each.mutations(count, self._is_wanting, _turn_ends(until, len(searches) - at))
+                deadline = _turn_ends(until, len(searches) - at)
+                each.mutations(count, self._is_wanting, deadline, when_idle)
 
     def _top_up(self, searches: Sequence[CallSearch], goal: int) -> None:
         for each in searches:
             short = goal // len(searches) - len(self._tally.shares[each.caller].inputs)
-            if 0 < short <= LAST_CALLS and self._has_time():  # or it is too slow to get there
+            if 0 < short <= DRAWS + 1 and self._has_time():  # drawn calls may be old, or outside
                 each.mutations(short, lambda: False, self._deadline)
 
     def _at_sizes(self, search: CallSearch) -> None:

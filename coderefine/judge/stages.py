@@ -201,7 +201,7 @@ class Stages:
 
     def _warm_up(self) -> None:
         is_timed = not (self._options.same or self._has_workload or self._options.service)
-        if is_timed and any(each.is_timed for each in self.original.callers):
+        if is_timed and self._is_final and any(each.is_timed for each in self.original.callers):
             self.speed.get_ready()
 
     def _ranked_tests(self) -> list[str]:

@@ -253,8 +253,17 @@ class CallSearch:
                 misses = 0
                 yield trial
 
-    def mutations(self, count: int, is_wanting: Callable[[], bool], deadline: float) -> None:
-        """Until `count` more inputs have agreed, or longer while something is unreached."""
+    def mutations(
+        self,
+        count: int,
+        is_wanting: Callable[[], bool],
+        deadline: float,
+        when_idle: Callable[[], None] = lambda: None,
+    ) -> None:
+        """Until `count` more inputs have agreed, or longer while something is unreached.
+
+        `when_idle` is called as the last of them run, which leave a core free.
+        """
         made, caller = self._made(is_wanting), self.caller
         deadline = min(deadline, time.monotonic() + WAVE_SECONDS)
         done = offered = 0
@@ -268,6 +277,8 @@ class CallSearch:
             if short > 0 and (trials := list(islice(made, size))):
                 self._oracle.foresee(trials)
                 batches.append(trials)
+            else:
+                when_idle()
 
         while offered < 12 * count and (time.monotonic() < deadline or not offered):
             for _ in range(2 - len(batches)):
@@ -279,11 +290,13 @@ class CallSearch:
             offered += len(trials)
             caller.pool += self._oracle.admit(trials)[: max(0, MAX_POOL - len(caller.pool))]
 
-    def finish(self, drawn: Sequence[Node]) -> None:
+    def at_new_bounds(self) -> None:
         """With what the corpus has gained since the first calls."""
-        self._check_in_batches(self._trials(drawn))
         if self._has_bounds:
             self._meet_bounds(self._oracle.surveyed(self._corpus[-self.caller.afford(10) :]))
+
+    def finish(self, drawn: Sequence[Node]) -> None:
+        self._check_in_batches(self._trials(drawn))
         self._in_other_worlds()
         self._closures()
         self._long_history()

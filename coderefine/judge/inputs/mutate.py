@@ -145,7 +145,7 @@ class Mutator:
         if len(items) > MAX_ITEMS:
             start = random.choice((0, random.randrange(len(items))))
             return items[start : start + random.randint(1, 12)]
-        at, other = (random.randrange(len(items) or 1) for _ in range(2))
+        at, other = int(random.random() * len(items)), int(random.random() * len(items))
         before, chosen, after = items[:at], items[at : at + 1], items[at + 1 :]
 
         def inserted(new: Items) -> Items:
