@@ -173,8 +173,7 @@ class Stages:
     def test(self, *, whole: bool) -> None:
         self._progress(Event(step="running the whole suite" if whole else "running the tests"))
         with cores.working():
-            first = self.original.recording.suite.first
-            slowest = max((each.seconds for each in first.tests.values()), default=0)
+            slowest = self.original.recording.suite.first.slowest
             self.check.start(whole=whole, patience=PATIENCE if whole else 5 + 10 * slowest)
             self.check.finish()
 

@@ -70,6 +70,10 @@ class Run:
     def seconds(self) -> float:
         return sum(each.seconds for each in self.tests.values())
 
+    @property
+    def slowest(self) -> float:
+        return max((each.seconds for each in self.tests.values()), default=0)
+
     def why_not_passed(self, test: str) -> str:
         if test in self.tests:
             has_failed = self.tests[test].outcome == messages.FAILED
@@ -237,9 +241,9 @@ class Check:
 
     def _patience_for(self, test: str, how: str) -> float:
         """Of a run that stopped there, now that the original's times are known."""
-        slowest = max((each.seconds for each in self.before.tests.values()), default=0)
         is_known = test in self.before.tests and how == "hung"
-        return max(self._patience, min(PATIENCE, 10 * slowest) if is_known else PATIENCE)
+        needed = min(PATIENCE, 10 * self.before.slowest) if is_known else PATIENCE
+        return max(self._patience, needed)
 
     def _run_old_versions(self) -> None:
         """Of edited tests that start a process: no scenario sees what the patch does in there."""

@@ -232,7 +232,7 @@ class Instances(Kind):
         if encoder.shows_private:
             return encoder.fields("object", shape.label, state)
         state.update(_traits(cls))
-        private = {x: state.pop(x) for x in list(state) if shape.is_private or x[:1] == "_"}
+        private = {x: state.pop(x) for x in list(state) if shape.is_private or x.startswith("_")}
         if encoder.is_mid_step and not shape.is_private:  # when no code of its own may run
             state.update({x: private[field] for x, field in shape.getters if field in private})
         node = encoder.fields("object", shape.label, state)

@@ -220,7 +220,7 @@ class CallSearch:
             return self._varier.after_walk(parent, self._oracle[parent], 0)
         if random.random() < 0.5:
             return self._varier.vary(parent, self._oracle[parent], self._world)
-        # Without state, all that a chain shows is also shown by inputs that share a process.
+        # State that nobody watches outlives an input, so inputs that share a process are a chain.
         if not (self._has_state or self._comparison.tally.leads) and random.random() > PURE_CHAINS:
             return None
         calls = [parent.data]

@@ -65,7 +65,7 @@ class Sizes:
                 self._oracle.foresee(self._largest, aside=True)
 
     def begin(self) -> None:
-        """The patch follows as far as `foresee` went, and starts on the largest calls."""
+        """Compare the smaller calls, and start the patch on those that `foresee` chose."""
         for scaler in self._caller.scalers[:1]:
             self._climb(scaler, [SMALL, MEDIUM])
         self._comparison.foresee(self._largest)
