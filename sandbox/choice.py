@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
-from . import container, native
+from . import child, container, native
 from .protocol import Policy, Sandbox, SandboxError
 
 KINDS = ("auto", "native", "docker", "none")
@@ -14,7 +14,7 @@ KINDS = ("auto", "native", "docker", "none")
 def look_ahead(sandboxes: int) -> None:
     """Start the trial that `choose` would wait for, and get ready to open so many sandboxes."""
     if sys.platform != "win32":
-        native.start_spares(1 + sandboxes)
+        child.start_spares(1 + sandboxes)
     threading.Thread(target=_try_native, name="sandbox trial").start()
 
 

@@ -1,22 +1,17 @@
 """The back ends whose warden is a child of this process: `native` and `none`."""
 
-import atexit
 import functools
 import os
-import signal
-import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from . import seatbelt
+from . import child, seatbelt
 from .protocol import Policy, Sandbox, SandboxError
 from .running import run
-from .session import WARDEN_ARGUMENTS, Session, warden_code
+from .session import Session
 
 # What programs need in order to start. Not all of /usr or /etc: projects live in /usr/src, and
 # passwords in /etc.
@@ -41,81 +36,9 @@ _SYSTEM = (
 )
 
 
-class _Child:
-    """A link to a warden over its standard streams."""
-
-    def __init__(self, name: str) -> None:
-        self._name = name
-        # A session of its own lets the warden outlive whatever kills ours, and clean up.
-        self._warden = subprocess.Popen(
-            [sys.executable, *WARDEN_ARGUMENTS, warden_code(is_sent=False)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            bufsize=0,
-            cwd="/",
-            env={key: os.environ[key] for key in ("LD_LIBRARY_PATH",) if key in os.environ},
-            start_new_session=True,
-        )
-        assert self._warden.stdin and self._warden.stdout and self._warden.stderr
-        self._input, self._output = self._warden.stdin, self._warden.stdout
-        self._errors = self._warden.stderr
-
-    def read(self) -> bytes:
-        return self._output.read(1 << 18)
-
-    def write(self, data: bytes) -> None:
-        view = memoryview(data)
-        while view:
-            view = view[self._input.write(view) :]
-
-    def before_spawn(self) -> None:
-        pass
-
-    def lost(self, groups: Iterable[int]) -> str:
-        for group in groups:
-            with suppress(OSError):
-                os.killpg(group, signal.SIGKILL)
-        self._warden.kill()
-        words = self._errors.read(1 << 16).decode(errors="replace").strip().splitlines()
-        cause = words[-1] if words else "its supervising process was killed"
-        return f"The {self._name} sandbox stopped ({cause}); try again, or use --sandbox docker."
-
-    def close(self) -> None:
-        self._input.close()
-        try:
-            self._warden.wait(10)
-        except subprocess.TimeoutExpired:
-            self._warden.kill()
-            self._warden.wait()
-        self._output.close()
-        self._errors.close()
-
-
-_spares: list[_Child] = []
-
-
-def start_spares(count: int) -> None:
-    """Wardens that get ready now, for sandboxes that will be opened soon."""
-    _spares.extend(_Child("native") for _ in range(count))
-
-
-@atexit.register
-def _dismiss_spares() -> None:
-    while _spares:
-        _spares.pop().close()
-
-
-def _native_child() -> _Child:
-    try:
-        return _spares.pop()
-    except IndexError:
-        return _Child("native")
-
-
 def open_unconfined(policy: Policy) -> Sandbox:
     """Limits and clean-up, but no isolation."""
-    return Session("none", _Child("none"), policy, {"mode": "none"})
+    return Session("none", child.started("none"), policy, {"mode": "none"})
 
 
 def open_native(policy: Policy, *, max_abi: int | None = None, namespaces: bool = True) -> Sandbox:
@@ -133,7 +56,7 @@ def open_native(policy: Policy, *, max_abi: int | None = None, namespaces: bool 
             "max_abi": max_abi,
             "namespaces": namespaces,
         }
-    return Session("native", _native_child(), policy, settings)
+    return Session("native", child.started("native"), policy, settings)
 
 
 _trying = threading.Lock()

@@ -22,7 +22,9 @@ for name, source in start["modules"]:
     module = sys.modules[name] = type(sys)(name)
     module.__package__, module.__path__ = "warden", start["path"]
     exec(compile(source, name, "exec"), vars(module))
-from warden.server import serve
+from warden.server import fork_for, serve
+if start["links"]:
+    fork_for(start["links"])
 serve(json.loads(sys.stdin.buffer.readline()))
 os._exit(0)  # the host waits for this, and nothing is left to tidy
 """
@@ -33,11 +35,15 @@ _STDERR_BYTES = 8 << 10
 _WINDOW_BYTES = 16 << 20  # input that may be on its way before `send` waits for it to be read
 
 
-def warden_code(*, is_sent: bool) -> str:
-    """Where a warden finds its modules: the first line on its link, or else its argument."""
+def warden_code(*, is_sent: bool, links: Sequence[Sequence[int]] = ()) -> str:
+    """Where a warden finds its modules: the first line on its link, or else its argument.
+
+    With `links`, each of those sets of standard streams gets a warden of its own.
+    """
     folder = Path(frames.__file__).parent
     sent = [(f"warden.{x}", (folder / f"{x}.py").read_text()) for x in MODULES if is_sent]
-    return json.dumps({"modules": [("warden", ""), *sent], "path": [str(folder)] * (not is_sent)})
+    path = [str(folder)] * (not is_sent)
+    return json.dumps({"modules": [("warden", ""), *sent], "path": path, "links": links})
 
 
 def unlock_folders(scratch: Path) -> None:

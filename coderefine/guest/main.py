@@ -66,12 +66,14 @@ def _serve() -> NoReturn:
             staying[kind] = answerer
         if len(staying) > MAX_STAYING:
             staying.pop(next(iter(staying))).dismiss()
+        getattr(module, "when_idle", _nothing)(request)
     os._exit(0)
 
 
 def _nothing(request: Any) -> None:
-    """A module may have a `prepare`, for work that its forks should not each do again; and if
-    they stay, a `kind_of`, which is equal for the requests that one fork can answer."""
+    """A module may have a `prepare`, for work that its forks should not each do again; a
+    `when_idle`, for after the reply; and if its forks stay, a `kind_of`, which is equal for the
+    requests that one fork can answer."""
 
 
 def _answer_here(operation: Any, order: forks.Order) -> NoReturn:

@@ -18,6 +18,8 @@ _runner: list[Any] = []  # once the tests are collected
 
 
 def prepare(request: Collect) -> None:
+    import unittest  # noqa: F401 - for `at`, in every fork
+
     from . import suites
 
     suites.preload()
@@ -44,6 +46,8 @@ def at(site: Site | None, home: str, work: Callable[[Scope], None]) -> None:
     if site is None:
         work(Scope(vars(project.modules[home]) if home else {"__name__": "__main__"}, {}))
         return
+    import unittest
+
     (runner,) = _runner
     body = runner.body_of(site.test)
 
@@ -61,7 +65,7 @@ def at(site: Site | None, home: str, work: Callable[[Scope], None]) -> None:
             sys.call_tracing(work, (scope,))
         except BaseException as error:
             failures.append(error)
-        raise sys.modules["unittest"].SkipTest  # so that the fixtures are torn down
+        raise unittest.SkipTest("so that the fixtures are torn down")
 
     failures: list[BaseException] = []
     set_up = SetUp()

@@ -9,13 +9,16 @@ import importlib.util
 import os
 import random
 from functools import partial
+from typing import TYPE_CHECKING
 
 from ..wire import messages
 from ..wire.messages import NotCollected, RunTests, TestEnded, TestStarted
 from . import forks, pins, probes, profiler, project, surroundings, with_django
 from .recorder import Recorder
 from .with_pytest import Pytest
-from .with_unittest import Unittest
+
+if TYPE_CHECKING:
+    from .with_unittest import Unittest
 
 _REPEAT_SECONDS = 3.0  # for one test; a slow one is repeated less
 
@@ -32,10 +35,17 @@ def prepare(request: RunTests) -> None:
         preload()
 
 
+def when_idle(request: RunTests) -> None:
+    """This guest will most likely go on to run inputs, and that should not wait for imports."""
+    from . import importing, observer, timer  # noqa: F401
+
+
 def runner_for(paths: tuple[str, ...], temporary: str) -> Pytest | Unittest:
     more_files = with_django.set_up()
     if importlib.util.find_spec("pytest"):
         return Pytest(paths, os.path.join(project.setup.scratch, "tmp", temporary), more_files)
+    from .with_unittest import Unittest
+
     return Unittest(paths)
 
 

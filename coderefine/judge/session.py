@@ -1,28 +1,28 @@
 """The original, and all that is known of it. It outlives any one patch."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from coderefine.judge.memory import Memory, Shelf
-from coderefine.judge.scope import Scope
-from coderefine.judge.trees.tree import Tree, Watched
 from coderefine.judge.trees.workspace import Workspace
 from coderefine.options import Options
 from coderefine.progress import Progress, silent
 from coderefine.project.paths import is_excluded
 from coderefine.project.snapshot import Snapshot
-from coderefine.source.modules import Modules
-from coderefine.source.patch import Patch
-from coderefine.source.surface import Surface
 from coderefine.source.target import Target
 
+# These are imported where they are used, so that `start_runners` need not wait for them.
 if TYPE_CHECKING:
     from coderefine.judge.original import Original
     from coderefine.judge.recording import Recording
+    from coderefine.judge.scope import Scope
+    from coderefine.judge.trees.tree import Tree, Watched
+    from coderefine.source.modules import Modules
+    from coderefine.source.patch import Patch
+    from coderefine.source.surface import Surface
 
 
 class Session:
@@ -43,8 +43,6 @@ class Session:
             Workspace(root, options, files=files, snapshot=snapshot, progress=progress)
         )
         self.root, self.snapshot = self.workspace.root, self.workspace.snapshot
-        self.modules = Modules(self.workspace.paths, self.workspace.copy.pristine)
-        self.surface = Surface(self.modules, lambda name: is_excluded(name, options.private))
         self._expected: list[Target] = []
         self._recording: Recording | None = None
         self._original: tuple[object, Original] | None = None
@@ -54,11 +52,25 @@ class Session:
         return self
 
     def __exit__(self, *_: object) -> None:
+        from concurrent.futures import ThreadPoolExecutor
+
         # Side by side, since each mostly waits: for its sandbox to end and its files to go.
         with ThreadPoolExecutor(1) as other, self._stack:
             closing_twin = other.submit(self._twin_stack.close)
         self.forget()
         closing_twin.result()
+
+    @cached_property
+    def modules(self) -> "Modules":
+        from coderefine.source.modules import Modules
+
+        return Modules(self.workspace.paths, self.workspace.copy.pristine)
+
+    @cached_property
+    def surface(self) -> "Surface":
+        from coderefine.source.surface import Surface
+
+        return Surface(self.modules, lambda name: is_excluded(name, self.options.private))
 
     def remember_on(self, shelf: Shelf) -> None:
         """Use what earlier runs left there, and add to it."""
@@ -67,9 +79,9 @@ class Session:
 
     def start_runners(self) -> None:
         """For a verdict that is wanted at once: pytest is slow to import, and so is the judge."""
+        self._twin.start_runner()
         if self.refutations.is_empty and self.workspace.memory.is_empty:
             self.workspace.start_runner()
-        self._twin.start_runner()
 
     def settle(self, *, is_sound: bool) -> None:
         """After a verdict. If the surroundings may have caused it, the next run starts afresh."""
@@ -93,11 +105,12 @@ class Session:
         """These will be judged, so record their calls in the same run of the tests."""
         self._expected = list(functions)
 
-    def scope(self, patch: Patch) -> Scope:
+    def scope(self, patch: "Patch") -> "Scope":
+        from coderefine.judge.scope import Scope
+
         return Scope(patch, self.workspace.copy.pristine, self.modules, self.surface, self.options)
 
-    def original(self, scope: Scope) -> "Original":
-        # Most of the judge, which `start_runners` should not have to wait for.
+    def original(self, scope: "Scope") -> "Original":
         from coderefine.judge.original import Original
         from coderefine.judge.recording import Recording
 
@@ -135,8 +148,10 @@ class Session:
         return self._twin_stack.enter_context(self.workspace.twin())
 
     @contextmanager
-    def patched(self, files: Mapping[str, bytes | None], watched: Watched) -> Iterator[Tree]:
+    def patched(self, files: Mapping[str, bytes | None], watched: "Watched") -> Iterator["Tree"]:
         """The second tree. Nothing of one patch is left there for the next."""
+        from coderefine.judge.trees.tree import Tree
+
         self._twin.copy.borrow_bytecode(self.workspace.copy)
         with self._twin.changed(files), closing(Tree(self._twin, watched)) as tree:
             yield tree

@@ -12,7 +12,7 @@ import time
 from contextlib import suppress
 from typing import Any, NoReturn
 
-from . import frames, referrals, watch
+from . import frames, kernel, referrals, watch
 from .confine import Confinement, Unavailable
 
 _TICK = 0.05  # seconds between looks at what the jobs use
@@ -282,6 +282,18 @@ def _in_image(program: str) -> str:
         return program
     paths = (os.path.join(folder, program) for folder in os.get_exec_path())
     return next((path for path in paths if os.access(path, os.X_OK)), program)
+
+
+def fork_for(links: list[list[int]]) -> None:
+    """Returns once in a fork for each link, which holds no other's. The parent only waits."""
+    own = next((each for each in links if os.fork() == 0), [])
+    for target, descriptor in enumerate(own):
+        os.dup2(descriptor, target)
+    for descriptor in (x for each in links for x in each if x >= len(own)):
+        os.close(descriptor)
+    if not own:
+        kernel.reap_all()
+        os._exit(0)
 
 
 def serve(settings: dict[str, Any]) -> None:

@@ -16,13 +16,16 @@ import uuid
 import pytest
 from coderefine.sandbox.warden import frames
 
-from coderefine.sandbox import Policy, SandboxError, choose, container, native, open_sandbox
+from coderefine.sandbox import Policy, SandboxError, child, choose, container, native, open_sandbox
 
 HOST = """
 import pathlib, signal, sys, time
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it ignored
-from coderefine.sandbox import Policy, open_sandbox
+from coderefine.sandbox import Policy, look_ahead, open_sandbox
 kind, scratch, image, marker = sys.argv[1:]
+if kind == "shared":
+    look_ahead(2)
+    kind = "native"
 sandbox = open_sandbox(kind, Policy(pathlib.Path(scratch)), image=lambda: image)
 script = "(sleep 300; :) & echo started; wait"
 process = sandbox.spawn(["/bin/sh", "-c", script, marker[::-1]], scratch, {})
@@ -43,7 +46,7 @@ def containers(docker, pid):
 
 
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
-@pytest.mark.parametrize("kind", ["native", "none", "docker"])
+@pytest.mark.parametrize("kind", ["native", "shared", "none", "docker"])
 def test_everything_dies_with_the_host(request, tmp_path, running, kind, ending):
     image = request.getfixturevalue("base_image") if kind == "docker" else ""
     marker = uuid.uuid4().hex
@@ -94,12 +97,28 @@ def test_a_killed_warden_is_reported_and_leaves_nothing(open_box, running, kind)
     with open_box(kind) as box:
         process = box.spawn("os.fork() and print('started'); time.sleep(300)", marker)
         process.read_line(60)
-        box.sandbox._link._warden.kill()
+        box.sandbox._link._interpreter._process.kill()
         with pytest.raises(SandboxError, match="native sandbox stopped"):
             process.read_line(60)
         with pytest.raises(SandboxError):
             box.spawn("pass")
         eventually(lambda: not running(marker))
+
+
+def test_wardens_from_one_interpreter_end_singly_and_keep_apart(open_box, running, monkeypatch):
+    monkeypatch.setattr(child, "_spares", [])
+    choose("native")
+    child.start_spares(2)
+    marker = uuid.uuid4().hex
+    with open_box("native") as first:
+        interpreter = first.sandbox._link._interpreter
+        with open_box("native") as second:
+            assert second.sandbox._link._interpreter is interpreter
+            second.spawn("print('started'); time.sleep(300)", marker).read_line(60)
+        assert running(marker) == []
+        held = "print([x for x in range(3, 99) if os.path.exists(f'/proc/self/fd/{x}')])"
+        assert first.prints(held) == "[]"
+    assert interpreter._process.returncode == 0
 
 
 def test_closing_ends_even_a_process_that_left_its_group(open_box, running):
@@ -188,8 +207,8 @@ def test_a_daemon_that_refuses_this_user_is_reported(tmp_path, monkeypatch):
 
 
 def test_a_warden_that_dies_as_it_starts_is_one_obstacle(tmp_path, monkeypatch):
-    monkeypatch.setattr(native, "_spares", [])
-    monkeypatch.setattr(native, "WARDEN_ARGUMENTS", ("-c", "raise SystemExit('no ctypes')"))
+    monkeypatch.setattr(child, "_spares", [])
+    monkeypatch.setattr(child, "WARDEN_ARGUMENTS", ("-c", "raise SystemExit('no ctypes')"))
     with pytest.raises(SandboxError, match="no ctypes") as caught:
         native.open_native(Policy(tmp_path))
     assert caught.value.obstacle == "its supervising process ended as it started"

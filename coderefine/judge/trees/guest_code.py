@@ -27,10 +27,13 @@ def place(folder: Path, *, is_linked: bool) -> None:
     package = folder / PACKAGE
     contents = {"__init__.py": b""} if is_linked else _contents()
     wanted = {f"{package}/{name}": data for name, data in contents.items()}
+    links = {f"{package}/{each.name}": str(each) for each in FOLDERS if is_linked}
     for file in list(_files_in(str(folder))) if folder.exists() else ():
         is_ours = file.is_file(follow_symlinks=False) and file.path in wanted
         if is_ours and Path(file).read_bytes() == wanted[file.path]:
             del wanted[file.path]
+        elif file.is_symlink() and os.readlink(file) == links.get(file.path):
+            del links[file.path]  # a guest may be importing through it
         else:
             os.unlink(file)
     for parent in set(map(os.path.dirname, wanted)):
@@ -39,9 +42,9 @@ def place(folder: Path, *, is_linked: bool) -> None:
         with open(path, "wb") as stream:
             stream.write(data)
     _compiled()  # a guest cannot write bytecode through a link
-    for target in FOLDERS if is_linked else ():
-        shutil.rmtree(package / target.name, ignore_errors=True)
-        (package / target.name).symlink_to(target)
+    for path, target in links.items():
+        shutil.rmtree(path, ignore_errors=True)
+        os.symlink(target, path)
 
 
 @functools.cache
