@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
+from itertools import chain, zip_longest
 from typing import Any
 
 from coderefine.judge import criteria
@@ -164,9 +165,6 @@ class Search:
         self._comparison.check(self._original.counterexamples[: old_inputs.MAX_KEPT])
         self._comparison.check(list(old_inputs.recalled(refutations, self._sources)))
         self._comparison.check(self._given)
-        for pattern in self._constants.patterns:
-            matches = _drawn("draw_matches", pattern, MATCHES, self._options.seed)
-            self._constants.texts += matches.result()
         varier = self._varier(
             Mutator(self._constants, seed), keywords_near(self._scope.watched, ())
         )
@@ -178,6 +176,7 @@ class Search:
         ]
         until = self._share(1 if self.may_calls_suffice else CALLS_FIRST)
         self._known_calls(searches, until)
+        self._matches(searches, until)
         # Most faults have shown by now, so it is worth starting on what only a keep needs.
         public = [each for each in searches if each.caller.is_public]
         for each in _until(until, public):
@@ -242,6 +241,14 @@ class Search:
         for each in searches:
             if self._has_time():
                 each.known(is_brief=time.monotonic() > until)
+
+    def _matches(self, searches: Sequence[CallSearch], until: float) -> None:
+        """Texts that fit the code's patterns. They need Hypothesis, so plainer inputs go first."""
+        patterns, seed = self._constants.patterns, self._options.seed
+        drawn = [_drawn("draw_matches", each, MATCHES, seed).result() for each in patterns]
+        self._constants.texts += filter(None, chain(*zip_longest(*drawn)))  # each pattern's first
+        for each in _until(until, searches) if self._constants.texts else ():
+            each.further_edges()
 
     def _first_mutations(self, searches: Sequence[CallSearch], until: float) -> None:
         for at, each in enumerate(searches):

@@ -23,6 +23,24 @@ DIFFERENT = {
         "str(n)",
         "logs",
     ),
+    "a logger's level": (
+        N + "was = L.level; L.setLevel(40); L.setLevel(was)",
+        "L.level",
+        "L.getEffectiveLevel()",
+        "`level` of the logger `m`",
+    ),
+    "a logger by name": (
+        N + "logging.getLogger('db').propagate = True",
+        "= True",
+        "= False",
+        "`propagate` of the logger `db`",
+    ),
+    "a handler left on": (
+        N + "L.addHandler(h := logging.Handler()); L.removeHandler(h)",
+        "; L.removeHandler(h)",
+        "",
+        "handlers of the logger `m`",
+    ),
     "warning filter": (
         N + "pass",
         "pass",
@@ -73,6 +91,14 @@ def test_it_is_seen(judged, name):
     files = {"m.py": START + module, "test_m.py": MOCKED if "mock" in name else None}
     verdict = judged(files, {"m.py": START + module.replace(old, new)})
     assert verdict.name == "differs" and words in verdict.reason and verdict.reproducer
+
+
+def test_a_logger_that_is_put_back_or_only_fetched_is_no_difference(judged):
+    module = START + N + "logging.getLogger('db').info('a')"
+    patched = (
+        START + "D = logging.getLogger('db')\n" + N + "D.setLevel(9); D.setLevel(0); D.info('a')"
+    )
+    assert judged({"m.py": module}, {"m.py": patched}).name == "same"
 
 
 def test_writes_keep_their_order_across_connections_that_were_open_already(monkeypatch):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from . import callbacks, files, locks, mail, network, output, overlap, process, sqlite, variables
 from .effect import Effect
+from .loggers import Loggers
 from .postgres.effect import PostgreSQL
 
 _GLOBALS = variables.Globals()
@@ -15,6 +16,7 @@ EFFECTS: tuple[Effect, ...] = (
     output.Stream("stdout", 1, "what it prints", "prints"),
     output.Stream("stderr", 2, "what it writes to stderr", "writes"),
     output.Logs(),
+    Loggers(),
     output.Warnings(),
     sqlite.SQLite(_GLOBALS),
     PostgreSQL(_GLOBALS),

@@ -17,6 +17,11 @@ from .effect import Change, Effect, Events, called_by_project, notes
 
 QUIET = logging.WARNING + 5  # the root's level in an input that leaves the lower ones off
 _MAX_BYTES = 8 << 20
+# Turns every logger on, outside coderefine.
+ALL_LEVELS = (
+    "import logging; real_level = logging.root.level",
+    f"logging.root.setLevel(real_level if real_level == {QUIET} else 1)",
+)
 _USUAL = set(vars(logging.makeLogRecord({})))
 
 
@@ -95,9 +100,9 @@ class _Worded(Events):
 class Logs(_Worded):
     kind, aspect, verb = "logs", "what it logs", "logs"
     watch = (
+        *ALL_LEVELS,
         "import logging.handlers; log = logging.handlers.BufferingHandler(10**6)",
-        "real_level = logging.root.level; logging.root.addHandler(log)",
-        f"logging.root.setLevel(real_level if real_level == {QUIET} else 1)",
+        "logging.root.addHandler(log)",
     )
     unwatch = "logging.root.removeHandler(log); logging.root.setLevel(real_level)"
     place = (
@@ -112,7 +117,7 @@ class Logs(_Worded):
 
         def handled(source: Any, record: logging.LogRecord) -> None:
             is_heard = any(type(x).__name__ == "BufferingHandler" for x in logging.root.handlers)
-            if not (project.in_project(record.pathname) or _is_logged_by_project()):
+            if not (project.in_project(record.pathname) or is_logged_by_project()):
                 if is_heard:
                     handle(source, record)
             elif source.filter(record):  # which may also edit it
@@ -125,14 +130,14 @@ class Logs(_Worded):
         # A user may turn on any level. What libraries log of their own work is not behaviour.
         logger.handle = handled
         logger.isEnabledFor = lambda source, level: (
-            (logging.root.level != QUIET and _is_logged_by_project()) or is_enabled(source, level)
+            (logging.root.level != QUIET and is_logged_by_project()) or is_enabled(source, level)
         )
         logger.getEffectiveLevel = lambda source: (
             1 if logging.root.level != QUIET and called_by_project(1) else level_of(source)
         )
 
 
-def _is_logged_by_project() -> bool:
+def is_logged_by_project() -> bool:
     """By the stack, since `stacklevel` puts another file in the record."""
     frame: Any = sys._getframe(2)
     while frame.f_back and frame.f_globals is vars(logging):

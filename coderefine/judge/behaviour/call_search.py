@@ -125,6 +125,10 @@ class CallSearch:
         for start in range(0, len(caller.pool), 200):
             self.check(caller.pool[start : start + 200])
 
+    def further_edges(self) -> None:
+        """Those that the constants have brought since `known`."""
+        self._check_in_batches([each for each in self._edges() if each.key not in self._tried])
+
     def _representatives(self) -> list[Trial]:
         """A few small calls that take different paths."""
         small = sorted(self.caller.seeds, key=lambda each: len(each.data_key) > 400)

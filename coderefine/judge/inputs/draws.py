@@ -3,6 +3,7 @@
 import gc
 import math
 import re
+import string
 import sys
 import tempfile
 import threading
@@ -37,9 +38,11 @@ def draw_calls(call: Form, count: int, random_seed: int) -> list[Node]:
 
 
 def draw_matches(pattern: str, count: int, random_seed: int) -> list[str]:
-    alphabet = st.characters(codec="ascii", min_codepoint=9)
-    matches = partial(st.from_regex, pattern, fullmatch=True, alphabet=alphabet)
-    return [each for each in _draw(matches, count, random_seed) if len(each) < _LONGEST_MATCH]
+    alphabet = sorted({*string.printable, *pattern})
+    drawn = _draw(
+        lambda: st.from_regex(pattern, fullmatch=True, alphabet=alphabet), count, random_seed
+    )
+    return [each for each in drawn if len(each) < _LONGEST_MATCH]
 
 
 def _draw(

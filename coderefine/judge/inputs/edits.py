@@ -69,6 +69,13 @@ def planned(part: Part, others: Sequence[Part], data: Node, mutator: Mutator) ->
         yield from _with_more(part, _scalars_and_words(data))
 
 
+def upsetting(part: Part, data: Node) -> Iterator[Edit]:
+    """A collection loses all that it holds, or gains what the rest of the input may look for."""
+    if part.node.tag in _GROWING and part.node.children:
+        yield Edit(f"{part.place}.clear()")
+        yield from islice(_with_more(part, _scalars_and_words(data)), 1)
+
+
 def filling(name: str, value: Value) -> Edit | None:
     """Gives a collection that starts empty what it would have held."""
     if tag_of(value) not in _GROWING or not value.children or not recipes.is_plain(value):

@@ -8,17 +8,18 @@ from dataclasses import replace
 from itertools import islice
 
 from coderefine.guest.values import iterators
-from coderefine.judge.inputs import recipes
+from coderefine.judge.inputs import edits, recipes
 from coderefine.judge.inputs.callbacks import MAX_CALLBACKS, given_by, passing
 from coderefine.judge.inputs.keywords import Keywords, with_keywords
+from coderefine.judge.inputs.related import is_unshared
 from coderefine.judge.inputs.shrink import without_a_keyword
 from coderefine.judge.inputs.steps import appended, inserted, repeated
 from coderefine.judge.inputs.trials import Role, Step, Trial
-from coderefine.judge.inputs.views import Part, Seen
+from coderefine.judge.inputs.views import Part, Seen, parts_of
 from coderefine.judge.inputs.walk import Addition, Walker, assigned_by
 from coderefine.wire.values import tag_of
 
-MAX_MEMBERS, MAX_INNER, MAX_SENT = 10, 12, 3
+MAX_MEMBERS, MAX_INNER, MAX_SENT, MAX_UPSETS = 10, 12, 3, 8
 DRAWS = 2  # of each member's arguments
 _ON_AN_OBJECT = re.compile(r"\w+ = \w+(\.\w+)+\(.*\)")
 _BEGINNING = "{first} = next({held}, None) if hasattr({held}, '__next__') else None"
@@ -35,12 +36,14 @@ class Interrupter:
 
     def interruptions(self, trial: Trial, seen: Seen, at: int) -> Iterator[Trial]:
         """`at` is a step that ran changed code."""
-        used = trial.steps[at].names - assigned_by(trial.steps[at].text)
-        for owner in [each for each in seen.objects(at + 1) if each.place in used][:1]:
+        making = _making_step(trial, seen, at)
+        for owner in _owner(trial, seen, at):
             yield from self._beside_an_iterator(trial, at, owner)
-            yield from self._while_half_used(trial, seen, at, owner)
+        for owner in _owner(trial, seen, making):
+            yield from self._while_half_used(trial, seen, making, owner)
         yield from self._from_a_callback(trial, seen, at)
         yield from _sent_to(trial, seen, at)
+        yield from _with_arguments_edited(trial, seen, making)
 
     def _calls(self, trial: Trial, owner: Part) -> Iterator[Addition]:
         """Of each member: with the arguments that were drawn, and with its defaults."""
@@ -87,6 +90,20 @@ class Interrupter:
                 yield appended(made, repeated(made, len(made.steps) - len(trial.steps) + at))
 
 
+def _making_step(trial: Trial, seen: Seen, at: int) -> int:
+    """A generator's code runs in the step that uses it, and not in the one that made it."""
+    held = seen.variables(at + 1)
+    lazy = {x for x in trial.steps[at].names if tag_of(held.get(x)) == iterators.LAZY}
+    steps = enumerate(trial.steps[: at + 1])
+    return max((x for x, step in steps if assigned_by(step.text) & lazy), default=at)
+
+
+def _owner(trial: Trial, seen: Seen, at: int) -> list[Part]:
+    """The first object that the step used, if there is one."""
+    used = trial.steps[at].names - assigned_by(trial.steps[at].text)
+    return [each for each in seen.objects(at + 1) if each.place in used][:1]
+
+
 def _sent_to(trial: Trial, seen: Seen, at: int) -> Iterator[Trial]:
     """As guesses, so that an iterator which takes no values may replace one that ignores them."""
     plain = (each for each in recipes.scalars_in(trial.data) if type(each) in (int, str))
@@ -99,6 +116,22 @@ def _sent_to(trial: Trial, seen: Seen, at: int) -> Iterator[Trial]:
                 text = f"{made.fresh('answer')} = {name}.send({value!r})"
                 made = appended(made, Addition([Step(text, Role.GUESSED)]))
             yield made
+
+
+def _with_arguments_edited(trial: Trial, seen: Seen, at: int) -> Iterator[Trial]:
+    """The step gave an iterator. One item is taken, and then something that it was given changes;
+    also with each list twice over, so that there are items left for the change to show in."""
+    held, made = seen.variables(at + 1), assigned_by(trial.steps[at].text)
+    given = sorted((trial.steps[at].names - made) & held.keys())
+    parts = (part for name in given for part in parts_of(name, held[name]))
+    upsets = (each for part in parts for each in edits.upsetting(part, trial.data))
+    lists = {x: y for x, y in trial.data.fields.items() if tag_of(y) == "list" and is_unshared(y)}
+    doubled = {x: each.with_children([*each.children] * 2) for x, each in lists.items()}
+    for name in sorted(x for x in made if tag_of(held.get(x)) == iterators.LAZY)[:1]:
+        begun = Step(f"{trial.fresh('begun')} = next({name}, None)", Role.USE)
+        for edit in islice(upsets, MAX_UPSETS):
+            steps = [*trial.steps[: at + 1], begun, Step(edit.text, Role.EDIT_ARGUMENT)]
+            yield from (trial.varied(steps, data) for data in ({}, doubled))
 
 
 def _with_defaults(text: str) -> str:

@@ -120,7 +120,8 @@ def _with_field(data: Node, field: str, values: dict[str, Value]) -> Node:
 
 
 def colliding(item: Value, constants: Constants) -> Iterator[list[Value]]:
-    """Pairs of different items that would get one key, if their fields were joined or hashed."""
+    """Pairs of different items that would get one key, as they are or with their fields joined."""
+    yield from islice(_equal_pairs(item), _MAX_PLACES)
     if type(item) is int:
         yield [-1, -2]
     if type(item) is not Node or item.tag not in ("tuple", "list", "dict", "new", "call"):
@@ -134,6 +135,19 @@ def colliding(item: Value, constants: Constants) -> Iterator[list[Value]]:
             ways.append([(f"a{mark}b", "c"), ("a", f"b{mark}c")])
         for way in ways:
             yield [with_fields(item, fields | {first: one, second: other}) for one, other in way]
+
+
+def _equal_pairs(item: Value) -> Iterator[list[Value]]:
+    """They are equal, and yet print differently."""
+    if type(item) is float:
+        yield [0.0, -0.0]
+    elif tag_of(item) == "text" and item.detail == "decimal:Decimal":
+        yield [item.with_children([text]) for text in ("2.5", "2.50")]
+    elif tag_of(item) in _PLAIN and is_unshared(item):
+        for at, child in enumerate(item.children):
+            before, after = item.children[:at], item.children[at + 1 :]
+            for pair in islice(_equal_pairs(child), 1):
+                yield [item.with_children([*before, each, *after]) for each in pair]
 
 
 def at_bounds(data: Node, comparisons: Iterable[Comparison]) -> Iterator[Node]:

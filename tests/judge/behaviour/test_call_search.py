@@ -86,6 +86,37 @@ def test_hypothesis_draws_calls_where_none_was_recorded(court, monkeypatch, call
     assert ("draw_calls" in asked) is is_drawn
 
 
+MEMO = "seen = {{}}\n    return [seen.setdefault({0}, str({0})) for x in xs]"
+EQUAL = {
+    "float": ("list[float]", "x", "-0.0"),
+    "decimal": ("list[Decimal]", "x", "Decimal("),
+    "within": ("list[tuple[str, float]]", "x[1]", "-0.0"),
+}
+
+
+@pytest.mark.parametrize("name", EQUAL)
+def test_items_that_are_equal_but_print_differently_meet_in_one_list(court, name):
+    hint, item, words = EQUAL[name]
+    start = f"def f(xs: {hint}):\n    "
+    module = f"from decimal import Decimal\n{start}return [str({item}) for x in xs]\n"
+    verdict = court(module).judge(start + MEMO.format(item))
+    assert verdict.name == "differs" and words in verdict.counterexample.call
+
+
+def test_an_argument_is_edited_while_a_generator_that_reads_it_is_half_used(court):
+    start = "def f(words: list[str], wanted: list[str]):\n    "
+    tests = "from m import f\ndef test():\n    assert list(f(['a', 'b'], ['b'])) == ['b']\n"
+    body = "yield from (x for x in words if x in wanted)\n"
+    verdict = court(start + body, tests).judge(f"{start}wanted = set(wanted)\n    {body}")
+    assert verdict.name == "differs" and "wanted." in verdict.counterexample.call
+
+
+def test_a_text_that_only_a_pattern_suggests_is_tried(court):
+    module = "import re\ndef f(s: str):\n    return re.fullmatch(r'[A-C]{3}:\\d{4}!', s) and 1\n"
+    candidate = module.removeprefix("import re\n").replace("and 1", "and 2")
+    assert court(module).judge(candidate).name == "differs"
+
+
 def test_a_cache_that_nothing_watches_is_still_found(court):
     judge = court(XS + "return sum(xs)", call=("f([1, 2])",))
     hidden = "import math\n    known = vars(math).setdefault('_known', {})\n    "
