@@ -25,8 +25,13 @@ _broken: list[Broken] = []
 
 def listen() -> None:
     _broken.clear()
-    if _entered not in probes.listeners:
-        probes.listeners.append(_entered)
+    if _has_any():
+        probes.listen(_entered)
+
+
+@functools.cache
+def _has_any() -> bool:
+    return any(each.assumes for each in project.setup.probes)
 
 
 def check() -> None:

@@ -56,7 +56,7 @@ class Encoder:
         encoded = self.encode(value)
         if not self._deferred:
             return encoded
-        rest = list(map(self._describe, self._deferred))
+        rest = [self._describe(each, id(each)) for each in self._deferred]
         self._deferred.clear()
         return Node("deep", None, [encoded, *rest])
 
@@ -73,7 +73,7 @@ class Encoder:
             return self._ref(key)
         self._seen[key] = (value, None)
         if self.depth < (MAX_RECIPE_DEPTH if self.is_recipe else MAX_DEPTH):
-            return self._describe(value)
+            return self._describe(value, key)
         if self.is_recipe:
             raise Unbuildable
         self._deferred.append(value)
@@ -93,8 +93,9 @@ class Encoder:
     def fields(self, tag: str, detail: Any, fields: Mapping[str, Any]) -> Node:
         return Node(tag, detail, self.all(fields.values()), list(fields))
 
-    def _describe(self, value: Any) -> Value:
-        kind, key = values.kind_of(type(value)), id(value)
+    def _describe(self, value: Any, key: int) -> Value:
+        """`key` is its `id`, which is dear to ask for while an audit hook listens."""
+        kind = values.kind_of(type(value))
         self.depth += 1
         try:
             node = kind.encode(value, self)

@@ -31,7 +31,10 @@ from .values import kind_of as kind_of_value
 from .watch import Watch
 
 MAX_GROWTH = 10 << 20
-_INERT = ("request", "tmp_path_factory")  # fixtures that only a step which names them can change
+# Fixtures that only a step which names them can change. Steps that await have a loop of their own.
+_INERT = re.compile(
+    r"request|tmp_path_factory|django_db_blocker|event_loop(_policy)?|_\w+_(event_loop|scoped_runner)"
+)
 _STEERING = re.compile(r"\bcap(log|sys|fd)\w*\b(?!\.(readouterr|messages|record|text))")
 _CLASS_SET_UPS = (*CLASS_SET_UPS, "__call__", "run", "pytestmark")
 
@@ -107,7 +110,10 @@ class _Observer:
 
     def _is_held(self, request: Observe) -> bool:
         """A scenario may change its fixtures, and then it cannot share a process."""
-        return any(x not in _INERT or any(x in y for y in request.inputs) for x in self._stateful)
+        return any(
+            not _INERT.fullmatch(name) or any(name in text for text in request.inputs)
+            for name in self._stateful
+        )
 
     def _warm_up(self, texts: tuple[str, ...]) -> None:
         """Once here, instead of in each fork."""

@@ -25,14 +25,21 @@ reached: set[int] = set()
 touching: set[int] = set()
 entries: dict[tuple[str, int], int] = {}  # probes, by the file and first line of their function
 # Called with the probe's number as a function that records or assumes is entered.
-listeners: list[Callable[[int], None]] = []
+_listeners: list[Callable[[int], None]] = []
 by_file: dict[str, dict[tuple[str, Span], int]] = {}  # what is not here is imported as it is
 _file_names: set[str] = set()
 
 
+def listen(listener: Callable[[int], None]) -> None:
+    """Until someone does, an entry costs no call in Python, which slows recursion greatly."""
+    if listener not in _listeners:
+        _listeners.append(listener)
+    vars(builtins)[_ENTERED] = _entered
+
+
 def _entered(number: int) -> None:
     reached.add(number)
-    for listener in listeners:
+    for listener in _listeners:
         listener(number)
 
 
@@ -46,7 +53,7 @@ def is_outermost(frame: FrameType) -> bool:
 
 def install() -> None:
     """Serve probed code to whoever imports those files, by any name, past any bytecode."""
-    vars(builtins).update({_REACHED: reached.add, _ENTERED: _entered, _OPERAND: operands.note})
+    vars(builtins).update({_REACHED: reached.add, _ENTERED: reached.add, _OPERAND: operands.note})
     vars(builtins).update({_SURVEYING: operands.surveying, _AIMING: operands.aiming})
     loader: Any = importlib.machinery.SourceFileLoader
     get_code = loader.get_code

@@ -42,7 +42,7 @@ class Recorder:
         self._chance = random.Random(0).random
         self._histories: dict[int, tuple[Any, list[Node]]] = {}
         self._inside: set[int] = set()  # objects with a logged method under way
-        probes.listeners.append(self._enter)
+        probes.listen(self._enter)
         self._follow_imports()
 
     def next_test(self) -> None:

@@ -168,7 +168,9 @@ class Search:
         varier = self._varier(
             Mutator(self._constants, seed), keywords_near(self._scope.watched, ())
         )
-        callers = [each for each in self._original.callers if each.seeds or not each.is_guessed]
+        callers = [
+            x for x in self._original.callers if x.seeds or not (x.is_guessed or x.needs_set_up)
+        ]
         callers += [each for _, each in self._original.on_heirs if each.seeds]
         searches = [
             CallSearch(x, self._comparison, self._constants, varier, self._focus(seed), seed)

@@ -37,6 +37,24 @@ def test_a_lost_commit_or_write_is_refused(judged, line, named):
     assert named in verdict.reason
 
 
+def test_calls_that_only_miss_their_tables_are_no_evidence(judged):
+    module = """\
+        import sqlite3
+        DB = sqlite3.connect(":memory:")
+        def over(least: int):
+            return [n for (n,) in DB.execute("SELECT n FROM t ORDER BY n") if n > least]
+        """
+    tests = """\
+        import m
+        def test():
+            m.DB.executescript("CREATE TABLE t (n INT); INSERT INTO t VALUES (1), (5)")
+            assert m.over(2) == [5]
+        """
+    patched = module.replace("n > least", "least < n")
+    evidence = judged({"m.py": module, "test_m.py": tests}, {"m.py": patched}).evidence
+    assert evidence.inputs == evidence.scenarios > 0
+
+
 def test_the_rows_that_a_workload_leaves_must_match(judged):
     program = """\
         import sqlite3, stock

@@ -128,8 +128,11 @@ class Settings(Effect):
         for name in ("simplefilter", "filterwarnings"):
             setattr(warnings, name, _noting_filter(getattr(warnings, name)))
 
+    def open(self) -> None:
+        self._before: list[Any] = []
+
     def start(self, *, thorough: bool) -> None:
-        self._before = self._now()
+        self._before = self._before or self._now()  # a fork ends unless `undo` finds them so again
         self._threads = threading.active_count()
 
     def _now(self) -> list[Any]:

@@ -11,7 +11,7 @@ from coderefine.guest.effects.overlap import Tasks
 from coderefine.judge.behaviour import compare
 from coderefine.judge.behaviour.compare import Difference, Lead, Quality, Rules
 from coderefine.judge.behaviour.homes import Homes
-from coderefine.judge.behaviour.oracle import NOT_RUN, Limit, Oracle, Running
+from coderefine.judge.behaviour.oracle import NOT_RUN, Limit, Oracle, Running, misses_a_table
 from coderefine.judge.behaviour.stability import Cause, Found, Stability
 from coderefine.judge.behaviour.tally import Tally
 from coderefine.judge.criteria import Code, Refusal
@@ -324,7 +324,6 @@ class Comparison:
 
 _MAX_DIFFERENCES = 50
 _ADDING = re.compile(r"\.(extend|append|add)\(|\.update\((?!zip)")
-_NO_TABLE = re.compile(r"no such (table|column)|has no column|(relation|column) .* does not exist")
 
 
 def _lists_the_tree(found: Found) -> bool:
@@ -399,10 +398,9 @@ def _trips_later(trial: Trial, difference: Difference) -> bool:
 
 def _lacks_schema(trial: Trial, patched: Observation) -> bool:
     """A variation may have spoilt the step that makes a table. It then counts for nothing."""
-    errors = (each.raised for each in patched.moments if each.raised)
     is_varied = trial.source.is_scenario and trial.origin is not Origin.REAL
     is_varied = is_varied and not _is_set_up_as_written(trial, patched)
-    return is_varied and any(_NO_TABLE.search(each.message) for each in errors)
+    return is_varied and misses_a_table(patched)
 
 
 def _is_set_up_as_written(trial: Trial, patched: Observation) -> bool:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from coderefine.errors import CoderefineError
 from coderefine.guest.effects.output import Warnings
 from coderefine.judge.inputs.calls import Caller
+from coderefine.judge.inputs.pace import Pace
 from coderefine.judge.inputs.trials import EDITS, Origin, Role, Trial
 from coderefine.judge.inputs.views import Seen
 from coderefine.judge.trees import tree as trees
@@ -21,6 +22,7 @@ NOT_RUN = Observation(stopped=observation.NOT_RUN)
 
 _EXHAUSTED = ("RecursionError", "OverflowError")  # the stack, and machine integers
 _DUPLICATE = re.compile("UNIQUE constraint|violates unique constraint")
+_NO_TABLE = re.compile(r"no such (table|column)|has no column|(relation|column) .* does not exist")
 _WRONG_TYPE = ("TypeError", "AttributeError", "NameError", "SyntaxError")
 _ARITHMETIC = ("ZeroDivisionError", "DivisionByZero")
 _NOT_FOUND = ("KeyError", "IndexError", "StopIteration", "RuntimeError", *_ARITHMETIC)
@@ -93,6 +95,10 @@ def is_outside(trial: Trial, at: int, raised: Raised) -> bool:
     return raised.name in _WRONG_TYPE
 
 
+def misses_a_table(seen: Observation) -> bool:
+    return any(_NO_TABLE.search(each.raised.message) for each in seen.moments if each.raised)
+
+
 def _meets_duplicate(trial: Trial, at: int, moment: Moment) -> bool:
     """Changed code was refused a row that is there already, which is no broken shape."""
     is_refused = bool(moment.raised and _DUPLICATE.search(moment.raised.message))
@@ -137,7 +143,7 @@ class Oracle:
         for trial in self._new(trials):
             if seen := self._recalled(trial):
                 self.note(trial, seen)
-        if new := self._new(trials):
+        if new := sorted(self._new(trials), key=_risk):
             running = Running(self.tree, new, role=trees.Role(is_spare=aside))
             self._ahead.update({each.key: (running, new) for each in new})
 
@@ -181,8 +187,8 @@ class Oracle:
         self._seen[trial.key] = known = in_domain(trial, seen)
         has_hung = seen.stopped in (observation.HUNG, observation.DIED)
         self._hung.update([trial.key] * has_hung)
-        if isinstance(trial.source, Caller) and trial.origin is Origin.MADE and (known or has_hung):
-            trial.source.pace.note(trial.data, slow=has_hung or seen.seconds > trial.seconds / 4)
+        if (pace := _pace(trial)) and (known or has_hung):
+            pace.note(trial.data, slow=has_hung or seen.seconds > trial.seconds / 4)
         if trial.origin is Origin.REAL and not known and seen.stopped != observation.ASSUMED_AWAY:
             raised = "".join(f"it raises {x.raised.name}" for x in seen.moments[:1] if x.raised)
             self.obstacle = self.obstacle or seen.detail or raised or f"it {seen.stopped}"
@@ -239,6 +245,16 @@ def _is_lasting(trial: Trial) -> bool:
     return trial.origin is not Origin.MADE or trial.is_surveyed
 
 
+def _pace(trial: Trial) -> Pace | None:
+    source = trial.source
+    return source.pace if isinstance(source, Caller) and trial.origin is Origin.MADE else None
+
+
 def _is_quick(trial: Trial) -> bool:
-    is_paced = isinstance(trial.source, Caller) and trial.origin is Origin.MADE
-    return not is_paced or trial.source.pace.is_quick(trial.data)  # type: ignore[attr-defined]
+    pace = _pace(trial)
+    return not pace or pace.is_quick(trial.data)
+
+
+def _risk(trial: Trial) -> int:
+    pace = _pace(trial)
+    return pace.risk(trial.data) if pace else 0

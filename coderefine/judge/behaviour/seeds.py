@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import islice, permutations, product, takewhile
 from statistics import median
 
-from coderefine.judge.behaviour.oracle import Oracle
+from coderefine.judge.behaviour.oracle import Oracle, misses_a_table
 from coderefine.judge.inputs import calls, recipes
 from coderefine.judge.inputs.calls import SMALL_BUDGET, Caller
 from coderefine.judge.inputs.constants import Constants
@@ -71,6 +71,8 @@ def add_calls(
     trials = _admitted_in_time(oracle, trials)
     # One that trips has lost what its test set up, or passes by a decorator that supplies more.
     trials = [each for each in trials if oracle[each].touched or oracle[each].has_returned]
+    if trials and all(misses_a_table(oracle[each].observation) for each in trials):
+        caller.needs_set_up, trials = True, []
     is_lost = any(not oracle[x].has_returned and not _is_on_purpose(oracle, x) for x in trials)
     caller.is_partly_recorded |= is_lost or len(trials) < len(chosen)
     caller.is_partly_recorded |= any(each.arguments is None for each in recorded)
@@ -143,7 +145,8 @@ def settle(caller: Caller, oracle: Oracle, trials: list[Trial]) -> None:
     # Where a call shares an object, changing one place changes both; so also start from copies.
     twins = filter(None, (recipes.unshared(each.data) for each in trials[:40]))
     caller.seeds = oracle.admit([caller.trial(x, seconds=1.0) for x in twins]) + trials
-    if not trials and not (caller.is_guessed and caller.is_partly_recorded):
+    is_hopeless = caller.needs_set_up or (caller.is_guessed and caller.is_partly_recorded)
+    if not trials and not is_hopeless:
         caller.seeds = _examples(caller, oracle)
         caller.form, _ = caller.form_for(caller.constants)
     results = {tag_of(oracle[each].variables(1).get(RESULT)) for each in caller.seeds[:10]}

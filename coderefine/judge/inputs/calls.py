@@ -48,6 +48,7 @@ class Caller(Source):
     member: Member
     recorded: list[Node] = field(default_factory=list)
     is_partly_recorded: bool = False  # whether some real calls cannot be rebuilt
+    needs_set_up: bool = False  # whether they all lack tables, which only a scenario makes
     seeds: list[Trial] = field(default_factory=list)  # recorded calls, or else examples
     pool: list[Trial] = field(default_factory=list)  # made for earlier patches
     graphs: list[Graph] = field(default_factory=list)

@@ -35,6 +35,10 @@ class Pace:
         for place, extent in _extents(call).items():
             self._slow.setdefault(place, []).append(extent)
 
+    def risk(self, call: Node) -> int:
+        """Run in this order, the first call that is too slow warns of all the larger ones."""
+        return max(_extents(call).values(), default=0) if self._slow else 0
+
     def is_quick(self, call: Node) -> bool:
         """False only beyond sizes that were slow more than once and have never been quick."""
         if not self._slow:
