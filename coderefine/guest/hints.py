@@ -53,6 +53,8 @@ _TEXTS = {
     "fractions:Fraction",
     "datetime:date",
     "datetime:datetime",
+    "datetime:time",
+    "pathlib:PurePosixPath",
     "uuid:UUID",
 }
 _WITHOUT_PARTS = (*_SCALARS.values(), "text")

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...wire.values import ITSELF, Node
 from .. import names, project
+from . import nearby
 from .kind import Kind, Speller, short
 
 if TYPE_CHECKING:
@@ -50,10 +51,7 @@ class Bytes(Kind):
 _HOMES = {"decimal", "fractions", "uuid", "pathlib", "builtins", "datetime"}
 _BY_STR = {"Decimal", "Fraction", "UUID", "PosixPath", "PurePosixPath", "complex"}
 _MOMENTS = {"date", "datetime", "time"}
-_ZONES = ("+00:00", "+01:00", "-05:00", "+05:30")
-_DECIMAL_ENDS = ("", ".0", ".5", ".10", ".99", ".005", "E+2")  # the last, as `normalize` leaves it
 _WITH_SUMMER_TIME = "Europe/Berlin"
-_NUMBERS = (0, 1, 2, 3, 7, 10, 99, 100, 1234, -1, -20)
 
 
 class Texts(Kind):
@@ -95,18 +93,9 @@ class Texts(Kind):
 
     def vary(self, node: Node, random: Random) -> Node:
         kind, (near, zone) = short(node.detail), _text_and_zone(node)
-        if kind == "Decimal":
-            text = _another_decimal(near, random)
-        elif kind == "Fraction":
-            text = f"{random.choice(_NUMBERS)}/{random.randint(1, 12)}"
-        elif kind in ("date", "datetime"):
-            text = _another_moment(near, random, kind)
-            if text[-6:-5] in ("+", "-") and kind == "datetime" and random.random() < 0.3:
-                text += f"[{zone or _WITH_SUMMER_TIME}]"
-        elif kind == "UUID":
-            text = f"00000000-0000-0000-0000-{random.randint(0, 9):012}"
-        else:
-            return node
+        text = nearby.WAYS[kind](near, random)
+        if text[-6:-5] in ("+", "-") and kind == "datetime" and random.random() < 0.3:
+            text += f"[{zone or _WITH_SUMMER_TIME}]"
         return Node("text", node.detail, [text], [f"str({ITSELF})"])
 
 
@@ -116,28 +105,6 @@ def _text_and_zone(node: Node) -> tuple[str, str]:
         return text, ""
     text, _, zone = text.partition("[")
     return text, zone.rstrip("]")
-
-
-def _another_decimal(near: str, random: Random) -> str:
-    if re.fullmatch(r"-?\d+(\.\d+)?", near) and random.random() < 0.3:
-        return near + ("0" if "." in near else ".0")  # equal, but it prints differently
-    return f"{random.choice(_NUMBERS)}{random.choice(_DECIMAL_ENDS)}"
-
-
-def _another_moment(near: str, random: Random, kind: str) -> str:
-    days = random.choice((0, 1, -1, 7, 30, 365, random.randint(-800, 800)))
-    try:
-        moment = datetime.datetime.fromisoformat(near or "2024-02-28")
-        if moment.tzinfo and random.random() < 0.4:  # one instant, in another zone
-            zone = datetime.datetime.fromisoformat(f"2024-01-01T00:00{random.choice(_ZONES)}")
-            return moment.astimezone(zone.tzinfo).isoformat()
-        if random.random() < 0.3:  # about the turn of a year or a month
-            moment = moment.replace(month=random.choice((1, 1, 3, moment.month)), day=1)
-            days = random.choice((0, 0, -1, -2, 1, 364, 365))
-        moment += datetime.timedelta(days, random.choice((0, 0, 1, 3600, 86399)))
-    except (ValueError, OverflowError):
-        moment = datetime.datetime(2024, 2, 29)
-    return (moment.date() if kind == "date" else moment).isoformat()
 
 
 class Patterns(Kind):

@@ -1,6 +1,7 @@
 """What the code itself says about interesting inputs."""
 
 import ast
+import builtins
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -13,7 +14,11 @@ from coderefine.source.target import Target
 MAX_EACH, MAX_LENGTH, MAX_PATTERNS = 60, 80, 6
 _SUBCLASSED = ("str", "int", "float")
 _TYPES = {"int", "float", "str", "bytes", "list", "tuple", "set", "frozenset", "dict"}
+# That a callback may raise of its own accord.
 _FAULTS = {"KeyError", "IndexError", "LookupError", "ValueError", "OSError", "ZeroDivisionError"}
+_FAULTS |= {"ArithmeticError", "EOFError", "NotImplementedError", "RuntimeError", "IOError"}
+_FAULTS |= {x.__name__ for x in (*OSError.__subclasses__(), *ConnectionError.__subclasses__())}
+_FAULTS &= vars(builtins).keys()
 _FOLDED = (ast.Pow, ast.Mult, ast.LShift, ast.Add, ast.Sub)
 
 

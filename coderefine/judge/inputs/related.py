@@ -29,7 +29,24 @@ def related_records(data: Node, form: Form, constants: Constants) -> Iterator[No
     for old in (each for each in open_parts(data) if tag_of(each) == "list" and each.children):
         for twins in colliding(next(iter(old.children)), constants):
             yield _replaced(data, old, old.with_children(twins))
+    yield from _deepened(data, constants)
     yield from crowded(data, constants)
+
+
+def _deepened(data: Node, constants: Constants) -> Iterator[Node]:
+    """Code that asks whether a part is a dict or a list takes any depth of them. All that are
+    nested go one level further down together, so that those which matched still do."""
+
+    def deepened(value: Value, tag: str, *, is_within: bool) -> Value:
+        if tag_of(value) not in _PLAIN:
+            return value
+        is_one = value.tag == tag
+        within = is_one or (is_within and value.tag == "pair")
+        made = value.with_children([deepened(x, tag, is_within=within) for x in value.children])
+        return with_fields(Node(tag), {"a": made}) if is_one and is_within else made
+
+    for tag in sorted(constants.tested.get("", set()) & {"dict", "list"}):
+        yield from [deepened(data, tag, is_within=False)] * is_unshared(data)
 
 
 def crowded(data: Node, constants: Constants) -> Iterator[Node]:
@@ -69,7 +86,8 @@ def aliased(data: Node, form: Form) -> Iterator[Node]:
 
 
 def _false_starts(data: Node) -> Iterator[Node]:
-    """One text or list occurs in another, but only inside a match that has begun and will fail."""
+    """One text or list occurs in another inside a match that has begun and will fail, or inside
+    its own last occurrence."""
     given = {
         name: list(dict.fromkeys(items))
         for name, value in data.fields.items()
@@ -80,12 +98,16 @@ def _false_starts(data: Node) -> Iterator[Node]:
         if len(set(map(tag_of, old))) > 1 or len(given[whole]) < 2:
             continue
         first, second, *_ = given[whole]
-        runs = ([first] * count + [second] for count in (3, 2))
-        new = (
-            "".join(x) if type(y) is str else y.with_children(x)
-            for x, y in zip(runs, old, strict=True)
-        )
-        yield with_fields(data, data.fields | dict(zip((whole, part), new, strict=True)))
+        sought = data.fields[part]
+        length = max(len(sought if type(sought) is str else sought.children), 3)
+        failing = [[first] * count + [second] for count in (3, 2)]
+        overlapping = [([first, second] * length)[:count] for count in (length + 2, length)]
+        for runs in (failing, overlapping):
+            new = (
+                "".join(x) if type(y) is str else y.with_children(x)
+                for x, y in zip(runs, old, strict=True)
+            )
+            yield with_fields(data, data.fields | dict(zip((whole, part), new, strict=True)))
 
 
 def _plain_items(value: Value) -> list[Value]:
@@ -131,6 +153,8 @@ def colliding(item: Value, constants: Constants) -> Iterator[list[Value]]:
     for first, second in combinations(list(fields)[:4], 2):
         kinds = {type(fields[first]), type(fields[second])}
         ways: list[Value] = [[(1, 11), (11, 1)], [(-1, 0), (-2, 0)]] * (kinds == {int})
+        for width in constants.sizes[-2:] * (kinds == {int}):  # one overflows into the other
+            ways += [[(1, width - step), (2, 0)] for step in (0, 1)]
         for mark in ["", *separators] * (kinds == {str}):
             ways.append([(f"a{mark}b", "c"), ("a", f"b{mark}c")])
         for way in ways:

@@ -15,9 +15,10 @@ from coderefine.wire.values import Node, Value
 ODD_CHARACTERS = "\n\n\n  \t\r_-.,:/\\'\"()[]{}*+?$%&=<0É\x00éüßΣİıǅ٣²\u00a0\u2028\u0301中😀"
 ORDINARY = "abcab ABxyz019eiou"
 CHARACTERS = 0x2500  # any below this may be drawn
-ARBITRARY = 0.1
+ARBITRARY, BINARY = 0.1, 0.4
 MAX_DOUBLED = 300
 _BITS, _LEAST_POWERS = (8, 16, 32, 64, 128), (-20, -60, -1074)
+_BYTES = "\xff\xff\xff\xff\x00\x00\x01\x7f\x80"  # where carries and signs go wrong
 _WORDS = ("a", "b", "A", "ab", "Ab", "ba", "abc", "a b", "a,b", "10", "9", "x", "aa", "Éa", "aΣ")
 _LARGE = (255, 256, 257, 1000, 2**31, 2**32, 2**53, 2**63, 2**64, 10**18, 10**20, 10**30)
 _FLOATS = (0.0, -0.0, 0.1, 0.2, 0.3, 0.5, 1.0, -1.0, 1.5, 2.5, -0.5, 1 / 3, 1e-9, 1e9, 1e16)
@@ -47,6 +48,8 @@ class Scalars:
             return self._number(form, shape, near)
         if form.tag == "str":
             return self._text(near, form.values)
+        if form.tag == "bytes" and self.wildness and self.random.random() < BINARY:
+            return Node("bytes", "".join(self.random.choices(_BYTES, k=self.random.randint(1, 9))))
         if form.tag == "bytes":
             text = self._text(near and near.detail, [each.detail for each in form.values])
             return Node("bytes", "".join(chr(ord(each) % 256) for each in text))

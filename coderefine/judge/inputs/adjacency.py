@@ -1,0 +1,67 @@
+"""Rewires a dict whose values name its keys: dependencies, routes, parts lists, roles.
+
+Changing one entry at a time seldom makes a diamond or a cycle, which is where shortcuts go wrong.
+"""
+
+from collections.abc import Iterable, Iterator
+from random import Random
+
+from coderefine.judge.inputs.recipes import with_fields
+from coderefine.judge.inputs.related import is_unshared
+from coderefine.wire.values import Node, Value, tag_of
+
+FEWEST_NODES, MOST_NODES = 4, 6
+_HOLDERS = ("list", "tuple", "set", "frozenset", "dict")
+
+
+def _end_of(link: Value) -> Value:
+    """A link is a name, or begins with one and goes on with a weight."""
+    return next(iter(link.children), None) if tag_of(link) in ("pair", "tuple") else link
+
+
+def _leading_to(link: Value, name: Value) -> Value:
+    return link.with_children([name, *link.children[1:]]) if type(link) is Node else name
+
+
+class Adjacency:
+    def __init__(self, call: Node, argument: str) -> None:
+        self._call, self._argument = call, argument
+        self._entries = dict(pair.children for pair in call.fields[argument].children)
+        holders = [each for each in self._entries.values() if tag_of(each) in _HOLDERS]
+        self._holders = holders if len(holders) == len(self._entries) else []
+        self._links = [link for each in self._holders for link in each.children]
+
+    @property
+    def is_graph(self) -> bool:
+        ends = list(map(_end_of, self._links))
+        is_alike = set(map(type, (*ends, *self._entries))) in ({str}, {int})
+        return is_alike and not self._entries.keys().isdisjoint(ends)
+
+    def calls(self, count: int, seed: int, *, cyclic: bool) -> Iterator[Node]:
+        """The given names come first and in their order, since other arguments may use them."""
+        random = Random(seed)
+        keys = list(self._entries)[: MOST_NODES - 2]
+        given = dict.fromkeys([*self._entries, *map(_end_of, self._links)])
+        leaves = [each for each in given if each not in self._entries][:2]
+        last = max(given)
+        new = [last + (at if type(last) is int else str(at)) for at in range(1, MOST_NODES)]
+        for at in range(count):
+            size = FEWEST_NODES + at * (MOST_NODES - FEWEST_NODES + 1) // count
+            inner = [*keys, *new[: max(0, size - len(keys) - len(leaves))]]
+            entries = (
+                self._entry(name, [*inner[0 if cyclic else place + 1 :], *leaves], random)
+                for place, name in enumerate(inner)
+            )
+            table = self._call.fields[self._argument].with_children(list(entries))
+            yield with_fields(self._call, self._call.fields | {self._argument: table})
+
+    def _entry(self, name: Value, others: list[Value], random: Random) -> Node:
+        ends = random.sample(others, min(len(others), random.choice((0, 1, 2, 2, 3))))
+        links = [_leading_to(random.choice(self._links), each) for each in ends]
+        return Node("pair", None, [name, next(iter(self._holders)).with_children(links)])
+
+
+def adjacencies_in(calls: Iterable[Node]) -> Iterator[Adjacency]:
+    for call in filter(is_unshared, calls):
+        tables = (Adjacency(call, x) for x, each in call.fields.items() if tag_of(each) == "dict")
+        yield from (each for each in tables if each.is_graph)

@@ -1,0 +1,88 @@
+"""Faults that show only on data of some structure, which no test has."""
+
+import pytest
+
+pytestmark = pytest.mark.full_effort
+
+START = "import re\nfrom datetime import time\nfrom pathlib import PurePosixPath as P\n"
+MERGE = """\
+def f(old: dict, new: dict):
+    made = {}
+    def merge(into, extra):
+        for key, value in extra.items():
+            if isinstance(value, dict) and isinstance(into.get(key), dict):
+                merge(into[key], value)
+            else:
+                into[key] = copy.deepcopy(value)
+    for each in (old, new):
+        merge(made, each)
+    return repr(made)
+import copy"""
+ROUTES = """\
+def f(roads: dict[str, list[str]], start: str):
+    seen = set()
+    def count(at, left):
+        ahead = [x for x in roads.get(at, ()) if left]
+        seen.update(ahead)
+        return 1 + sum(count(x, left - 1) for x in sorted(set(ahead)))
+    return count(start, 3) if all(x > k for k in roads for x in roads[k]) else 0"""
+
+# name: (the function, a call of its test, what the patch replaces, with what)
+FAULTS = {
+    "a time of day": (
+        "def f(at: time):\n    return at.hour % 12 or 12",
+        "time(9)",
+        "at.hour % 12 or 12",
+        "at.hour % 12",
+    ),
+    "paths": (
+        "def f(paths: list[P]):\n    return sorted(paths, key=None)",
+        "[P('b/c'), P('b')]",
+        "None",
+        "str",
+    ),
+    "deeper tables": (MERGE, "{'k': {'x': 1}}, {'k': {'y': 2}}", "deepcopy", "copy"),
+    "a diamond": (ROUTES, "{'a': ['b'], 'b': ['c']}, 'a'", "if left", "if left and x not in seen"),
+    "overlapping matches": (
+        "def f(text: str, word: str):\n"
+        "    return len(word) > 6 and len(re.findall(f'(?={re.escape(word)})', text))",
+        "'the quantum leap', 'quantum'",
+        "(?=",
+        "(?:",
+    ),
+    "a packed key": (
+        "def f(cells: list[tuple[int, int]]):\n"
+        "    return len({(x, y) for x, y in cells if x >= 0 <= y})",
+        "[(1, 2)]",
+        "(x, y) for",
+        "x * 70001 + y for",
+    ),
+    "a high byte": (
+        "def f(data: bytes):\n    return data.count(b'\\x00' + bytes([len(repr(b'a' * 125))]))",
+        "b'ab'",
+        "125",
+        "124",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_it_is_found(judged, name):
+    function, arguments, old, new = FAULTS[name]
+    files = {
+        "m.py": START + function,
+        "test_m.py": f"from m import *\ndef test():\n    f({arguments})\n",
+    }
+    assert judged(files, {"m.py": START + function.replace(old, new)}).name == "differs"
+
+
+def test_a_callback_raises_the_very_error_that_the_code_handles(judged):
+    module = """\
+        from typing import Callable
+        def f(fetch: Callable[[], int]):
+            try:
+                return fetch()
+            except TimeoutError:
+                return -1
+        """
+    assert judged({"m.py": module}, {"m.py": module.replace("-1", "-2")}).name == "differs"
