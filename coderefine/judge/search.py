@@ -20,7 +20,6 @@ from coderefine.judge.behaviour.strays import stray_difference
 from coderefine.judge.coverage import ORIGINAL, PATCHED
 from coderefine.judge.criteria import ENOUGH_CALLS, ENOUGH_SCENARIOS, Unreached
 from coderefine.judge.explain.counterexamples import aspect_of
-from coderefine.judge.inputs.calls import is_copied_whole
 from coderefine.judge.inputs.constants import changed_conversions, constants_of, reach
 from coderefine.judge.inputs.faults import commands
 from coderefine.judge.inputs.keywords import Keywords, keywords_near
@@ -309,12 +308,9 @@ class Search:
             for _, x in each.blind_spots
         )
         is_lazy = any(each.uses for each in self._original.callers)
-        # No call varies a copied object, or fills a table as a test does.
-        is_copied = any(
-            is_copied_whole(x.data) for each in self._original.callers for x in each.seeds
-        )
+        is_unvaried = any(each.has_unvaried_data for each in self._original.callers)
         reached, branches = self._original.probes.branches(self._tally.reached(ORIGINAL))
-        is_partial = is_copied or reached < branches
+        is_partial = is_unvaried or reached < branches  # no call fills a table as a test does
         has_state = self._tally.leads or any(map(state.written, self._scope.watched))
         is_unusual = bool(has_state) or is_worldly or has_closures or is_lazy or is_partial
         return (

@@ -4,7 +4,7 @@ import pytest
 
 pytestmark = pytest.mark.full_effort
 
-START = "import re\nfrom datetime import time\nfrom pathlib import PurePosixPath as P\n"
+START = "import io, re\nfrom datetime import time\nfrom pathlib import PurePosixPath as P\n"
 MERGE = """\
 def f(old: dict, new: dict):
     made = {}
@@ -56,6 +56,18 @@ FAULTS = {
         "[(1, 2)]",
         "(x, y) for",
         "x * 70001 + y for",
+    ),
+    "a stream beside a number": (
+        "def f(stream, most):\n    return stream.read().split('\\n')[:most]",
+        "io.StringIO('a\\nb'), 2",
+        "split('\\n')",
+        "splitlines()",
+    ),
+    "a range beside a number": (
+        "def f(steps, base):\n    return base + len(steps)",
+        "range(2, 9), 1",
+        "len(steps)",
+        "steps.stop - steps.start",
     ),
     "a high byte": (
         "def f(data: bytes):\n    return data.count(b'\\x00' + bytes([len(repr(b'a' * 125))]))",

@@ -12,14 +12,14 @@ from coderefine.judge.inputs.constants import Constants
 from coderefine.judge.inputs.graphs import Graph
 from coderefine.judge.inputs.pace import Pace
 from coderefine.judge.inputs.scale import Scaler
-from coderefine.judge.inputs.shapes import Form, Learner
+from coderefine.judge.inputs.shapes import Form, Learner, Shape
 from coderefine.judge.inputs.trials import RESULT, Origin, Role, Source, Step, Trial
 from coderefine.source import names
 from coderefine.source.patch import PLAIN_DECORATORS
 from coderefine.source.target import Target
 from coderefine.wire import messages
 from coderefine.wire.messages import Hint, Member
-from coderefine.wire.values import Node, dumps, nodes_in
+from coderefine.wire.values import REF, Node, Value, dumps, nodes_in, tag_of
 
 MAX_CALLS = 300
 MAX_CHARACTERS = 500_000  # of their recipes together
@@ -80,6 +80,12 @@ class Caller(Source):
     def hint(self) -> Hint:
         fields = (x._replace(name=self.variable(x.name)) for x in self.member.hint.fields or ())
         return self.member.hint._replace(fields=tuple(fields))
+
+    @property
+    def has_unvaried_data(self) -> bool:
+        """Such as a stream or a copied object. A scenario can vary what it is made from."""
+        parts = (x for each in self.seeds for x in Shape([self.form]).unvaried(each.data))
+        return any(is_copied_whole(each.data) for each in self.seeds) or any(map(_is_data, parts))
 
     def form_for(self, constants: Constants) -> tuple[Form, bool]:
         """The shape of a call, and whether part of it is a guess."""
@@ -170,6 +176,14 @@ def distinct(calls: Sequence[Node]) -> list[Node]:
     unique, text = list(keyed.values()), sum(map(len, keyed))
     step = max(1, -(-len(unique) // MAX_CALLS), min(text // MAX_CHARACTERS, len(unique) // 20))
     return unique[::step]
+
+
+def _is_data(recipe: Value) -> bool:
+    """Not a function or a class; but an enum's member is."""
+    if tag_of(recipe) == "name":
+        _, _, name = recipe.detail.partition(":")
+        return "." in name
+    return type(recipe) is Node and recipe.tag not in (REF, "lambda")
 
 
 def is_copied_whole(call: Node) -> bool:

@@ -1,7 +1,7 @@
 """What may stand at each place of an input: what hints allow, filled in from what was seen."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -72,6 +72,18 @@ class Shape:
         fields, shapes = fields_of(recipe), form.fields
         is_complete = form.required <= fields.keys() <= shapes.keys()
         return is_complete and all(shapes[name].holds(each) for name, each in fields.items())
+
+    def unvaried(self, recipe: Value) -> Iterator[Value]:
+        """Its parts that have no form, and so are only ever passed on as they were seen."""
+        form = self.form_of(recipe)
+        if form is None:
+            yield recipe
+        elif form.fields is not None:
+            for name, each in fields_of(recipe).items():
+                yield from form.fields.get(name, Shape()).unvaried(each)
+        elif form.item:
+            for each in recipe.children:
+                yield from form.item.unvaried(each)
 
     @property
     def is_known(self) -> bool:
