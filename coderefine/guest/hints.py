@@ -27,7 +27,7 @@ from .values.objects import HISTORY
 
 Hints = Optional[tuple[Hint, ...]]
 
-_SCALARS: dict[Any, str] = {**SCALAR_TAGS, bytes: "bytes"}
+_SCALARS: dict[Any, str] = {**SCALAR_TAGS, bytes: "bytes", bytearray: "bytearray"}
 _COLLECTIONS: dict[Any, tuple[str, ...]] = {
     list: ("list",),
     set: ("set",),
@@ -54,6 +54,7 @@ _TEXTS = {
     "datetime:date",
     "datetime:datetime",
     "datetime:time",
+    *(f"ipaddress:IPv{x}{kind}" for x in (4, 6) for kind in ("Address", "Network")),
     "pathlib:PurePosixPath",
     "uuid:UUID",
 }

@@ -4,7 +4,7 @@ import pytest
 
 pytestmark = pytest.mark.full_effort
 
-START = "import io, re\nfrom datetime import time\nfrom pathlib import PurePosixPath as P\n"
+START = "import io, re\nfrom array import array\nfrom ipaddress import *\nfrom datetime import time\nfrom pathlib import PurePosixPath as P\n"
 MERGE = """\
 def f(old: dict, new: dict):
     made = {}
@@ -68,6 +68,43 @@ FAULTS = {
         "range(2, 9), 1",
         "len(steps)",
         "steps.stop - steps.start",
+    ),
+    "a bytearray escaped twice": (
+        "def f(frame: bytearray):\n"
+        "    return frame.replace(b'\\xe1\\xe2', b'!').replace(b'\\xe1\\xe3', b'\\xe1')",
+        "bytearray(b'ab')",
+        "replace(b'\\xe1\\xe2', b'!').replace(b'\\xe1\\xe3', b'\\xe1')",
+        "replace(b'\\xe1\\xe3', b'\\xe1').replace(b'\\xe1\\xe2', b'!')",
+    ),
+    "a packed array": (
+        "def f(samples: array):\n    return max(map(abs, samples), default=0)",
+        "array('h', [1, 2])",
+        "map(abs, samples)",
+        "samples",
+    ),
+    "the end of a subnet": (
+        "def f(net: IPv4Network, at: IPv4Address):\n    return net[0] < at < net[-1]",
+        "IPv4Network('10.1.2.0/24'), IPv4Address('10.1.2.77')",
+        "at < net",
+        "at <= net",
+    ),
+    "a shortcut among edges": (
+        "def f(legs: list[tuple[str, str, int]]):\n"
+        "    direct = {(a, b): fare for a, b, fare in legs if len({a, b}) > 1}\n"
+        "    ways = [(a, c, x + y) for (a, b), x in direct.items()\n"
+        "            for (k, c), y in direct.items() if b == k]\n"
+        "    return [min(direct.get((a, c), fare), fare) for a, c, fare in ways]",
+        "[('x', 'y', 2), ('y', 'z', 3)]",
+        "min(direct.get((a, c), fare), fare)",
+        "direct.get((a, c), fare)",
+    ),
+    "one version in two spellings": (
+        "def f(old: str, new: str):\n"
+        "    old, new = ([*map(int, x.split('.')), 0, 0, 0][:5] for x in (old, new))\n"
+        "    return old < new",
+        "'7.14.3', '7.14.3'",
+        ", 0, 0, 0]",
+        "]",
     ),
     "a high byte": (
         "def f(data: bytes):\n    return data.count(b'\\x00' + bytes([len(repr(b'a' * 125))]))",

@@ -6,7 +6,7 @@ import datetime
 import posixpath
 import re
 from random import Random
-from typing import Callable
+from typing import Any, Callable
 
 _ZONES = ("+00:00", "+01:00", "-05:00", "+05:30")
 _DECIMAL_ENDS = ("", ".0", ".5", ".10", ".99", ".005", "E+2")  # the last, as `normalize` leaves it
@@ -74,6 +74,27 @@ def _path(near: str, random: Random) -> str:
     return random.choice(others)
 
 
+def _address(near: str, random: Random, version: int) -> Any:
+    """At either end of a subnet, or of all addresses, or next to the one given."""
+    import ipaddress  # only the host varies values
+
+    kind, bits = (ipaddress.IPv4Address, 32) if version == 4 else (ipaddress.IPv6Address, 128)
+    text, _, _ = near.partition("/")
+    number, mask = int(kind(text or 10 << 24)), (1 << random.choice((2, 4, 8, 8, 16))) - 1
+    others = (number & ~mask, number | mask, number + 1, number - 1, number + mask + 1)
+    return kind(random.choice((*others, *others, 0, 1, -1)) % (1 << bits))
+
+
+def _network(near: str, random: Random, version: int) -> str:
+    import ipaddress
+
+    start = _address(near, random, version)
+    _, _, given = near.partition("/")
+    most = start.max_prefixlen
+    length = random.choice((int(given or most - 8) + random.randint(-1, 2), most, most - 1))
+    return str(ipaddress.ip_network((start, max(0, min(length, most))), strict=False))
+
+
 def _complex(near: str, random: Random) -> str:
     return str(complex(random.choice(_NUMBERS) / 2, random.choice(_NUMBERS) / 2))
 
@@ -91,5 +112,9 @@ WAYS: dict[str, Callable[[str, Random], str]] = {
     "time": _time,
     "PosixPath": _path,
     "PurePosixPath": _path,
+    "IPv4Address": lambda near, random: str(_address(near, random, 4)),
+    "IPv6Address": lambda near, random: str(_address(near, random, 6)),
+    "IPv4Network": lambda near, random: _network(near, random, 4),
+    "IPv6Network": lambda near, random: _network(near, random, 6),
     "UUID": _uuid,
 }

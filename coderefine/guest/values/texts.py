@@ -48,8 +48,9 @@ class Bytes(Kind):
         return data if node.tag == "bytes" else f"{node.tag}({data})"
 
 
-_HOMES = {"decimal", "fractions", "uuid", "pathlib", "builtins", "datetime"}
+_HOMES = {"decimal", "fractions", "uuid", "pathlib", "builtins", "datetime", "ipaddress"}
 _BY_STR = {"Decimal", "Fraction", "UUID", "PosixPath", "PurePosixPath", "complex"}
+_BY_STR |= {"IPv4Address", "IPv6Address", "IPv4Network", "IPv6Network"}
 _MOMENTS = {"date", "datetime", "time"}
 _WITH_SUMMER_TIME = "Europe/Berlin"
 

@@ -13,7 +13,7 @@ from coderefine.judge.behaviour.seeds import EXAMPLES
 from coderefine.judge.behaviour.sizes import Sizes
 from coderefine.judge.criteria import CLOSURE_CALLS
 from coderefine.judge.inputs import related
-from coderefine.judge.inputs.adjacency import Adjacency, adjacencies_in
+from coderefine.judge.inputs.adjacency import Adjacency, EdgeList, adjacencies_in
 from coderefine.judge.inputs.calls import USUAL_CALL, Caller
 from coderefine.judge.inputs.constants import Constants
 from coderefine.judge.inputs.edges import edge_records, lookalikes
@@ -196,7 +196,7 @@ class CallSearch:
     def _rewirings(self) -> None:
         """Cycles are in the domain only if the original gets out of every one."""
         tables = islice(adjacencies_in(each.data for each in self.caller.seeds[:FIRST_BATCH]), 1)
-        graphs: list[Graph | Adjacency] = [*self.caller.graphs, *tables]
+        graphs: list[Graph | Adjacency | EdgeList] = [*self.caller.graphs, *tables]
         for graph, is_cyclic in product(graphs, (False, True)):
             trials = self._trials(graph.calls(self.caller.afford(REWIRINGS), 0, cyclic=is_cyclic))
             few = (trials[at : at + 4] for at in range(0, len(trials), 4))

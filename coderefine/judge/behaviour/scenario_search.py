@@ -19,6 +19,7 @@ from coderefine.judge.inputs.long_histories import LENGTH, LongHistories
 from coderefine.judge.inputs.mutate import Mutator
 from coderefine.judge.inputs.scale import Scaler, miniature
 from coderefine.judge.inputs.scripts import Script
+from coderefine.judge.inputs.shapes import Shape
 from coderefine.judge.inputs.spelled import Enums, with_other_lists, with_other_members
 from coderefine.judge.inputs.steps import earliest, inserted, repeated
 from coderefine.judge.inputs.trials import Origin, Trial
@@ -214,6 +215,7 @@ class ScenarioSearch:
             islice(emptied(trial.data, trial.form), 4),
             islice(reversals(trial.data), 6),
             islice(related.crowded(trial.data, constants), 8),
+            islice(filter(Shape([trial.form]).holds, related.false_starts(trial.data)), 4),
             self._random.sample(edges, min(len(edges), 20)),
             islice(related.at_bounds(trial.data, compared), 12),
             islice(related.with_entries(trial.data, trial.form, seen.observation.survey), 12),

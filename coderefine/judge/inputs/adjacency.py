@@ -1,9 +1,10 @@
-"""Rewires a dict whose values name its keys: dependencies, routes, parts lists, roles.
+"""Rewires graphs that are plain data: a dict whose values name its keys, or a list of edges.
 
 Changing one entry at a time seldom makes a diamond or a cycle, which is where shortcuts go wrong.
 """
 
 from collections.abc import Iterable, Iterator
+from itertools import combinations, permutations
 from random import Random
 
 from coderefine.judge.inputs.recipes import with_fields
@@ -61,7 +62,44 @@ class Adjacency:
         return Node("pair", None, [name, next(iter(self._holders)).with_children(links)])
 
 
-def adjacencies_in(calls: Iterable[Node]) -> Iterator[Adjacency]:
+class EdgeList:
+    """Each edge begins with the names of its two ends."""
+
+    def __init__(self, call: Node, argument: str) -> None:
+        self._call, self._argument = call, argument
+        self._edges = call.fields[argument].children
+        rows = (each.children for each in self._edges if tag_of(each) in ("tuple", "list"))
+        self._ends = [each[:2] for each in rows if len(each) > 1]
+
+    @property
+    def is_graph(self) -> bool:
+        is_alike = {type(x) for each in self._ends for x in each} in ({str}, {int})
+        is_joined = not {x for x, _ in self._ends}.isdisjoint(x for _, x in self._ends)
+        return len(self._ends) == len(self._edges) and is_alike and is_joined
+
+    def calls(self, count: int, seed: int, *, cyclic: bool) -> Iterator[Node]:
+        """Names that are arguments too come first, as a start would."""
+        random = Random(seed)
+        given = sorted({x for each in self._ends for x in each})
+        names = sorted(given, key=lambda each: each not in self._call.children)[:MOST_NODES]
+        pairs = list((permutations if cyclic else combinations)(names, 2))
+        for _ in range(count):
+            chosen = random.sample(pairs, min(len(pairs), random.randint(3, 2 * MOST_NODES)))
+            edges = [self._edge(each, random) for each in chosen]
+            made = self._call.fields[self._argument].with_children(edges)
+            yield with_fields(self._call, self._call.fields | {self._argument: made})
+
+    def _edge(self, ends: Iterable[Value], random: Random) -> Value:
+        like, factor = random.choice(self._edges), random.choice((1, 1, 5))
+        rest = (x * factor if type(x) in (int, float) else x for x in like.children[2:])
+        return like.with_children([*ends, *rest])
+
+
+_BY_TAG: dict[str, type[Adjacency | EdgeList]] = {"dict": Adjacency, "list": EdgeList}
+
+
+def adjacencies_in(calls: Iterable[Node]) -> Iterator[Adjacency | EdgeList]:
     for call in filter(is_unshared, calls):
-        tables = (Adjacency(call, x) for x, each in call.fields.items() if tag_of(each) == "dict")
+        tags = {name: tag_of(each) for name, each in call.fields.items()}
+        tables = (_BY_TAG[tag](call, name) for name, tag in tags.items() if tag in _BY_TAG)
         yield from (each for each in tables if each.is_graph)

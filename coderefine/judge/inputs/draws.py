@@ -17,7 +17,7 @@ from hypothesis import HealthCheck, Phase, Verbosity, configuration, given, seed
 from hypothesis import strategies as st
 from hypothesis.errors import HypothesisException
 
-from coderefine.judge.inputs.recipes import with_fields
+from coderefine.judge.inputs.recipes import BINARY, with_fields
 from coderefine.judge.inputs.scalars import CHARACTERS, ODD_CHARACTERS
 from coderefine.judge.inputs.shapes import Form, Shape
 from coderefine.wire.values import Node, Value
@@ -131,8 +131,8 @@ def _of_scalar(form: Form, shape: Shape) -> st.SearchStrategy[Any]:
         return st.floats() if shape.special_floats else st.floats(-1e18, 1e18)
     if form.tag == "str":
         return st.lists(_CHARACTERS, max_size=10).map("".join)
-    if form.tag == "bytes":
-        return st.binary(max_size=20).map(lambda data: Node("bytes", data.decode("latin-1")))
+    if form.tag in BINARY:
+        return st.binary(max_size=20).map(lambda data: Node(form.tag, data.decode("latin-1")))
     if form.tag in ("bool", "none"):
         return st.booleans() if form.tag == "bool" else st.none()
     return st.sampled_from(form.values) if form.values else st.nothing()

@@ -9,7 +9,9 @@ from coderefine.guest.values.callbacks import FAILS
 from coderefine.judge.inputs.constants import Constants
 from coderefine.judge.inputs.formats import respellings
 from coderefine.judge.inputs.recipes import (
+    BINARY,
     COLLECTIONS,
+    as_text,
     fields_of,
     is_sealed,
     open_parts,
@@ -82,6 +84,9 @@ def lookalikes(data: Node, form: Form, libraries: Collection[str] = ()) -> Itera
     for text in islice(dict.fromkeys(texts), _MAX_TEXTS):
         respelled = (_with_texts(data, {text: each}) for each in respellings(text, libraries))
         yield from filter(Shape([form]).holds, respelled)
+        # One that occurs twice then meets itself in another spelling.
+        twins = respellings(text, libraries) if texts.count(text) > 1 else ()
+        yield from filter(Shape([form]).holds, (_with_last(data, text, x) for x in twins))
     # Text must stay text, though it now goes into a pattern.
     for text, special in product(islice(dict.fromkeys(texts), _MAX_TEXTS), _SPECIAL):
         marked = {text: text[: len(text) // 2] + special + text[len(text) // 2 :]}
@@ -98,6 +103,15 @@ def _with_texts(value: Value, texts: dict[str, str]) -> Value:
     if type(value) is not Node or is_sealed(value):
         return texts.get(value, value) if type(value) is str else value
     return value.with_children([_with_texts(each, texts) for each in value.children])
+
+
+def _with_last(value: Value, old: str, new: str) -> Value:
+    if type(value) is not Node:
+        return new
+    children = list(value.children)
+    *_, at = (x for x, each in enumerate(children) if old in open_parts(each))
+    children[at] = _with_last(children[at], old, new)
+    return value.with_children(children)
 
 
 def _edges(recipe: Value, shape: Shape, constants: Constants) -> Iterator[Value]:
@@ -132,6 +146,9 @@ def _plain(value: Value, form: Form, shape: Shape, constants: Constants) -> Iter
         yield from (
             (value + "\n", f" {value} ", value.swapcase(), f"{value}Σ.{value}é") if value else ()
         )
+    elif form.tag in BINARY:
+        texts = ("", "\x00", "\xff", *constants.strings[-8:], *_escaped_twice(constants))
+        yield from (as_text(form.tag, each) for each in texts)
     elif form.tag == "callback":
         for error in ("", *constants.caught):
             yield Node("callback", f"{form.detail or ''} {FAILS} {error}".rstrip())
@@ -145,7 +162,7 @@ def _plain(value: Value, form: Form, shape: Shape, constants: Constants) -> Iter
 
 def _escaped_twice(constants: Constants) -> Iterator[str]:
     """Such as `&amp;lt;`, in which replacing one escape makes another."""
-    escapes = [x for x in constants.strings if len(x) > 1 and re.match(r"[^\w\s]\S+$", x)]
+    escapes = [x for x in constants.strings if len(x) > 1 and re.match(r"(?a)[^\w\s]\S+$", x)]
     pairs = ((x, y) for x, y in product(escapes, repeat=2) if x[:1] == y[:1])
     return (first + second[1:] for first, second in islice(pairs, _MAX_ESCAPES))
 

@@ -10,6 +10,8 @@ from coderefine.wire.values import REF, Node, Value, nodes_in, record, tag_of, w
 
 COLLECTIONS = frozenset(tag for kind in KINDS for tag in kind.collections)
 SEQUENCES = COLLECTIONS - {"dict", "calls"}
+BINARY = ("bytes", "bytearray")
+TEXTS = ("str", *BINARY)
 NAMED = ("call", "data", "new", "method", "object")  # their children have names
 MAX_PORTABLE_NODES, MAX_UNSHARED_NODES = 3000, 20_000
 
@@ -61,8 +63,13 @@ def open_parts(recipe: Value) -> Iterator[Value]:
 
 
 def text_of(recipe: Value) -> Any:
-    """Of a str or bytes."""
+    """Of one of TEXTS."""
     return recipe if type(recipe) is str else recipe.detail
+
+
+def as_text(tag: str, text: str) -> Value:
+    """The reverse."""
+    return text if tag == "str" else Node(tag, "".join(chr(ord(each) % 256) for each in text))
 
 
 def relabelled(recipe: Value, offset: int) -> Value:
@@ -108,7 +115,7 @@ def _lengths(recipe: Value) -> Iterator[int]:
         tag = tag_of(each)
         if tag in COLLECTIONS:
             yield len(each.children)
-        elif tag in ("str", "bytes"):
+        elif tag in TEXTS:
             yield len(text_of(each))
 
 
@@ -120,7 +127,7 @@ def is_portable(recipe: Value) -> bool:
     return len(parts) < MAX_PORTABLE_NODES and refs <= {each.label for each in nodes}
 
 
-_PLAIN = {*COLLECTIONS, "pair", "bytes", "bytearray", "text", "bigint"} - {"iter", "calls"}
+_PLAIN = {*COLLECTIONS, "pair", *BINARY, "text", "bigint"} - {"iter", "calls"}
 
 
 def is_plain(value: Value) -> bool:

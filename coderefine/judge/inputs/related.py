@@ -9,7 +9,16 @@ from random import Random
 
 from coderefine.judge.inputs.constants import Constants
 from coderefine.judge.inputs.mutate import Mutator
-from coderefine.judge.inputs.recipes import fields_of, is_sealed, open_parts, with_fields
+from coderefine.judge.inputs.recipes import (
+    BINARY,
+    TEXTS,
+    as_text,
+    fields_of,
+    is_sealed,
+    open_parts,
+    text_of,
+    with_fields,
+)
 from coderefine.judge.inputs.shapes import Form, Shape
 from coderefine.wire.observation import Approach, Comparison, Survey
 from coderefine.wire.values import REF, Node, Value, nodes_in, tag_of
@@ -25,7 +34,7 @@ _PLAIN = (*_PLAIN_COLLECTIONS, "pair", "call", "data", "new")
 def related_records(data: Node, form: Form, constants: Constants) -> Iterator[Node]:
     yield from aliased(data, form)
     yield from _crossed(data, form)
-    yield from filter(Shape([form]).holds, _false_starts(data))
+    yield from filter(Shape([form]).holds, false_starts(data))
     for old in (each for each in open_parts(data) if tag_of(each) == "list" and each.children):
         for twins in colliding(next(iter(old.children)), constants):
             yield _replaced(data, old, old.with_children(twins))
@@ -85,34 +94,37 @@ def aliased(data: Node, form: Form) -> Iterator[Node]:
                 yield with_fields(data, fields | shared)
 
 
-def _false_starts(data: Node) -> Iterator[Node]:
+def false_starts(data: Node) -> Iterator[Node]:
     """One text or list occurs in another inside a match that has begun and will fail, or inside
     its own last occurrence."""
-    given = {
-        name: list(dict.fromkeys(items))
-        for name, value in data.fields.items()
-        if (items := value if type(value) is str else _plain_items(value))
-    }
+    given = {name: items for name, value in data.fields.items() if (items := _plain_items(value))}
     for whole, part in islice(permutations(given, 2), _MAX_PAIRS):
-        old = [data.fields[whole], data.fields[part]]
-        if len(set(map(tag_of, old))) > 1 or len(given[whole]) < 2:
+        old, kinds = [data.fields[whole], data.fields[part]], list(dict.fromkeys(given[whole]))
+        if len(kinds) < 2 or not _are_alike(*map(tag_of, old)):
             continue
-        first, second, *_ = given[whole]
-        sought = data.fields[part]
-        length = max(len(sought if type(sought) is str else sought.children), 3)
+        first, second, *_ = kinds
+        length = max(len(given[part]), 3)
         failing = [[first] * count + [second] for count in (3, 2)]
         overlapping = [([first, second] * length)[:count] for count in (length + 2, length)]
         for runs in (failing, overlapping):
-            new = (
-                "".join(x) if type(y) is str else y.with_children(x)
-                for x, y in zip(runs, old, strict=True)
-            )
+            new = map(_with_items, old, runs)
             yield with_fields(data, data.fields | dict(zip((whole, part), new, strict=True)))
 
 
+def _are_alike(one: str, other: str) -> bool:
+    return one == other or {one, other} == set(BINARY)
+
+
 def _plain_items(value: Value) -> list[Value]:
+    if tag_of(value) in TEXTS:
+        return list(text_of(value))
     items = value.children if tag_of(value) in ("list", "tuple") else ()
     return [each for each in items if type(each) is not Node]
+
+
+def _with_items(like: Value, items: list[Value]) -> Value:
+    tag = tag_of(like)
+    return as_text(tag, "".join(items)) if tag in TEXTS else like.with_children(items)
 
 
 def is_unshared(value: Value) -> bool:

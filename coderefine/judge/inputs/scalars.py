@@ -8,6 +8,7 @@ from random import Random
 from coderefine.guest.values import kind_for
 from coderefine.judge.inputs.constants import Constants
 from coderefine.judge.inputs.formats import respellings
+from coderefine.judge.inputs.recipes import BINARY, as_text
 from coderefine.judge.inputs.shapes import Form, Shape
 from coderefine.wire.values import Node, Value
 
@@ -15,7 +16,7 @@ from coderefine.wire.values import Node, Value
 ODD_CHARACTERS = "\n\n\n  \t\r_-.,:/\\'\"()[]{}*+?$%&=<0É\x00éüßΣİıǅ٣²\u00a0\u2028\u0301中😀"
 ORDINARY = "abcab ABxyz019eiou"
 CHARACTERS = 0x2500  # any below this may be drawn
-ARBITRARY, BINARY = 0.1, 0.4
+ARBITRARY, EXTREME = 0.1, 0.4
 MAX_DOUBLED = 300
 _BITS, _LEAST_POWERS = (8, 16, 32, 64, 128), (-20, -60, -1074)
 _BYTES = "\xff\xff\xff\xff\x00\x00\x01\x7f\x80"  # where carries and signs go wrong
@@ -48,11 +49,11 @@ class Scalars:
             return self._number(form, shape, near)
         if form.tag == "str":
             return self._text(near, form.values)
-        if form.tag == "bytes" and self.wildness and self.random.random() < BINARY:
-            return Node("bytes", "".join(self.random.choices(_BYTES, k=self.random.randint(1, 9))))
-        if form.tag == "bytes":
+        if form.tag in BINARY and self.wildness and self.random.random() < EXTREME:
+            return Node(form.tag, "".join(self.random.choices(_BYTES, k=self.random.randint(1, 9))))
+        if form.tag in BINARY:
             text = self._text(near and near.detail, [each.detail for each in form.values])
-            return Node("bytes", "".join(chr(ord(each) % 256) for each in text))
+            return as_text(form.tag, text)
         if form.tag in ("bool", "none"):
             return self.random.choice((True, False)) if form.tag == "bool" else None
         like = near or form.empty()

@@ -8,7 +8,7 @@ from functools import cache
 from random import Random
 from typing import NamedTuple
 
-from coderefine.judge.inputs.recipes import fields_of, text_of, with_fields
+from coderefine.judge.inputs.recipes import BINARY, TEXTS, fields_of, text_of, with_fields
 from coderefine.judge.inputs.shapes import Form, Shape
 from coderefine.wire.values import Node, Value, dumps, walk
 
@@ -16,6 +16,7 @@ MAX_NODES = 350_000
 # Repeated: every cycle is the same. Fresh: every cycle has new values. Mixed: each comes twice,
 # in no order. Rising and falling: fresh, then sorted.
 MODES = ("fresh", "repeated", "mixed", "rising", "falling")
+_UNITS = {"int": "", "str": "characters", **dict.fromkeys(BINARY, "bytes")}
 _SORTABLE = ({int}, {float}, {str})
 _LAST_NUMBER = re.compile(r"[0-9]{1,18}(?=\D*$)")
 _UNIQUE = ("dict", "set", "frozenset")
@@ -49,7 +50,7 @@ def _changed(recipe: Value, form: Form, change: Change) -> Value:
 def _length(recipe: Value, form: Form) -> int:
     if form.item is not None:
         return 0 if form.tag == "callback" else len(recipe.children)
-    if form.tag in ("str", "bytes"):
+    if form.tag in TEXTS:
         return len(text_of(recipe))
     return max(recipe, 0) if form.tag == "int" else 0
 
@@ -64,7 +65,7 @@ def _growing(data: Node, form: Form) -> list[_Part]:
     parts = [_Part(x, inner, _length(x, inner)) for x, inner in _outermost(data, form)]
     parts = [part for part in parts if part.length]
     collections = [part for part in parts if part.form.item is not None]
-    texts = [part for part in parts if part.form.tag in ("str", "bytes")]
+    texts = [part for part in parts if part.form.tag in TEXTS]
     if collections:  # then a short string is a name or an option, not data
         return collections + [x for x in texts if x.length > 20 and " " in text_of(x.recipe)]
     longest = max((part.length for part in texts), default=0)
@@ -79,7 +80,7 @@ class Scaler:
         self._growing = {(dumps(part.recipe), id(part.form)) for part in growing}
         self.size = max((part.length for part in growing), default=0)
         tag = next((part.form.tag for part in growing), "")
-        self.unit = {"int": "", "str": "characters", "bytes": "bytes"}.get(tag, "items")
+        self.unit = _UNITS.get(tag, "items")
         numbers = [each for each in walk(call) if type(each) in (int, float)]
         self._span = 1 + int(min(max((abs(n) for n in numbers if n == n), default=0), 10**6))
         self._nodes = sum(1 for part in growing if part.form.item for _ in walk(part.recipe))
@@ -104,7 +105,7 @@ class Scaler:
             cut = size if exact else None
             if form.item is None:
                 text = self._text(text_of(recipe), cycles, mode)[:cut]
-                return text if form.tag == "str" else Node("bytes", text)
+                return text if form.tag == "str" else Node(form.tag, text)
             way = "fresh" if form.tag in _UNIQUE else mode
             fresh = [self._fresh(item, form.item) for item in recipe.children]
             items: list[Value] = []

@@ -9,15 +9,16 @@ from coderefine.guest.values import KINDS, kind_for
 from coderefine.guest.values.kind import Cell
 from coderefine.judge.inputs import recipes
 from coderefine.judge.inputs.constants import Constants
-from coderefine.judge.inputs.recipes import COLLECTIONS, SEQUENCES, fields_of
+from coderefine.judge.inputs.recipes import COLLECTIONS, SEQUENCES, TEXTS, fields_of
 from coderefine.wire.messages import Field, Hint
 from coderefine.wire.values import REF, Node, Value, dumps, nodes_in, tag_of
 
 MAX_SAMPLES, MAX_DEPTH, MAX_RECORD_LENGTH = 300, 7, 12
 # Numbers in a scenario or an array stay within this many times those seen.
 NUMBER_RANGE = 1000
-SCALARS = ("none", "bool", "int", "float", "str", "bytes", *(x for k in KINDS for x in k.scalars))
-_BY_DETAIL = ("new", "object", "method", "text", "dict", "array", "series", "frame", "scalar")
+SCALARS = ("none", "bool", "int", "float", *TEXTS, *(x for k in KINDS for x in k.scalars))
+_TYPED = ("array", "series", "frame", "scalar", "packed")
+_BY_DETAIL = ("new", "object", "method", "text", "dict", *_TYPED)
 _RECORDS = ("call", "data", "new", "method", "pair")
 _VAGUE = ("any", "loose")
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from coderefine.judge.inputs.recipes import fields_of, with_fields
+from coderefine.judge.inputs.recipes import BINARY, fields_of, with_fields
 from coderefine.judge.inputs.shapes import Form, Shape
 from coderefine.judge.inputs.trials import Trial
 from coderefine.wire.values import Node, Value, dumps
@@ -95,8 +95,8 @@ def simpler(recipe: Value, shape: Shape) -> Iterator[Value]:
         yield from _simpler_fields(recipe, form)
     elif form.item is not None:
         yield from map(recipe.with_children, _simpler_items(list(recipe.children), form.item))
-    elif form.tag == "bytes":
-        yield from (Node("bytes", text) for text in _simpler_text(recipe.detail))
+    elif form.tag in BINARY:
+        yield from (Node(form.tag, text) for text in _simpler_text(recipe.detail))
     else:
         yield from _simpler_text(recipe) if type(recipe) is str else _simpler_number(recipe)
 

@@ -36,6 +36,19 @@ def test_a_graph_keeps_its_types_and_has_cycles_only_if_asked(table):
         assert set(map(type, each.values())) == set(map(type, table.values()))
 
 
-@pytest.mark.parametrize("table", [{}, {"a": 1}, {"a": ["x"]}, {"a": ["a"], "b": None}, {"a": [1]}])
-def test_other_dicts_are_no_graphs(table):
+def test_a_list_of_edges_keeps_its_names_and_has_cycles_only_if_asked():
+    edges = [("a", "b", 2), ("b", "c", 3), ("c", "d", 1)]
+    for cyclic in (False, True):
+        made = rewired(edges, cyclic=cyclic)
+        tables = [{x: [b for a, b, _ in each if a == x] for x in "abcd"} for each in made]
+        assert any(map(has_cycle, tables)) == cyclic
+        assert {x for each in made for edge in each for x in edge[:2]} == set("abcd")
+
+
+OTHERS = [{}, {"a": 1}, {"a": ["x"]}, {"a": ["a"], "b": None}, {"a": [1]}]
+OTHERS += [[], [1, 2], [("a", 1)], [("a", "b"), ("c", "d")], [("a", "a"), ("a",)]]
+
+
+@pytest.mark.parametrize("table", OTHERS)
+def test_other_data_is_no_graph(table):
     assert rewired(table) == []
