@@ -4,7 +4,13 @@ import pytest
 
 pytestmark = pytest.mark.full_effort
 
-START = "import io, re\nfrom array import array\nfrom ipaddress import *\nfrom datetime import time\nfrom pathlib import PurePosixPath as P\n"
+START = """\
+import io, re
+from array import array
+from datetime import time
+from ipaddress import IPv4Address, IPv4Network
+from pathlib import PurePosixPath as P
+"""
 MERGE = """\
 def f(old: dict, new: dict):
     made = {}

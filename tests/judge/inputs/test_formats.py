@@ -54,8 +54,9 @@ def test_json_means_the_same_without_the_word():
     assert "nut" not in other and json.loads(other) == {"part": "nut"}
 
 
-def test_plain_words_and_versions_have_none():
-    assert not [*respellings("two words, then more"), *respellings("1.2.3")]
+def test_plain_words_have_none_and_a_version_is_no_number():
+    assert not list(respellings("two words, then more"))
+    assert list(respellings("1.2.3")) == ["1.2.3.0", "1.2.3.10"]
 
 
 def test_the_judge_tries_them(court):
