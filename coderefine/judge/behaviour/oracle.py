@@ -48,6 +48,7 @@ class Running:
         alone: bool = False,
     ) -> None:
         self._count, self._pending = len(trials), list[tuple[list[int], Pending]]()
+        self._is_probed = role.is_probed
         limits = limits or [Limit(each.seconds) for each in trials]
         groups: dict[tuple[str, Site | None], list[int]] = {}
         for at, trial in enumerate(trials):
@@ -72,8 +73,13 @@ class Running:
                     Observation(stopped=why, detail=reply.trouble or "its test never began")
                 )
             for at, each in zip(members, seen, strict=False):
-                found[at] = each
+                found[at] = each if self._is_probed else _all_touched(each)
         return found
+
+
+def _all_touched(seen: Observation) -> Observation:
+    """With no probe to tell, any step may have run changed code, so its blind spots count."""
+    return seen._replace(moments=tuple(each._replace(touched=True) for each in seen.moments))
 
 
 def is_outside(trial: Trial, at: int, raised: Raised) -> bool:
@@ -138,13 +144,13 @@ class Oracle:
         unique = {each.key: each for each in trials}
         return [x for key, x in unique.items() if key not in self._seen and key not in self._ahead]
 
-    def foresee(self, trials: Sequence[Trial], *, aside: bool = False) -> None:
-        """Start on these, which `admit` will soon be given; `aside`, in a guest of their own."""
+    def foresee(self, trials: Sequence[Trial], role: trees.Role = trees.Role()) -> None:
+        """Start on these, which `admit` will soon be given."""
         for trial in self._new(trials):
             if seen := self._recalled(trial):
                 self.note(trial, seen)
         if new := sorted(self._new(trials), key=_risk):
-            running = Running(self.tree, new, role=trees.Role(is_spare=aside))
+            running = Running(self.tree, new, role=role)
             self._ahead.update({each.key: (running, new) for each in new})
 
     def recall(self) -> None:

@@ -18,7 +18,7 @@ from coderefine.judge.inputs.constants import Constants
 from coderefine.judge.inputs.scale import MODES, Scaler
 from coderefine.judge.inputs.shapes import Form
 from coderefine.judge.inputs.trials import Origin, Trial
-from coderefine.judge.trees.tree import Role
+from coderefine.judge.trees.tree import SPARE, TIMED
 
 SEARCH_SECONDS = 3.0
 QUICK_MEDIUM = 0.002  # seconds; even if quadratic, the largest call is then soon over
@@ -43,17 +43,20 @@ class Sizes:
             sizes = sorted(each + 1 for each in self._new if each <= MEDIUM)
             self._climb(scaler, sizes, sizes)
 
-    def foresee(self) -> None:
-        """The largest calls may take the original longer than all the others, so they start now."""
+    def foresee(self, *, is_assuming: bool) -> None:
+        """The largest calls may take the original longer than all the others, so they start now:
+        in the guest that will be timed, unless a probe has to tell something of them."""
+        seeds = [self._oracle[each] for each in self._caller.seeds]
+        role = SPARE if is_assuming or any(x.observation.builds_changed for x in seeds) else TIMED
         for scaler in self._caller.scalers[:1]:
             # All of a tree's guests share its files.
-            if any(self._oracle[seed].writes_files for seed in self._caller.seeds):
+            if any(each.writes_files for each in seeds):
                 return
             seconds = self._climb(scaler, [SMALL, MEDIUM], is_compared=False)
             if not seconds or not _is_affordable(seconds, MEDIUM, DEEP):
                 return
             if is_slow := seconds > QUICK_MEDIUM:
-                self._oracle.tree.server(Role(is_spare=True))  # it starts while they are made
+                self._oracle.tree.server(role)  # it starts while they are made
             self._largest_size = LARGE if _is_affordable(seconds, MEDIUM, LARGE) else DEEP
             repeated = self._caller.scaled(scaler, SMALL, ["repeated"])
             may_repeat = all(
@@ -62,7 +65,7 @@ class Sizes:
             modes = ["mixed"] if may_repeat else ["mixed", "fresh"]
             self._largest = self._caller.scaled(scaler, self._largest_size, modes)
             if is_slow:
-                self._oracle.foresee(self._largest, aside=True)
+                self._oracle.foresee(self._largest, role)
 
     def begin(self) -> None:
         """Compare the smaller calls, and start the patch on those that `foresee` chose."""

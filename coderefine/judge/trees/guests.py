@@ -12,7 +12,7 @@ from coderefine.errors import CoderefineError
 from coderefine.judge.trees.workspace import Workspace, sandbox_errors
 from coderefine.sandbox import Overflow
 from coderefine.wire import codec, observation
-from coderefine.wire.messages import Fault, Setup
+from coderefine.wire.messages import Fault, Observe, Setup
 
 MAX_REPLY_BYTES = 256 << 20
 MAX_SECONDS = 3600  # for one request, however talkative
@@ -53,6 +53,7 @@ class Pending:
         self.token, self.patience = secrets.token_hex(8), patience
         self._guest = guest
         self.reply = reply
+        self.kind: type | None = None  # of the request
 
     def result(self) -> Reply:
         while self.reply is None:
@@ -75,6 +76,10 @@ class Guest:
     def is_busy(self) -> bool:
         return bool(self._pending)
 
+    @property
+    def is_observing(self) -> bool:
+        return any(each.kind is Observe for each in self._pending)
+
     def dismiss(self) -> None:
         self._process.close_input()
 
@@ -87,6 +92,7 @@ class Guest:
 
     def start(self, request: object, patience: float) -> Pending:
         pending = Pending(self, patience)
+        pending.kind = type(request)
         self._send(f"{pending.token} {patience} {codec.encode(request)}")
         self._pending.append(pending)
         return pending

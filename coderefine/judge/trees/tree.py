@@ -20,7 +20,7 @@ class Role(NamedTuple):
     has_tests: bool = False  # whether it has collected them, and so can go to a site
     seed: int = 0  # the number of its hash seed
     is_probed: bool = True
-    is_spare: bool = False  # a second one, for long work, which probes within loops would double
+    is_spare: bool = False  # for long work, which probes within loops would double
     is_inspector: bool = False
 
     @classmethod
@@ -33,6 +33,7 @@ class Role(NamedTuple):
         return self.seed ^ RUNNER_SEED if self.has_tests else self.seed
 
 
+SPARE, TIMED = Role(is_spare=True), Role(is_probed=False)
 _INSPECTOR, _RUNNER = Role(is_inspector=True), Role(has_tests=True)
 
 
@@ -132,8 +133,8 @@ class Tree:
 
     def recall(self) -> None:
         """End work that nobody waits for: nothing may run beside a timing."""
-        spares = [x for x, (guest, _) in self._servers.items() if x.is_spare and guest.is_busy]
-        self.dismiss(spares)
+        servers = self._servers.items()
+        self.dismiss([x for x, (guest, _) in servers if x in (SPARE, TIMED) and guest.is_observing])
 
     def close(self) -> None:
         _close([*self._runners.values(), *(guest for guest, _ in self._servers.values())])

@@ -111,6 +111,13 @@ def test_an_argument_is_edited_while_a_generator_that_reads_it_is_half_used(cour
     assert verdict.name == "differs" and "wanted." in verdict.counterexample.call
 
 
+@pytest.mark.parametrize(("assume", "name"), [((), "differs"), (("len(xs) < 900",), "same")])
+def test_a_slow_originals_largest_call_is_compared_unless_assumed_away(court, assume, name):
+    module = XS + "return sum(max(xs) for _ in xs)\n"
+    candidate = XS + "return max(xs, default=0) * int(str(len(xs))[-3:])"
+    assert court(module, assume=assume).judge(candidate).name == name
+
+
 def test_a_text_that_only_a_pattern_suggests_is_tried(court):
     module = "import re\ndef f(s: str):\n    return re.fullmatch(r'[A-C]{3}:\\d{4}!', s) and 1\n"
     candidate = module.removeprefix("import re\n").replace("and 1", "and 2")
