@@ -33,7 +33,7 @@ from coderefine.judge.memory import Memory
 from coderefine.judge.original import MAX_NEIGHBOURS, Original
 from coderefine.judge.requirements import Requirements
 from coderefine.judge.scope import Scope
-from coderefine.judge.trees.tree import TIMED, Role
+from coderefine.judge.trees.tree import Role
 from coderefine.judge.verdict import Dropped
 from coderefine.options import Options
 from coderefine.progress import Event, Progress
@@ -149,11 +149,11 @@ class Search:
         self,
         ranked_tests: Sequence[str],
         refutations: Memory,
-        start_timed: Callable[[], None] | None,
+        meanwhile: Callable[[], None],
         *,
         final: bool,
     ) -> None:
-        """If calls will be timed next, `start_timed` starts the guests for that."""
+        """`meanwhile` starts work that a keep will need, as the search nears its end."""
         self._deadline = time.monotonic() + self._options.compare_seconds
         self._ranked_tests, seed = ranked_tests, (self._options.seed, final)
         self._comparison.is_hasty = not final
@@ -180,8 +180,6 @@ class Search:
         self._matches(searches, until)
         # Most faults have shown by now, so it is worth starting on what only a keep needs.
         public = [each for each in searches if each.caller.is_public]
-        if start_timed:
-            self._original.tree.server(TIMED)
         for each in _until(until, public):
             each.sizes.foresee(is_assuming=bool(self._options.assume))
         self._first_mutations(searches, until)
@@ -204,7 +202,7 @@ class Search:
         for each in _until(self._deadline, searches):
             each.at_new_bounds()
         goal = ENOUGH_CALLS * final
-        self._call(searches, goal - sum(draws.values()), self._deadline, start_timed)
+        self._call(searches, goal - sum(draws.values()), self._deadline, meanwhile)
         for each in searches:
             if self._has_time():
                 each.finish(drawings[each].result() if each in drawings else [])
@@ -264,14 +262,14 @@ class Search:
         searches: Sequence[CallSearch],
         goal: int,
         until: float,
-        when_idle: Callable[[], None] | None = None,
+        when_idle: Callable[[], None] = lambda: None,
     ) -> None:
         for at, each in enumerate(searches):
             short = goal // len(searches) - len(self._tally.shares[each.caller].inputs)
             count = max(short, FEWEST_CALLS * self._is_wanting())
             if count > 0 and self._has_time() and time.monotonic() < until:
                 deadline = _turn_ends(until, len(searches) - at)
-                each.mutations(count, self._is_wanting, deadline, when_idle or (lambda: None))
+                each.mutations(count, self._is_wanting, deadline, when_idle)
 
     def _top_up(self, searches: Sequence[CallSearch], goal: int) -> None:
         for each in searches:

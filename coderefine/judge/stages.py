@@ -190,18 +190,18 @@ class Stages:
             }
             with self.tree.workspace.changed(old_tests) if old_tests else ExitStack():
                 try:
-                    start_timed = self.speed.get_ready if self._will_time_calls() else None
                     self.search.run(
-                        self._ranked_tests(), self.session.refutations, start_timed, final=final
+                        self._ranked_tests(), self.session.refutations, self._warm_up, final=final
                     )
                 finally:
                     self.original.oracle.recall()
             if self._has_workload:
                 self.speed.compare_workload()
 
-    def _will_time_calls(self) -> bool:
+    def _warm_up(self) -> None:
         is_timed = not (self._options.same or self._has_workload or self._options.service)
-        return is_timed and self._is_final and any(x.is_timed for x in self.original.callers)
+        if is_timed and self._is_final and any(each.is_timed for each in self.original.callers):
+            self.speed.get_ready()
 
     def _ranked_tests(self) -> list[str]:
         """Each next one reaches most of what those before it do not."""
