@@ -30,6 +30,7 @@ WAVE_SECONDS = 3.0  # a slow function gets fewer inputs, and the evidence says h
 MAX_CORPUS, MAX_POOL, MAX_MISSES = 300, 400, 300
 EDGE_INPUTS, RELATED_INPUTS, REWIRINGS, WORLD_EDITS = 200, 60, 48, 24
 TABLE_INPUTS, LONG_HISTORY = 240, 260
+GRAPH_SEEDS = 40  # recorded calls in which a graph is looked for
 WITH_HISTORY, WITH_HISTORY_IF_STATEFUL = 0.12, 0.4
 PURE_CHAINS = 0.25  # the share of chains of calls that a function without state still gets
 ALIASED = 0.08  # the share of calls in which one argument is made another's twin
@@ -195,7 +196,7 @@ class CallSearch:
 
     def _rewirings(self) -> None:
         """Cycles are in the domain only if the original gets out of every one."""
-        tables = islice(adjacencies_in(each.data for each in self.caller.seeds[:FIRST_BATCH]), 1)
+        tables = islice(adjacencies_in(each.data for each in self.caller.seeds[:GRAPH_SEEDS]), 1)
         graphs: list[Graph | Adjacency | EdgeList] = [*self.caller.graphs, *tables]
         for graph, is_cyclic in product(graphs, (False, True)):
             trials = self._trials(graph.calls(self.caller.afford(REWIRINGS), 0, cyclic=is_cyclic))

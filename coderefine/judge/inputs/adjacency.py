@@ -12,7 +12,7 @@ from coderefine.judge.inputs.related import is_unshared
 from coderefine.wire.values import Node, Value, tag_of
 
 FEWEST_NODES, MOST_NODES = 4, 6
-_HOLDERS = ("list", "tuple", "set", "frozenset", "dict")
+_HOLDERS = {"list", "tuple", "set", "frozenset"}
 
 
 def _end_of(link: Value) -> Value:
@@ -28,8 +28,10 @@ class Adjacency:
     def __init__(self, call: Node, argument: str) -> None:
         self._call, self._argument = call, argument
         self._entries = dict(pair.children for pair in call.fields[argument].children)
-        holders = [each for each in self._entries.values() if tag_of(each) in _HOLDERS]
-        self._holders = holders if len(holders) == len(self._entries) else []
+        holders = list(self._entries.values())
+        tags = set(map(tag_of, holders))
+        # A dict's links are pairs, which cannot stand where another collection's do.
+        self._holders = holders if tags <= _HOLDERS or tags == {"dict"} else []
         self._links = [link for each in self._holders for link in each.children]
 
     @property

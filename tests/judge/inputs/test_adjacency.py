@@ -46,6 +46,7 @@ def test_a_list_of_edges_keeps_its_names_and_has_cycles_only_if_asked():
 
 
 OTHERS = [{}, {"a": 1}, {"a": ["x"]}, {"a": ["a"], "b": None}, {"a": [1]}]
+OTHERS += [{"a": {"b": 1}, "b": ["a"]}, {"b": ["a"], "a": {"b": 1}}]
 OTHERS += [[], [1, 2], [("a", 1)], [("a", "b"), ("c", "d")], [("a", "a"), ("a",)]]
 
 
