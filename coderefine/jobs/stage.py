@@ -34,12 +34,21 @@ class Stage:
     @cached_property
     def profile(self) -> Profile:
         self._progress(Event(step="profiling"))
-        return self._profiler.profile()
+        return self._profiler.profile({})
 
     def sample(self, files: Files) -> Profile:
         """Times alone, with these files laid over the stage."""
         self._progress(Event(step="profiling"))
         return self._profiler.sample(files)
+
+    def rehearse(self, files: Files) -> Profile | Verdict:
+        if refusal := Judge(self._session, self._progress).rehearse(Patch(files)):
+            return refusal
+        self._progress(Event(step="profiling a draft"))
+        try:
+            return self._profiler.profile(files)
+        except CoderefineError as error:
+            return Verdict("crashed", str(error))
 
     @property
     def known_profile(self) -> Profile | None:

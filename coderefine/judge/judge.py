@@ -97,6 +97,17 @@ class Judge:
         verdict = self._decided(patch, run, None, final=False)
         return None if verdict.kept else verdict
 
+    def rehearse(self, patch: Patch) -> Verdict | None:
+        """The refusal, if the tests or the workload show a fault. None is no verdict to keep it."""
+
+        def run(stages: Stages) -> None:
+            stages.check_imports()
+            stages.test(whole=False)
+            stages.compare_workload()
+
+        verdict = self._decided(patch, run, None, final=False)
+        return None if verdict.kept else verdict
+
     def time_regardless(self, patch: Patch) -> Verdict:
         """A change that someone else made, timed whatever the verdict, so that `slower` can be
         trusted. The gate is for proposers, so it is left out."""

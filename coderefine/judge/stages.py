@@ -198,6 +198,15 @@ class Stages:
             if self._has_workload:
                 self.speed.compare_workload()
 
+    def compare_workload(self) -> None:
+        """With no search, so agreement says little."""
+        self._progress(Event(step="running the workload"))
+        for refusal in self._at_import:
+            raise refusal
+        with cores.working():
+            self.tree.workspace.copy.tidy()
+            self.speed.compare_workload()
+
     def _warm_up(self) -> None:
         is_timed = not (self._options.same or self._has_workload or self._options.service)
         if is_timed and self._is_final and any(each.is_timed for each in self.original.callers):

@@ -27,7 +27,7 @@ _START = (
 _PATIENCE = 1800.0  # seconds for one run
 # With 2,000 samples a share of 5% is known to within a fifth of itself.
 _ENOUGH_SAMPLES = 2000
-_MOST_RUNS = 4
+_MOST_RUNS = 16
 _SAMPLING_SECONDS = 5.0  # after which no further run begins
 _COUNTING_SECONDS = 30.0  # tracing is ten times slower, so a long workload is counted in part
 _HOT_FUNCTIONS = 60
@@ -40,20 +40,20 @@ class Profiler:
         self._folder = workspace.scratch / f"profiler-{secrets.token_hex(4)}"
         Copy(Path(__file__).with_name("guest"), self._folder / _GUEST, {})
 
-    def profile(self) -> Profile:
+    def profile(self, files: Mapping[str, bytes | None]) -> Profile:
         """Times from sampled runs, and counts from one more that is traced."""
-        profile = self.sample({})
+        profile = self.sample(files)
         hot = [x for x in (*profile.own, *profile.total) if x.path]
         spans = [x for x in dict.fromkeys(hot) if x.target][:_HOT_FUNCTIONS]
         report = self._run(
-            {},
+            files,
             instrument="counter",
             hot=[{"path": x.path, "first": x.first, "last": x.last} for x in spans],
             seconds=_COUNTING_SECONDS,
         )
         with _distrusting():
             python = "{:d}.{:d}".format(*report["python"])
-            return replace(profile, counts=_counts(report, self._functions({})), python=python)
+            return replace(profile, counts=_counts(report, self._functions(files)), python=python)
 
     def sample(self, files: Mapping[str, bytes | None]) -> Profile:
         """Times alone, with these files laid over the tree."""

@@ -15,7 +15,12 @@ TOOLS = (
     Tool("decline", "Say why there is nothing worth gaining at this place.", "reason"),
     Tool("done", "Say why there is nothing worth gaining in the whole program.", "reason"),
 )
-_ACTION = re.compile(rf"[-*>`\s]*({'|'.join(x.name for x in TOOLS)})[*`]*:[*\s]*(.*)", re.I)
+DRAFTING_TOOLS = (
+    Tool("measure", "Run and profile this reply's edits as a draft, before any verdict.", "when"),
+    Tool("submit", "Hand the drafts to the judge, and say why the patch is faster.", "reason"),
+)
+_NAMES = "|".join(each.name for each in (*TOOLS, *DRAFTING_TOOLS))
+_ACTION = re.compile(rf"[-*>`\s]*({_NAMES})[*`]*:[*\s]*(.*)", re.I)
 _SCENARIO = re.compile(r"[-*>#`\s]*scenarios?(?: \d+)?[*`]*(?::.*|\s*)", re.I)
 _PATH = re.compile(r"(?<![\w./-])([\w./-]+\.py)(?:::([\w.]+))?(?!\w)")
 _FENCE = re.compile(r"[ \t]*(`{3,}|~{3,})[^`]*")

@@ -11,7 +11,7 @@ from typing import Protocol
 
 from coderefine import rules
 from coderefine.errors import CoderefineError
-from coderefine.judge.verdict import WHOLE_WORKLOAD
+from coderefine.judge.verdict import WHOLE_WORKLOAD, Verdict
 from coderefine.model.protocol import Models
 from coderefine.options import Options
 from coderefine.profiling.findings import Located
@@ -45,7 +45,7 @@ _LONGEST_NOTE = 300
 _ONLY_MEND = (
     "- The attempt below is all the steps together. Only mend it; look for no further gain."
 )
-_MENDING, _MENDING_ROUNDS = -1, 2  # in a recording, no place's visit has that number
+_MENDING = -1  # in a recording, no place's visit has that number
 
 
 class Stage(Judging, Protocol):
@@ -53,6 +53,9 @@ class Stage(Judging, Protocol):
 
     @property
     def profile(self) -> Profile: ...
+
+    def rehearse(self, files: Files) -> Profile | Verdict:
+        """A draft's profile, or its refusal if the tests or the workload show it to be wrong."""
 
     def tidy(self, target: Target, file: SourceFile) -> SourceFile: ...
 
@@ -113,8 +116,7 @@ class Climb:
             return None
         # With no critique, a mend that is kept ends the rounds.
         feedback = "execution" if self.options.feedback == "both" else self.options.feedback
-        rounds = min(self.options.rounds, _MENDING_ROUNDS)
-        options = replace(self.options, rounds=rounds, feedback=feedback, samples=1)
+        options = replace(self.options, feedback=feedback, samples=1)
         task = Task(place, original, stage.profile, (), [_ONLY_MEND], self._script())
         budget = Budget(options, self.progress, _MENDING, self._deadline)
         author = self._author(stage, task, budget, options)
@@ -192,6 +194,8 @@ class Climb:
     def _visit(self, stage: Stage, task: Task) -> Visit:
         options, progress = self.options, self.progress
         progress(Event(target=task.place.id))
+        if options.workload and options.feedback in ("both", "execution"):
+            task = replace(task, rehearse=stage.rehearse)
         budget = Budget(options, progress, len(self.visited) + 1, self._deadline)
         openers: list[Proposer] = [self._start] if self._start and self._is_opening else []
         author = None if self.failure else self._author(stage, task, budget, options)

@@ -20,6 +20,7 @@ FIELDS = (
     "feedback",
     "profile",
     "workload",
+    "drafts",
 )
 _OURS = Path(__file__).with_name("prompts")
 _TURN = re.compile(r"^\[(system|user|assistant)\][ \t]*\n", re.M)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import count
 from random import Random
 from typing import Protocol
 
@@ -119,7 +120,9 @@ class Visitor:
 
     def _rounds(self, author: Proposer, current: Tried | None) -> str:
         options, rng, lost = self._options, Random(self._options.seed), 0
-        for round in range(1, options.rounds + 1):
+        for round in count(1):
+            if round > self._last_round:
+                break
             if spent := self._budget.spent():
                 return spent
             self._progress(Event(step="refining" if current else "proposing", round=round))
@@ -133,7 +136,7 @@ class Visitor:
                 break
             if not new:
                 continue
-            if round < options.rounds:  # after the last, no prompt would read it
+            if round < self._last_round:  # after the last, no prompt would read it
                 self._review(author, task, new)
             gain = _score(new) - _score(current) if current else 0.0
             if new.was_run and search.accepts(options.search, gain, round, options.rounds, rng):
@@ -150,6 +153,13 @@ class Visitor:
                 if leader and leader is self._best():
                     return "no progress"
         return "round limit" if lost < _LOST_ROUNDS else "replies lost"
+
+    @property
+    def _last_round(self) -> int:
+        """Drafted work gets as many rounds again to be mended: that is cheaper than salvage."""
+        rounds, run = self._options.rounds, [x for x in self._attempts if x.was_run]
+        is_faulty = run and run[-1].verdict.name in feedback.WRONG and not self._best()
+        return 2 * rounds if is_faulty and any(x.proposal.is_drafted for x in run) else rounds
 
     def _wants_critique(self) -> bool:
         return self._options.feedback in ("both", "self") and not self._budget.spent()

@@ -67,7 +67,7 @@ def measure(workdir, monkeypatch):
     def run(files, **options):
         root = workdir.write(files).root
         with Workspace(root, Options(python=sys.executable, **options)) as workspace:
-            profile = profiler.Profiler(workspace, ["app.py"]).profile()
+            profile = profiler.Profiler(workspace, ["app.py"]).profile({})
             assert not (workspace.copy.folder / "left-behind").exists()
             return profile
 

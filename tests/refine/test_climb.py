@@ -74,6 +74,12 @@ class FakeStage:
         speedup = Speedup(old / new, old / new, old / new, "the whole workload")
         return Verdict("faster" if new < old else "not-faster", "Timed.", speedup=speedup)
 
+    def rehearse(self, files):
+        self.asked.append("rehearse")
+        if any(b"BROKEN" in data for data in filter(None, files.values())):
+            return Verdict("tests-fail", "A test fails.")
+        return FakeStage(self.tree.with_files(files), self.asked).profile
+
     def tidy(self, target, file):
         return file
 
@@ -186,6 +192,104 @@ def test_a_late_doubt_is_put_to_an_earlier_attempt(climb):
 
 def scenario(code):
     return f"\nscenario:\n```python\n{code}\n```\n"
+
+
+MEASURE = "\nmeasure: now\n"
+
+
+def test_drafts_are_profiled_and_then_judged_once_together(climb):
+    replies = [
+        edit("b.py", "hot", "10  # RARE") + scenario("import b\nrare = b.hot()") + MEASURE,
+        edit("a.py", "warm", 2) + MEASURE,
+        "submit: Both do less.",
+    ]
+    with Server(replies, [critique(9)]) as server:
+        done = climb(server, top=1)
+    assert done.costs == {"warm": 2, "hot": 10}
+    assert done.asked == ["rehearse", "rehearse", "judge"]
+    assert done.visits[0].kept.proposal.why == "Both do less."
+    first, second, third = server.prompts()
+    assert "(6 left)" in first and "submit:" not in first
+    assert "return 30  # [75%]" in second and "from about 90 s to 40 s" in second
+    assert "(4 left)" in third and "from about 40 s to 12 s" in third
+
+
+@pytest.mark.parametrize(
+    ("last", "warm"),
+    [(edit("a.py", "warm", 3), 3), ("submit: Less work.", 30), ("revert: all", 30)],
+    ids=["mended", "handed in", "reverted"],
+)
+def test_a_refused_draft_costs_none_of_those_before_it(climb, last, warm):
+    drafts = [edit("b.py", "hot", 5) + MEASURE, edit("a.py", "warm", "2 + BROKEN") + MEASURE]
+    with Server([*drafts, last], [critique(9)]) as server:
+        done = climb(server, top=1)
+    assert done.costs == {"warm": warm, "hot": 5}
+    told = server.prompts()[2]
+    assert "A test fails." in told and "+    return 2 + BROKEN" in told
+    assert "+    return 5" not in told
+
+
+def test_part_of_a_sound_draft_can_be_taken_back(climb):
+    both = edit("b.py", "hot", 5) + edit("a.py", "warm", 40) + MEASURE
+    with Server([both, "revert: a.py::warm"], [critique(9)]) as server:
+        assert climb(server, top=1).costs == {"warm": 30, "hot": 5}
+
+
+@pytest.mark.parametrize(
+    "last", ["done: all is lean", "I see.", "", completion("b.py", "length"), error(401, "no")]
+)
+def test_a_sound_draft_is_judged_however_the_talk_ends(climb, last):
+    with Server([edit("b.py", "hot", 5) + MEASURE, last]) as server:
+        done = climb(server, top=1, feedback="execution")
+    assert done.costs["hot"] == 5
+    assert done.visits[0].kept.proposal.why == "It does less work than it did."
+
+
+def test_drafts_can_be_given_up(climb):
+    with Server([edit("b.py", "hot", 59) + MEASURE, "revert: all\ndecline: too little"]) as server:
+        done = climb(server, top=1)
+    assert (done.asked, done.visits[0].stopped) == (["rehearse"], "declined")
+
+
+@pytest.mark.parametrize(("faults", "verdicts", "cost"), [(3, 4, 7), (4, 4, 60)])
+def test_drafted_work_gets_as_many_rounds_again_to_be_mended(climb, faults, verdicts, cost):
+    wrong = [edit("b.py", "hot", f"{x} + WRONG") for x in range(1, faults + 1)]
+    replies = [edit("b.py", "hot", 9) + MEASURE, *wrong, edit("b.py", "hot", 7)]
+    with Server(replies) as server:
+        done = climb(server, top=1, rounds=2, feedback="execution")
+    assert (done.asked.count("judge"), done.costs["hot"]) == (verdicts, cost)
+
+
+def test_long_readings_give_way_whole_and_leave_the_profile(climb):
+    long = {f"{x}.py": f"{x.upper()} = 'some words, and more of them'\n" * 390 for x in "xy"}
+    with Server(["read: x.py\nread: y.py", "read: x.py", "decline: lean"]) as server:
+        climb(server, FILES | long, top=1, context_tokens=12_000)
+    _, both, again = server.prompts()
+    assert (both.count("X = "), both.count("Y = "), again.count("X = ")) == (0, 390, 390)
+    assert "read: x.py\nThere is no room" in both and "The call tree" in both
+
+
+def test_drafts_run_out(climb):
+    with Server([edit("b.py", "hot", 50 - x) + MEASURE for x in range(9)]) as server:
+        done = climb(server, top=1, feedback="execution")
+    assert done.asked == ["rehearse"] * 6 + ["judge"] and done.costs["hot"] == 44
+    assert "No more drafts" in server.prompts()[-1]
+
+
+@pytest.mark.parametrize("settings", [{"feedback": "self"}, {"workload": None}])
+def test_nothing_is_measured_without_a_workload_or_leave_to_run_it(climb, settings):
+    with Server([edit("b.py", "hot", 5) + MEASURE], [critique(9)]) as server:
+        done = climb(server, top=1, **settings)
+    assert done.asked == ["judge"] and "measure:" not in server.prompts()[0]
+
+
+def test_a_recording_of_drafts_replays(climb, tmp_path):
+    replies = [edit("b.py", "hot", 5) + MEASURE, "read: c.py", edit("a.py", "warm", 2)]
+    path = str(tmp_path / "drafts.jsonl")
+    with Server(replies, [critique(9)]) as server:
+        climb(server, top=1, record=path)
+    again = climb(top=1, replay=path)
+    assert (again.costs, again.asked) == ({"warm": 2, "hot": 5}, ["rehearse", "judge"])
 
 
 def test_done_is_not_believed_while_much_time_is_untried(climb):

@@ -1,6 +1,7 @@
 """A large model proposes: it sees the profile, may read the project, and edits any source file."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -21,19 +22,22 @@ from coderefine.model.protocol import (
 )
 from coderefine.options import Options
 from coderefine.refine import answers, critique, edits, places, scenarios, templates
-from coderefine.refine.answers import Answer
+from coderefine.refine.answers import Action, Answer
 from coderefine.refine.budget import Budget
 from coderefine.refine.listing import Listing
 from coderefine.refine.proposers.briefing import Briefing
+from coderefine.refine.proposers.drafts import Drafts
 from coderefine.refine.proposers.protocol import Decline, Proposal, Review, Task
 from coderefine.source.parts import Files, Parts
 
-_TURNS = 6  # requests for one proposal: reading, and mending edits that do not apply
+_TURNS = 6  # requests for one proposal or draft: reading, and mending edits that do not apply
 _MOST_SCENARIOS = 8
 _MOST_ACTIONS = 8  # answered in one turn
 _REPLY_TOKENS = 8000  # kept free, or a quarter of a smaller context
 _CODE_TOKENS = 24_000  # past this, more code costs more than it tells
 _SHRINKS = 4
+_READING_SHARE = 0.6  # of a prompt; more would crowd out the profile and the hottest code
+_NO_ROOM = "There is no room for this; ask for it again alone, or for the functions that you need."
 _NO_EDIT = "The reply held no edit; put a file's path on a line, and its code in a block below."
 
 
@@ -41,18 +45,30 @@ class ModelProposer:
     def __init__(self, models: Models, options: Options, budget: Budget) -> None:
         self._models, self._options, self._budget = models, options, budget
         self._author = f"model:{models.writer.traits.name}"
-        self._readings: dict[int, dict[str, str]] = {}  # by sample: what it asked, and was told
+        self._readings: dict[int, dict[Action, str]] = {}  # by sample: asked, and answered
 
     def propose(self, task: Task) -> Iterator[Proposal | Decline]:
         """Waits for all samples before it yields one, so that none runs while one is timed."""
-        samples = range(self._options.samples)
-        futures = [in_background(partial(self._converse, task, sample)) for sample in samples]
-        errors = [future.exception() for future in futures]
-        offers = [x.result() for x, error in zip(futures, errors, strict=True) if not error]
+        every = {sample: Drafts(task, self._options) for sample in range(self._options.samples)}
+        futures: dict[int, Future[Proposal | Decline | None]] = {}
+        going = every
+        while going:
+            futures |= {n: in_background(partial(self._converse, x, n)) for n, x in going.items()}
+            going = {n: x for n, x in going.items() if not futures[n].exception() and x.waiting}
+            for sample, drafts in going.items():
+                drafts.measure()
+                if not drafts.view.current:  # what was read has changed
+                    self._readings[sample].clear()
+        errors = [future.exception() for future in futures.values()]
+        # Whatever went wrong afterwards, a sound draft is worth its verdict.
+        offers = [
+            (None if future.exception() else future.result()) or every[sample].sound
+            for sample, future in futures.items()
+        ]
         yield from filter(None, offers)
         for error in filter(None, errors):
             if not isinstance(error, RequestFailed) and not (
-                offers and isinstance(error, NotRecorded)
+                not all(errors) and isinstance(error, NotRecorded)
             ):
                 raise error
 
@@ -71,30 +87,41 @@ class ModelProposer:
             return Review(critique.read(reply.text, "", None), scripts)
         return Review()
 
-    def _converse(self, task: Task, sample: int) -> Proposal | Decline | None:
-        readings = self._readings.setdefault(sample, {})
-        values = Briefing(task, self._options).values()
+    def _converse(self, drafts: Drafts, sample: int) -> Proposal | Decline | None:
+        """None too if it has left a draft to be measured."""
+        task, readings = drafts.view, self._readings.setdefault(sample, {})
+        if drafts.sound and self._budget.spent():
+            return None
+        values = Briefing(task, self._options).values() | {"drafts": drafts.instructions}
         purpose = "refine" if task.current else "propose"
-        request = Request((), task.place.id, purpose, task.round, sample, tools=answers.TOOLS)
+        tools = answers.TOOLS + (answers.DRAFTING_TOOLS if task.rehearse else ())
+        request = Request((), task.place.id, purpose, task.round, sample, tools=tools)
         mending: list[Message] = []
         problem = "It went on reading, and never made an edit."
         for turn in range(_TURNS):
-            told = [f"{asked}\n{answer}" for asked, answer in readings.items()]
+            told = _told(readings, int(_READING_SHARE * self._room(self._models.writer)))
             if turn == _TURNS - 1:
                 told.append("There can be no more reading: edit or decline now.")
             values["context"] = "\n\n".join(told)
-            request = replace(request, turn=turn)
+            request = replace(request, turn=drafts.count * _TURNS + turn)
             code = self._hot_code(task, values["context"])
             reply = self._ask(self._models.writer, "patch", task, values, code, request, mending)
             if reply.problem:
-                return Proposal(self._author, {}, "", f"The reply {reply.problem}.", sample=sample)
+                problem = f"The reply {reply.problem}."
+                break
             if not reply.text.strip():
                 return None
             answer = answers.read(reply.text)
             try:
-                if offer := self._offer(task, answer, sample):
+                offer = self._offer(drafts, answer, sample)
+                if isinstance(offer, Proposal) and self._wants_measuring(drafts, answer):
+                    drafts.waiting = offer
+                    return None
+                if offer:
                     return offer
-                readings |= _read(self._listing(task, _attempt(task)), answer)
+                for action, text in _read(self._listing(task, _attempt(task)), answer).items():
+                    readings.pop(action, None)  # asked again, it is among the latest
+                    readings[action] = text
             except InvalidCandidate as error:
                 problem = str(error)
                 if mending:
@@ -104,7 +131,12 @@ class ModelProposer:
                 mending = [Message("assistant", reply.text), Message("user", again)]
             if self._budget.spent():
                 break
-        return Proposal(self._author, {}, problem=problem, sample=sample)
+        return drafts.sound or Proposal(self._author, {}, problem=problem, sample=sample)
+
+    def _wants_measuring(self, drafts: Drafts, answer: Answer) -> bool:
+        is_new = answer.edits or answer.arguments("revert")
+        is_asked = answer.arguments("measure") and not answer.arguments("submit")
+        return bool(is_new and is_asked) and drafts.may_measure and not self._budget.spent()
 
     def _listing(self, task: Task, files: Files) -> Listing:
         """The heat is that of the code before any attempt."""
@@ -119,30 +151,42 @@ class ModelProposer:
         hot, rest = ([x for x in y if task.tree.in_reach(x.partition("::")[0])] for y in wanted)
         return partial(self._listing(task, {}).of, hot, filler=rest, known=readings)
 
-    def _offer(self, task: Task, answer: Answer, sample: int) -> Proposal | Decline | None:
+    def _offer(self, drafts: Drafts, answer: Answer, sample: int) -> Proposal | Decline | None:
         """None if it wants to read first. Raises InvalidCandidate."""
-        scripts = scenarios.scripts(answer.scenarios, _MOST_SCENARIOS)
+        task, scripts = drafts.view, scenarios.scripts(answer.scenarios, _MOST_SCENARIOS)
         current = task.current
         is_mending = current and not current.verdict.kept
         # A mend says what it mends, but a step's reason must say why it is faster.
         why = current.proposal.why if current and is_mending and not answer.edits else answer.prose
+        why = next(filter(None, answer.arguments("submit")), why)
         offer = partial(Proposal, self._author, why=why, sample=sample, scenarios=scripts)
         if answer.edits or answer.arguments("revert"):
-            return offer(_patch(task, answer))
-        if answer.arguments("read") or answer.arguments("search"):
+            proposal = drafts.whole(offer(_patch(drafts, answer)))
+            if proposal.files or not (answer.arguments("decline") or answer.arguments("done")):
+                return proposal
+        elif answer.arguments("read") or answer.arguments("search"):
             return None
-        if scripts and is_mending:
-            return offer(_attempt(task))
+        elif sound := drafts.sound:
+            why = why if answer.arguments("submit") else sound.why
+            return replace(sound, why=why, scenarios=(*sound.scenarios, *scripts))
+        elif scripts and is_mending:
+            return drafts.whole(offer(_attempt(task)))
         for name in answer.arguments("focus"):
             path, _, function = name.partition(" ")[0].strip("`").partition("::")
             better = f"{task.tree.resolve(path)}::{function}"
             if not task.tree.target(better):
                 raise InvalidCandidate(f"There is no function {name}; name one as FILE.py::NAME.")
             return Decline(self._author, f"It would rather work on {better}.", better)
-        for action in answer.actions:
+        for action in (x for x in answer.actions if x.name in ("decline", "done")):
             reason = action.argument or answer.prose
             return Decline(self._author, reason, everywhere=action.name == "done")
         raise InvalidCandidate(_NO_EDIT)
+
+    def _room(self, model: Model) -> int:
+        """For a prompt, in tokens."""
+        context = model.traits.context_tokens
+        share = 2 if model.traits.thinks else 4
+        return context - (self._options.reply_tokens or min(_REPLY_TOKENS, context // share))
 
     def _ask(
         self,
@@ -156,9 +200,7 @@ class ModelProposer:
     ) -> Reply:
         """Send as much code as fits. Then the examples and the history go; the place never does."""
         turns = templates.load(template, False, self._options)
-        context = model.traits.context_tokens
-        share = 2 if model.traits.thinks else 4
-        room = context - (self._options.reply_tokens or min(_REPLY_TOKENS, context // share))
+        room = self._room(model)
 
         def filled(code: str) -> Request:
             messages = (*templates.fill(turns, values | {"code": code}), *after)
@@ -186,25 +228,35 @@ def _attempt(task: Task) -> Files:
     return task.current.proposal.files if task.current else {}
 
 
-def _read(listing: Listing, answer: Answer) -> dict[str, str]:
+def _read(listing: Listing, answer: Answer) -> dict[Action, str]:
     tools = {"read": listing.read, "search": listing.search}
     wanted = [x for x in answer.actions if x.name in tools]
     too_many = f"Not answered: a reply may ask for {_MOST_ACTIONS} things."
     return {
-        f"{x.name}: {x.argument}": tools[x.name](x.argument) if at < _MOST_ACTIONS else too_many
+        x: tools[x.name](x.argument) if at < _MOST_ACTIONS else too_many
         for at, x in enumerate(wanted[: 2 * _MOST_ACTIONS])
     }
 
 
-def _patch(task: Task, answer: Answer) -> Files:
+def _told(readings: dict[Action, str], tokens: int) -> list[str]:
+    """The latest that fit, each whole: one that is cut short misleads."""
+    told: list[str] = []
+    for action, text in reversed(readings.items()):
+        fits = count_tokens(text) <= tokens
+        tokens -= count_tokens(text) if fits else 0
+        told.insert(0, f"{action.name}: {action.argument}\n{text if fits else _NO_ROOM}")
+    return told
+
+
+def _patch(drafts: Drafts, answer: Answer) -> Files:
     """Edits go on top of the attempt that is being improved or, if they fit only there, without."""
-    tree, home = task.tree, task.place.file.path
-    start = tree.with_files(edits.reverted(tree, _attempt(task), answer.arguments("revert")))
+    (tree, attempt), home = drafts.groundwork, drafts.view.place.file.path
+    start = tree.with_files(edits.reverted(tree, attempt, answer.arguments("revert")))
     try:
         edited = edits.apply(start, answer.edits, home)
     except InvalidCandidate as error:
         try:
-            edited = edits.apply(tree, answer.edits, home)
+            edited = edits.apply(drafts.view.tree, answer.edits, home)
         except InvalidCandidate:
             raise error from None
     files = tree.changes({path: edited.read(path) for path in {*tree.files, *edited.files}})

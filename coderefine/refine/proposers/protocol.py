@@ -1,6 +1,6 @@
 """A proposer is given a task, and offers patches or declines."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
@@ -22,6 +22,7 @@ class Proposal:
     candidate: str | None = None  # if all that it does is to replace the place with this
     sample: int = 0
     scenarios: tuple[str, ...] = ()  # scripts that are meant to reach its lines
+    is_drafted: bool = False  # its author has measured it, or an earlier form, and stands by it
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,7 @@ class Task:
     round: int = 0
     attempts: Sequence[Tried] = ()  # at this place
     current: Tried | None = None  # the one to improve
+    rehearse: Callable[[Files], Profile | Verdict] | None = None  # if drafts can be measured
 
 
 class Proposer(Protocol):
