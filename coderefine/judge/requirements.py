@@ -66,10 +66,20 @@ def _recast(old: ast.AST, new: ast.AST) -> set[str]:
 
     def makers(function: ast.AST) -> set[tuple[str, str]]:
         assigning = (x for x in ast.walk(function) if isinstance(x, ast.Assign | ast.AnnAssign))
-        return {(name, _maker(x.value)) for x in assigning if x.value for name in names.bound(x)}
+        return {
+            (name, "" if _is_unpacked(x) else _maker(x.value))
+            for x in assigning
+            if x.value
+            for name in names.bound(x)
+        }
 
     was = makers(old)
     return {x for x, maker in makers(new) - was if maker in _UNLIKE_LISTS} & {x for x, _ in was}
+
+
+def _is_unpacked(node: ast.Assign | ast.AnnAssign) -> bool:
+    """As in `a, b = zip(...)`, where the names hold its items."""
+    return isinstance(node, ast.Assign) and all(isinstance(x, ast.Tuple) for x in node.targets)
 
 
 def _maker(value: ast.expr) -> str:

@@ -76,6 +76,26 @@ def test_a_fault_that_only_the_sum_shows_is_mended_and_replays(cart, tmp_path):
     assert [x["diff"] for x in again["steps"]] == [first["diff"], mend["diff"]]
 
 
+def test_drafts_are_run_and_profiled_but_only_the_judge_keeps_them(cart):
+    cart.write({"cart.py": cart.SLOW, "main.py": MAIN.replace("cart.unique", "list")})
+    heading, _, _ = cart.SLOW.partition("\n")
+    bodies = [
+        "return eval('items')",
+        "return []",
+        "return list(dict.fromkeys(items))[len(items) == 300 :]",
+        "return _firsts(items)[:400]\n\n\ndef _firsts(x):\n    return [*dict.fromkeys(x)]",
+    ]
+    drafts = [block(f"{heading}\n    {x}", "cart.py") + "measure: now" for x in bodies]
+    command = ("optimize", "--workload", "main.py", "--json", "--top", "1", "--no-rules", *BRIEF)
+    with Server([*drafts, "submit: It hashes.", "decline: I give up."]) as server:
+        done = cart.run(*command, "--model", "m", "--base-url", server.url)
+    _, gated, broken, cut, sound, judged = server.prompts()
+    assert "Verdict: invalid" in gated and "Verdict: tests-fail" in broken
+    assert "Verdict: differs" in cut and "299" in cut.partition("Verdict:")[2]
+    assert "Draft 4, in the code above" in sound and "\ndef _firsts(x):" in sound
+    assert "Verdict: differs" in judged and done.verdicts == {"cart.py::dedupe": "differs"}
+
+
 def test_salvage_names_the_fault_and_writes_the_rest(cart):
     last = "\n\ndef last(items: list[int]) -> int:\n    return items[{}]\n"
     cart.write({"cart.py": cart.SLOW + last.format(-1)}).commit()

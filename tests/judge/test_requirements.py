@@ -78,8 +78,9 @@ def test_it_must_be_reached(module, old, new, wanted):
     assert wanted in Read(module, old, new).required()
 
 
-def test_an_old_branch_that_is_handed_the_same_kind_of_thing_need_not_be():
-    assert "return max(ys)" not in Read(USES_TWICE, "list(xs)", "[*xs]").required()
+@pytest.mark.parametrize("new", ["ys = [*xs]", "ys, _ = map(list, (xs, xs))"])
+def test_an_old_branch_that_is_handed_the_same_kind_of_thing_need_not_be(new):
+    assert "return max(ys)" not in Read(USES_TWICE, "ys = list(xs)", new).required()
 
 
 FEED = """\

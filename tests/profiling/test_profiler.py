@@ -107,6 +107,15 @@ def test_what_the_profiler_imports_is_not_free_to_the_workload(measure):
     assert by_name(profile.own)["load"] > 0.5
 
 
+def test_a_loop_that_ends_in_a_condition_has_its_heat_at_its_head(measure):
+    app = (
+        "def look(items):\n    seen = [0] * 9000\n    for item in items:\n"
+        "        if item in seen:\n            seen.append(item)\n"
+    )
+    main = "import app\napp.look(range(1, 900))\n"
+    assert measure({"app.py": app, "main.py": main}, workload="main.py").heat["app.py", 3] > 0.5
+
+
 def test_the_tests_stand_in(measure):
     test = "import app\ndef test_it():\n    assert app.price('a') == 'wrong'\n"
     profile = measure({"app.py": APP, "test_app.py": test})

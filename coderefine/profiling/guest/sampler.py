@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import dis
+import functools
 import signal
 import sys
 import threading
 from time import perf_counter
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
 
 from .frames import library_name
@@ -14,6 +16,15 @@ from .frames import library_name
 _INTERVAL = 0.0005  # seconds of the wall clock, so that waiting for a database counts
 _WAITING = ("threading", "selectors")
 _ENTRY = 4  # bytes of code within which a frame has not begun its own work
+
+
+@functools.cache
+def _loop_head(code: CodeType, offset: int) -> int:
+    """Where a loop ends in an `if`, the jump back has no line of its own."""
+    jumps = (x for x in dis.get_instructions(code) if x.opcode in dis.hasjrel + dis.hasjabs)
+    target = next((x.argval for x in jumps if x.offset == offset), offset)
+    lines = [line for start, line in dis.findlinestarts(code) if line and start <= target]
+    return lines[-1] if lines else code.co_firstlineno
 
 
 class Sampler:
@@ -72,8 +83,8 @@ class Sampler:
                 if library:
                     stack.append((None, library_name(library), 0, 0))
                     library = None
-                first = code.co_firstlineno
-                stack.append((path, code.co_name, first, frame.f_lineno or first))
+                line = frame.f_lineno or _loop_head(code, frame.f_lasti)
+                stack.append((path, code.co_name, code.co_firstlineno, line))
             elif code.co_name == "source_to_code":
                 return ()  # a fresh copy has no bytecode, which the user's tree has
             elif code.co_filename == __file__:
