@@ -10,11 +10,13 @@ import dataclasses
 import enum
 import functools
 import inspect
+import itertools
 import operator
 import os
 import sys
 import types
 import typing
+from collections.abc import Iterable, Iterator
 from typing import Any, Optional
 
 from ..wire import messages
@@ -60,21 +62,34 @@ _TEXTS = {
 }
 _WITHOUT_PARTS = (*_SCALARS.values(), "text")
 _EMPTY = inspect.Parameter.empty
-_MAX_DEPTH, _MAX_HEIRS = 8, 3
+_MAX_DEPTH, _MAX_HEIRS, _MAX_CLASSES = 8, 3, 500
 _RANGES = (range(3), range(9, 1, -2))
 _INT, _STR = (Hint("int"),), (Hint("str"),)
 
 
 def of_call(function: Any, parameters: list[inspect.Parameter], owner: Any, binding: str) -> Hint:
-    reader = _Reader(_scope(sys.modules.get(function.__module__), owner), (), function.__name__)
-    written = {**_from_stub(function, reader.scope), **_annotations(function)}
-    fields = reader.fields(parameters, written)
-    if fields and binding != messages.FUNCTION:
-        me, *rest = fields
-        is_class = binding == messages.CLASS_METHOD
-        hints = _choice([owner]) if is_class else reader.of_class(owner, with_history=True)
-        fields = (me._replace(hints=hints), *rest)
-    return Hint("call", None, None, fields)
+    scope = _scope(sys.modules.get(function.__module__), owner)
+    written = {**_from_stub(function, scope), **_annotations(function)}
+
+    def read(nesting: int, room: Iterable[int]) -> Hint:
+        reader = _Reader(scope, (), function.__name__, nesting, iter(room))
+        fields = reader.fields(parameters, written)
+        if fields and binding != messages.FUNCTION:
+            me, *rest = fields
+            is_class = binding == messages.CLASS_METHOD
+            hints = _choice([owner]) if is_class else reader.of_class(owner, with_history=True)
+            fields = (me._replace(hints=hints), *rest)
+        return Hint("call", None, None, fields)
+
+    # Classes that hold one another, as a syntax tree's do, multiply at each level.
+    for nesting in (_MAX_DEPTH, 2):
+        with contextlib.suppress(_TooMany):
+            return read(nesting, range(_MAX_CLASSES))
+    return read(1, itertools.count())
+
+
+class _TooMany(Exception):
+    """The hints hold more objects than are worth describing."""
 
 
 def _choice(values: Any) -> Hints:
@@ -186,6 +201,8 @@ class _Reader(typing.NamedTuple):
     scope: dict[str, Any]
     within: tuple[Any, ...]
     subject: str  # the function that is being described
+    nesting: int  # how deep objects may stand in one another
+    room: Iterator[int]  # an item for each class that may still be described
 
     def inside(self, what: Any) -> _Reader:
         return self._replace(within=(*self.within, what))
@@ -285,6 +302,10 @@ class _Reader(typing.NamedTuple):
             return _flags(cls, name) if name and may_combine else _choice(cls)
         if not name or not project.is_project_module(home) or self.within.count(cls) > 1:
             return None
+        if sum(isinstance(each, type) for each in self.within) >= self.nesting:
+            return None
+        if next(self.room, None) is None:
+            raise _TooMany
         inner = self.inside(cls)._replace(scope=_scope(home, cls))
         return inner._of_project_class(cls, name, with_history=with_history)
 

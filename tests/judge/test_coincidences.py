@@ -10,6 +10,7 @@ from array import array
 from datetime import time
 from ipaddress import IPv4Address, IPv4Network
 from pathlib import PurePosixPath as P
+from xml.etree.ElementTree import fromstring
 """
 MERGE = """\
 def f(old: dict, new: dict):
@@ -88,6 +89,18 @@ FAULTS = {
         "map(abs, samples)",
         "samples",
     ),
+    "an empty attribute of XML": (
+        "def f(root):\n    return [each.get('label', each.text) for each in root]",
+        "fromstring('<a><b label=\"x\">y</b><b>z</b></a>')",
+        "each.get('label', each.text)",
+        "each.get('label') or each.text",
+    ),
+    "XML that is nested deeper": (
+        "def f(root):\n    return [each.text for each in root.findall('b')]",
+        "fromstring('<a><b>y</b><b>z</b></a>')",
+        "findall('b')",
+        "findall('.//b')",
+    ),
     "the end of a subnet": (
         "def f(net: IPv4Network, at: IPv4Address):\n    return net[0] < at < net[-1]",
         "IPv4Network('10.1.2.0/24'), IPv4Address('10.1.2.77')",
@@ -141,3 +154,17 @@ def test_a_callback_raises_the_very_error_that_the_code_handles(judged):
                 return -1
         """
     assert judged({"m.py": module}, {"m.py": module.replace("-1", "-2")}).name == "differs"
+
+
+def test_classes_that_all_hold_one_another_are_described_only_so_deep(judged):
+    names = [f"Node{n}" for n in range(14)]
+    classes = "".join(
+        f"class {x}:\n    def __init__(self, left: 'Tree', right: 'Tree', size: int):\n"
+        "        self.left, self.right, self.size = left, right, size\n"
+        for x in names
+    )
+    module = (
+        f"from typing import Union\n{classes}Tree = Union[None, {', '.join(names)}]\n"
+        "def f(tree: Tree):\n    return bool(tree and tree.left and tree.left.size > 0)\n"
+    )
+    assert judged({"m.py": module}, {"m.py": module.replace("> 0", ">= 0")}).name == "differs"

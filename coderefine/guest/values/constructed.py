@@ -21,6 +21,7 @@ class Constructed(Kind):
 
     tags = ("new", "calls", "method")
     collections = ("calls",)
+    records = ("new", "method")
 
     def build(self, node: Node, builder: Builder) -> Any:
         if node.detail not in builder.classes:

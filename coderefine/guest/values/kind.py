@@ -52,6 +52,8 @@ class Kind:
     library = ""  # what building one imports, if that is slow
     # Tags whose children may be dropped, repeated and reordered, as a list's may.
     collections: tuple[str, ...] = ()
+    # Tags whose children have names, and vary each by itself.
+    records: tuple[str, ...] = ()
     # Tags whose values are drawn whole, by `vary`.
     scalars: tuple[str, ...] = ()
 
@@ -71,6 +73,10 @@ class Kind:
     def vary(self, node: Node, random: Random) -> Node:
         """Another value of the same type. `node` may have no children, if none was seen."""
         return node
+
+    def variants(self, node: Node) -> Sequence[Node]:
+        """For a record: what else its fields may hold, though no real call may show it."""
+        return ()
 
     def cells(self, node: Node) -> Any:
         """For rows of a fixed layout: a Cell, or nested lists of them."""

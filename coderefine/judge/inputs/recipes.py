@@ -12,7 +12,8 @@ COLLECTIONS = frozenset(tag for kind in KINDS for tag in kind.collections)
 SEQUENCES = COLLECTIONS - {"dict", "calls"}
 BINARY = ("bytes", "bytearray")
 TEXTS = ("str", *BINARY)
-NAMED = ("call", "data", "new", "method", "object")  # their children have names
+RECORDS = ("call", "data", *(tag for kind in KINDS for tag in kind.records))
+NAMED = (*RECORDS, "object")  # their children have names
 MAX_PORTABLE_NODES, MAX_UNSHARED_NODES = 3000, 20_000
 
 

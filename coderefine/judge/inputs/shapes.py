@@ -19,7 +19,7 @@ NUMBER_RANGE = 1000
 SCALARS = ("none", "bool", "int", "float", *TEXTS, *(x for k in KINDS for x in k.scalars))
 _TYPED = ("array", "series", "frame", "scalar", "packed")
 _BY_DETAIL = ("new", "object", "method", "text", "dict", *_TYPED)
-_RECORDS = ("call", "data", "new", "method", "pair")
+_RECORDS = (*recipes.RECORDS, "pair")
 _VAGUE = ("any", "loose")
 
 
@@ -228,7 +228,8 @@ class Learner:
     def _learn_fields(
         self, form: Form, hinted: Sequence[Field] | None, samples: list[Value], place: _Place
     ) -> None:
-        rows = [fields_of(each) for each in samples]
+        variants = (x for each in samples[:1] for x in kind_for(each).variants(each))
+        rows = [fields_of(each) for each in (*samples, *variants)]
         fields = {each.name: each for each in hinted or ()}
         for name in (x for row in rows for x in row if form.tag != "object"):
             fields.setdefault(name, Field(name, None, all(name in row for row in rows)))
