@@ -103,3 +103,15 @@ def test_a_default_is_not_its_namesake(judged):
     module = "import cmath, math\ndef apply(root=math.sqrt):\n    return 1\n"
     verdict = judged({"m.py": module}, {"m.py": module.replace("=math", "=cmath")})
     assert "the default of `root` changed" in verdict.reason
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "verdict"),
+    [("def split", "_GAP = RULES['gap']\ndef split", "same"), ("' +'", "' *'", "invalid")],
+)
+def test_a_default_is_the_same_though_a_part_of_it_gains_a_name(judged, old, new, verdict):
+    module = (
+        "import re\nRULES = {'gap': re.compile(' +')}\n"
+        "def split(text: str, rules=RULES):\n    return rules['gap'].split(text)\n"
+    )
+    assert judged({"m.py": module}, {"m.py": module.replace(old, new)}).name == verdict

@@ -134,3 +134,32 @@ def test_the_wording_of_an_error_that_also_holds_data_needs_only_its_waiver(judg
     module = "class Bad(Exception): ...\ndef f(n: bool):\n    if n:\n        raise Bad('a', 3)\n"
     verdict = judged({"m.py": module}, {"m.py": module.replace("'a'", "'b'")})
     assert verdict.waivers == ("messages",)
+
+
+WITH_TRACEBACK = """\
+import traceback
+def share(total: int, parts: int):
+    try:
+        return total // parts
+    except ZeroDivisionError:
+        {}
+"""
+
+
+@pytest.mark.parametrize(
+    "telling", ["raise ValueError(traceback.format_exc())", "return [traceback.format_exc(), 1]"]
+)
+@pytest.mark.parametrize(
+    ("new", "verdict"),
+    [
+        ("whole = total // parts\n        return whole", "same"),
+        ("return _cut(total, parts)", "differs"),
+    ],
+)
+def test_a_traceback_in_a_text_may_have_other_frames_but_no_other_error(
+    judged, telling, new, verdict
+):
+    module = WITH_TRACEBACK.format(telling)
+    helper = "def _cut(a, b):\n    return a // b if b else a / b\n"
+    patched = module.replace("return total // parts", new) + helper * ("_cut" in new)
+    assert judged({"m.py": module}, {"m.py": patched}).name == verdict

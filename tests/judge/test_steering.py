@@ -70,3 +70,13 @@ def test_a_given_scenario_may_go_on_to_use_what_was_never_made(session):
         Patch({"m.py": module.format("None").encode()}, scenarios=(script,))
     )
     assert verdict.name == "differs" and verdict.dropped == ()
+
+
+def test_a_given_scenario_may_use_a_class_that_is_named_after_its_module(session):
+    module = "class box:\n    @staticmethod\n    def fits(size):\n        return size != {}\n"
+    files = {"p/__init__.py": "from .box import box\n", "p/box.py": module.format("7 ** 7")}
+    script = "from p import box\nanswer = box.fits(823543)\n"
+    verdict = Judge(session(files)).judge(
+        Patch({"p/box.py": module.format("None").encode()}, scenarios=(script,))
+    )
+    assert verdict.name == "differs" and verdict.dropped == ()

@@ -160,14 +160,24 @@ def _imported(script: ast.Module) -> Iterator[str]:
             yield ".".join([meanings[first], *rest])
 
 
+def _is_shadowed(module: str, name: str, modules: Modules) -> bool:
+    """As after `from .cart import cart` in its package: then `name` is a member of that."""
+    package, _, stem = module.rpartition(".")
+
+    def binds(owner: str, wanted: str) -> bool:
+        return any(wanted in names.bound(*modules.file(x).tree.body) for x in modules.find(owner))
+
+    return bool(name) and binds(package, stem) and binds(module, stem) and not binds(module, name)
+
+
 def _is_offered(dotted: str, attributes: set[str], modules: Modules, is_public: IsPublic) -> bool:
     parts = dotted.split(".")
     for end in range(len(parts), 0, -1):
         module = ".".join(parts[:end])
         if module in _PRYING_IMPORTS:
             return False
-        if paths := modules.find(module):
-            name, *_ = *parts[end:], ""
+        name, *_ = *parts[end:], ""
+        if (paths := modules.find(module)) and not _is_shadowed(module, name, modules):
             # `--private` may hide a member, and any attribute may be of this class.
             members = [f"{name}.{x}" for x in attributes if name and not x.startswith("_")]
             return all(is_public(path, x) for path in paths for x in (name, *members))

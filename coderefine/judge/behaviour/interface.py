@@ -98,7 +98,14 @@ def _is_same_default(was: str, now: str | None, homes: Homes) -> bool:
         return homes.are_same(old.detail, new.detail)
     if new and {tag_of(old), tag_of(new)} <= _COLLECTIONS:  # calls show whether its kind matters
         return sorted(map(dumps, old.children)) == sorted(map(dumps, new.children))
-    return was == now
+    return was == now or bool(now and _are_alike(was, now, homes))
+
+
+def _are_alike(old: str, new: str, homes: Homes) -> bool:
+    """As results would be: an object's view also holds what is no difference, such as leads."""
+    was, now = ((Moment(None, (Fact(VARIABLE, "", x),), (), True),) for x in (old, new))
+    rules = Rules(are_namesakes=homes.are_namesakes)
+    return next(compare.differences(was, now, rules), None) is None
 
 
 def import_differences(
