@@ -51,7 +51,7 @@ PATCH_SCENARIOS = 1200  # where calls cannot speak for the patch, and time allow
 RESERVE, SPARE = 0.15, 0.6
 # Shares of the time that is left: for calls, before scenarios; for each kind of planned variation.
 CALLS_FIRST, OPENINGS = 0.2, 0.3
-IN_A_STEP = 0.25  # of those shares, for a patch that is judged again as part of a sum
+IN_A_STEP = 0.15  # of those shares, for a patch that is judged again as part of a sum
 DRAWS, MATCHES = 60, 25
 
 # Hypothesis is slow to import and to draw, so it works while the sandbox does.
@@ -102,7 +102,7 @@ class Search:
         )
         self._examples: list[Example] = []
         self._foci: list[Focus] = []
-        self._deadline, self._pace = 0.0, 1.0
+        self._deadline, self._is_step = 0.0, False
         self._ranked_tests: Sequence[str] = ()
         self.scenarios: list[Trial] = []
         self.dropped: tuple[Dropped, ...] | None = None
@@ -138,7 +138,7 @@ class Search:
     def _share(self, share: float) -> float:
         """The moment when that much of the remaining time will be gone; sooner in a step."""
         now = time.monotonic()
-        return now + self._pace * share * (self._deadline - now)
+        return now + (IN_A_STEP if self._is_step else 1) * share * (self._deadline - now)
 
     def _has_time(self) -> bool:
         self.is_out_of_time = time.monotonic() > self._deadline
@@ -157,8 +157,7 @@ class Search:
         self._deadline = time.monotonic() + self._options.compare_seconds
         self._ranked_tests, seed = ranked_tests, (self._options.seed, final)
         self._comparison.is_hasty = not final
-        is_step = not (final or self._scope.patch.target or self.may_calls_suffice)
-        self._pace = IN_A_STEP if is_step else 1.0
+        self._is_step = not (final or self._scope.patch.target or self.may_calls_suffice)
         if not self.may_calls_suffice:
             self._start_scenarios()
         self._comparison.check(self._original.counterexamples[: old_inputs.MAX_KEPT])
@@ -207,9 +206,8 @@ class Search:
             if self._has_time():
                 each.finish(drawings[each].result() if each in drawings else [])
         self._top_up(searches, goal)
-        for each in searches:
-            if self._has_time():
-                self._at_sizes(each)
+        for each in _until(self._share(1), searches):
+            self._at_sizes(each)
         if self._tally.leads and self._has_time():  # the last calls may have brought one
             self.leads.follow(varier)
             if not self.scenarios:
