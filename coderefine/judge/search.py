@@ -51,7 +51,8 @@ PATCH_SCENARIOS = 1200  # where calls cannot speak for the patch, and time allow
 RESERVE, SPARE = 0.15, 0.6
 # Shares of the time that is left: for calls, before scenarios; for each kind of planned variation.
 CALLS_FIRST, OPENINGS = 0.2, 0.3
-IN_A_STEP = 0.15  # of those shares, for a patch that is judged again as part of a sum
+# For a patch that is judged again as part of a sum: a share of the time, and of those shares.
+STEP_TIME, IN_A_STEP = 0.5, 0.3
 DRAWS, MATCHES = 60, 25
 
 # Hypothesis is slow to import and to draw, so it works while the sandbox does.
@@ -135,6 +136,10 @@ class Search:
     def _is_wanting(self) -> bool:
         return bool(self.unreached())
 
+    @property
+    def _seconds(self) -> float:
+        return self._options.compare_seconds * (STEP_TIME if self._is_step else 1)
+
     def _share(self, share: float) -> float:
         """The moment when that much of the remaining time will be gone; sooner in a step."""
         now = time.monotonic()
@@ -154,10 +159,10 @@ class Search:
         final: bool,
     ) -> None:
         """`meanwhile` starts work that a keep will need, as the search nears its end."""
-        self._deadline = time.monotonic() + self._options.compare_seconds
+        self._is_step = not (final or self._scope.patch.target or self.may_calls_suffice)
+        self._deadline = time.monotonic() + self._seconds
         self._ranked_tests, seed = ranked_tests, (self._options.seed, final)
         self._comparison.is_hasty = not final
-        self._is_step = not (final or self._scope.patch.target or self.may_calls_suffice)
         if not self.may_calls_suffice:
             self._start_scenarios()
         self._comparison.check(self._original.counterexamples[: old_inputs.MAX_KEPT])
@@ -361,7 +366,7 @@ class Search:
             else PATCH_SCENARIOS
         )
         for count in (ENOUGH_SCENARIOS, goal) if final else (ROUND_SCENARIOS,):
-            spare = self._options.compare_seconds * (SPARE if count > ENOUGH_SCENARIOS else RESERVE)
+            spare = self._seconds * (SPARE if count > ENOUGH_SCENARIOS else RESERVE)
             if count > ENOUGH_SCENARIOS and self._tally.leads:
                 until = min(self._share(OPENINGS), self._deadline - spare)
                 search.at_length(siblings, 2 * LONG_HISTORIES, until)
