@@ -136,6 +136,7 @@ class ClimbJob:
                 session = Session(
                     run.root, run.options, files=files, snapshot=run.snapshot, progress=run.progress
                 )
+                session.rare_inputs = run.session.rare_inputs  # the sum must reach the same lines
                 tree = self._tree.with_files(files)
                 stage = Stage(stack.enter_context(session), tree, self._progress)
             else:

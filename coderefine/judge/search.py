@@ -5,14 +5,14 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
-from itertools import chain, zip_longest
+from itertools import chain, islice, zip_longest
 from typing import Any
 
 from coderefine.judge import criteria
 from coderefine.judge.behaviour import old_inputs, seeds
 from coderefine.judge.behaviour.call_search import CallSearch
 from coderefine.judge.behaviour.comparison import Comparison
-from coderefine.judge.behaviour.focus import Focus
+from coderefine.judge.behaviour.focus import RARE, Focus
 from coderefine.judge.behaviour.leads import Leads
 from coderefine.judge.behaviour.scenario_search import ScenarioSearch
 from coderefine.judge.behaviour.stability import Found
@@ -154,6 +154,7 @@ class Search:
         self,
         ranked_tests: Sequence[str],
         refutations: Memory,
+        rare: old_inputs.RareInputs,
         meanwhile: Callable[[], None],
         *,
         final: bool,
@@ -168,6 +169,7 @@ class Search:
         self._comparison.check(self._original.counterexamples[: old_inputs.MAX_KEPT])
         self._comparison.check(list(old_inputs.recalled(refutations, self._sources)))
         self._comparison.check(self._given)
+        self._comparison.check(list(rare.recalled(self._sources)))
         varier = self._varier(
             Mutator(self._constants, seed), keywords_near(self._scope.watched, ())
         )
@@ -218,7 +220,14 @@ class Search:
             if not self.scenarios:
                 self._vary_scenarios(seed, final=final)
         self._comparison.catch_up()
+        rare.add(self._rare())
         self._has_time()
+
+    def _rare(self) -> Iterator[Trial]:
+        """One input for each place that had to be reached, and seldom was."""
+        reached = {side: self._tally.reached(side) for side in (ORIGINAL, PATCHED)}
+        for goal in (x for x in self._requirements.ways if reached[x.side][x.probe] < RARE):
+            yield from islice((x for focus in self._foci for x in focus.reaching(goal)), 1)
 
     def stray_difference(self) -> Found | None:
         reached = map(self._tally.reached, (ORIGINAL, PATCHED))
@@ -230,7 +239,7 @@ class Search:
         if not of_scenarios:
             return self._original.callers
         self._start_scenarios()
-        return [each.source for each in self._original.scenarios]
+        return [each.source for each in (*self._original.scenarios, *self._given)]
 
     @cached_property
     def _given(self) -> list[Trial]:

@@ -16,6 +16,7 @@ from coderefine.source.target import Target
 
 # These are imported where they are used, so that `start_runners` need not wait for them.
 if TYPE_CHECKING:
+    from coderefine.judge.behaviour.old_inputs import RareInputs
     from coderefine.judge.original import Original
     from coderefine.judge.recording import Recording
     from coderefine.judge.scope import Scope
@@ -71,6 +72,12 @@ class Session:
         from coderefine.source.surface import Surface
 
         return Surface(self.modules, lambda name: is_excluded(name, self.options.private))
+
+    @cached_property
+    def rare_inputs(self) -> "RareInputs":
+        from coderefine.judge.behaviour.old_inputs import RareInputs
+
+        return RareInputs()
 
     def remember_on(self, shelf: Shelf) -> None:
         """Use what earlier runs left there, and add to it."""

@@ -190,9 +190,8 @@ class Stages:
             }
             with self.tree.workspace.changed(old_tests) if old_tests else ExitStack():
                 try:
-                    self.search.run(
-                        self._ranked_tests(), self.session.refutations, self._warm_up, final=final
-                    )
+                    known = self.session.refutations, self.session.rare_inputs
+                    self.search.run(self._ranked_tests(), *known, self._warm_up, final=final)
                 finally:
                     self.original.oracle.recall()
             if self._has_workload:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from coderefine.judge import search
 from coderefine.judge.judge import Judge
 from coderefine.source.patch import Patch
 from tests.judge.test_patches import passes
@@ -80,3 +81,22 @@ def test_a_given_scenario_may_use_a_class_that_is_named_after_its_module(session
         Patch({"p/box.py": module.format("None").encode()}, scenarios=(script,))
     )
     assert verdict.name == "differs" and verdict.dropped == ()
+
+
+def test_an_input_that_was_hard_to_find_serves_the_next_verdict(session, monkeypatch):
+    module = """\
+def label(text):
+    *_, last = text.split(" ")
+    if len(last) + 4 == 29:
+        return "rare"
+    return "usual"
+"""
+    tests = "from m import label\ndef test():\n    assert label('a quick antidisestablishment')\n"
+    judge = Judge(session({"m.py": module, "test_m.py": tests}))
+    first, second = (
+        Patch({"m.py": module.replace('"rare"', x).encode()}) for x in ('"ra" + "re"', '"odd"')
+    )
+    monkeypatch.setattr(search, "RARE", 10_000)
+    assert judge.judge(first).name == "same"
+    monkeypatch.setattr(search.Search, "_known_calls", lambda *_: pytest.fail("It searched."))
+    assert judge.judge(second).name == "differs"

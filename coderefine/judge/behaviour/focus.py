@@ -81,6 +81,10 @@ class Focus:
         fitting = list(filter(shape.holds, found) if shape.holds(data) else found)
         return self._random.choice(fitting) if fitting else None
 
+    def reaching(self, goal: Goal) -> Iterator[Trial]:
+        best = self._best.get(goal)
+        return (each.trial for each in (best.inputs if best and not best.distance else ()))
+
     def nearest_to(self, goals: Collection[Goal]) -> Iterator[Trial]:
         known = (self._best[goal] for goal in goals if goal in self._best)
         return (each.trial for best in known for each in best.inputs)

@@ -1,15 +1,18 @@
-"""The inputs that refuted earlier patches, as plain data and back."""
+"""Inputs that refuted earlier patches, or were hard to find, as plain data and back."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from coderefine.judge.inputs.trials import Origin, Role, Source, Step, Trial
 from coderefine.judge.memory import Memory
 from coderefine.wire.values import dumps, loads
 
-MAX_KEPT = 30
+MAX_KEPT, MAX_RARE = 30, 100
 _KEY = "counterexamples"
+
+# Gives the scenarios' (if asked with True) or the calls' that this patch has.
+Sources = Callable[[bool], Sequence[Source]]
 
 
 def remember(memory: Memory, trials: Sequence[Trial]) -> None:
@@ -17,9 +20,26 @@ def remember(memory: Memory, trials: Sequence[Trial]) -> None:
     memory.put(lambda: list(dict.fromkeys(lines))[:MAX_KEPT], _KEY)
 
 
-def recalled(memory: Memory, sources: Callable[[bool], Sequence[Source]]) -> Iterator[Trial]:
-    """`sources` gives the scenarios' (if asked with True) or the calls' that this patch has."""
-    for known in map(json.loads, memory.get(_KEY)):
+def recalled(memory: Memory, sources: Sources) -> Iterator[Trial]:
+    return _trials(memory.get(_KEY), sources)
+
+
+class RareInputs:
+    """Those that reached changed code which few do. The next search need not be as lucky."""
+
+    def __init__(self) -> None:
+        self._lines: list[str] = []
+
+    def add(self, trials: Iterable[Trial]) -> None:
+        made = (json.dumps(_plain(each)) for each in trials if each.origin is not Origin.REAL)
+        self._lines = list(dict.fromkeys([*made, *self._lines]))[:MAX_RARE]
+
+    def recalled(self, sources: Sources) -> Iterator[Trial]:
+        return _trials(self._lines, sources)
+
+
+def _trials(lines: Iterable[str], sources: Sources) -> Iterator[Trial]:
+    for known in map(json.loads, lines):
         for source in (x for x in sources(known["is_scenario"]) if _name(x) == known["source"]):
             yield Trial(
                 source,
