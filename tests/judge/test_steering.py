@@ -100,3 +100,23 @@ def label(text):
     assert judge.judge(first).name == "same"
     monkeypatch.setattr(search.Search, "_known_calls", lambda *_: pytest.fail("It searched."))
     assert judge.judge(second).name == "differs"
+
+
+@pytest.mark.parametrize(
+    "spoiling",
+    ["logging.getLogger('m').setLevel(10)", "string.digits = ''"],
+    ids=["log", "library"],
+)
+def test_a_given_scenario_counts_though_an_earlier_one_left_something_behind(
+    session, monkeypatch, spoiling
+):
+    module = (
+        "import logging, string, zlib\nlog = logging.getLogger('m')\nlog.setLevel(40)\n"
+        "def f(word):\n    log.info('asked')\n"
+        "    if zlib.crc32(word.encode()) == 891568578:\n        return {}\n"
+    )
+    opened = session({"m.py": module.format("string.digits")})
+    scripts = (f"import logging, m, string\nm.f('x')\n{spoiling}", "import m\nm.f('ABC'.lower())")
+    patch = Patch({"m.py": module.format("str(string.digits)").encode()}, scenarios=scripts)
+    monkeypatch.setattr(search.Search, "_vary_scenarios", lambda *_, **__: None)
+    assert Judge(opened).judge(patch).evidence.scenarios == 2

@@ -34,6 +34,7 @@ class Loggers(Effect):
 
     def __init__(self) -> None:
         self._before: dict[logging.Logger, dict[str, Any]] = {}
+        self._foreign: dict[logging.Logger, dict[str, Any]] = {}  # edited by a step or a library
 
     def open(self) -> None:
         # Told of each edit, since a look at every logger after every step would cost too much.
@@ -45,8 +46,9 @@ class Loggers(Effect):
         @functools.wraps(edit)
         def noted(logger: logging.Logger, *args: Any, **kwargs: Any) -> Any:
             is_made = "manager" in vars(logger)  # which the root never has
-            if notes.is_active and is_made and is_logged_by_project():
-                self._before.setdefault(logger, _saved(logger))
+            if notes.is_active and is_made:
+                known = self._before if is_logged_by_project() else self._foreign
+                known.setdefault(logger, _saved(logger))
             return edit(logger, *args, **kwargs)
 
         return noted
@@ -65,4 +67,5 @@ class Loggers(Effect):
             logger, saved = self._before.popitem()
             vars(logger).update(saved)
             logger.setLevel(logger.level)  # which empties what loggers remember of levels
-        return True
+        foreign, self._foreign = self._foreign, {}
+        return all(_saved(logger) == saved for logger, saved in foreign.items())

@@ -271,9 +271,18 @@ class Comparison:
         is_settled = found and found.trial is trial and _places(found) == _places(first)
         if not found or not (is_settled or self._is_real(found)):
             self.has_vanished |= not found and not trial.source.is_scenario
+            if not found and trial.source.is_scenario and trial.origin is Origin.REAL:
+                self._count_alone(trial)
             return
         smaller = self._afresh(self._shrunk(found))
         self._refuse(smaller if smaller and self._is_real(smaller) else found, first)
+
+    def _count_alone(self, trial: Trial) -> None:
+        """An earlier input's leavings spoilt it, and it may be all that reaches some line."""
+        (patched,) = self._run([trial], PATIENT, alone=True)
+        found, leads = self._compared(trial, self.oracle[trial], patched)
+        if not found.differences and not patched.stopped:
+            self.tally.add(trial, found.original, patched, leads)
 
     def _is_real(self, found: Found) -> bool:
         self._stability.settle([found])
