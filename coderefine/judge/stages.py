@@ -317,7 +317,7 @@ class Stages:
         workload = workload_request(self.session.workspace).argv if self._options.workload else ()
         return Evidence(
             tests=len(run.passed),
-            tests_reaching=len(run.reaching()),
+            tests_reaching=len(run.reaching() & run.passed),
             whole_suite=self.check.is_whole,
             recorded_calls=sum(len(getattr(each, "recorded", ())) for each in public),
             inputs=tally.inputs(),

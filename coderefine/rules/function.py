@@ -124,7 +124,20 @@ class Function:
                 found.append(outer)
         if self._leaves_loop(node, found):
             return []
-        return [loop for loop in found if not _brief(loop)]
+        return [loop for loop in found if not _brief(loop) and not self._breaks(node, loop)]
+
+    def _breaks(self, node: cst.CSTNode, loop: Loop) -> bool:
+        """Whether the next statement ends that loop, so that `node` runs once in it."""
+        line = next(
+            (x for x in self.ancestry(node) if isinstance(x, cst.SimpleStatementLine)), None
+        )
+        block = self.parent.get(line) if line else None
+        if not isinstance(block, cst.IndentedBlock):
+            return False
+        after = [y for x, y in pairwise(block.body) if x is line]
+        is_last = any(isinstance(x, cst.Break) for each in after for x in each.children)
+        around = (x for x in self.ancestry(block) if isinstance(x, cst.For | cst.While))
+        return is_last and next(around, None) is loop
 
     def _leaves_loop(self, node: cst.CSTNode, loops: list[Loop]) -> bool:
         """Whether `node` is in a `return` or `raise`, and so runs once."""

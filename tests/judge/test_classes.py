@@ -107,11 +107,12 @@ def test_a_default_is_not_its_namesake(judged):
 
 @pytest.mark.parametrize(
     ("old", "new", "verdict"),
-    [("def split", "_GAP = RULES['gap']\ndef split", "same"), ("' +'", "' *'", "invalid")],
+    [("def split", "_GAP = dict(RULES)['gap']\ndef split", "same"), ("' +'", "' *'", "invalid")],
 )
-def test_a_default_is_the_same_though_a_part_of_it_gains_a_name(judged, old, new, verdict):
+@pytest.mark.parametrize("kind", ["dict", "set"])
+def test_a_default_is_the_same_though_a_part_of_it_gains_a_name(judged, kind, old, new, verdict):
     module = (
-        "import re\nRULES = {'gap': re.compile(' +')}\n"
-        "def split(text: str, rules=RULES):\n    return rules['gap'].split(text)\n"
+        f"import re\nRULES = {kind}([('gap', re.compile(' +')), ('end', re.compile('$'))])\n"
+        "def split(text: str, rules=RULES):\n    return dict(rules)['gap'].split(text)\n"
     )
     assert judged({"m.py": module}, {"m.py": module.replace(old, new)}).name == verdict

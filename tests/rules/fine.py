@@ -85,3 +85,12 @@ def counts_up(xs):
     for x in xs:
         total = total + x
     return total
+
+
+def cut_at_the_first_blank(words: list[str]):
+    end = None
+    for word in words:
+        if not word.strip():
+            end = words.index(word)
+            break
+    return words[:end]

@@ -16,7 +16,7 @@ from coderefine.source.surface import Surface
 from coderefine.wire import messages
 from coderefine.wire.messages import Inspected, Offer
 from coderefine.wire.observation import VARIABLE, Fact, Moment, Observation
-from coderefine.wire.values import Node, dumps, tag_of
+from coderefine.wire.values import Node, Value, dumps, tag_of
 
 IMPORT_OUTPUT = "what importing it does"
 _STARRED = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
@@ -96,9 +96,14 @@ def _is_same_default(was: str, now: str | None, homes: Homes) -> bool:
     old, new = parsed(was), parsed(now) if now else None
     if type(old) is Node and type(new) is Node and old.tag == new.tag == "name":
         return homes.are_same(old.detail, new.detail)
-    if new and {tag_of(old), tag_of(new)} <= _COLLECTIONS:  # calls show whether its kind matters
-        return sorted(map(dumps, old.children)) == sorted(map(dumps, new.children))
+    are_collections = {tag_of(old), tag_of(new)} <= _COLLECTIONS  # calls show if the kind matters
+    if are_collections and _items(old) == _items(new):
+        return True
     return was == now or bool(now and _are_alike(was, now, homes))
+
+
+def _items(collection: Value) -> list[str]:
+    return sorted(map(dumps, collection.children))
 
 
 def _are_alike(old: str, new: str, homes: Homes) -> bool:
