@@ -29,7 +29,9 @@ _DIVIDER = re.compile(r"\s*={4,}\s*")
 _REPLACE = re.compile(r"\s*>{4,} ?REPLACE\s*", re.I)
 _DIFF = re.compile(r"^(--- \S.*\n\+\+\+ \S|@@ .*@@|@@$)", re.M)
 _IN_DIFF = re.compile(r"[ +\\@-]|$|diff ")
-HEAT = re.compile(r"  # \[\d+%(, [\d,]+ times)?\]$", re.M)  # what a listing adds to a line
+GAP = "# Not shown: "
+# What a listing adds, and a reply may copy.
+_ADDED = re.compile(rf"  # \[\d+%(, [\d,]+ times)?\]$|^[ \t]*{GAP}.*\n", re.M)
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ class Answer:
 
 
 def read(reply: str) -> Answer:
-    text = HEAT.sub("", replies.without_reasoning(reply))
+    text = _ADDED.sub("", replies.without_reasoning(reply))
     answer, prose = Answer(), []
     path, name, is_scenario = None, "", False
     for is_block, part in _parts(text.split("\n")):

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import textwrap
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
@@ -9,6 +10,7 @@ from functools import cache
 from coderefine.errors import CoderefineError
 from coderefine.model.protocol import count_tokens
 from coderefine.profiling.profile import Profile
+from coderefine.refine.answers import GAP
 from coderefine.refine.templates import fenced
 from coderefine.refine.tree import Tree
 from coderefine.source import layout, names
@@ -160,9 +162,9 @@ class Listing:
             yield other, [*found, *(each for each in every if each.name in owners)]
 
     def _file(self, path: str, shown: set[Piece]) -> str:
-        return fenced(
-            "".join(self._text(path, x) for x in self._outline(path) if x in shown).lstrip("\n")
-        )
+        pieces = self._outline(path)
+        texts = (self._text(path, x) + _gap(x, pieces, shown) for x in pieces if x in shown)
+        return fenced("".join(texts).lstrip("\n"))
 
     def _text(self, path: str, piece: Piece, whole: bool = False) -> str:
         lines = [
@@ -190,6 +192,15 @@ class Listing:
             return line
         hits = self._hits.get((path, number))
         return f"{line.rstrip()}  # [{share:.0%}{f', {hits:,} times' if hits else ''}]\n"
+
+
+def _gap(heading: Piece, pieces: Sequence[Piece], shown: Collection[Piece]) -> str:
+    """A class that is shown in part would otherwise seem to have no other members."""
+    members = (x.node for x in pieces if x.owner == heading.name and x not in shown and x.node)
+    hidden = sorted(names.bound(*members)) if isinstance(heading.node, ast.ClassDef) else []
+    listed = textwrap.shorten(", ".join(hidden), _WIDEST, placeholder=" …")
+    margin = layout.indentation(heading.text.lstrip("\n"))
+    return f"{margin}    {GAP}{listed}\n" if hidden else ""
 
 
 def _holds_no_secret(piece: Piece) -> bool:

@@ -135,6 +135,16 @@ def test_it_shows_a_hot_file_s_other_definitions_but_not_its_other_constants(cli
     assert "age = 7" in prompt and "def fallback" in prompt and "hush" not in prompt
 
 
+def test_a_class_that_is_shown_in_part_names_its_other_members(climb):
+    rest = "class Owner:\n    age = 7\n    token = 'hush'\n"
+    copied = block("class Owner:\n    # Not shown: token\n    age = 8", "b.py")
+    with Server([edit("b.py", "hot", 5) + copied], [critique(9)]) as server:
+        done = climb(server, {**FILES, "b.py": f"{FILES['b.py']}\n\n{rest}"}, top=1)
+    (prompt,) = server.prompts()
+    assert "class Owner:\n    # Not shown: token\n    age = 7" in prompt and "hush" not in prompt
+    assert done.tree.read("b.py").endswith(rest.replace("7", "8").encode())
+
+
 def test_it_reads_and_moves_on_by_tool_calls_or_by_plain_text(climb):
     call = {"function": {"name": "search", "arguments": json.dumps({"text": "SECRET"})}}
     replies = [

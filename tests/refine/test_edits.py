@@ -178,7 +178,8 @@ def test_a_listing_has_the_data_that_a_function_takes_from_other_modules():
     config += "\n    def show(self):\n        pass\n"
     hot = "import config\nfrom config import Row\n\n\ndef f():\n    return Row(config.WORD)\n"
     shown = Listing(tree_of({"config.py": config, "hot.py": hot})).of(["hot.py::f"], 1000)
-    assert "config.py\n```python\nWORD = 'a+'\n\n\nclass Row:\n    cents: int\n```" in shown
+    row = "class Row:\n    # Not shown: show\n    cents: int"
+    assert f"config.py\n```python\nWORD = 'a+'\n\n\n{row}\n```" in shown
 
 
 def test_a_listing_has_the_constants_that_a_constant_is_made_of():
@@ -191,7 +192,7 @@ def test_a_listing_has_another_classs_methods_and_fields_but_not_its_texts():
     hot = "def f():\n    return 1\n\n\nclass Vault:\n    KEY = 'hunter2'\n    name: str\n"
     hot += "\n    def open(self):\n        return self.KEY\n"
     shown = Listing(tree_of({"hot.py": hot})).of(["hot.py::f"], 1000, filler=["hot.py::f"])
-    assert "class Vault:\n    name: str\n\n    def open(self):" in shown
+    assert "class Vault:\n    # Not shown: KEY\n    name: str\n\n    def open(self):" in shown
     assert "hunter2" not in shown
 
 
