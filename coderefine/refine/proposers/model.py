@@ -22,22 +22,21 @@ from coderefine.model.protocol import (
 )
 from coderefine.options import Options
 from coderefine.refine import answers, critique, edits, places, scenarios, templates
-from coderefine.refine.answers import Action, Answer
+from coderefine.refine.answers import Answer
 from coderefine.refine.budget import Budget
 from coderefine.refine.listing import Listing
 from coderefine.refine.proposers.briefing import Briefing
 from coderefine.refine.proposers.drafts import Drafts
 from coderefine.refine.proposers.protocol import Decline, Proposal, Review, Task
+from coderefine.refine.proposers.readings import Readings
 from coderefine.source.parts import Files, Parts
 
 _TURNS = 6  # requests for one proposal or draft: reading, and mending edits that do not apply
 _MOST_SCENARIOS = 8
-_MOST_ACTIONS = 8  # answered in one turn
 _REPLY_TOKENS = 8000  # kept free, or a quarter of a smaller context
 _CODE_TOKENS = 24_000  # past this, more code costs more than it tells
 _SHRINKS = 4
 _READING_SHARE = 0.6  # of a prompt; more would crowd out the profile and the hottest code
-_NO_ROOM = "There is no room for this; ask for it again alone, or for the functions that you need."
 _NO_EDIT = "The reply held no edit; put a file's path on a line, and its code in a block below."
 
 
@@ -45,7 +44,7 @@ class ModelProposer:
     def __init__(self, models: Models, options: Options, budget: Budget) -> None:
         self._models, self._options, self._budget = models, options, budget
         self._author = f"model:{models.writer.traits.name}"
-        self._readings: dict[int, dict[Action, str]] = {}  # by sample: asked, and answered
+        self._readings = [Readings() for _ in range(options.samples)]
 
     def propose(self, task: Task) -> Iterator[Proposal | Decline]:
         """Waits for all samples before it yields one, so that none runs while one is timed."""
@@ -58,7 +57,7 @@ class ModelProposer:
             for sample, drafts in going.items():
                 drafts.measure()
                 if not drafts.view.current:  # what was read has changed
-                    self._readings[sample].clear()
+                    self._readings[sample] = Readings()
         errors = [future.exception() for future in futures.values()]
         # Whatever went wrong afterwards, a sound draft is worth its verdict.
         offers = [
@@ -66,11 +65,9 @@ class ModelProposer:
             for sample, future in futures.items()
         ]
         yield from filter(None, offers)
-        for error in filter(None, errors):
-            if not isinstance(error, RequestFailed) and not (
-                not all(errors) and isinstance(error, NotRecorded)
-            ):
-                raise error
+        excused = (RequestFailed,) if all(errors) else (RequestFailed, NotRecorded)
+        for error in (x for x in errors if x and not isinstance(x, excused)):
+            raise error
 
     def examine(self, task: Task, proposal: Proposal) -> Review:
         briefing, tree, files = Briefing(task, self._options), task.tree, proposal.files
@@ -89,7 +86,7 @@ class ModelProposer:
 
     def _converse(self, drafts: Drafts, sample: int) -> Proposal | Decline | None:
         """None too if it has left a draft to be measured."""
-        task, readings = drafts.view, self._readings.setdefault(sample, {})
+        task, readings = drafts.view, self._readings[sample]
         if drafts.sound and self._budget.spent():
             return None
         values = Briefing(task, self._options).values() | {"drafts": drafts.instructions}
@@ -99,7 +96,7 @@ class ModelProposer:
         mending: list[Message] = []
         problem = "It went on reading, and never made an edit."
         for turn in range(_TURNS):
-            told = _told(readings, int(_READING_SHARE * self._room(self._models.writer)))
+            told = readings.within(int(_READING_SHARE * self._room(self._models.writer)))
             if turn == _TURNS - 1:
                 told.append("There can be no more reading: edit or decline now.")
             values["context"] = "\n\n".join(told)
@@ -114,14 +111,16 @@ class ModelProposer:
             answer = answers.read(reply.text)
             try:
                 offer = self._offer(drafts, answer, sample)
-                if isinstance(offer, Proposal) and self._wants_measuring(drafts, answer):
+                if (
+                    isinstance(offer, Proposal)
+                    and offer.files
+                    and self._wants_measuring(drafts, answer)
+                ):
                     drafts.waiting = offer
                     return None
                 if offer:
                     return offer
-                for action, text in _read(self._listing(task, _attempt(task)), answer).items():
-                    readings.pop(action, None)  # asked again, it is among the latest
-                    readings[action] = text
+                readings.answer(answer, self._listing(task, _attempt(task)))
             except InvalidCandidate as error:
                 problem = str(error)
                 if mending:
@@ -171,6 +170,9 @@ class ModelProposer:
             return replace(sound, why=why, scenarios=(*sound.scenarios, *scripts))
         elif scripts and is_mending:
             return drafts.whole(offer(_attempt(task)))
+        return self._decline(task, answer)
+
+    def _decline(self, task: Task, answer: Answer) -> Decline:
         for name in answer.arguments("focus"):
             path, _, function = name.partition(" ")[0].strip("`").partition("::")
             better = f"{task.tree.resolve(path)}::{function}"
@@ -226,26 +228,6 @@ class ModelProposer:
 
 def _attempt(task: Task) -> Files:
     return task.current.proposal.files if task.current else {}
-
-
-def _read(listing: Listing, answer: Answer) -> dict[Action, str]:
-    tools = {"read": listing.read, "search": listing.search}
-    wanted = [x for x in answer.actions if x.name in tools]
-    too_many = f"Not answered: a reply may ask for {_MOST_ACTIONS} things."
-    return {
-        x: tools[x.name](x.argument) if at < _MOST_ACTIONS else too_many
-        for at, x in enumerate(wanted[: 2 * _MOST_ACTIONS])
-    }
-
-
-def _told(readings: dict[Action, str], tokens: int) -> list[str]:
-    """The latest that fit, each whole: one that is cut short misleads."""
-    told: list[str] = []
-    for action, text in reversed(readings.items()):
-        fits = count_tokens(text) <= tokens
-        tokens -= count_tokens(text) if fits else 0
-        told.insert(0, f"{action.name}: {action.argument}\n{text if fits else _NO_ROOM}")
-    return told
 
 
 def _patch(drafts: Drafts, answer: Answer) -> Files:
