@@ -18,6 +18,7 @@ from . import names, probes, project
 
 _MAX_FOLLOWED = 200  # functions
 _LONGEST = 40  # of a text that may be data, and not prose or a query
+_PLAIN = (type(None), bool, int, float, str, bytes, tuple)  # unrelated names may hold the same one
 _IN_QUERY = re.compile(r"'([^']+)'|[<>=]\s*(\d+(?:\.\d+)?)\b")
 
 
@@ -63,7 +64,8 @@ def reach() -> Reach:
     enums = [x for x in every if issubclass(type(x), enum.EnumMeta) and project.is_project_class(x)]
     data: list[Datum] = []
     for function in functions:
-        for datum in (x for word in sorted(names.used_by(function)) for x in by_name.pop(word, ())):
+        words = names.used_by(function) | _defaults_of(function)
+        for datum in (x for word in sorted(words) for x in by_name.pop(word, ())):
             if len(functions) < _MAX_FOLLOWED:
                 functions += names.functions_in(datum.value)
             data.append(datum)
@@ -87,6 +89,14 @@ def _members(module: types.ModuleType) -> Iterator[tuple[str, Any]]:
         yield name, value
         if names.is_class(value) and value.__module__ == module.__name__:
             yield from ((f"{name}.{key}", each) for key, each in vars(value).items())
+
+
+def _defaults_of(function: types.FunctionType) -> set[str]:
+    """The names of the tables and objects that are its defaults, which its code does not spell."""
+    defaults = (*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values())
+    shared = {id(each) for each in defaults if type(each) not in _PLAIN}
+    every = function.__globals__.items() if shared else ()
+    return {name for name, value in every if id(value) in shared}
 
 
 def _is_changed(function: types.FunctionType) -> bool:

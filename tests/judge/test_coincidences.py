@@ -2,6 +2,8 @@
 
 import pytest
 
+from coderefine.judge.behaviour.call_search import CallSearch
+
 pytestmark = pytest.mark.full_effort
 
 START = """\
@@ -168,3 +170,42 @@ def test_classes_that_all_hold_one_another_are_described_only_so_deep(judged):
         "def f(tree: Tree):\n    return bool(tree and tree.left and tree.left.size > 0)\n"
     )
     assert judged({"m.py": module}, {"m.py": module.replace("> 0", ">= 0")}).name == "differs"
+
+
+STEPS = """\
+from dataclasses import dataclass
+@dataclass
+class Say:
+    word: str
+@dataclass
+class Muted:
+    word: str
+    steps: list["Say | Muted"]
+def f(plan: Muted):
+    said, muted = [], []
+    def run(step):
+        if isinstance(step, Say):
+            said.append(step.word in muted)
+            return
+        muted.append(step.word)
+        for each in step.steps:
+            run(each)
+        muted.pop()
+    run(plan)
+    return said
+"""
+
+
+def test_a_tree_is_put_within_itself(judged, monkeypatch):
+    monkeypatch.setattr(CallSearch, "mutations", lambda *_: None)
+    tests = "from m import *\ndef test():\n    assert f(Muted('hush', [Say('hush')]))\n"
+    patched = STEPS.replace("muted.pop()", "muted[:] = set(muted) - {step.word}")
+    assert judged({"m.py": STEPS, "test_m.py": tests}, {"m.py": patched}).name == "differs"
+
+
+def test_a_table_that_is_a_default_is_edited_between_calls(judged):
+    start = "SIZES = ['s', 'm']\ndef f(size: str, known: list[str] = SIZES):\n    return size in "
+    patched = start + "(_KNOWN if known is SIZES else known)\n_KNOWN = set(SIZES)\n"
+    tests = "from m import f\ndef test():\n    assert f('s')\n"
+    verdict = judged({"m.py": start + "known\n", "test_m.py": tests}, {"m.py": patched})
+    assert verdict.name == "differs" and "SIZES" in verdict.counterexample.call

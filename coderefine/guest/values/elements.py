@@ -21,6 +21,7 @@ _BARE = {**dict.fromkeys(_TEXTS), _CHILDREN: Node("list")}
 
 class Elements(Kind):
     tags = records = ("element",)
+    labels = ("tag",)
 
     def handles(self, cls: type) -> bool:
         return f"{cls.__module__}:{cls.__qualname__}" == _CLASS

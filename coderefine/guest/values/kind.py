@@ -54,6 +54,7 @@ class Kind:
     collections: tuple[str, ...] = ()
     # Tags whose children have names, and vary each by itself.
     records: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()  # fields that say what a record is, which scaling leaves alone
     # Tags whose values are drawn whole, by `vary`.
     scalars: tuple[str, ...] = ()
 

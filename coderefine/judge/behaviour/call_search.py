@@ -29,7 +29,7 @@ from coderefine.wire.values import Node
 WAVE_SECONDS = 3.0  # a slow function gets fewer inputs, and the evidence says how many
 MAX_CORPUS, MAX_POOL, MAX_MISSES = 300, 400, 300
 EDGE_INPUTS, RELATED_INPUTS, REWIRINGS, WORLD_EDITS = 200, 60, 48, 24
-TABLE_INPUTS, LONG_HISTORY = 240, 260
+TABLE_INPUTS, LONG_HISTORY, GRAFTS = 240, 260, 12
 GRAPH_SEEDS = 40  # recorded calls in which a graph is looked for
 WITH_HISTORY, WITH_HISTORY_IF_STATEFUL = 0.12, 0.4
 PURE_CHAINS = 0.25  # the share of chains of calls that a function without state still gets
@@ -146,6 +146,8 @@ class CallSearch:
             calls += Random(0).sample(found, min(room, len(found)))
         for trial in chosen if is_recursive(self.caller.target) else ():
             calls += islice(related.wrapped(trial.data, self._constants), RELATED_INPUTS)
+        grafts = (x for trial in chosen for x in related.grafted(trial.data, self.form))
+        calls += islice(grafts, self.caller.afford(GRAFTS))
         kin = (related.related_records(x.data, self.form, self._constants) for x in chosen)
         return self._trials(
             [*calls, *islice(chain.from_iterable(kin), self.caller.afford(RELATED_INPUTS))]

@@ -11,9 +11,12 @@ from coderefine.judge.inputs.constants import Constants
 from coderefine.judge.inputs.mutate import Mutator
 from coderefine.judge.inputs.recipes import (
     BINARY,
+    RECORDS,
+    SEQUENCES,
     TEXTS,
     as_text,
     fields_of,
+    is_portable,
     is_sealed,
     open_parts,
     text_of,
@@ -270,6 +273,29 @@ def wrapped(data: Node, constants: Constants) -> Iterator[Node]:
         for old, tag in product(islice(items, _MAX_COUNT), tags):
             new = with_fields(Node(tag), {"a": old})
             yield with_fields(data, data.fields | {name: _replaced(value, old, new)})
+
+
+def grafted(data: Node, form: Form) -> Iterator[Node]:
+    """A tree of objects within itself, before other branches: so each of its names is met again
+    in an inner scope, and then used once more outside."""
+    for name, tree in data.fields.items():
+        shape = (form.fields or {}).get(name)
+        if shape and tag_of(tree) in RECORDS and is_unshared(tree) and is_portable(tree):
+            for old, new in _grafts(tree, shape, tree):
+                yield with_fields(data, data.fields | {name: _replaced(tree, old, new)})
+
+
+def _grafts(part: Value, shape: Shape, tree: Node) -> Iterator[tuple[Value, Value]]:
+    """Each part that could hold the whole tree, and what it then is."""
+    form = shape.form_of(part)
+    if form and form.item and form.tag in SEQUENCES:
+        if form.item.form_of(tree):
+            yield part, part.with_children([tree, *part.children])
+        yield from (x for each in part.children[:2] for x in _grafts(each, form.item, tree))
+    for name, inner in (form.fields or {}).items() if form else ():
+        if type(value := fields_of(part).get(name)) is Node:
+            yield from [(value, tree)] * bool(inner.form_of(tree))
+            yield from _grafts(value, inner, tree)
 
 
 def renamed(data: Node, form: Form, mutator: Mutator) -> Node | None:

@@ -8,6 +8,7 @@ from functools import cache
 from random import Random
 from typing import NamedTuple
 
+from coderefine.guest.values import kind_for
 from coderefine.judge.inputs.recipes import BINARY, TEXTS, fields_of, text_of, with_fields
 from coderefine.judge.inputs.shapes import Form, Shape
 from coderefine.wire.values import Node, Value, dumps, walk
@@ -149,7 +150,8 @@ class Scaler:
         """Its shape is read once, for all of perhaps thousands of turns."""
         if form.fields is not None:
             fields, shapes = fields_of(recipe), form.fields
-            forms = {x: shapes[x].form_of(each) for x, each in fields.items() if x in shapes}
+            shifting = (x for x in fields if x in shapes and x not in kind_for(recipe).labels)
+            forms = {x: shapes[x].form_of(fields[x]) for x in shifting}
             ways = {x: self._shifting(fields[x], each, shape) for x, each in forms.items() if each}
             return lambda turn: with_fields(recipe, fields | {x: y(turn) for x, y in ways.items()})
         if form.item is not None:
