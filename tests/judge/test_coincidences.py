@@ -9,6 +9,7 @@ pytestmark = pytest.mark.full_effort
 START = """\
 import io, re
 from array import array
+from calendar import isleap
 from datetime import time
 from ipaddress import IPv4Address, IPv4Network
 from pathlib import PurePosixPath as P
@@ -102,6 +103,12 @@ FAULTS = {
         "fromstring('<a><b>y</b><b>z</b></a>')",
         "findall('b')",
         "findall('.//b')",
+    ),
+    "a century": (
+        "def f(year: int):\n    return isleap(min(max(year, 1970), 2150))",
+        "2024",
+        "isleap(",
+        "not 3 & (",
     ),
     "the end of a subnet": (
         "def f(net: IPv4Network, at: IPv4Address):\n    return net[0] < at < net[-1]",

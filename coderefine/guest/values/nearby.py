@@ -50,7 +50,8 @@ def _datetime(near: str, random: Random) -> str:
             zone = datetime.datetime.fromisoformat(f"2024-01-01T00:00{random.choice(_ZONES)}")
             return moment.astimezone(zone.tzinfo).isoformat()
         if random.random() < 0.3:  # about the turn of a year or a month
-            moment = moment.replace(month=random.choice((1, 1, 3, moment.month)), day=1)
+            year = random.choice((moment.year, moment.year, moment.year, 2000, 2100))
+            moment = moment.replace(year, random.choice((1, 1, 3, moment.month)), 1)
             days = random.choice((0, 0, -1, -2, 1, 364, 365))
         if random.random() < 0.3:
             hour, minute, second = _time_of_day(random)

@@ -22,6 +22,7 @@ from coderefine.judge.inputs.shapes import Form, Shape
 from coderefine.wire.values import Node, Value, tag_of
 
 _INTS = (0, 1, -1, 2, -7, 257, 2**53 + 1, 2**64 - 1, -(2**64) - 1)
+_YEARS, _CENTURIES = range(1950, 2100), (1900, 2000, 2100)  # which leap years treat specially
 _SEQUENCES = ("list", "tuple")
 _FLOATS = (0.0, -0.0, 0.1, -1.5, 1e16)
 _TEXTS = ("", " ", "\n", "É", "ß", "İ", "²", "٣", "\u00a0", "0", "_", "A")
@@ -140,6 +141,7 @@ def _edges(recipe: Value, shape: Shape, constants: Constants) -> Iterator[Value]
 def _plain(value: Value, form: Form, shape: Shape, constants: Constants) -> Iterator[Value]:
     if form.tag in ("int", "float"):
         yield from filter(shape.allows, _numbers(form.tag, shape, constants))
+        yield from _CENTURIES if type(value) is int and value in _YEARS else ()
     elif form.tag == "str":
         yield from (*_TEXTS, *constants.strings[-8:], *constants.texts[:8])
         yield from _escaped_twice(constants)
