@@ -116,3 +116,11 @@ def test_a_default_is_the_same_though_a_part_of_it_gains_a_name(judged, kind, ol
         "def split(text: str, rules=RULES):\n    return dict(rules)['gap'].split(text)\n"
     )
     assert judged({"m.py": module}, {"m.py": module.replace(old, new)}).name == verdict
+
+
+def test_a_named_pattern_that_is_a_default_is_judged_by_what_it_does(judged):
+    module = (
+        "import re\n_GAP = re.compile(' +')\n"
+        "def split(text: str, gap=_GAP):\n    return gap.split(text)\n"
+    )
+    assert judged({"m.py": module}, {"m.py": module.replace("' +'", "' '")}).name == "differs"
