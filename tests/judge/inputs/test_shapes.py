@@ -1,5 +1,7 @@
 """Varied, shrunk and scaled data keeps the shape of what was seen."""
 
+from xml.etree.ElementTree import fromstring
+
 from coderefine.guest.builder import Builder
 from coderefine.guest.encoder import Encoder
 from coderefine.judge.inputs.constants import Constants
@@ -42,6 +44,12 @@ def test_scaled_ids_still_join():
         assert len(given["rows"]) == len(given["ids"]) == 100
         assert {row["id"] for row in given["rows"]} == set(given["ids"])
         assert len(set(given["ids"])) == distinct
+
+
+def test_scaled_xml_has_new_texts_under_the_old_tags():
+    call, form = call_of(root=fromstring("<list><item>tea</item></list>"))
+    root = Builder().variables(Scaler(call, form, set()).scaled(50, "fresh"))["root"]
+    assert len({each.text for each in root.findall("item")}) == len(root) == 50
 
 
 def test_only_arguments_of_one_shape_are_made_the_same_object():
