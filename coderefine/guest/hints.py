@@ -16,7 +16,6 @@ import os
 import sys
 import types
 import typing
-from collections.abc import Iterable, Iterator
 from typing import Any, Optional
 
 from ..wire import messages
@@ -71,7 +70,7 @@ def of_call(function: Any, parameters: list[inspect.Parameter], owner: Any, bind
     scope = _scope(sys.modules.get(function.__module__), owner)
     written = {**_from_stub(function, scope), **_annotations(function)}
 
-    def read(nesting: int, room: Iterable[int]) -> Hint:
+    def read(nesting: int, room: abc.Iterable[int]) -> Hint:
         reader = _Reader(scope, (), function.__name__, nesting, iter(room))
         fields = reader.fields(parameters, written)
         if fields and binding != messages.FUNCTION:
@@ -202,7 +201,7 @@ class _Reader(typing.NamedTuple):
     within: tuple[Any, ...]
     subject: str  # the function that is being described
     nesting: int  # how deep objects may stand in one another
-    room: Iterator[int]  # an item for each class that may still be described
+    room: abc.Iterator[int]  # an item for each class that may still be described
 
     def inside(self, what: Any) -> _Reader:
         return self._replace(within=(*self.within, what))

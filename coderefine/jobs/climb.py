@@ -226,7 +226,7 @@ class ClimbJob:
         before = self._tree
         for kept in steps:
             after = self._tree.with_files(kept.files)
-            files = before.changes({x: after.read(x) for x in {*before.files, *after.files}})
+            files = before.changes_to(after)
             data = patch({path: before.read(path) for path in files}, files)
             yield replace(kept.step, diff=data.decode(errors="replace"), data=data)
             before = after

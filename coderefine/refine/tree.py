@@ -56,6 +56,10 @@ class Tree:
         """Without the files that are already so."""
         return {path: data for path, data in files.items() if data != self.read(path)}
 
+    def changes_to(self, other: "Tree") -> Mapping[str, bytes | None]:
+        """The patch that makes this tree into another of the same original."""
+        return self.changes({path: other.read(path) for path in {*self.files, *other.files}})
+
     def diff(self, files: Files) -> str:
         """For a reader."""
         lines: list[str] = []

@@ -96,6 +96,12 @@ def differences(
             yield from _Moment(at, old, new, rules).differences()
 
 
+def are_alike(old: str, new: str, rules: Rules) -> bool:
+    """Of two views that were taken by themselves. Unequal texts may differ only in leads."""
+    views = [(Fact("", "", ""), parsed(old), parsed(new))]
+    return not any(_Views(0, views, rules).differences())
+
+
 def hidden_leads(original: Observation, patched: Observation) -> set[Lead]:
     old, new = (
         {Lead(x.owner, x.name): x.digest for x in each.hidden} for each in (original, patched)
@@ -234,8 +240,7 @@ class _Views:
         return [items[name] for name in wanted] if items.keys() == set(wanted) else []
 
     def _are_alike(self, old: str, new: str) -> bool:
-        views = [(Fact("", "", ""), parsed(old), parsed(new))]
-        return not any(_Views(self._at, views, self._rules).differences())
+        return are_alike(old, new, self._rules)
 
     def _of_fields(self, trail: Trail, old: Node, new: Node) -> Iterator["_Found"]:
         fields = new.fields

@@ -99,18 +99,12 @@ def _is_same_default(was: str, now: str | None, homes: Homes) -> bool:
     are_collections = {tag_of(old), tag_of(new)} <= _COLLECTIONS  # calls show if the kind matters
     if are_collections and _items(old) == _items(new):
         return True
-    return was == now or bool(now and _are_alike(was, now, homes))
+    rules = Rules(are_namesakes=homes.are_namesakes)
+    return was == now or bool(now and compare.are_alike(was, now, rules))
 
 
 def _items(collection: Value) -> list[str]:
     return sorted(map(dumps, collection.children))
-
-
-def _are_alike(old: str, new: str, homes: Homes) -> bool:
-    """As results would be: an object's view also holds what is no difference, such as leads."""
-    was, now = ((Moment(None, (Fact(VARIABLE, "", x),), (), True),) for x in (old, new))
-    rules = Rules(are_namesakes=homes.are_namesakes)
-    return next(compare.differences(was, now, rules), None) is None
 
 
 def import_differences(

@@ -63,7 +63,7 @@ class Drafts:
         edited = tree.with_files(proposal.files)
         return replace(
             proposal,
-            files=_between(self._task.tree, edited),
+            files=self._task.tree.changes_to(edited),
             scenarios=tuple(dict.fromkeys([*self._scenarios, *proposal.scenarios])),
             is_drafted=bool(self.sound),
         )
@@ -74,7 +74,7 @@ class Drafts:
         self.count, self._scenarios = self.count + 1, draft.scenarios
         tree, outcome = task.tree.with_files(draft.files), task.rehearse(draft.files)
         if isinstance(outcome, Verdict):
-            shown = replace(draft, files=_between(self.view.tree, tree))
+            shown = replace(draft, files=self.view.tree.changes_to(tree))
             refused = Tried(len(task.attempts) + 1, task.round, shown, outcome)
             self.view = replace(self.view, current=refused)
             return
@@ -94,7 +94,3 @@ class Drafts:
             current=None,
         )
         self.sound = replace(draft, why=(self.sound or draft).why, is_drafted=True)
-
-
-def _between(old: Tree, new: Tree) -> Files:
-    return old.changes({path: new.read(path) for path in {*old.files, *new.files}})

@@ -241,7 +241,7 @@ def _patch(drafts: Drafts, answer: Answer) -> Files:
             edited = edits.apply(drafts.view.tree, answer.edits, home)
         except InvalidCandidate:
             raise error from None
-    files = tree.changes({path: edited.read(path) for path in {*tree.files, *edited.files}})
+    files = tree.changes_to(edited)
     tree.check(files)
     with suppress(CoderefineError):
         files = edits.with_forgotten_imports(tree, files)
