@@ -14,9 +14,11 @@ temporary: list[str] = []  # random names that `tempfile` drew before the first 
 
 _HEX = re.compile(r"0x([0-9a-fA-F]{9,16})\b")
 _MOCK = re.compile(r"(Mock [^<>]*?id=\\*')\d+")
-# A traceback's frames, as they stand or within a string of JSON.
+# A traceback's frames, as they stand or within a string of JSON. A group's are left: its
+# members' messages are indented too.
 _FRAMES = re.compile(
-    r'(?<=Traceback \(most recent call last\):)(?:(?:\n  .*)+|(?:\\n  (?:[^\\"]|\\[^n])*)+)'
+    r"(?<=Traceback \(most recent call last\):)(?=(?:\n|\\n)  File )"
+    r'(?:(?:\n  .*)+|(?:\\n  (?:[^\\"]|\\[^n])*)+)'
 )
 # Real addresses lie near these; text that only looks like one is left to be compared.
 _NEARBY = (id(object()), id(type("_", (), {})), id(int))

@@ -163,3 +163,16 @@ def test_a_traceback_in_a_text_may_have_other_frames_but_no_other_error(
     helper = "def _cut(a, b):\n    return a // b if b else a / b\n"
     patched = module.replace("return total // parts", new) + helper * ("_cut" in new)
     assert judged({"m.py": module}, {"m.py": patched}).name == verdict
+
+
+def test_the_errors_in_a_groups_traceback_are_not_taken_for_frames(judged):
+    module = """\
+import traceback
+def check(count: int):
+    try:
+        raise ExceptionGroup("bad", [ValueError("too few")])
+    except ExceptionGroup:
+        return traceback.format_exc()
+"""
+    patched = module.replace("too few", "too many")
+    assert judged({"m.py": module}, {"m.py": patched}).name == "differs"
