@@ -86,7 +86,7 @@ class Trail:
             return trail
         *earlier, mend = trail.kept
         before, after = (visit.task.tree.with_files(x) for x in (self.files, mend.files))
-        files = before.changes({x: after.read(x) for x in {*self.files, *mend.files}})
+        files = before.changes_to(after)
         changed = tuple(each.id for each in Parts(before.read, files).changes)
         step = replace(mend.step, changed=changed, reason=_MEND, timing=None, whole=None)
         return replace(trail, kept=(*earlier, replace(mend, step=step)))
