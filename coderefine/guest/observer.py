@@ -16,6 +16,7 @@ from ..wire.observation import Input, Observation
 from . import (
     forks,
     late_imports,
+    masks,
     names,
     project,
     set_up,
@@ -138,7 +139,7 @@ class _Observer:
                 own.clear()
                 own.update(at_first)
                 is_fit = run.undo() and self._test_state.restore() and not _may_linger(given)
-                self._send(seen)
+                self._send(masks.digested(seen) if given.is_digested else seen)
                 forks.count_piece()
                 if is_alone or not is_fit or forks.has_said_much():
                     return

@@ -31,14 +31,18 @@ _UNLIKE_LISTS = (
 
 
 def _heading(node: ast.AST) -> object:
+    return names.shape(_bare(node))
+
+
+def _bare(node: ast.AST) -> ast.AST:
     """A statement without the blocks under it; any other node whole."""
     if isinstance(node, ast.expr):
-        return names.shape(node)
+        return node
     bare = copy.copy(node)
     for name in (*BLOCKS, "handlers", "cases"):
         if hasattr(bare, name):
             setattr(bare, name, [])
-    return names.shape(bare)
+    return bare
 
 
 def _site(place: Place) -> object:
@@ -137,6 +141,19 @@ class Requirements:
         deciding = {each for at in self.new for each in self._new.around(at)}
         compared = (at for at, x in enumerate(self._new.places) if x.kind == messages.COMPARE)
         return {at for at in compared if deciding.intersection(self._new.around(at)[:1])}
+
+    def hits(self, old: Counter[int], new: Counter[int], met: Counter[int]) -> dict[str, int]:
+        """How many inputs reached each place, or met each comparison, in terms that another patch
+        with the same line shares."""
+        trees, counts = {ORIGINAL: self._old, PATCHED: self._new}, {ORIGINAL: old, PATCHED: new}
+        found = {goal: counts[goal.side][goal.probe] for goal in self.ways}
+        found |= {Goal(PATCHED, at): met[at] for at in sorted(self.aimed & met.keys())}
+        named: dict[str, int] = {}
+        for (side, at), count in found.items():
+            place = trees[side].places[at]
+            name = f"{side} {place.function.id} {place.kind} {ast.unparse(_bare(place.node))}"
+            named[name] = min(count, named.get(name, count))
+        return named
 
     def missed(self, old: Collection[int], new: Collection[int]) -> list[Goal]:
         return [x for x in self.ways if x.probe not in (old if x.side == ORIGINAL else new)]

@@ -9,11 +9,12 @@ from itertools import chain, islice, zip_longest
 from typing import Any
 
 from coderefine.judge import criteria
-from coderefine.judge.behaviour import old_inputs, seeds
+from coderefine.judge.behaviour import corpus, old_inputs, seeds
 from coderefine.judge.behaviour.call_search import CallSearch
 from coderefine.judge.behaviour.comparison import Comparison
 from coderefine.judge.behaviour.focus import RARE, Focus
 from coderefine.judge.behaviour.leads import Leads
+from coderefine.judge.behaviour.replay import Replay
 from coderefine.judge.behaviour.scenario_search import ScenarioSearch
 from coderefine.judge.behaviour.stability import Found
 from coderefine.judge.behaviour.strays import stray_difference
@@ -33,7 +34,8 @@ from coderefine.judge.memory import Memory
 from coderefine.judge.original import MAX_NEIGHBOURS, Original
 from coderefine.judge.requirements import Requirements
 from coderefine.judge.scope import Scope
-from coderefine.judge.trees.tree import Role
+from coderefine.judge.session import Session
+from coderefine.judge.trees.tree import Role, Tree
 from coderefine.judge.verdict import Dropped
 from coderefine.options import Options
 from coderefine.progress import Event, Progress
@@ -93,6 +95,8 @@ class Search:
             *(x for y in (*old, *scope.subjects[:4]) for x in reach(y))
         )
         self._is_newly_recursive = any(map(is_recursive, new)) and not any(map(is_recursive, old))
+        self._features = {*self._constants.features(), *scope.patch.scenarios}
+        self._features.update(["recursion"] * self._is_newly_recursive)
         self._changed = {each.node.name for each in scope.watched}
         self.leads = Leads(
             comparison,
@@ -153,23 +157,80 @@ class Search:
     def run(
         self,
         ranked_tests: Sequence[str],
-        refutations: Memory,
-        rare: old_inputs.RareInputs,
+        session: Session,
+        twin: Callable[[], Tree],
         meanwhile: Callable[[], None],
         *,
         final: bool,
     ) -> None:
-        """`meanwhile` starts work that a keep will need, as the search nears its end."""
+        """`twin` makes another patched tree. `meanwhile` starts work that a keep will need, as the
+        search nears its end."""
         self._is_step = not (final or self._scope.patch.target or self.may_calls_suffice)
         self._deadline = time.monotonic() + self._seconds
-        self._ranked_tests, seed = ranked_tests, (self._options.seed, final)
+        self._ranked_tests = ranked_tests
         self._comparison.is_hasty = not final
         if not self.may_calls_suffice:
             self._start_scenarios()
+        self._check_old_inputs(session)
+        if final and (earlier := self._corpus_in(session.corpus)):
+            if self._is_settled_by(earlier, twin, meanwhile):
+                return
+            # Or the search would count those towards its own, and stop sooner than from cold.
+            self._tally.start_over()
+            self._deadline = time.monotonic() + self._seconds
+            self._check_old_inputs(session)
+        self._search(meanwhile, final=final)
+        session.rare_inputs.add(self._rare())
+        if self._has_time() and final and not self._comparison.needs_waiver:
+            corpus.remember(session.corpus, self._steering(), self._comparison)
+
+    def _check_old_inputs(self, session: Session) -> None:
         self._comparison.check(self._original.counterexamples[: old_inputs.MAX_KEPT])
-        self._comparison.check(list(old_inputs.recalled(refutations, self._sources)))
+        self._comparison.check(list(old_inputs.recalled(session.refutations, self._sources)))
         self._comparison.check(self._given)
-        self._comparison.check(list(rare.recalled(self._sources)))
+        self._comparison.check(list(session.rare_inputs.recalled(self._sources)))
+
+    def _steering(self) -> corpus.Steering:
+        old, new = map(self._tally.reached, (ORIGINAL, PATCHED))
+        return corpus.Steering(
+            self._original.tree.key,
+            sorted(self._features),
+            self._tally.all_leads(),
+            self._requirements.hits(old, new, self._tally.met),
+            bool(self.scenarios),
+        )
+
+    def _corpus_in(self, memory: Memory) -> corpus.Corpus | None:
+        """Unless this patch's code would lead a search to other inputs."""
+        found = corpus.recalled(memory)
+        is_alike = found and found.steering.original == self._original.tree.key
+        return found if found and is_alike and self._features <= {*found.steering.features} else None
+
+    def _is_settled_by(
+        self, earlier: corpus.Corpus, twin: Callable[[], Tree], meanwhile: Callable[[], None]
+    ) -> bool:
+        """Whether all of its inputs agree, and what they show would steer a search nowhere new."""
+        before = earlier.steering
+        if before.has_scenarios:
+            self._start_scenarios()
+
+        def may_go_on() -> bool:
+            return self._has_time() and set(self._tally.all_leads()) <= set(before.leads)
+
+        if not Replay(self._comparison, self._sources, twin).run(earlier.batches, may_go_on):
+            return False
+        meanwhile()
+        if before.has_scenarios:
+            self._take_scenarios()
+        hits = self._steering().hits.items()
+        return (
+            all(count >= min(RARE, before.hits.get(x, RARE)) for x, count in hits)
+            and not (self._is_wanting() or any(self.leads.unsettled()))
+            and (before.has_scenarios or not self._needs_scenarios())
+        )
+
+    def _search(self, meanwhile: Callable[[], None], *, final: bool) -> None:
+        seed = (self._options.seed, final)
         varier = self._varier(
             Mutator(self._constants, seed), keywords_near(self._scope.watched, ())
         )
@@ -220,8 +281,6 @@ class Search:
             if not self.scenarios:
                 self._vary_scenarios(seed, final=final)
         self._comparison.catch_up()
-        rare.add(self._rare())
-        self._has_time()
 
     def _rare(self) -> Iterator[Trial]:
         """One input for each place that had to be reached, and seldom was."""
@@ -237,7 +296,7 @@ class Search:
 
     def _sources(self, of_scenarios: bool) -> Sequence[Source]:
         if not of_scenarios:
-            return self._original.callers
+            return [*self._original.callers, *(each for _, each in self._original.on_heirs)]
         self._start_scenarios()
         return [each.source for each in (*self._original.scenarios, *self._given)]
 
@@ -340,13 +399,16 @@ class Search:
             for tree in (original.tree, patched):
                 tree.server(Role(has_tests=True))
 
+    def _take_scenarios(self) -> list[Trial]:
+        written, clues = [*self._given, *self._original.scenarios], self._comparison.clues
+        self.scenarios = seeds.with_shapes(written, self._constants, clues)
+        return self.scenarios
+
     def _vary_scenarios(self, seed: object, *, final: bool) -> None:
         self._start_scenarios()
         self._constants.texts += [each for each in self._comparison.clues if type(each) is str]
         self._constants.ints += [each for each in self._comparison.clues if type(each) is int]
-        self.scenarios = trials = seeds.with_shapes(
-            [*self._given, *self._original.scenarios], self._constants, self._comparison.clues
-        )
+        trials = self._take_scenarios()
         self._examples += [
             x for each in trials for x in examples_in(each, self._comparison.oracle[each])
         ]

@@ -48,6 +48,7 @@ class Session:
         self._recording: Recording | None = None
         self._original: tuple[object, Original] | None = None
         self.refutations = Memory()  # apart from the rest, which takes long to read
+        self.corpus = Memory()
 
     def __enter__(self) -> Self:
         return self
@@ -83,6 +84,7 @@ class Session:
         """Use what earlier runs left there, and add to it."""
         self.workspace.memory = Memory("original", shelf, self.workspace.conceal)
         self.refutations = Memory("refutations", shelf, self.workspace.conceal)
+        self.corpus = Memory("corpus", shelf, self.workspace.conceal)
 
     def start_runners(self) -> None:
         """For a verdict that is wanted at once: pytest is slow to import, and so is the judge."""
@@ -92,7 +94,7 @@ class Session:
 
     def settle(self, *, is_sound: bool) -> None:
         """After a verdict. If the surroundings may have caused it, the next run starts afresh."""
-        for memory in (self.workspace.memory, self.refutations):
+        for memory in (self.workspace.memory, self.refutations, self.corpus):
             memory.save() if is_sound else memory.wipe()
 
     def forget(self) -> None:
@@ -161,4 +163,15 @@ class Session:
 
         self._twin.copy.borrow_bytecode(self.workspace.copy)
         with self._twin.changed(files), closing(Tree(self._twin, watched)) as tree:
+            yield tree
+
+    @contextmanager
+    def beside(self, patched: "Tree", files: Mapping[str, bytes | None]) -> Iterator["Tree"]:
+        """Another like that one, with files of its own, so that both can run inputs at once."""
+        from coderefine.judge.trees.tree import Role, Tree
+
+        with self.workspace.twin(files) as twin, closing(Tree(twin, patched.watched)) as tree:
+            twin.copy.borrow_bytecode(patched.workspace.copy)
+            tree.load, tree.collect = patched.load, patched.collect
+            tree.server(Role(has_tests=bool(tree.collect.tests)))
             yield tree

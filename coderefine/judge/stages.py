@@ -23,6 +23,7 @@ from coderefine.judge.session import Session
 from coderefine.judge.speed import Speed, classes_of
 from coderefine.judge.suite import FIRST_PATIENCE, PATIENCE, Check
 from coderefine.judge.timing.size_classes import SizeClass
+from coderefine.judge.trees.tree import Tree
 from coderefine.judge.verdict import Evidence, LeftOut
 from coderefine.progress import Event, Progress
 from coderefine.source.patch import functions_of
@@ -188,12 +189,18 @@ class Stages:
             old_tests = {
                 path: self.session.workspace.copy.pristine(path) for path in self.scope.tests
             }
-            with self.tree.workspace.changed(old_tests) if old_tests else ExitStack():
-                try:
-                    known = self.session.refutations, self.session.rare_inputs
-                    self.search.run(self._ranked_tests(), *known, self._warm_up, final=final)
-                finally:
-                    self.original.oracle.recall()
+            with ExitStack() as stack:
+                if old_tests:
+                    stack.enter_context(self.tree.workspace.changed(old_tests))
+                stack.callback(self.original.oracle.recall)
+
+                def twin() -> Tree:
+                    files = self.scope.files | old_tests
+                    return stack.enter_context(self.session.beside(self.tree, files))
+
+                self.search.run(
+                    self._ranked_tests(), self.session, twin, self._warm_up, final=final
+                )
             if self._has_workload:
                 self.speed.compare_workload()
 
@@ -329,10 +336,7 @@ class Stages:
             sandbox=self.session.workspace.sandbox_name,
             scenarios=tally.inputs(scenarios=True),
             left_out=tuple(self.left_out()),
-            leads=(
-                *sorted(map(str, tally.leads)),
-                *(x.id for x, y in tally.shares.items() if y.disagrees),
-            ),
+            leads=tuple(tally.all_leads()),
             edited=(*self.scope.tests, *(x for x in workload[:1] if x in self.scope.files)),
             out_of_time=self.search.is_out_of_time,
             queries=self.speed.queries,

@@ -23,6 +23,7 @@ class Input(NamedTuple):
     thorough: bool = False  # watch all of a large project's globals
     survey: bool = False  # also report what would help to vary this input
     is_hurried: bool = False  # its steps follow each other at once, and not a day apart
+    is_digested: bool = False  # its facts are only to be told from others
 
 
 class Raised(NamedTuple):

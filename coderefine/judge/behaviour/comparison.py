@@ -33,6 +33,11 @@ MAX_CHAINED = 40  # earlier calls that a difference may need
 HASTY, PATIENT = (0.25, 5), (1.5, 20)  # seconds, plus so many times the original's
 
 
+def limit_for(original: Seen, margin: tuple[float, int]) -> Limit:
+    floor, factor = margin
+    return Limit(floor + factor * original.seconds, original.steps)
+
+
 class Comparison:
     def __init__(
         self,
@@ -46,6 +51,8 @@ class Comparison:
         self._options, self._homes = options, homes
         self.tally = Tally()
         self.is_hasty = False  # whether a long counterexample will do, as in a search's round
+        self.checked: dict[str, Trial] = {}  # whether they agreed or not
+        self.unlike: set[str] = set()  # the keys of those whose observations were not equal
         self.counterexamples: list[Trial] = []
         self.clues: list[Value] = []  # data on which private code differs
         self.steadied: list[Trial] = []  # written scenarios, less the steps that vary by themselves
@@ -80,6 +87,7 @@ class Comparison:
             # A call that may be left out takes its failure with it.
             trials = [each for each in trials if not has_failing_mock(each)]
         trials = [x for x in self.oracle.admit(trials) if not self.tally.shares[x.source].disagrees]
+        self.checked.update((each.key, each) for each in trials)
         is_ahead = tuple(trials) in self._ahead and all(self.oracle[x].is_whole for x in trials)
         running = (
             self._ahead.pop(tuple(trials)) if is_ahead else self._start(trials, HASTY, alone=False)
@@ -125,9 +133,7 @@ class Comparison:
         return self._start(trials, margin, alone=alone).results()
 
     def _start(self, trials: Sequence[Trial], margin: tuple[float, int], *, alone: bool) -> Running:
-        floor, factor = margin
-        seen = [self.oracle[each] for each in trials]
-        limits = [Limit(floor + factor * each.seconds, each.steps) for each in seen]
+        limits = [limit_for(self.oracle[each], margin) for each in trials]
         return Running(self.patched, trials, limits, alone=alone)
 
     def agrees_on(self, trials: Sequence[Trial]) -> bool:
@@ -144,6 +150,10 @@ class Comparison:
             return None
         smaller = self._afresh(self._shrunk(found))
         return smaller if smaller and self._is_real(smaller) else found
+
+    @property
+    def needs_waiver(self) -> bool:
+        return bool(self._waivable)
 
     def finish(self) -> None:
         """Refuse now for differences that were only set aside."""
@@ -194,6 +204,7 @@ class Comparison:
         )
         found = Found(trial, original, patched, [])
         if old != new:
+            self.unlike.add(trial.key)
             rules.scale = _magnitude(trial)
             found.differences = self._unexcused(trial, new, compare.differences(old, new, rules))
         hidden = compare.hidden_leads(original.observation, patched) if original.is_whole else set()
@@ -272,17 +283,20 @@ class Comparison:
         if not found or not (is_settled or self._is_real(found)):
             self.has_vanished |= not found and not trial.source.is_scenario
             if not found and trial.source.is_scenario and trial.origin is Origin.REAL:
-                self._count_alone(trial)
+                # An earlier input's leavings spoilt it, and it may be all that reaches some line.
+                (patched,) = self._run([trial], PATIENT, alone=True)
+                self.count_if_alike(trial, self.oracle[trial], patched)
             return
         smaller = self._afresh(self._shrunk(found))
         self._refuse(smaller if smaller and self._is_real(smaller) else found, first)
 
-    def _count_alone(self, trial: Trial) -> None:
-        """An earlier input's leavings spoilt it, and it may be all that reaches some line."""
-        (patched,) = self._run([trial], PATIENT, alone=True)
-        found, leads = self._compared(trial, self.oracle[trial], patched)
-        if not found.differences and not patched.stopped:
+    def count_if_alike(self, trial: Trial, original: Seen, patched: Observation) -> bool:
+        if patched.stopped:
+            return False
+        found, leads = self._compared(trial, original, patched)
+        if not found.differences:
             self.tally.add(trial, found.original, patched, leads)
+        return not found.differences
 
     def _is_real(self, found: Found) -> bool:
         self._stability.settle([found])

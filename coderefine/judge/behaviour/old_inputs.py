@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from dataclasses import replace
+from functools import cache
 
 from coderefine.judge.inputs.trials import Origin, Role, Source, Step, Trial
 from coderefine.judge.memory import Memory
-from coderefine.wire.values import dumps, loads
+from coderefine.wire.values import loads
 
 MAX_KEPT, MAX_RARE = 30, 100
 _KEY = "counterexamples"
@@ -16,12 +17,12 @@ Sources = Callable[[bool], Sequence[Source]]
 
 
 def remember(memory: Memory, trials: Sequence[Trial]) -> None:
-    lines = [*(json.dumps(_plain(each)) for each in trials), *memory.get(_KEY)]
+    lines = [*map(line_of, _surveyed(trials)), *memory.get(_KEY)]
     memory.put(lambda: list(dict.fromkeys(lines))[:MAX_KEPT], _KEY)
 
 
 def recalled(memory: Memory, sources: Sources) -> Iterator[Trial]:
-    return _trials(memory.get(_KEY), sources)
+    return trials_in(memory.get(_KEY), sources)
 
 
 class RareInputs:
@@ -31,40 +32,48 @@ class RareInputs:
         self._lines: list[str] = []
 
     def add(self, trials: Iterable[Trial]) -> None:
-        made = (json.dumps(_plain(each)) for each in trials if each.origin is not Origin.REAL)
+        made = (line_of(each) for each in _surveyed(trials) if each.origin is not Origin.REAL)
         self._lines = list(dict.fromkeys([*made, *self._lines]))[:MAX_RARE]
 
     def recalled(self, sources: Sources) -> Iterator[Trial]:
-        return _trials(self._lines, sources)
+        return trials_in(self._lines, sources)
 
 
-def _trials(lines: Iterable[str], sources: Sources) -> Iterator[Trial]:
+def _surveyed(trials: Iterable[Trial]) -> Iterator[Trial]:
+    """So that all of the project's globals are watched."""
+    return (replace(each, is_surveyed=True) for each in trials)
+
+
+def trials_in(lines: Iterable[str], sources: Sources) -> Iterator[Trial]:
+    named = cache(lambda is_scenario: {_name(x): x for x in reversed(sources(is_scenario))})
     for known in map(json.loads, lines):
-        for source in (x for x in sources(known["is_scenario"]) if _name(x) == known["source"]):
+        if source := named(known["is_scenario"]).get(known["source"]):
             yield Trial(
                 source,
                 loads(known["data"]),
                 tuple(Step(text, Role[role]) for text, role in known["steps"]),
                 Origin[known["origin"]],
                 known["seconds"],
-                is_surveyed=True,  # so that all of the project's globals are watched
+                is_surveyed=known["is_surveyed"],
                 least_items=known["least_items"],
                 salt=known["salt"],
             )
 
 
 def _name(source: Source) -> str:
-    return dumps([source.id, source.site])
+    return ascii((source.id, source.site))
 
 
-def _plain(trial: Trial) -> dict[str, Any]:
-    return {
+def line_of(trial: Trial) -> str:
+    plain = {
         "source": _name(trial.source),
         "is_scenario": trial.source.is_scenario,
         "data": trial.data_key,
         "steps": [[step.text, step.role.name] for step in trial.steps],
         "origin": trial.origin.name,
         "seconds": trial.seconds,
+        "is_surveyed": trial.is_surveyed,
         "least_items": trial.least_items,
         "salt": trial.salt,
     }
+    return json.dumps(plain)

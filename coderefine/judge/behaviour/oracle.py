@@ -33,6 +33,7 @@ _OVERFLOW = re.compile(r"overflow encountered in (scalar (add|sub|mul|neg)|\w*(i
 class Limit(NamedTuple):
     seconds: float
     steps: int | None = None
+    is_digested: bool = False
 
 
 class Running:
@@ -177,11 +178,11 @@ class Oracle:
             self._remember(trial, seen)
 
     def _recalled(self, trial: Trial) -> Observation | None:
-        lines = self._memory.get(self.tree.key, trial.name) if _is_lasting(trial) else ()
+        lines = self._memory.get(self.tree.key, trial.name) if is_lasting(trial) else ()
         return next(map(codec.decode, lines), None)
 
     def _remember(self, trial: Trial, seen: Observation) -> None:
-        if _is_lasting(trial) and not seen.stopped:
+        if is_lasting(trial) and not seen.stopped:
             self._memory.put(lambda: [codec.encode(seen)], self.tree.key, trial.name)
 
     def note(self, trial: Trial, seen: Observation) -> None:
@@ -246,7 +247,7 @@ class Oracle:
         return seen
 
 
-def _is_lasting(trial: Trial) -> bool:
+def is_lasting(trial: Trial) -> bool:
     """Whether other patches will meet it too. Variations follow each patch's own constants."""
     return trial.origin is not Origin.MADE or trial.is_surveyed
 

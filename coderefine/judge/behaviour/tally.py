@@ -43,6 +43,7 @@ class Tally:
         self.leads: dict[Lead, Trace] = defaultdict(Trace)
         self.patched: dict[str, Observation] = {}  # by trial, of those that may be timed
         self.has_returned = False
+        self.met: Counter[int] = Counter()  # of the patch's comparisons: how often the sides met
         self.unasked: set[str] = set()  # what the original asks a server for, and the patch not
 
     def add(
@@ -58,6 +59,8 @@ class Tally:
         share.blind_spots |= spots
         share.reached[PATCHED].update(patched.reached)
         share.reached[ORIGINAL].update(original.reached)
+        for each in patched.approaches:
+            self.met[each.probe] += not each.distance
         if original.touched or any(each.touched for each in (*patched.moments, *patched.ending)):
             share.inputs.add(trial.key.rstrip("?"))
             self.has_returned |= original.has_returned
@@ -70,6 +73,17 @@ class Tally:
 
     def add_import(self, side: str, reached: Iterable[int]) -> None:
         self.shares[_IMPORT].reached[side].update(reached)
+
+    def start_over(self) -> None:
+        """With only what the imports reached."""
+        imported = self.shares[_IMPORT]
+        vars(self).update(vars(Tally()))
+        self.shares[_IMPORT] = imported
+
+    def all_leads(self) -> list[str]:
+        """In private state; and the private functions that answer otherwise."""
+        differing = (source.id for source, share in self.shares.items() if share.disagrees)
+        return [*sorted(map(str, self.leads)), *differing]
 
     @staticmethod
     def _follow(trace: Trace, trial: Trial, original: Seen, patched: Observation) -> None:

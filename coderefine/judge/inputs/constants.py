@@ -3,6 +3,7 @@
 import ast
 import builtins
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -19,6 +20,8 @@ _FAULTS = {"KeyError", "IndexError", "LookupError", "ValueError", "OSError", "Ze
 _FAULTS |= {"ArithmeticError", "EOFError", "NotImplementedError", "RuntimeError", "IOError"}
 _FAULTS |= {x.__name__ for x in (*OSError.__subclasses__(), *ConnectionError.__subclasses__())}
 _FAULTS &= vars(builtins).keys()
+_METHODS = {name for each in (list, dict, set, str, deque) for name in vars(each)}
+_COMMON = (-1, 0, 1, 2, "")  # are tried whatever the code says
 _FOLDED = (ast.Pow, ast.Mult, ast.LShift, ast.Add, ast.Sub)
 
 
@@ -29,7 +32,7 @@ class Constants:
     strings: list[str] = field(default_factory=list)
     mentions_nan: bool = False
     mentions_closeness: bool = False
-    attributes: set[str] = field(default_factory=set)  # that the code reads
+    attributes: set[str] = field(default_factory=set)  # read, but for containers' methods
     old_attributes: set[str] = field(default_factory=set)  # that the original reads
     commands: set[str] = field(default_factory=set)  # methods that are called for their effect
     libraries: set[str] = field(default_factory=set)  # that the code's files import
@@ -43,6 +46,14 @@ class Constants:
     @property
     def sizes(self) -> list[int]:
         return sorted(each for each in self.ints if 8 < each <= 2_000_000)
+
+    def features(self) -> Iterator[str]:
+        """One text for each thing in it that may lead to other inputs."""
+        for name, value in vars(self).items():
+            if isinstance(value, dict):
+                value = [(key, each) for key in value for each in value[key]]
+            items = [value] * value if isinstance(value, bool) else value
+            yield from (f"{name} {x!r}" for x in items if x is True or x not in _COMMON)
 
 
 def constants_of(targets: Iterable[Target], loose: Iterable[ast.AST] = ()) -> Constants:
@@ -61,7 +72,9 @@ def constants_of(targets: Iterable[Target], loose: Iterable[ast.AST] = ()) -> Co
     found.floats = list(dict.fromkeys(x for x in values if type(x) is float))[:MAX_EACH]
     strings = dict.fromkeys(x for x in values if type(x) is str and len(x) < MAX_LENGTH)
     found.strings = list(strings)[: 2 * MAX_EACH]
-    found.attributes = {each.attr for each in nodes if isinstance(each, ast.Attribute)}
+    called = {each.func for each in nodes if isinstance(each, ast.Call)}
+    read = (each for each in nodes if isinstance(each, ast.Attribute))
+    found.attributes = {x.attr for x in read if not (x in called and x.attr in _METHODS)}
     words = {*strings, *found.attributes, *(x.id for x in nodes if isinstance(x, ast.Name))}
     found.mentions_nan = any(re.fullmatch(r"(is|-)?(nan|inf|finite|na)", word) for word in words)
     found.mentions_closeness = not words.isdisjoint(("isclose", "allclose"))

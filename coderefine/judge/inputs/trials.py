@@ -112,7 +112,9 @@ class Trial:
         numbers = [abs(each) + 1 for each in self.data.children if type(each) is int]
         return min(MOST_ITEMS, max(self.least_items, len(self.data_key), *numbers))
 
-    def encoded(self, seconds: float | None = None, steps: int | None = None) -> str:
+    def encoded(
+        self, seconds: float | None = None, steps: int | None = None, is_digested: bool = False
+    ) -> str:
         # Shrinking must not move the clock, so a scenario's seed is its script's.
         basis = self.source.id if self.source.is_scenario else self.data_key
         # Only a global that is watched is put back, so an edit to one must not go unwatched.
@@ -126,6 +128,7 @@ class Trial:
             thorough=self.origin is Origin.REAL or is_watched or len(self.key) % 16 == 0,
             survey=self.is_surveyed,
             is_hurried=self._is_hurried,
+            is_digested=is_digested,
         )
         return codec.encode_after(self.data_key, given)
 

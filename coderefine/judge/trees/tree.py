@@ -52,7 +52,7 @@ class Tree:
         self, workspace: Workspace, watched: Watched, lender: "Tree | None" = None
     ) -> None:
         """`lender` is the tree of this workspace that runs the tests, if this one does not."""
-        self.workspace, self._lender = workspace, lender or self
+        self.workspace, self.watched, self._lender = workspace, watched, lender or self
         folder = workspace.copy.folder
         imports = [access.imports_for(folder, path) for path in watched.paths or [""]]
         self._setup = Setup(

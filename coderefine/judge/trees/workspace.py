@@ -109,9 +109,10 @@ class Workspace:
             )
             self._services = Services(self.options.service, place)
 
-    def twin(self) -> "Workspace":
-        """Another, that starts as this one did."""
-        return Workspace(self.root, self.options, files=self.files, snapshot=self.snapshot)
+    def twin(self, files: Mapping[str, bytes | None] | None = None) -> "Workspace":
+        """Another, that starts as this one did but for these files."""
+        files = {**self.files, **(files or {})}
+        return Workspace(self.root, self.options, files=files, snapshot=self.snapshot)
 
     @property
     def paths(self) -> list[str]:
