@@ -17,6 +17,7 @@ _OPERATIONS = {
     messages.Adopt: ("adopt", "adopt"),
     messages.Collect: ("sites", "collect"),
     messages.Describe: ("members", "describe"),
+    messages.ExpectWorkload: ("scripts", "expect_workload"),
     messages.Inspect: ("importing", "inspect_module"),
     messages.ListMembers: ("members", "list_members"),
     messages.Load: ("importing", "load"),

@@ -19,7 +19,7 @@ import weakref
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ..wire.messages import RunCode, RunWorkload, WorkloadEnded
+from ..wire.messages import ExpectWorkload, RunCode, RunWorkload, WorkloadEnded
 from . import (
     forks,
     loop,
@@ -65,6 +65,10 @@ def _start(result: object) -> None:
         loop.run(result)
     elif isinstance(result, types.GeneratorType):
         next(result, None)
+
+
+def expect_workload(request: ExpectWorkload, send: forks.Send) -> None:
+    """Importing this module was all that there was to do."""
 
 
 def run_workload(request: RunWorkload, send: forks.Send) -> None:

@@ -71,6 +71,7 @@ class Original:
         self.counterexamples: list[Trial] = []
         self.catalogue = cache(self._catalogue)
         self._existing = [path for path in scope.paths if path in self._modules.paths]
+        self.tree.inspector()  # it will be needed, even if all that it is asked now is remembered
         self.inspections = self.inspect(
             self.tree, self._existing[: len(scope.changes) + MAX_INSPECTED], self._request_for
         )

@@ -44,6 +44,7 @@ from coderefine.source import names, state
 from coderefine.source.files import SourceFile
 from coderefine.source.mentions import is_recursive
 from coderefine.wire import observation
+from coderefine.wire.values import nodes_in
 
 ROUND_CALLS, ROUND_SCENARIOS = 350, 120  # in a round of a search, whose winner is judged again
 PRIVATE_CALLS, FEWEST_CALLS = 100, 120  # of one function
@@ -95,8 +96,6 @@ class Search:
             *(x for y in (*old, *scope.subjects[:4]) for x in reach(y))
         )
         self._is_newly_recursive = any(map(is_recursive, new)) and not any(map(is_recursive, old))
-        self._features = {*self._constants.features(), *scope.patch.scenarios}
-        self._features.update(["recursion"] * self._is_newly_recursive)
         self._changed = {each.node.name for each in scope.watched}
         self.leads = Leads(
             comparison,
@@ -190,6 +189,14 @@ class Search:
         self._comparison.check(self._given)
         self._comparison.check(list(session.rare_inputs.recalled(self._sources)))
 
+    @cached_property
+    def _features(self) -> set[str]:
+        """Read before the search, which adds to the constants."""
+        calls = (x for each in self._original.callers for x in each.recorded)
+        objects = (x for each in calls for x in nodes_in(each) if x.tag == "object")
+        found = self._constants.features(x for each in objects for x in each.names)
+        return {*found, *self._scope.patch.scenarios, *["recursion"] * self._is_newly_recursive}
+
     def _steering(self) -> corpus.Steering:
         old, new = map(self._tally.reached, (ORIGINAL, PATCHED))
         return corpus.Steering(
@@ -202,9 +209,9 @@ class Search:
 
     def _corpus_in(self, memory: Memory) -> corpus.Corpus | None:
         """Unless this patch's code would lead a search to other inputs."""
-        found = corpus.recalled(memory)
+        features, found = self._features, corpus.recalled(memory)
         is_alike = found and found.steering.original == self._original.tree.key
-        return found if found and is_alike and self._features <= {*found.steering.features} else None
+        return found if found and is_alike and features <= set(found.steering.features) else None
 
     def _is_settled_by(
         self, earlier: corpus.Corpus, twin: Callable[[], Tree], meanwhile: Callable[[], None]
@@ -213,13 +220,13 @@ class Search:
         before = earlier.steering
         if before.has_scenarios:
             self._start_scenarios()
+        meanwhile()
 
         def may_go_on() -> bool:
             return self._has_time() and set(self._tally.all_leads()) <= set(before.leads)
 
         if not Replay(self._comparison, self._sources, twin).run(earlier.batches, may_go_on):
             return False
-        meanwhile()
         if before.has_scenarios:
             self._take_scenarios()
         hits = self._steering().hits.items()
@@ -261,7 +268,7 @@ class Search:
             if self._is_open():
                 self._at_sizes(each)
         if self._needs_scenarios() and self._has_time():
-            self._vary_scenarios(seed, final=final)
+            self._vary_scenarios(seed, meanwhile, final=final)
         # Hypothesis costs as much as 300 calls, and adds little to varying recorded ones.
         unknown = [x for x in searches if final and (not x.caller.recorded or self._is_wanting())]
         draws = {x: x.caller.afford(DRAWS // len(unknown) + 1) for x in unknown}
@@ -279,7 +286,7 @@ class Search:
         if self._tally.leads and self._has_time():  # the last calls may have brought one
             self.leads.follow(varier)
             if not self.scenarios:
-                self._vary_scenarios(seed, final=final)
+                self._vary_scenarios(seed, meanwhile, final=final)
         self._comparison.catch_up()
 
     def _rare(self) -> Iterator[Trial]:
@@ -404,7 +411,7 @@ class Search:
         self.scenarios = seeds.with_shapes(written, self._constants, clues)
         return self.scenarios
 
-    def _vary_scenarios(self, seed: object, *, final: bool) -> None:
+    def _vary_scenarios(self, seed: object, meanwhile: Callable[[], None], *, final: bool) -> None:
         self._start_scenarios()
         self._constants.texts += [each for each in self._comparison.clues if type(each) is str]
         self._constants.ints += [each for each in self._comparison.clues if type(each) is int]
@@ -444,6 +451,7 @@ class Search:
             search.explore(count + extra, self._is_open, self._deadline - spare)
             if self._has_time():
                 self.leads.follow(varier)
+        meanwhile()
         if self._has_time():
             search.sizes()
         search.finish()

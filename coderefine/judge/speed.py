@@ -16,8 +16,15 @@ from coderefine.judge.scope import Scope
 from coderefine.judge.timing import size_classes
 from coderefine.judge.timing.race import Race
 from coderefine.judge.timing.size_classes import SizeClass
-from coderefine.judge.timing.stopwatch import FIRST_PAIRS, InputWatch, Stopwatch, core_for
+from coderefine.judge.timing.stopwatch import (
+    FIRST_PAIRS,
+    InputWatch,
+    Stopwatch,
+    core_for,
+    expect_workload,
+)
 from coderefine.judge.timing.workload import Workload
+from coderefine.judge.trees.guests import Pending
 from coderefine.judge.trees.tree import Role, Tree
 from coderefine.wire.messages import Loaded, Sample
 from coderefine.wire.observation import Observation
@@ -71,6 +78,7 @@ class Speed:
         self._core = core_for(is_threaded=is_threaded)
         self.workload: Workload | None = None
         self.race = Race(self._trees, bar, scope.options.seed, self._on_mismatch)
+        self._starting: list[Pending] = []
         self._drifting: set[Stopwatch] = set()
         self._memory: list[tuple[int, int]] = []
         self.is_checked = True  # whether the timed results must match
@@ -85,10 +93,17 @@ class Speed:
             for tree in self._trees:
                 tree.server(Role(seed=turn, is_probed=False))
 
+    def expect_workload(self) -> None:
+        """Likewise."""
+        self._starting = self._starting or expect_workload(self._trees)
+
     def time_workload(self) -> None:
         assert self.workload
         with cores.working():
+            self.expect_workload()
             self.workload.watch.charge_for_imports(self._trees)
+            for each in self._starting:
+                each.result()
         with cores.timing():
             self.race.run([self.workload.watch])
         self._decide(0.0)

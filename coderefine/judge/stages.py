@@ -214,8 +214,11 @@ class Stages:
             self.speed.compare_workload()
 
     def _warm_up(self) -> None:
-        is_timed = not (self._options.same or self._has_workload or self._options.service)
-        if is_timed and self._is_final and any(each.is_timed for each in self.original.callers):
+        if self._options.same or self._options.service or not self._is_final:
+            return
+        if self._has_workload:
+            self.speed.expect_workload()
+        elif any(each.is_timed for each in self.original.callers):
             self.speed.get_ready()
 
     def _ranked_tests(self) -> list[str]:

@@ -110,6 +110,10 @@ class NotCollected(NamedTuple):
     failure: Failure
 
 
+class ExpectWorkload(NamedTuple):
+    """Load what running one takes, so that the guest is idle by the time another is timed."""
+
+
 class RunWorkload(NamedTuple):
     argv: tuple[str, ...]
     record: bool = False

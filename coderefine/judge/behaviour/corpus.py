@@ -9,11 +9,12 @@ from coderefine.judge.behaviour import old_inputs
 from coderefine.judge.behaviour.comparison import Comparison
 from coderefine.judge.behaviour.oracle import is_lasting
 from coderefine.judge.inputs.trials import Source, Trial
-from coderefine.judge.memory import Memory
+from coderefine.judge.memory import MAX_CHARACTERS, Memory
 from coderefine.wire import codec
 from coderefine.wire.observation import Observation
 
 BATCH_SECONDS = 0.05
+MAX_WHOLE = MAX_CHARACTERS // 2  # of answers that no digest can stand for; quoting adds the rest
 # Roughly what observing costs a guest, for each step and for each character that it shows.
 STEP_SECONDS, CHARACTER_SECONDS = 6e-5, 1.2e-7
 _KEY = "corpus"
@@ -48,7 +49,12 @@ class Corpus(NamedTuple):
 
 
 def remember(memory: Memory, steering: Steering, comparison: Comparison) -> None:
-    memory.put(lambda: map(json.dumps, [steering, *_batches(comparison)]), _KEY)
+    def lines() -> Iterator[str]:
+        return map(json.dumps, [steering, *_batches(comparison)])
+
+    oracle, whole = comparison.oracle, (comparison.checked.get(x) for x in comparison.unlike)
+    if sum(_shown(oracle[x].observation) for x in whole if x and oracle.knows(x)) < MAX_WHOLE:
+        memory.put(lines, _KEY)
 
 
 def recalled(memory: Memory) -> Corpus | None:
@@ -81,8 +87,10 @@ def _entry(trial: Trial, seen: Observation, *, is_exact: bool) -> Entry:
     return Entry(old_inputs.line_of(trial), answer, is_exact)
 
 
+def _shown(seen: Observation) -> int:
+    return sum(len(fact.view) for each in (*seen.moments, *seen.ending) for fact in each.facts)
+
+
 def _seconds(seen: Observation) -> float:
-    moments = (*seen.moments, *seen.ending)
-    shown = sum(len(fact.view) for each in moments for fact in each.facts)
-    observing = STEP_SECONDS * (1 + len(moments)) + CHARACTER_SECONDS * shown
+    observing = STEP_SECONDS * (2 + len(seen.moments)) + CHARACTER_SECONDS * _shown(seen)
     return seen.seconds + seen.building_seconds + observing

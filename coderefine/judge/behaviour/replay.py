@@ -17,7 +17,7 @@ from coderefine.wire import codec
 
 MAX_TREES = 4  # the host cannot read the replies of more
 START_SECONDS = 0.3  # of a further tree
-AHEAD = 6  # batches for each tree
+AHEAD = 6  # batches for each tree; fewer at first, when it is likeliest to end early
 
 
 @dataclass
@@ -47,9 +47,9 @@ class Replay:
         affordable = sum(each.seconds for each in batches) / (2 * START_SECONDS)
         while len(lanes) + 1 <= min(os.cpu_count() or 1, MAX_TREES, affordable):
             lanes.append(_Lane(self._twin(), START_SECONDS))
-        waiting = deque(batches)
+        waiting, settled = deque(batches), 0
         while may_go_on():
-            while waiting and len(self._ahead) < AHEAD * len(lanes):
+            while waiting and len(self._ahead) < min(AHEAD * len(lanes), 2 + settled):
                 batch, lane = waiting.popleft(), min(lanes, key=lambda each: each.seconds)
                 lane.seconds += batch.seconds
                 if not self._start(batch, lane.tree):
@@ -57,6 +57,7 @@ class Replay:
             if not self._ahead:
                 return True
             self._settle(self._ahead.popleft())
+            settled += 1
         return False
 
     def _start(self, batch: Batch, tree: Tree) -> bool:

@@ -3,13 +3,13 @@
 import ast
 import builtins
 import re
-from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import chain
 
+from coderefine.judge.inputs import formats
 from coderefine.source.target import Target
 
 MAX_EACH, MAX_LENGTH, MAX_PATTERNS = 60, 80, 6
@@ -20,7 +20,8 @@ _FAULTS = {"KeyError", "IndexError", "LookupError", "ValueError", "OSError", "Ze
 _FAULTS |= {"ArithmeticError", "EOFError", "NotImplementedError", "RuntimeError", "IOError"}
 _FAULTS |= {x.__name__ for x in (*OSError.__subclasses__(), *ConnectionError.__subclasses__())}
 _FAULTS &= vars(builtins).keys()
-_METHODS = {name for each in (list, dict, set, str, deque) for name in vars(each)}
+_LOCAL_TIME = ("fromtimestamp", "timestamp", "astimezone", "localtime", "mktime", "now", "today")
+_LOG_LEVEL = ("isEnabledFor", "getEffectiveLevel")
 _COMMON = (-1, 0, 1, 2, "")  # are tried whatever the code says
 _FOLDED = (ast.Pow, ast.Mult, ast.LShift, ast.Add, ast.Sub)
 
@@ -32,10 +33,12 @@ class Constants:
     strings: list[str] = field(default_factory=list)
     mentions_nan: bool = False
     mentions_closeness: bool = False
-    attributes: set[str] = field(default_factory=set)  # read, but for containers' methods
+    mentions_local_time: bool = False
+    mentions_log_level: bool = False
+    attributes: set[str] = field(default_factory=set)  # that the code reads; only these vary
     old_attributes: set[str] = field(default_factory=set)  # that the original reads
     commands: set[str] = field(default_factory=set)  # methods that are called for their effect
-    libraries: set[str] = field(default_factory=set)  # that the code's files import
+    libraries: set[str] = field(default_factory=set)  # imported, and with a format of their own
     patterns: list[str] = field(default_factory=list)  # regular expressions
     texts: list[str] = field(default_factory=list)  # worth trying whole: their matches, and leads
     caught: list[str] = field(default_factory=list)  # built-in errors that the code handles
@@ -47,9 +50,9 @@ class Constants:
     def sizes(self) -> list[int]:
         return sorted(each for each in self.ints if 8 < each <= 2_000_000)
 
-    def features(self) -> Iterator[str]:
-        """One text for each thing in it that may lead to other inputs."""
-        for name, value in vars(self).items():
+    def features(self, fields: Iterable[str]) -> Iterator[str]:
+        """A text for each thing that may lead to other inputs, whose objects have such `fields`."""
+        for name, value in vars(replace(self, attributes=self.attributes & {*fields})).items():
             if isinstance(value, dict):
                 value = [(key, each) for key in value for each in value[key]]
             items = [value] * value if isinstance(value, bool) else value
@@ -72,9 +75,9 @@ def constants_of(targets: Iterable[Target], loose: Iterable[ast.AST] = ()) -> Co
     found.floats = list(dict.fromkeys(x for x in values if type(x) is float))[:MAX_EACH]
     strings = dict.fromkeys(x for x in values if type(x) is str and len(x) < MAX_LENGTH)
     found.strings = list(strings)[: 2 * MAX_EACH]
-    called = {each.func for each in nodes if isinstance(each, ast.Call)}
-    read = (each for each in nodes if isinstance(each, ast.Attribute))
-    found.attributes = {x.attr for x in read if not (x in called and x.attr in _METHODS)}
+    found.attributes = {each.attr for each in nodes if isinstance(each, ast.Attribute)}
+    found.mentions_local_time = not found.attributes.isdisjoint(_LOCAL_TIME)
+    found.mentions_log_level = not found.attributes.isdisjoint(_LOG_LEVEL)
     words = {*strings, *found.attributes, *(x.id for x in nodes if isinstance(x, ast.Name))}
     found.mentions_nan = any(re.fullmatch(r"(is|-)?(nan|inf|finite|na)", word) for word in words)
     found.mentions_closeness = not words.isdisjoint(("isclose", "allclose"))
@@ -88,7 +91,7 @@ def constants_of(targets: Iterable[Target], loose: Iterable[ast.AST] = ()) -> Co
 def _libraries(module: ast.Module) -> frozenset[str]:
     nodes = [each for each in ast.walk(module) if isinstance(each, ast.Import | ast.ImportFrom)]
     named = (getattr(node, "module", None) or each.name for node in nodes for each in node.names)
-    return frozenset(each.partition(".")[0] for each in named)
+    return frozenset(each.partition(".")[0] for each in named) & formats.LIBRARIES
 
 
 def _patterns(nodes: Iterable[ast.AST]) -> Iterator[str]:

@@ -76,6 +76,7 @@ _BY_LIBRARY: dict[str, Spellings] = {
     },
     "uuid": {r"[0-9a-f]{8}-[0-9a-f-]{27}": (r"{\g<0>}", r"urn:uuid:\g<0>")},
 }
+LIBRARIES = frozenset(_BY_LIBRARY)
 
 
 def respellings(text: str, libraries: Collection[str] = ()) -> Iterator[str]:

@@ -30,8 +30,6 @@ from coderefine.wire.values import Node
 MAX_STEPS, MAX_REPEATED = 160, 4
 MAX_PLANNED_EDITS = 24
 # A machine's local time is often UTC, which would hide a patch that takes one for the other.
-_LOCAL_TIME = ("fromtimestamp", "timestamp", "astimezone", "localtime", "mktime", "now", "today")
-_LOG_LEVEL = ("isEnabledFor", "getEffectiveLevel")
 _QUIETLY = Step(f"import logging as _logging; _logging.root.setLevel({QUIET})", Role.WRITTEN)
 _IN_ANOTHER_ZONE = "import os, time as _time; os.environ['TZ'] = 'EST5EDT'; _time.tzset()"
 
@@ -88,9 +86,9 @@ class Varier:
         yield from relaid(trial, seen, self._mutator.constants.old_attributes)
         yield from overwritten(trial, seen)
         yield from with_failing_collaborators(trial, seen, self._mutator.constants.commands)
-        if not self._mutator.constants.attributes.isdisjoint(_LOCAL_TIME):
+        if self._mutator.constants.mentions_local_time:
             yield inserted(trial, 0, Addition([Step(_IN_ANOTHER_ZONE, Role.EDIT_WORLD)]))
-        if not self._mutator.constants.attributes.isdisjoint(_LOG_LEVEL):
+        if self._mutator.constants.mentions_log_level:
             yield inserted(trial, 0, Addition([_QUIETLY]))
         yield from islice(self._after_planned_edits(trial, seen), MAX_PLANNED_EDITS)
         yield from filled_blocks(trial, seen, self._walker)
@@ -100,7 +98,7 @@ class Varier:
 
     def at_any_level(self, trial: Trial) -> Trial:
         """Code that asks how much is logged has a way for when little is."""
-        is_asked = not self._mutator.constants.attributes.isdisjoint(_LOG_LEVEL)
+        is_asked = self._mutator.constants.mentions_log_level
         if not is_asked or _QUIETLY in trial.steps or self._random.random() < 0.5:
             return trial
         return inserted(trial, 0, Addition([_QUIETLY]))

@@ -12,11 +12,20 @@ from coderefine.judge.criteria import Code, Refusal
 from coderefine.judge.recording import WORKLOAD_PATIENCE, failure_in, workload_request
 from coderefine.judge.timing.intervals import LOOKS
 from coderefine.judge.timing.size_classes import SizeClass, pass_of
-from coderefine.judge.trees.guests import Pending, Reply
-from coderefine.judge.trees.tree import Role, Tree
+from coderefine.judge.trees.guests import Guest, Pending, Reply
+from coderefine.judge.trees.tree import START_PATIENCE, Role, Tree
 from coderefine.judge.verdict import WHOLE_WORKLOAD, HotLine
 from coderefine.source.target import Target
-from coderefine.wire.messages import Heat, LookForState, Sample, State, Time, Trace, WorkloadEnded
+from coderefine.wire.messages import (
+    ExpectWorkload,
+    Heat,
+    LookForState,
+    Sample,
+    State,
+    Time,
+    Trace,
+    WorkloadEnded,
+)
 
 PAIRS_OF_GUESTS = 4  # a hash seed alone can bias a timing by a seventh
 FIRST_PAIRS = 2  # for the first look; a win that such a bias could explain is measured again
@@ -125,6 +134,16 @@ class InputWatch:
         return tuple(sorted(found, key=lambda each: -each.share))
 
 
+def workload_guest(tree: Tree, turn: int) -> Guest:
+    return tree.runner(Role(seed=turn % PAIRS_OF_GUESTS, is_probed=False))
+
+
+def expect_workload(trees: Sequence[Tree]) -> list[Pending]:
+    """Start the guests that will be timed, side by side."""
+    guests = (workload_guest(x, turn) for turn in range(PAIRS_OF_GUESTS) for x in trees)
+    return [each.start(ExpectWorkload(), START_PATIENCE) for each in guests]
+
+
 class WorkloadWatch:
     """The whole program, imports and all, less the interpreter's start."""
 
@@ -155,11 +174,10 @@ class WorkloadWatch:
             request = request._replace(core=None)
         else:
             request = request._replace(pays_for=self._preloaded.get(tree, ()))
-        role = Role(seed=turn % PAIRS_OF_GUESTS, is_probed=False)
-        return tree.runner(role).start(request, WORKLOAD_PATIENCE)
+        return workload_guest(tree, turn).start(request, WORKLOAD_PATIENCE)
 
     def get_ready(self, trees: Sequence[Tree], turn: int) -> None:
-        """Nothing: a runner cannot say when it is ready, and would start beside a sample."""
+        """Nothing: `expect_workload` has started them all."""
 
     def sample(self, tree: Tree, turn: int, *, once: bool = False) -> Sample:
         ended = self._ended(tree, self.run(tree, turn).result())
