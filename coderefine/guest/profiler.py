@@ -14,7 +14,7 @@ from . import forks, project
 def profiling(send: forks.Send) -> Iterator[None]:
     import cProfile
 
-    profile = cProfile.Profile()
+    profile = cProfile.Profile(builtins=False)  # which then count as their caller's own time
     with profile:
         yield
     entries: list[Any] = profile.getstats()

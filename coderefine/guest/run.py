@@ -51,7 +51,7 @@ class Run:
         self._is_large = False
 
     def observe(self) -> Observation:
-        floor, given = steps.peak_memory(), self._given
+        floor, given, began = steps.peak_memory(), self._given, pins.cpu()
         plain = self._plain_surroundings() if given.survey else None
         forks.limit_cpu(given.seconds + OWN_SECONDS)
         self._begin()
@@ -78,6 +78,7 @@ class Run:
             reached=tuple(self._reached),
             seconds=self._seconds,
             building_seconds=built,
+            spent=pins.cpu() - began,
             waited=self._waited,
             builds_changed=builds_changed,
             grew=steps.peak_memory() - floor,

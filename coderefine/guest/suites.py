@@ -55,7 +55,7 @@ class Reporter:
         self._only = None if request.only is None else set(request.only)
         self._skip = set(request.skip)
         self._started = pins.wall()
-        self.outcome = ""
+        self.outcome, self.needs_messages = "", not request.profile
 
     def wants(self, test: str) -> bool:
         return test not in self._skip and (self._only is None or test in self._only)

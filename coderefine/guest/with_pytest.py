@@ -97,6 +97,7 @@ class Pytest:
         args += ["--continue-on-collection-errors", "--basetemp", self._temporary]
         args += ["-o", f"cache_dir={self._temporary}-cache"]
         args += ["-s"] if self._collected else []  # or a module could bind pytest's own stream
+        args += ["--assert=plain"] if self._reporter and not self._reporter.needs_messages else []
         args += ["--no-cov"] if importlib.util.find_spec("pytest_cov") else []
         for name in ("pytest_cmdline_main", "pytest_runtestloop", "pytest_runtest_call"):
             pytest.hookimpl(tryfirst=True)(getattr(Pytest, name))

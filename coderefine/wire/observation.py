@@ -129,6 +129,7 @@ class Observation(NamedTuple):
     reached: tuple[int, ...] = ()  # probes
     seconds: float = 0.0
     building_seconds: float = 0.0
+    spent: float = 0.0  # seconds in all, with those of observing it
     waited: float = 0.0  # for servers, and in sleeps that were skipped but would be timed
     builds_changed: bool = False  # whether changed code ran while the data was built
     grew: int = 0  # bytes by which the process's peak memory did

@@ -256,7 +256,7 @@ class CallSearch:
                 trials = [self._with_history()] if has_history else self._trials([self._call()])
             except CannotDraw:
                 continue
-            varied = map(self._varier.at_any_level, filter(None, trials))
+            varied = map(self._varier.in_any_setting, filter(None, trials))
             for trial in (each for each in varied if each.key not in self._tried):
                 if self._is_too_heavy(trial) and not is_wanting():
                     continue

@@ -1,10 +1,12 @@
 """Runs the patched tree on inputs that the original accepts, refusing at the first difference."""
 
 import math
+import operator
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from coderefine.guest.effects.callbacks import Callbacks
 from coderefine.guest.effects.overlap import Tasks
@@ -33,6 +35,12 @@ MAX_CHAINED = 40  # earlier calls that a difference may need
 HASTY, PATIENT = (0.25, 5), (1.5, 20)  # seconds, plus so many times the original's
 
 
+class Checked(NamedTuple):
+    trial: Trial
+    is_equal: bool  # whether the trees' moments were, with nothing to excuse
+    seconds: float  # that the patched tree took over it
+
+
 def limit_for(original: Seen, margin: tuple[float, int]) -> Limit:
     floor, factor = margin
     return Limit(floor + factor * original.seconds, original.steps)
@@ -51,8 +59,7 @@ class Comparison:
         self._options, self._homes = options, homes
         self.tally = Tally()
         self.is_hasty = False  # whether a long counterexample will do, as in a search's round
-        self.checked: dict[str, Trial] = {}  # whether they agreed or not
-        self.unlike: set[str] = set()  # the keys of those whose observations were not equal
+        self.checked: dict[str, Checked] = {}  # whether they agreed or not
         self.counterexamples: list[Trial] = []
         self.clues: list[Value] = []  # data on which private code differs
         self.steadied: list[Trial] = []  # written scenarios, less the steps that vary by themselves
@@ -87,7 +94,6 @@ class Comparison:
             # A call that may be left out takes its failure with it.
             trials = [each for each in trials if not has_failing_mock(each)]
         trials = [x for x in self.oracle.admit(trials) if not self.tally.shares[x.source].disagrees]
-        self.checked.update((each.key, each) for each in trials)
         is_ahead = tuple(trials) in self._ahead and all(self.oracle[x].is_whole for x in trials)
         running = (
             self._ahead.pop(tuple(trials)) if is_ahead else self._start(trials, HASTY, alone=False)
@@ -96,6 +102,8 @@ class Comparison:
         seen = self._completed(trials, running.results(), alone=False)
         agreed, suspects = [], []
         for at, (trial, patched) in enumerate(zip(trials, seen, strict=True)):
+            is_equal = operator.eq(*_moments(self.oracle[trial], patched))
+            self.checked[trial.key] = Checked(trial, is_equal, patched.spent)
             if patched is NOT_RUN or _lacks_schema(trial, patched):
                 continue
             if self._has_crashed(trial, patched):
@@ -190,10 +198,7 @@ class Comparison:
         if patched.stopped == observation.UNBUILT:
             kind, _, message = patched.detail.partition(": ")
             patched = Observation((Moment(Raised(kind, message, "", False), (), (), True),))
-        old, new = (
-            compare.moments_of(x, original.steps, whole=original.is_whole)
-            for x in (original.observation, patched)
-        )
+        old, new = _moments(original, patched)
         rules = Rules(
             self._options.float_tolerance,
             0.0,
@@ -204,7 +209,6 @@ class Comparison:
         )
         found = Found(trial, original, patched, [])
         if old != new:
-            self.unlike.add(trial.key)
             rules.scale = _magnitude(trial)
             found.differences = self._unexcused(trial, new, compare.differences(old, new, rules))
         hidden = compare.hidden_leads(original.observation, patched) if original.is_whole else set()
@@ -347,6 +351,11 @@ class Comparison:
 
 _MAX_DIFFERENCES = 50
 _ADDING = re.compile(r"\.(extend|append|add)\(|\.update\((?!zip)")
+
+
+def _moments(original: Seen, patched: Observation) -> Iterator[tuple[Moment, ...]]:
+    sides = (original.observation, patched)
+    return (compare.moments_of(x, original.steps, whole=original.is_whole) for x in sides)
 
 
 def _lists_the_tree(found: Found) -> bool:

@@ -276,7 +276,7 @@ class ScenarioSearch:
         own = [each for each in families if near and each.seed.source is near.trial.source]
         (family,) = own[:1] or self._random.choices(families, list(map(self._weight, families)))
         found = (self._variation(family, near if own else None) for _ in range(4 * BATCH))
-        varied = map(self._varier.at_any_level, filter(None, found))
+        varied = map(self._varier.in_any_setting, filter(None, found))
         trials = list(islice((x for x in varied if x.key not in self._tried), BATCH))
         family.merit *= bool(trials or own)
         self._tried.update(each.key for each in trials)

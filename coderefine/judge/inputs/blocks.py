@@ -27,6 +27,16 @@ def with_fault(text: str) -> str:
     return text.replace("exit__(None, None, None)", f"exit__(RuntimeError, {FAULT}, None)")
 
 
+def body_of(trial: Trial) -> tuple[int, frozenset[str]]:
+    """Where the first block's body begins, and the names that its manager is made from."""
+    for at, step in enumerate(trial.steps):
+        if "enter__()" in step.text and (entering := _ENTERING.fullmatch(step.text)):
+            _, manager = entering.groups()
+            making = (x.names for x in trial.steps[:at] if x.text.startswith(f"{manager} = "))
+            return at + 1, next(making, frozenset())
+    return 0, frozenset()
+
+
 def filled_blocks(trial: Trial, seen: Seen, walker: Walker) -> Iterator[Trial]:
     """Of the first block that changed code enters or leaves. Either `with` may raise."""
     block = next(_blocks(trial, seen), None)

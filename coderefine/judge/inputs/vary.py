@@ -9,9 +9,10 @@ from coderefine.guest.effects.output import QUIET
 from coderefine.guest.values import iterators
 from coderefine.guest.values.callbacks import FAULT
 from coderefine.judge.inputs import edits, recipes, related
-from coderefine.judge.inputs.blocks import filled_blocks, with_fault
+from coderefine.judge.inputs.blocks import body_of, filled_blocks, with_fault
 from coderefine.judge.inputs.closures import is_closure, uses_of_closures
 from coderefine.judge.inputs.edits import Edit
+from coderefine.judge.inputs.encores import encores
 from coderefine.judge.inputs.faults import with_failing_collaborators
 from coderefine.judge.inputs.interruptions import Interrupter
 from coderefine.judge.inputs.keywords import Keywords
@@ -29,8 +30,9 @@ from coderefine.wire.values import Node
 
 MAX_STEPS, MAX_REPEATED = 160, 4
 MAX_PLANNED_EDITS = 24
-# A machine's local time is often UTC, which would hide a patch that takes one for the other.
+WITH_BODY = 0.25  # the share of a context manager's calls whose block changes an argument
 _QUIETLY = Step(f"import logging as _logging; _logging.root.setLevel({QUIET})", Role.WRITTEN)
+# A machine's local time is often UTC, which would hide a patch that takes one for the other.
 _IN_ANOTHER_ZONE = "import os, time as _time; os.environ['TZ'] = 'EST5EDT'; _time.tzset()"
 
 
@@ -91,12 +93,30 @@ class Varier:
         if self._mutator.constants.mentions_log_level:
             yield inserted(trial, 0, Addition([_QUIETLY]))
         yield from islice(self._after_planned_edits(trial, seen), MAX_PLANNED_EDITS)
+        if trial.source.is_scenario and self._walker.has_leads() and seen.is_whole:
+            yield from encores(trial, seen)
         yield from filled_blocks(trial, seen, self._walker)
         for at in dict.fromkeys([*seen.touched[:1], *seen.touched[-1:]]):
             yield from self._interrupter.interruptions(trial, seen, at)
             yield from self._second_calls.of(trial, seen, at, has_leads=self._walker.has_leads())
 
-    def at_any_level(self, trial: Trial) -> Trial:
+    def in_any_setting(self, trial: Trial) -> Trial:
+        """What matters only together with the right data, and so is added to a share of all."""
+        return self._at_any_level(self._with_any_body(trial))
+
+    def _with_any_body(self, trial: Trial) -> Trial:
+        """A block may change what its manager was given, and will put back."""
+        at, given = body_of(trial)
+        if not given or self._random.random() > WITH_BODY:
+            return trial
+        held = ((name, value) for name, value in trial.data.fields.items() if name in given)
+        parts = [x for each in held for x in parts_of(*each) if x.node.tag in edits.EDITABLE]
+        edit = edits.edit_of(self._random.choice(parts), self._mutator) if parts else None
+        return (
+            inserted(trial, at, self._addition(trial, edit, Role.EDIT_ARGUMENT)) if edit else trial
+        )
+
+    def _at_any_level(self, trial: Trial) -> Trial:
         """Code that asks how much is logged has a way for when little is."""
         is_asked = self._mutator.constants.mentions_log_level
         if not is_asked or _QUIETLY in trial.steps or self._random.random() < 0.5:
