@@ -82,6 +82,7 @@ def test_a_module_that_neither_tree_finds_is_no_failed_import(judged):
 
 
 @pytest.mark.slow
+@pytest.mark.full_effort
 def test_a_cache_is_filled_past_its_size(judged):
     number = "_ALL.append(n)\n    return len(_ALL)\n"
     old = (

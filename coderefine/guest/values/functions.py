@@ -73,6 +73,10 @@ class Functions(Kind):
         # Unchanged code does the same, if all that it closes over is the same.
         defaults = {x: getattr(value, x) for x in ("__defaults__", "__kwdefaults__") if code}
         state.update({name: each for name, each in defaults.items() if each})
+        # No caller can get at an object of a private class there, so it is private state.
+        private = {x: state.pop(x) for x in list(state) if code and _is_private(type(state[x]))}
+        for name, each in private.items():
+            encoder.hide(names.label(type(each)), names.attributes(each) or {name: each})
         cells = {f"{ITSELF}.{name}": each for name, each in state.items()}
         return encoder.fields("function", names.label(value), cells)
 
@@ -90,6 +94,10 @@ class Functions(Kind):
 
     def spell(self, node: Node, speller: Speller) -> str:
         return speller.name(node.detail) if node.tag == "name" else super().spell(node, speller)
+
+
+def _is_private(cls: type) -> bool:
+    return names.is_private(cls.__name__) and project.is_project_class(cls)
 
 
 def _lambda_source(function: types.FunctionType) -> str | None:

@@ -20,6 +20,7 @@ from coderefine.judge.inputs.edges import edge_records, lookalikes
 from coderefine.judge.inputs.graphs import Graph
 from coderefine.judge.inputs.mutate import CannotDraw, Mutator
 from coderefine.judge.inputs.steps import chained
+from coderefine.judge.inputs.throughout import throughout
 from coderefine.judge.inputs.trials import FEWEST_ITEMS, RESULT, Origin, Trial
 from coderefine.judge.inputs.vary import Varier
 from coderefine.source.mentions import is_recursive
@@ -174,7 +175,9 @@ class CallSearch:
     def _with_lookalikes(self) -> None:
         libraries, room = self._constants.libraries, self.caller.afford(RELATED_INPUTS)
         found = (lookalikes(x.data, self.form, libraries) for x in self._representatives()[:2])
-        self.check(self._trials([x for each in found for x in islice(each, room)]))
+        calls = [x for each in found for x in islice(each, room)]
+        changed = (x for each in self._representatives() for x in throughout(each.data, self.form))
+        self.check(self._trials([*calls, *islice(changed, room)]))
 
     def _meet_bounds(self, surveyed: list[Trial]) -> None:
         calls, cut = list[Node](), list[Node]()

@@ -22,6 +22,7 @@ from coderefine.judge.inputs.scripts import Script
 from coderefine.judge.inputs.shapes import Shape
 from coderefine.judge.inputs.spelled import Enums, with_other_lists, with_other_members
 from coderefine.judge.inputs.steps import earliest, inserted, repeated
+from coderefine.judge.inputs.throughout import throughout
 from coderefine.judge.inputs.trials import Origin, Trial
 from coderefine.judge.inputs.vary import Varier, with_other_data
 from coderefine.wire.observation import Observation
@@ -214,6 +215,7 @@ class ScenarioSearch:
         records = chain(
             islice(emptied(trial.data, trial.form), 4),
             islice(reversals(trial.data), 6),
+            islice(throughout(trial.data, trial.form), 10),
             islice(related.crowded(trial.data, constants), 8),
             islice(filter(Shape([trial.form]).holds, related.false_starts(trial.data)), 4),
             self._random.sample(edges, min(len(edges), 20)),

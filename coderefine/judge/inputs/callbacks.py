@@ -2,8 +2,10 @@
 
 import ast
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
-from coderefine.judge.inputs.trials import Step
+from coderefine.judge.inputs.trials import Role, Step, Trial
+from coderefine.judge.inputs.views import Seen
 from coderefine.wire.values import Value, tag_of
 
 MAX_CALLBACKS = 2  # of one input, that are made to call back
@@ -43,3 +45,15 @@ def passing(steps: Sequence[Step], callback: str, name: str) -> list[Step]:
     trees = (ast.parse(step.text) for step in steps)
     texts = (ast.unparse(_Passing(tree, callback, name).visit(tree)) for tree in trees)
     return [step._replace(text=text) for step, text in zip(steps, texts, strict=True)]
+
+
+def with_one_given_twice(trial: Trial, seen: Seen) -> Iterator[Trial]:
+    """The very same function, as a listener that is subscribed twice. Repeating a step that spells
+    it out would give another."""
+    held, steps = seen.variables(len(trial.steps)), trial.steps[: max(seen.touched, default=0)]
+    found = ((at, x) for at, step in enumerate(steps) for x in _given(step, held))
+    for at, callback in islice(found, MAX_CALLBACKS):
+        name = trial.fresh("listener")
+        giving = passing([steps[at]], callback, name) * 2
+        naming = Step(f"{name} = {callback}", Role.ADDED)
+        yield trial.varied([*steps[:at], naming, *giving, *trial.steps[at + 1 :]])

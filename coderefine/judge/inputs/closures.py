@@ -24,7 +24,10 @@ def is_closure(view: Value) -> bool:
 
 def uses_of_closures(trial: Trial, seen: Seen) -> Iterator[Trial]:
     held = seen.variables(len(trial.steps))
-    made = ((at, x) for at in seen.touched for x in sorted(assigned_by(trial.steps[at].text)))
+    made = [(at, x) for at in seen.touched for x in sorted(assigned_by(trial.steps[at].text))]
+    for at, name in [(at, x) for at, x in made if tag_of(held.get(x)) == "function"][:MAX_CLOSURES]:
+        for callback in given_by([trial.steps[at]], held)[:1]:
+            yield from _on_one_that_answers_nothing(trial, at, name, callback)
     for at, name in [(at, x) for at, x in made if is_closure(held.get(x))][:MAX_CLOSURES]:
         for callback in given_by([trial.steps[at]], held)[:1]:
             yield from _beside_another(trial, at, name, callback, held)
@@ -48,6 +51,19 @@ def _beside_another(
     if all(type(each) in (int, float, str) for each in answers):  # doubling keeps their type
         yield replaced(twins, second, Addition(making))
     yield twins
+
+
+def _on_one_that_answers_nothing(
+    trial: Trial, at: int, name: str, callback: str
+) -> Iterator[Trial]:
+    """A wrapper that keeps answers may take None, or any false one, for no answer."""
+    first = next((x for x in trial.steps[at + 1 :] if name in x.names), None)
+    for answer in ("None", "type(answer)()") if first else ():
+        call = f"({callback})(*args, **kwargs)"
+        function = f"lambda *args, **kwargs: (lambda answer: {answer})({call})"
+        making = passing(trial.steps[at : at + 1], callback, function)
+        twice = [x for step in trial.steps[at + 1 :] for x in [step] * (1 + (step is first))]
+        yield trial.varied([*trial.steps[:at], *making, *twice])
 
 
 def _on_one_with_defaults(trial: Trial, at: int, name: str, callback: str) -> Iterator[Trial]:

@@ -4,11 +4,13 @@ A running total, an index or a heap goes wrong when one key is added, removed an
 few keys and many steps, that soon happens.
 """
 
+import builtins
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from random import Random
 
+from coderefine.judge.inputs.blocks import body_of
 from coderefine.judge.inputs.crossings import MADE_UP, variables_of
 from coderefine.judge.inputs.moves import (
     OWN,
@@ -51,14 +53,25 @@ class LongHistories:
                 kinds.setdefault(kind_of(move.steps[-1]), []).append(move)
         is_shared = any(move.held for each in kinds.values() for move in each)
         starts = [trial.varied(trial.steps[:x]) for x in (set_up, max(seen.touched, default=0) + 1)]
+        body, _ = body_of(trial)
         while len(kinds) > 1 and (has_leads or is_shared):
-            yield self._history(self._random.choice(starts), kinds, peers)
+            if body > set_up and self._random.random() < 0.5:
+                yield self._within(trial, body, kinds, peers)
+            else:
+                yield self._history(self._random.choice(starts), kinds, peers)
+
+    def _within(
+        self, trial: Trial, body: int, kinds: dict[str, list[Move]], peers: dict[str, list[str]]
+    ) -> Trial:
+        """In the body of its `with` block, which it then leaves."""
+        history = self._history(trial.varied(trial.steps[:body]), kinds, peers)
+        return appended(history, Addition(list(trial.steps[body:]), trial.data.fields))
 
     def _history(
         self, start: Trial, kinds: dict[str, list[Move]], peers: dict[str, list[str]]
     ) -> Trial:
         pick = self._random.choice
-        weights = [pick(_RARE if _AFRESH.match(each) else _WEIGHTS) for each in kinds]
+        weights = [pick(_RARE if _is_idle(*each) else _WEIGHTS) for each in kinds.items()]
         history, moves = _History(start, self._vocabulary), list(kinds.values())
         while len(history.addition.steps) < LENGTH:
             move = pick(*self._random.choices(moves, weights))
@@ -93,6 +106,12 @@ class _History:
         mapping |= dict.fromkeys(last[:1], self._answer)
         texts = (renamed(step.text, mapping).replace(OWN, "self.") for step in move.steps)
         self.addition.steps += (Step(text, Role.ADDED) for text in texts)
+
+
+def _is_idle(kind: str, moves: Sequence[Move]) -> bool:
+    """Whether it starts afresh, or does nothing to what the script holds."""
+    is_builtin = hasattr(builtins, kind) and not any(each.held for each in moves)
+    return bool(_AFRESH.match(kind)) or is_builtin or all(each.makes for each in moves)
 
 
 def _set_up(steps: Sequence[Step], seen: Seen) -> int:

@@ -84,7 +84,9 @@ def makers(script: Trial) -> dict[str, str]:
 def moves_of(script: Trial, theirs: dict[str, str]) -> Iterator[Move]:
     """`script` is opened, and `theirs` are the other script's makers."""
     by_maker = {maker: name for name, maker in reversed(theirs.items())}
-    held = {x: by_maker[maker] for x, maker in makers(script).items() if maker in by_maker}
+    # Also what it gave no name, as in `make().get(key)`: a new object would have no history.
+    made = ((x, kind_of(step)) for step in script.steps for x in assigned_by(step.text) - {SEEN})
+    held = {x: by_maker[maker] for x, maker in made if maker in by_maker}
     held |= {name: name for name in theirs}
     for at, step in enumerate(script.steps):
         steps, needed = [step], read_by(step)

@@ -10,6 +10,7 @@ from coderefine.guest.values import iterators
 from coderefine.guest.values.callbacks import FAULT
 from coderefine.judge.inputs import edits, recipes, related
 from coderefine.judge.inputs.blocks import body_of, filled_blocks, with_fault
+from coderefine.judge.inputs.callbacks import with_one_given_twice
 from coderefine.judge.inputs.closures import is_closure, uses_of_closures
 from coderefine.judge.inputs.edits import Edit
 from coderefine.judge.inputs.encores import encores
@@ -75,8 +76,9 @@ class Varier:
         yield from islice(lengthened(trial), 4 * trial.source.is_scenario)
         for text in world:
             edited = appended(trial, Addition([Step(text, Role.EDIT_WORLD)]))
-            # Any of these may be the one that read what was changed.
-            for earlier in seen.touched[-MAX_REPEATED:-1] * trial.source.is_scenario:
+            # Any of these may have read what was changed; and an earlier one may write it anew.
+            others = seen.touched[-MAX_REPEATED:-1] * trial.source.is_scenario
+            for earlier in [at, *reversed(others)] if others else ():
                 edited = appended(edited, repeated(edited, earlier))
             yield appended(edited, repeated(edited, at))
             if trial.source.is_scenario:
@@ -95,6 +97,7 @@ class Varier:
         yield from islice(self._after_planned_edits(trial, seen), MAX_PLANNED_EDITS)
         if trial.source.is_scenario and self._walker.has_leads() and seen.is_whole:
             yield from encores(trial, seen)
+        yield from with_one_given_twice(trial, seen)
         yield from filled_blocks(trial, seen, self._walker)
         for at in dict.fromkeys([*seen.touched[:1], *seen.touched[-1:]]):
             yield from self._interrupter.interruptions(trial, seen, at)

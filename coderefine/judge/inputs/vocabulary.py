@@ -78,7 +78,7 @@ class Vocabulary:
             pool = self._pool(slot)
             first, *_ = chosen = self._random.sample(pool, min(len(pool), self._few))
             is_new = slot.kind is str and self._random.random() < 0.6
-            self._chosen[key] = [*chosen, first + "2"] if is_new else chosen
+            self._chosen[key] = [*chosen, self._random.choice(_twins(first))] if is_new else chosen
         return self._random.choice(self._chosen[key])
 
     def _pool(self, slot: _Slot) -> list[Value]:
@@ -90,6 +90,12 @@ class Vocabulary:
         others = [x for key, each in self._words.items() if key.kind is slot.kind for x in each]
         near = [each for each in others if abs(each) <= 10 * max(map(abs, words))] or words
         return [*words, first + 1, *self._random.choices(near, k=2)]
+
+
+def _twins(text: str) -> list[str]:
+    """Another text; one in another case; and one with the same words, but not as many."""
+    *_, last = text.split(" ")
+    return [text + "2", text + "2", text.swapcase(), *[f"{text} {last}"] * (1 + (last != text))]
 
 
 def _parts(value: Node, place: str) -> Iterator[tuple[str, Value]]:

@@ -70,7 +70,7 @@ def logged(function):
     def wrapper(*args, **kwargs):
         bound = inspect.signature(function).bind(*args, **kwargs)
         {}
-        return function(*args, **kwargs), dict(bound.arguments)
+        return function(*args, **kwargs), {{x: y for x, y in bound.arguments.items() if y == 2}}
     return wrapper
 """
 FIND_TESTS = "from m import find\ndef test_find():\n    assert find(1) == [1]\n"
@@ -79,11 +79,98 @@ from m import logged
 
 def test_logged():
     double = logged(lambda n: 2 * n)
-    assert double(2) == (4, {"n": 2})
+    assert double(3) == (6, {})
 """
+
+MEMO = """\
+class _Store:
+    def __init__(self):
+        self.entries = {}
+
+    def get(self, function, key):
+        {}
+
+def remembered(function):
+    store = _Store()
+    def wrapper(key):
+        return store.get(function, key)
+    return wrapper
+"""
+MEMO_TESTS = """\
+from m import remembered
+
+def test_remembered():
+    assert remembered(lambda key: key + "s")("cat") == "cats"
+    shout = remembered(lambda key: key + "!")
+    assert shout("hey") == "hey!"
+"""
+LISTED = """if key not in [x for x, _ in self.entries]:
+            self.entries.append((key, function(key)))
+        return dict(self.entries)[key]"""
+KEYED = """if {}:
+            self.entries[key] = function(key)
+        return self.entries[key]"""
+
+BELL = """\
+class Bell:
+    def __init__(self):
+        self._listeners = []
+
+    def on(self):
+        return self._listeners.append
+
+    def ring(self, times):
+        return [each(times) for each in {}]
+"""
+BELL_TESTS = """\
+from m import Bell
+
+def test_ring():
+    bell = Bell()
+    extra = len([bell])
+    bell.on()(lambda times: times + extra)
+    assert bell.ring(2) == [3]
+"""
+
+PAGES = """\
+_known = {{}}
+
+def store(folder, text):
+    (folder / "page.txt").write_text(text)
+    {}
+
+def show(folder):
+    return {}
+"""
+PAGE_TESTS = """\
+from m import show, store
+
+def test_show(tmp_path):
+    store(tmp_path, "a page")
+    assert show(tmp_path) == "a page"
+"""
+READ = '(folder / "page.txt").read_text()'
 
 # name: (the tests, the original, a wrong patch, a right one)
 CASES = {
+    "a wrapped function answers None": (
+        MEMO_TESTS,
+        MEMO.format("[]", LISTED),
+        MEMO.format("{}", KEYED.format("self.entries.get(key) is None")),
+        MEMO.format("{}", KEYED.format("key not in self.entries")),
+    ),
+    "one listener twice": (
+        BELL_TESTS,
+        BELL.format("self._listeners"),
+        BELL.format("dict.fromkeys(self._listeners)"),
+        BELL.format("iter(self._listeners)"),
+    ),
+    "a file changes, and nothing stores it again": (
+        PAGE_TESTS,
+        PAGES.format("", READ),
+        PAGES.format("_known.clear()", f"_known.setdefault(folder, {READ})"),
+        PAGES.format("return None", f"str({READ})"),
+    ),
     "a setter forgets only for some values": (
         FEE_TESTS,
         FEES.format("", PLAIN),

@@ -67,7 +67,7 @@ def test_parameters_that_share_a_text_share_all_their_texts():
     for _ in range(200):
         vocabulary.begin()
         drawn.add(vocabulary.redrawn("tea", "drop.0"))
-    assert drawn == {"tea", "jam", "tea2", "jam2"}
+    assert drawn == {y for x in ("tea", "jam") for y in (x, f"{x}2", x.upper(), f"{x} {x}")}
 
 
 def test_a_history_uses_one_object_and_remakes_the_arguments():
@@ -101,6 +101,24 @@ def test_what_a_loop_or_a_helper_does_is_a_move_too():
     )
     steps = first_histories(script(f"{helper}{loop}shelf.count('tea')"), touching(3))
     assert {"shelf.lock(1)", 'shelf.put("tea", 5)', 'shelf.count("jam")'} <= steps
+
+
+def test_a_move_on_an_object_with_no_name_is_made_on_the_one_that_has_a_history():
+    first, other = script(SET_UP + "shelf.count('tea')"), script("Shelf().drop('tea')")
+    found = LongHistories([first, other], Random(0)).after(first, touching(2), has_leads=False)
+    drops = {x for each in islice(found, 20) for x in spelled(each) if "drop" in x}
+    assert drops and all(each.startswith("shelf.drop(") for each in drops)
+
+
+def test_some_histories_run_inside_a_with_block():
+    trial = script(SET_UP + "with shelf.locked():\n    shelf.count('tea')\nshelf.drop('tea')")
+    found = LongHistories([trial], Random(0)).after(trial, touching(1, 3, 6), has_leads=True)
+    leaving = (
+        ["exit__" in x.text for x in each.steps].index(True)
+        for each in islice(found, 20)
+        if "exit__" in str(each.steps)
+    )
+    assert max(leaving) > LENGTH
 
 
 def test_objects_of_one_class_take_each_others_places():
