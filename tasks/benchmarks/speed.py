@@ -2,6 +2,8 @@
 
 import argparse
 import json
+import re
+import shutil
 import subprocess
 import sys
 import time
@@ -58,6 +60,12 @@ def test_{1}():
     assert scaled({1}) == {1} * {0}
 """
 _NO_CHANGE = "_ = None; return "  # makes another patch that does the same
+# Examples whose whole patch is judged twice: the options that judge it, and those that write it.
+_PATCHES = {
+    "shop": ((), ("--model", "none", "--top", "0")),
+    "legacy": (("--workload", "nightly.py"), ("--model", "none")),
+    "helpdesk": (("--workload", "day.py"), ("--replay", "climb.jsonl")),
+}
 _COMMAND = (sys.executable, "-m", "coderefine")
 
 
@@ -108,7 +116,11 @@ def _committed(root: Path) -> None:
 def _patched(case: Case, target: Target, root: Path, code: str) -> tuple[str, float]:
     """The verdict on the working tree with that code in the target's place, and its seconds."""
     (root / target.file.path).write_bytes(splice(target, code).data)
-    done = measured([*_COMMAND, "verify", "--json", "--python", case.python], root)
+    return _verified(root, "--python", case.python)
+
+
+def _verified(root: Path, *flags: str) -> tuple[str, float]:
+    done = measured([*_COMMAND, "verify", "--json", *flags], root)
     return json.loads(done.output)["patch"]["verdict"], done.seconds
 
 
@@ -129,6 +141,31 @@ def _warm(name: str, python: str) -> Row:
         "wrong": round(seconds["second wrong"] / bare, 2),
         "right": round(seconds["second right"] / seconds["first right"], 2),
     }
+
+
+def _warm_patch(name: str, python: str) -> Row:
+    """The example's patch from cold; then with one of its new lines written otherwise."""
+    judging, writing = _PATCHES[name]
+    flags = (*judging, "--python", python)
+    with TemporaryDirectory() as folder:
+        root = Path(shutil.copytree(datasets.HERE / "examples" / name, Path(folder, name)))
+        _committed(root)
+        before = {path: path.read_text("utf-8") for path in sorted(root.rglob("*.py"))}
+        measured([*_COMMAND, "optimize", "--apply", *writing, *flags], root)
+        shutil.rmtree(root / ".coderefine")
+        first, cold = _verified(root, *flags)
+        _reword_a_new_line(before)
+        second, warm = _verified(root, *flags)
+    return {"verdicts": [first, second], "first": round(cold, 1), "right": round(warm / cold, 2)}
+
+
+def _reword_a_new_line(before: dict[Path, str]) -> None:
+    for path, old in before.items():
+        text = path.read_text("utf-8")
+        for line in (x for x in re.findall(r"(?m)^ +[\w, ]+ = .*\n", text) if x not in old):
+            path.write_text(text.replace(line, line.replace(" = ", " = _ = ", 1), 1), "utf-8")
+            return
+    raise ValueError("the patch assigns nothing new")
 
 
 def _large(python: str) -> Row:
@@ -178,6 +215,8 @@ def jobs(args: argparse.Namespace, stack: ExitStack) -> Iterator[Job]:
     yield Job("help", "", partial(_help, python))
     yield Job("tenfold", "", partial(_tenfold, python))
     yield Job("large", "", partial(_large, python))
+    for name in _PATCHES:
+        yield Job(name, "patch", partial(_warm_patch, name, python))
     for name in _FAULTS:
         yield Job(name.rpartition("::")[2], "function", partial(_function, name, python))
         yield Job(name.rpartition("::")[2], "warm", partial(_warm, name, python))
@@ -202,9 +241,12 @@ def table(rows: Rows) -> str:
         sound = sum(row["verdicts"] == ["differs"] * 2 + ["faster"] * 2 for row in warm)
         lines += [
             ["a second wrong patch to one base, with the same fault", f"{wrong:.1f} P"],
-            ["a second right patch, over the first", f"{right:.2f}×"],
+            ["a second right patch to one function, over the first", f"{right:.2f}×"],
             ["functions behind these two", f"{len(warm)}; verdicts as expected on {sound}"],
         ]
+    for name, each in variant(rows, "patch").items():
+        costs = f"{each['right']:.2f}× of {each['first']:.0f} s ({', '.join(each['verdicts'])})"
+        lines.append([f"a second right patch to all of `{name}`, over the first", costs])
     if row := rows.get("large"):
         costs = f"{row['verify']:.1f} P ({row['verdicts'][0]}); {row['scan']:.1f} P"
         lines.append(["2,000 modules and 5,000 tests: `verify`; `scan`", costs])

@@ -81,7 +81,6 @@ def test_a_module_that_neither_tree_finds_is_no_failed_import(judged):
     assert judged({"m.py": old}, {"m.py": old.replace("yield n", "yield bool(n)")}).name == "same"
 
 
-@pytest.mark.slow
 @pytest.mark.full_effort
 def test_a_cache_is_filled_past_its_size(judged):
     number = "_ALL.append(n)\n    return len(_ALL)\n"

@@ -26,6 +26,8 @@ _SAVED_OTHERWISE = (
 )
 # Anew, since in the sandbox `chmod` is only noted, and code that reads the mode would not see it.
 _MAKING_EXECUTABLE = "_ = file.read_bytes(); file.unlink(); file.touch(0o755); file.write_bytes(_)"
+# Two of one size, that begin and end alike for longer than any usual block.
+_TWIN = r"file.with_name({name!r}).write_bytes({middle!r}.center(140_000, b'-') + b'\n')"
 _READING = "text = file.read_text(errors='replace')"
 
 
@@ -122,13 +124,15 @@ def _suffix(path: str) -> str:
 
 
 def _crowding(folder: str) -> Iterator[str]:
-    """Entries named like one that is there: ordinary, hidden, in capitals; a folder, and links."""
+    """Named like a file that is there: ordinary, hidden, in capitals, twins; a folder; links."""
     paths = (os.path.join(folder, name) for name in sorted(os.listdir(folder)))
     by_suffix = {_suffix(x): x for x in paths if os.path.isfile(x)}
     for path in islice((x for x in by_suffix.values() if not x.endswith(".py")), _MAX_SAVED):
         name, found = os.path.basename(path), locating(path)
         for new in (f"a{name}", f".{name}", f"a{name}".upper()):
             yield f"{found}; file.with_name({new!r}).write_bytes(file.read_bytes())"
+        twins = (_TWIN.format(name=x + name, middle=x.encode()) for x in "ab")
+        yield "; ".join([found, *twins])
         yield f"{found}; file.with_name({'a' + name!r}).mkdir()"
         yield f"{found}; file.with_name({'a' + name!r}).symlink_to(file.name)"
         yield f"{found}; file.with_name({'a' + name!r}).symlink_to('nowhere')"

@@ -318,7 +318,8 @@ class CallSearch:
     def _long_history(self) -> None:
         """So many calls that a cache of a usual size is full, and then the first again."""
         calls = [x for x in self.caller.pool if len(x.steps) == 1 and len(x.data_key) < 300]
-        if self._comparison.tally.leads and len(calls) > LONG_HISTORY // 2:
+        has_state = self._has_state or self._comparison.tally.leads  # its size alone is no lead
+        if has_state and len(calls) > LONG_HISTORY // 2:
             self._comparison.check([chained([*calls[:LONG_HISTORY], *calls[:3]], ["instance"])])
 
     def _closures(self) -> None:

@@ -24,12 +24,13 @@ from coderefine.judge.inputs.recipes import (
 )
 from coderefine.judge.inputs.shapes import Form, Shape
 from coderefine.wire.observation import Approach, Comparison, Survey
-from coderefine.wire.values import REF, Node, Value, nodes_in, tag_of
+from coderefine.wire.values import REF, Node, Value, dumps, nodes_in, tag_of
 
 DEPTH = 1500  # past Python's recursion limit
 _SHARED = -1  # a label that no other part has
 _MAX_SEPARATORS, _MAX_CROWDED, _CROWD = 4, 2, 16
 _MAX_COUNT, _MAX_PLACES, _MAX_PAIRS = 40, 3, 6
+_LONG_START, _LONGEST_START = 40, 5000  # characters
 _PLAIN_COLLECTIONS = ("list", "tuple", "dict")
 _PLAIN = (*_PLAIN_COLLECTIONS, "pair", "call", "data", "new")
 
@@ -159,6 +160,7 @@ def _with_field(data: Node, field: str, values: dict[str, Value]) -> Node:
 def colliding(item: Value, constants: Constants) -> Iterator[list[Value]]:
     """Pairs of different items that would get one key, as they are or with their fields joined."""
     yield from islice(_equal_pairs(item), _MAX_PLACES)
+    yield from _near_twins(item, constants)
     if type(item) is int:
         yield [-1, -2]
     if type(item) is not Node or item.tag not in ("tuple", "list", "dict", "new", "call"):
@@ -174,6 +176,23 @@ def colliding(item: Value, constants: Constants) -> Iterator[list[Value]]:
             ways.append([(f"a{mark}b", "c"), ("a", f"b{mark}c")])
         for way in ways:
             yield [with_fields(item, fields | {first: one, second: other}) for one, other in way]
+
+
+def _near_twins(item: Value, constants: Constants) -> Iterator[list[Value]]:
+    """Their texts are one if case is folded, or accents composed, or if only the start counts."""
+
+    def ending(value: Value, end: str) -> Value:
+        if type(value) is str:
+            return value + end
+        if tag_of(value) not in _PLAIN or not is_unshared(value):
+            return value
+        keys = value.children[: value.tag == "pair"]
+        return value.with_children([*keys, *(ending(x, end) for x in value.children[len(keys) :])])
+
+    start = "a" * max([_LONG_START, *(x for x in constants.sizes if x < _LONGEST_START)])
+    for ends in (("ß", "ss"), ("é", "e\u0301"), (start + "b", start + "c")):
+        twins = [ending(item, each) for each in ends]
+        yield from [twins] * (len(set(map(dumps, twins))) > 1)
 
 
 def _equal_pairs(item: Value) -> Iterator[list[Value]]:

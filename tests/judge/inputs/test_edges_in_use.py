@@ -151,8 +151,43 @@ def test_show(tmp_path):
 """
 READ = '(folder / "page.txt").read_text()'
 
+GUESTS = """\
+def guests(rows: list[dict]):
+    return len({{{} for row in rows}})
+"""
+GUEST_TESTS = """\
+from m import guests
+
+def test_guests():
+    assert guests([{"mail": "A@b.org", "seat": 1}, {"mail": "a@b.org", "seat": 2}]) == 1
+"""
+
+COPIES = """\
+def kinds(folder):
+    return len({{{} for data in (x.read_bytes() for x in folder.iterdir() if x.is_file())}})
+"""
+COPY_TESTS = """\
+from m import kinds
+
+def test_kinds(tmp_path):
+    (tmp_path / "one.txt").write_text("a")
+    assert kinds(tmp_path) == 1
+"""
+
 # name: (the tests, the original, a wrong patch, a right one)
 CASES = {
+    "texts that are one only if case is folded": (
+        GUEST_TESTS,
+        GUESTS.format("row['mail'].lower()"),
+        GUESTS.format("row['mail'].casefold()"),
+        GUESTS.format("str.lower(row['mail'])"),
+    ),
+    "files that begin and end alike": (
+        COPY_TESTS,
+        COPIES.format("data"),
+        COPIES.format("(len(data), data[:4096], data[-4096:])"),
+        COPIES.format("(len(data), data)"),
+    ),
     "a wrapped function answers None": (
         MEMO_TESTS,
         MEMO.format("[]", LISTED),
