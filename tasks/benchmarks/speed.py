@@ -62,7 +62,7 @@ def test_{1}():
 _NO_CHANGE = "_ = None; return "  # makes another patch that does the same
 # Examples whose whole patch is judged twice: the options that judge it, and those that write it.
 _PATCHES = {
-    "shop": ((), ("--model", "none", "--top", "0")),
+    "shop": ((), ("shop", "--model", "none", "--top", "0")),
     "legacy": (("--workload", "nightly.py"), ("--model", "none")),
     "helpdesk": (("--workload", "day.py"), ("--replay", "climb.jsonl")),
 }
