@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ..wire import observation
+from ..wire.digests import digest
 from ..wire.observation import BlindSpot, Hidden
 from ..wire.values import REF, Node, Value
 from . import masks, values
@@ -148,7 +149,7 @@ class Encoder:
                 inner = Encoder(outer, limit=max(rooms.get((owner, name), MAX_HIDDEN_NODES), 50))
                 texts.setdefault((owner, name), []).append(inner.private_text(value))
                 rooms[owner, name] = inner.room
-        return [Hidden(*place, masks.digest("".join(each))) for place, each in texts.items()]
+        return [Hidden(*place, digest("".join(each))) for place, each in texts.items()]
 
     def private_text(self, value: Any) -> str:
         self.shows_private = True

@@ -11,12 +11,12 @@ from functools import partial
 from typing import Any
 
 from ..wire import codec, observation
+from ..wire.digests import digested
 from ..wire.messages import CLASS_SET_UPS, Observe
 from ..wire.observation import Input, Observation
 from . import (
     forks,
     late_imports,
-    masks,
     names,
     project,
     set_up,
@@ -139,7 +139,7 @@ class _Observer:
                 own.clear()
                 own.update(at_first)
                 is_fit = run.undo() and self._test_state.restore() and not _may_linger(given)
-                self._send(masks.digested(seen) if given.is_digested else seen)
+                self._send(digested(seen) if given.is_digested else seen)
                 forks.count_piece()
                 if is_alone or not is_fit or forks.has_said_much():
                     return

@@ -19,6 +19,7 @@ import weakref
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from ..wire.digests import digest
 from ..wire.messages import ExpectWorkload, RunCode, RunWorkload, WorkloadEnded
 from . import (
     forks,
@@ -113,7 +114,7 @@ def run_workload(request: RunWorkload, send: forks.Send) -> None:
     output = "\n".join(_abridged(text))
     tables = [each for effect in effects for each in effect.stored()]
     parts = (x for each in tables for x in _with_columns(each.name, each.value))
-    stored = tuple((name, masks.digest(masks.masked(repr(rows)))) for name, rows in parts)
+    stored = tuple((name, digest(masks.masked(repr(rows)))) for name, rows in parts)
     BY_KIND["files"].undo()
     seconds += preloaded.seconds_for(request.pays_for)
     reached, wanted = tuple(probes.reached), tuple(sorted(asked))
@@ -154,7 +155,7 @@ def _abridged(text: str) -> Iterator[str]:
     for at, line in enumerate(text.split("\n", _LISTED)):
         width = _WIDTH if at < _SHOWN else 30
         start, *_ = line[:width].split("\n")
-        yield line if line == start else f"{start}… {masks.digest(line)}"
+        yield line if line == start else f"{start}… {digest(line)}"
 
 
 def _run(argv: list[str]) -> None:

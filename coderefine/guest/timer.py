@@ -12,6 +12,7 @@ import types
 from typing import Any, Callable
 
 from ..wire import codec
+from ..wire.digests import digest
 from ..wire.messages import Heat, LookForState, Sample, State, Time, Trace
 from ..wire.observation import Input
 from . import forks, masks, pins, project, sites, steps
@@ -126,7 +127,7 @@ class Passes:
         scopes = [scope for _, scope in self._ready[-len(self._request.inputs) :]]
         results = [[scope.get(name) for name in ("result", "rest", "error")] for scope in scopes]
         try:
-            return masks.digest(masks.text_of(Encoder(self._known).whole(results)))
+            return digest(masks.text_of(Encoder(self._known).whole(results)))
         except TooLarge:
             return ""
 

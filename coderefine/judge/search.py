@@ -30,11 +30,9 @@ from coderefine.judge.inputs.spelled import enums_in
 from coderefine.judge.inputs.trials import Source, Trial
 from coderefine.judge.inputs.vary import Varier
 from coderefine.judge.inputs.walk import Example, Walker, examples_in
-from coderefine.judge.memory import Memory
 from coderefine.judge.original import MAX_NEIGHBOURS, Original
 from coderefine.judge.requirements import Requirements
 from coderefine.judge.scope import Scope
-from coderefine.judge.session import Session
 from coderefine.judge.trees.tree import Role, Tree
 from coderefine.judge.verdict import Dropped
 from coderefine.options import Options
@@ -156,7 +154,7 @@ class Search:
     def run(
         self,
         ranked_tests: Sequence[str],
-        session: Session,
+        known: old_inputs.Earlier,
         twin: Callable[[], Tree],
         meanwhile: Callable[[], None],
         *,
@@ -170,71 +168,60 @@ class Search:
         self._comparison.is_hasty = not final
         if not self.may_calls_suffice:
             self._start_scenarios()
-        self._check_old_inputs(session)
-        if final and (earlier := self._corpus_in(session.corpus)):
-            if self._is_settled_by(earlier, twin, meanwhile):
+        self._check_old_inputs(known)
+        steering = self._steering()  # now, since a search adds to the constants
+        earlier = corpus.recalled(known.corpus) if final else None
+        if earlier and earlier.steering.covers(steering):
+            meanwhile()
+            if self._is_settled_by(earlier, steering, twin):
                 return
             # Or the search would count those towards its own, and stop sooner than from cold.
             self._tally.start_over()
             self._deadline = time.monotonic() + self._seconds
-            self._check_old_inputs(session)
+            self._check_old_inputs(known)
         self._search(meanwhile, final=final)
-        session.rare_inputs.add(self._rare())
+        known.rare.add(self._rare())
         if self._has_time() and final and not self._comparison.needs_waiver:
-            corpus.remember(session.corpus, self._steering(), self._comparison)
+            steering = steering._replace(leads=self._tally.all_leads())
+            corpus.remember(known.corpus, steering, self._reach(), self._comparison)
 
-    def _check_old_inputs(self, session: Session) -> None:
+    def _check_old_inputs(self, known: old_inputs.Earlier) -> None:
         self._comparison.check(self._original.counterexamples[: old_inputs.MAX_KEPT])
-        self._comparison.check(list(old_inputs.recalled(session.refutations, self._sources)))
+        self._comparison.check(list(old_inputs.recalled(known.refutations, self._sources)))
         self._comparison.check(self._given)
-        self._comparison.check(list(session.rare_inputs.recalled(self._sources)))
-
-    @cached_property
-    def _features(self) -> set[str]:
-        """Read before the search, which adds to the constants."""
-        calls = (x for each in self._original.callers for x in each.recorded)
-        objects = (x for each in calls for x in nodes_in(each) if x.tag == "object")
-        found = self._constants.features(x for each in objects for x in each.names)
-        return {*found, *self._scope.patch.scenarios, *["recursion"] * self._is_newly_recursive}
+        self._comparison.check(list(known.rare.recalled(self._sources)))
 
     def _steering(self) -> corpus.Steering:
-        old, new = map(self._tally.reached, (ORIGINAL, PATCHED))
-        return corpus.Steering(
-            self._original.tree.key,
-            sorted(self._features),
-            self._tally.all_leads(),
-            self._requirements.hits(old, new, self._tally.met),
-            bool(self.scenarios),
-        )
+        calls = (x for each in self._original.callers for x in each.recorded)
+        objects = (x for each in calls for x in nodes_in(each) if x.tag == "object")
+        features = [*self._constants.features(x for each in objects for x in each.names)]
+        features += [*self._scope.patch.scenarios, *["recursion"] * self._is_newly_recursive]
+        return corpus.Steering(self._original.tree.key, features, leads=())
 
-    def _corpus_in(self, memory: Memory) -> corpus.Corpus | None:
-        """Unless this patch's code would lead a search to other inputs."""
-        features, found = self._features, corpus.recalled(memory)
-        is_alike = found and found.steering.original == self._original.tree.key
-        return found if found and is_alike and features <= set(found.steering.features) else None
+    def _reach(self) -> corpus.Reach:
+        old, new = map(self._tally.reached, (ORIGINAL, PATCHED))
+        hits = self._requirements.hits(old, new, self._tally.met)
+        return corpus.Reach(hits, has_scenarios=bool(self.scenarios))
 
     def _is_settled_by(
-        self, earlier: corpus.Corpus, twin: Callable[[], Tree], meanwhile: Callable[[], None]
+        self, earlier: corpus.Corpus, steering: corpus.Steering, twin: Callable[[], Tree]
     ) -> bool:
         """Whether all of its inputs agree, and what they show would steer a search nowhere new."""
-        before = earlier.steering
-        if before.has_scenarios:
-            self._start_scenarios()
-        meanwhile()
 
         def may_go_on() -> bool:
-            return self._has_time() and set(self._tally.all_leads()) <= set(before.leads)
+            shown = steering._replace(leads=self._tally.all_leads())
+            return self._has_time() and earlier.steering.covers(shown)
 
+        if earlier.reach.has_scenarios:
+            self._start_scenarios()
         if not Replay(self._comparison, self._sources, twin).run(earlier.batches, may_go_on):
             return False
-        if before.has_scenarios:
+        if earlier.reach.has_scenarios:
             self._take_scenarios()
-        hits = self._steering().hits.items()
-        return (
-            all(count >= min(RARE, before.hits.get(x, RARE)) for x, count in hits)
-            and not (self._is_wanting() or any(self.leads.unsettled()))
-            and (before.has_scenarios or not self._needs_scenarios())
-        )
+        elif self._needs_scenarios():
+            return False
+        is_open = self._is_wanting() or any(self.leads.unsettled())
+        return not is_open and earlier.reach.is_matched_by(self._reach())
 
     def _search(self, meanwhile: Callable[[], None], *, final: bool) -> None:
         seed = (self._options.seed, final)

@@ -198,9 +198,9 @@ class Stages:
                     files = self.scope.files | old_tests
                     return stack.enter_context(self.session.beside(self.tree, files))
 
-                self.search.run(
-                    self._ranked_tests(), self.session, twin, self._warm_up, final=final
-                )
+                session = self.session
+                known = old_inputs.Earlier(session.refutations, session.rare_inputs, session.corpus)
+                self.search.run(self._ranked_tests(), known, twin, self._warm_up, final=final)
             if self._has_workload:
                 self.speed.compare_workload()
 

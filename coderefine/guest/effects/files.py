@@ -15,6 +15,7 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any, Callable, NamedTuple
 
+from ...wire.digests import digest
 from .. import masks, operands, project
 from .effect import Change, Effect, audit, notes
 from .lookups import Lookups, locating
@@ -213,7 +214,7 @@ def _shown(content: bytes | None) -> str | None:
     if content is None:
         return None
     text = masks.masked(content.decode("latin-1"))
-    return text if len(text) <= _SHOWN_BYTES else f"{text[:_SHOWN_BYTES]}… {masks.digest(text)}"
+    return text if len(text) <= _SHOWN_BYTES else f"{text[:_SHOWN_BYTES]}… {digest(text)}"
 
 
 def _is_link(content: bytes | None) -> bool:

@@ -10,8 +10,9 @@ import types
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from ...wire.digests import digest
 from ...wire.observation import Hidden
-from .. import changed, masks, names, project, tables
+from .. import changed, names, project, tables
 from ..watch import Watch
 from .effect import Change, Effect, notes
 
@@ -87,7 +88,7 @@ class Globals(Effect):
         for root, is_public in self.watch_now.changed():
             if not is_public:
                 text = Encoder({}, limit=MAX_HIDDEN_NODES).private_text(root.value())
-                yield Hidden(f"{root.module}:", root.name, masks.digest(text))
+                yield Hidden(f"{root.module}:", root.name, digest(text))
 
     def edits(self) -> Iterable[str]:
         samples = list(_scalars(list(notes.variables().values()), 3))[:3]

@@ -10,6 +10,7 @@ import functools
 import linecache
 import re
 import types
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from ...wire import observation
@@ -70,13 +71,13 @@ class Functions(Kind):
                 state[name] = cell.cell_contents
         if code and not project.in_project(code.co_filename):
             return Node("function", names.label(value))
+        methods = [x for each in state.values() for x in _changed_methods(type(each))]
+        if code and methods:
+            encoder.blind(observation.CLOSURE, code.co_name, min(methods))
+            return Node("function", code.co_argcount)
         # Unchanged code does the same, if all that it closes over is the same.
         defaults = {x: getattr(value, x) for x in ("__defaults__", "__kwdefaults__") if code}
         state.update({name: each for name, each in defaults.items() if each})
-        # No caller can get at an object of a private class there, so it is private state.
-        private = {x: state.pop(x) for x in list(state) if code and _is_private(type(state[x]))}
-        for name, each in private.items():
-            encoder.hide(names.label(type(each)), names.attributes(each) or {name: each})
         cells = {f"{ITSELF}.{name}": each for name, each in state.items()}
         return encoder.fields("function", names.label(value), cells)
 
@@ -96,8 +97,13 @@ class Functions(Kind):
         return speller.name(node.detail) if node.tag == "name" else super().spell(node, speller)
 
 
-def _is_private(cls: type) -> bool:
-    return names.is_private(cls.__name__) and project.is_project_class(cls)
+def _changed_methods(cls: type) -> Iterator[int]:
+    """The probes at their entries, if the class is private. A closure that holds one of its objects
+    is then as good as changed: how that is laid out says nothing, and only calls do."""
+    for name, each in vars(cls).items() if names.is_private(cls.__name__) else ():
+        if type(each) is types.FunctionType and not name.startswith("__"):
+            entry = probes.entries.get((each.__code__.co_filename, each.__code__.co_firstlineno))
+            yield from [entry] if entry is not None and entry in probes.touching else []
 
 
 def _lambda_source(function: types.FunctionType) -> str | None:

@@ -4,14 +4,15 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from coderefine.guest.masks import digested
 from coderefine.judge.behaviour import old_inputs
 from coderefine.judge.behaviour.comparison import Checked, Comparison
+from coderefine.judge.behaviour.focus import RARE
 from coderefine.judge.behaviour.oracle import is_lasting
 from coderefine.judge.inputs.trials import Source
 from coderefine.judge.inputs.views import Seen
 from coderefine.judge.memory import MAX_CHARACTERS, Memory
 from coderefine.wire import codec
+from coderefine.wire.digests import digested
 from coderefine.wire.observation import Observation
 
 BATCH_SECONDS = 0.05
@@ -20,13 +21,24 @@ _KEY = "corpus"
 
 
 class Steering(NamedTuple):
-    """All that a search took from its patch. One that brings nothing more needs no other inputs."""
+    """What a search takes from its patch. One that brings nothing more needs no other inputs."""
 
     original: str  # the key of the tree, which covers the functions that change
     features: Sequence[str]  # of the patch's code
     leads: Sequence[str]
-    hits: Mapping[str, int]  # how many inputs met each place that the search aims at
+
+    def covers(self, later: "Steering") -> bool:
+        is_known = {*later.features} <= {*self.features} and {*later.leads} <= {*self.leads}
+        return later.original == self.original and is_known
+
+
+class Reach(NamedTuple):
+    hits: Mapping[str, int]  # how many inputs met each place that a search aims at
     has_scenarios: bool
+
+    def is_matched_by(self, later: "Reach") -> bool:
+        """Whether each place is met so often that a search would leave it, or as often as here."""
+        return all(count >= min(RARE, self.hits.get(x, RARE)) for x, count in later.hits.items())
 
 
 class Entry(NamedTuple):
@@ -44,22 +56,24 @@ class Batch(NamedTuple):
 
 class Corpus(NamedTuple):
     steering: Steering
+    reach: Reach
     batches: Sequence[Batch]
 
 
-def remember(memory: Memory, steering: Steering, comparison: Comparison) -> None:
+def remember(memory: Memory, steering: Steering, reach: Reach, comparison: Comparison) -> None:
     oracle = comparison.oracle
     known = {x: oracle[x.trial] for x in comparison.checked.values() if oracle.knows(x.trial)}
     whole = (y.moments + y.observation.ending for x, y in known.items() if not x.is_equal)
     if sum(len(x.view) for each in whole for moment in each for x in moment.facts) < MAX_WHOLE:
-        memory.put(lambda: map(json.dumps, [steering, *_batches(known)]), _KEY)
+        memory.put(lambda: map(json.dumps, [steering, reach, *_batches(known)]), _KEY)
 
 
 def recalled(memory: Memory) -> Corpus | None:
     if not (lines := memory.get(_KEY)):
         return None
-    steering, *batches = map(json.loads, lines)
-    return Corpus(Steering(*steering), [Batch(x, [*map(Entry._make, y)]) for x, y in batches])
+    steering, reach, *rest = map(json.loads, lines)
+    batches = [Batch(seconds, [Entry(*each) for each in entries]) for seconds, entries in rest]
+    return Corpus(Steering(*steering), Reach(*reach), batches)
 
 
 def _batches(known: Mapping[Checked, Seen]) -> Iterator[Batch]:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
+from typing import NamedTuple
 
 from coderefine.judge.inputs.trials import Origin, Role, Source, Step, Trial
 from coderefine.judge.memory import Memory
@@ -37,6 +38,14 @@ class RareInputs:
 
     def recalled(self, sources: Sources) -> Iterator[Trial]:
         return trials_in(self._lines, sources)
+
+
+class Earlier(NamedTuple):
+    """What other patches to this original have left for the next."""
+
+    refutations: Memory
+    rare: RareInputs
+    corpus: Memory
 
 
 def _surveyed(trials: Iterable[Trial]) -> Iterator[Trial]:

@@ -53,12 +53,19 @@ class Replay:
                 batch, lane = waiting.popleft(), min(lanes, key=lambda each: each.seconds)
                 lane.seconds += batch.seconds
                 if not self._start(batch, lane.tree):
+                    self._catch_up()
                     return False
             if not self._ahead:
                 return True
             self._settle(self._ahead.popleft())
             settled += 1
+        self._catch_up()
         return False
+
+    def _catch_up(self) -> None:
+        """A tree's guests share its files, so what may refuse a patch must run by itself."""
+        for each in self._ahead:
+            each.running.results()
 
     def _start(self, batch: Batch, tree: Tree) -> bool:
         """Not if this patch lacks its function or script."""
@@ -80,4 +87,5 @@ class Replay:
         count = self._comparison.count_if_alike
         runs = zip(started.answers.items(), started.running.results(), strict=True)
         if doubtful := [x for (x, seen), patched in runs if not count(x, seen, patched)]:
+            self._catch_up()
             self._comparison.check(doubtful)

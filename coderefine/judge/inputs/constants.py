@@ -22,7 +22,7 @@ _FAULTS |= {x.__name__ for x in (*OSError.__subclasses__(), *ConnectionError.__s
 _FAULTS &= vars(builtins).keys()
 _LOCAL_TIME = ("fromtimestamp", "timestamp", "astimezone", "localtime", "mktime", "now", "today")
 _LOG_LEVEL = ("isEnabledFor", "getEffectiveLevel")
-_COMMON = (-1, 0, 1, 2, "")  # are tried whatever the code says
+_COMMON = ("-1", "0", "1", "2", "''")  # are tried whatever the code says
 _FOLDED = (ast.Pow, ast.Mult, ast.LShift, ast.Add, ast.Sub)
 
 
@@ -56,7 +56,7 @@ class Constants:
             if isinstance(value, dict):
                 value = [(key, each) for key in value for each in value[key]]
             items = [value] * value if isinstance(value, bool) else value
-            yield from (f"{name} {x!r}" for x in items if x is True or x not in _COMMON)
+            yield from (f"{name} {x}" for x in map(repr, items) if x not in _COMMON)
 
 
 def constants_of(targets: Iterable[Target], loose: Iterable[ast.AST] = ()) -> Constants:

@@ -4,7 +4,6 @@ import sys
 
 import pytest
 
-from coderefine.guest.masks import digested
 from coderefine.jobs.base import verify_change
 from coderefine.jobs.change import since
 from coderefine.judge.behaviour import corpus, replay
@@ -12,6 +11,7 @@ from coderefine.judge.search import Search
 from coderefine.judge.session import Session
 from coderefine.options import Options
 from coderefine.progress import silent
+from coderefine.wire.digests import digested
 from coderefine.wire.observation import BlindSpot, Fact, Moment, Observation
 
 STOCK = """\

@@ -238,3 +238,22 @@ def test_the_wrong_patch_differs_and_the_right_one_is_kept(judged, name):
     tests, original, wrong, right = CASES[name]
     files = {"m.py": original, "test_m.py": tests}
     assert [judged(files, {"m.py": each}).name for each in (wrong, right)] == ["differs", "same"]
+
+
+RULE = """\
+class _Rule:
+    def __init__(self, limit):
+        self.limit = {}
+
+def _checking(rule):
+    return lambda size: size <= rule.limit
+
+def at_most(limit: int):
+    return _checking(_Rule({}))
+"""
+
+
+@pytest.mark.parametrize("changed", [("limit + 1", "limit"), ("limit", "limit + 1")])
+def test_a_closure_that_no_test_calls_does_not_hide_other_private_values(judged, changed):
+    files = {"m.py": RULE.format("limit", "limit")}
+    assert not judged(files, {"m.py": RULE.format(*changed)}).kept

@@ -10,7 +10,8 @@ from __future__ import annotations
 import contextlib
 from typing import NamedTuple
 
-from ... import forks, masks
+from ....wire.digests import digest
+from ... import forks
 from . import content, link, sessions
 from .content import Content
 from .link import OWNER, Failed, ask, literal, quoted
@@ -87,7 +88,7 @@ def _take_over() -> None:
 def _copy_of(saved: Content) -> str:
     """One copy serves for all that differ only in what can be refilled."""
     fixed = [rows for relation, rows in saved.rows.items() if relation.kind == "m"]
-    return content.COPY + masks.digest(repr((saved.schema, fixed)))
+    return content.COPY + digest(repr((saved.schema, fixed)))
 
 
 def _save() -> _Saved:
