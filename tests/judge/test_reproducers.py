@@ -57,3 +57,9 @@ def test_it_moves_back_only_a_folder_that_it_moved(tmp_path, monkeypatch, has_na
         exec("\n".join(_restoring(steps)), {})
     left = {each.parent.name: each.read_text() for each in tmp_path.glob("*/mine")}
     assert left == {name: name for name in ("out", *["out.moved"] * has_namesake)}
+
+
+def test_a_call_whose_order_follows_the_hash_seed_gets_a_test(judged):
+    code = "def tags(n: int):\n    return [*{{'a', 'b', 'c', 'd'}}, {}]\n"
+    verdict = judged({"m.py": code.format("n")}, {"m.py": code.format("n + 1")})
+    assert verdict.name == "differs" and "PYTHONHASHSEED" in verdict.reproducer.source

@@ -79,7 +79,10 @@ _UNDER_ONE_SEED = """
 import os, subprocess, sys
 if os.environ.get("PYTHONHASHSEED") != "{0}":
     env = {{**os.environ, "PYTHONHASHSEED": "{0}"}}
-    assert not subprocess.call([sys.executable, "-m", "pytest", __file__], env=env)
+    command = [sys.executable, "-m", "pytest", "-q", "-rN", "--tb=line", __file__]
+    done = subprocess.run(command, env=env, capture_output=True, text=True)
+    if done.returncode:
+        raise AssertionError(done.stdout)
     return
 """
 _BY_SCRIPT = """{heading}

@@ -33,6 +33,8 @@ from coderefine.wire.values import Node, dumps
 LENGTH = 40  # steps
 # Some kinds of move are rare in each history, or one that starts afresh would hide the others.
 _WEIGHTS, _RARE = (0.03, 1, 1, 3), (0.03, 0.03, 0.2)
+# After these, an ORM's objects show what happened to be loaded, which is not behaviour.
+_DETACHING = ("close", "expunge", "expunge_all")
 _AFRESH = re.compile("reset|clear")
 
 
@@ -51,6 +53,8 @@ class LongHistories:
         for move in (x for script in self._scripts for x in moves_of(script, held)):
             if not move.makes or move.held[move.makes] in peers:
                 kinds.setdefault(kind_of(move.steps[-1]), []).append(move)
+        for kind in _DETACHING if seen.observation.queries else ():
+            kinds.pop(kind, None)
         is_shared = any(move.held for each in kinds.values() for move in each)
         starts = [trial.varied(trial.steps[:x]) for x in (set_up, max(seen.touched, default=0) + 1)]
         body, _ = body_of(trial)

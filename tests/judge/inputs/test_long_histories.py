@@ -12,6 +12,7 @@ from coderefine.judge.inputs.views import Part
 from coderefine.judge.inputs.vocabulary import Vocabulary
 from coderefine.judge.inputs.walk import renamed
 from coderefine.source.modules import Modules
+from coderefine.wire.observation import Observation
 from coderefine.wire.values import Node, dumps
 
 SET_UP = "shelf = Shelf()\nshelf.put('tea', 2)\n"
@@ -23,7 +24,9 @@ def script(code):
 
 
 def touching(*steps, objects=()):
-    return SimpleNamespace(touched=list(steps), objects=lambda _: objects)
+    return SimpleNamespace(
+        touched=list(steps), objects=lambda _: objects, observation=Observation()
+    )
 
 
 def spelled(trial):
