@@ -1,7 +1,7 @@
 """Varies an input's steps: what a caller, or the world, might do between and after them."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -27,7 +27,7 @@ from coderefine.judge.inputs.steps import again_after, appended, inserted, repea
 from coderefine.judge.inputs.trials import Role, Step, Trial, names_in
 from coderefine.judge.inputs.views import Part, Seen, parts_of
 from coderefine.judge.inputs.walk import Addition, Example, Walker, assigned_by, renamed
-from coderefine.wire.values import Node
+from coderefine.wire.values import Node, Value
 
 MAX_STEPS, MAX_REPEATED = 160, 4
 MAX_PLANNED_EDITS = 24
@@ -112,12 +112,9 @@ class Varier:
         at, given = body_of(trial)
         if not given or self._random.random() > WITH_BODY:
             return trial
-        held = ((name, value) for name, value in trial.data.fields.items() if name in given)
-        parts = [x for each in held for x in parts_of(*each) if x.node.tag in edits.EDITABLE]
-        edit = edits.edit_of(self._random.choice(parts), self._mutator) if parts else None
-        return (
-            inserted(trial, at, self._addition(trial, edit, Role.EDIT_ARGUMENT)) if edit else trial
-        )
+        held = {name: value for name, value in trial.data.fields.items() if name in given}
+        addition = self._edit_of_any(trial, held, Role.EDIT_ARGUMENT)
+        return inserted(trial, at, addition) if addition else trial
 
     def _at_any_level(self, trial: Trial) -> Trial:
         """Code that asks how much is logged has a way for when little is."""
@@ -191,21 +188,22 @@ class Varier:
         given = [name for name in held if name not in assigned_by(step.text) and name != SEEN]
         if near or self._random.random() < 0.5:
             given = [name for name in given if name in step.names] or given
-        parts = [
-            x for name in given for x in parts_of(name, held[name]) if x.node.tag in edits.EDITABLE
-        ]
+        return self._edit_of_any(trial, {name: held[name] for name in given}, Role.EDIT_ARGUMENT)
+
+    def _edit_of_any(self, trial: Trial, held: Mapping[str, Value], role: Role) -> Addition | None:
+        every = (x for name, value in held.items() for x in parts_of(name, value))
+        parts = [each for each in every if each.node.tag in edits.EDITABLE]
         edit = edits.edit_of(self._random.choice(parts), self._mutator) if parts else None
-        return edit and self._addition(trial, edit, Role.EDIT_ARGUMENT)
+        return edit and self._addition(trial, edit, role)
 
     def _after_distant_edit(self, trial: Trial, seen: Seen, at: int) -> Trial | None:
         """Data that the step was not given may be what a test's server answers from."""
         at = self._random.choice(
             [x.step for x in seen.observation.reads if x.step < seen.steps] or [at]
         )
-        far = [(x, y) for x, y in trial.data.fields.items() if x not in trial.steps[at].names]
-        parts = [x for each in far for x in parts_of(*each) if x.node.tag in edits.EDITABLE]
-        edit = edits.edit_of(self._random.choice(parts), self._mutator) if parts else None
-        return edit and again_after(trial, at, self._addition(trial, edit, Role.EDIT_WORLD))
+        far = {x: y for x, y in trial.data.fields.items() if x not in trial.steps[at].names}
+        addition = self._edit_of_any(trial, far, Role.EDIT_WORLD)
+        return again_after(trial, at, addition) if addition else None
 
     def _after_edit(self, trial: Trial, seen: Seen, at: int) -> Trial | None:
         addition = self._edit(trial, seen, at, near=False)
