@@ -169,9 +169,9 @@ class Search:
         if not self.may_calls_suffice:
             self._start_scenarios()
         self._check_old_inputs(known)
-        steering = self._steering()  # now, since a search adds to the constants
-        earlier = corpus.recalled(known.corpus) if final else None
-        if earlier and earlier.steering.covers(steering):
+        steering = self._steering() if final else None  # now, since a search adds to the constants
+        earlier = steering and corpus.recalled(known.corpus)
+        if steering and earlier and earlier.steering.covers(steering):
             meanwhile()
             if self._is_settled_by(earlier, steering, twin):
                 return
@@ -181,7 +181,7 @@ class Search:
             self._check_old_inputs(known)
         self._search(meanwhile, final=final)
         known.rare.add(self._rare())
-        if self._has_time() and final and not self._comparison.needs_waiver:
+        if self._has_time() and steering and not self._comparison.needs_waiver:
             steering = steering._replace(leads=self._tally.all_leads())
             corpus.remember(known.corpus, steering, self._reach(), self._comparison)
 

@@ -60,9 +60,7 @@ class Functions(Kind):
 
     def _unnamed(self, value: Any, encoder: Encoder) -> Node:
         code = value.__code__ if type(value) is types.FunctionType else None
-        entry = code and probes.entries.get((code.co_filename, code.co_firstlineno))
-        if code and entry in probes.touching:
-            assert isinstance(entry, int)
+        if code and (entry := _entry_if_changed(code)) is not None:
             encoder.blind(observation.CLOSURE, code.co_name, entry)
             return Node("function", code.co_argcount)
         state = {"__self__": getattr(value, "__self__", None)} if not code else {}
@@ -97,13 +95,18 @@ class Functions(Kind):
         return speller.name(node.detail) if node.tag == "name" else super().spell(node, speller)
 
 
+def _entry_if_changed(code: types.CodeType) -> int | None:
+    entry = probes.entries.get((code.co_filename, code.co_firstlineno))
+    return entry if entry in probes.touching else None
+
+
 def _changed_methods(cls: type) -> Iterator[int]:
     """The probes at their entries, if the class is private. A closure that holds one of its objects
     is then as good as changed: how that is laid out says nothing, and only calls do."""
     for name, each in vars(cls).items() if names.is_private(cls.__name__) else ():
         if type(each) is types.FunctionType and not name.startswith("__"):
-            entry = probes.entries.get((each.__code__.co_filename, each.__code__.co_firstlineno))
-            yield from [entry] if entry is not None and entry in probes.touching else []
+            entry = _entry_if_changed(each.__code__)
+            yield from [] if entry is None else [entry]
 
 
 def _lambda_source(function: types.FunctionType) -> str | None:

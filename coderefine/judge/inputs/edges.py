@@ -16,6 +16,7 @@ from coderefine.judge.inputs.recipes import (
     is_sealed,
     open_parts,
     with_fields,
+    with_scalars,
 )
 from coderefine.judge.inputs.related import is_unshared
 from coderefine.judge.inputs.shapes import Form, Shape
@@ -101,9 +102,7 @@ def _once(pattern: str, other: str, text: str) -> str:
 
 
 def _with_texts(value: Value, texts: dict[str, str]) -> Value:
-    if type(value) is not Node or is_sealed(value):
-        return texts.get(value, value) if type(value) is str else value
-    return value.with_children([_with_texts(each, texts) for each in value.children])
+    return with_scalars(value, lambda each: texts.get(each, each), in_texts=True)
 
 
 def _with_last(value: Value, old: str, new: str) -> Value:

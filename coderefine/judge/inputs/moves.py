@@ -77,16 +77,19 @@ def kind_of(step: Step) -> str:
 
 def makers(script: Trial) -> dict[str, str]:
     """The kind of step that made each variable which the script gave a name."""
+    return {x: maker for x, maker in _made(script) if not MADE_UP.fullmatch(x)}
+
+
+def _made(script: Trial) -> Iterator[tuple[str, str]]:
     named = ((x, step) for step in script.steps for x in assigned_by(step.text))
-    return {x: kind_of(step) for x, step in named if x != SEEN and not MADE_UP.fullmatch(x)}
+    return ((x, kind_of(step)) for x, step in named if x != SEEN)
 
 
 def moves_of(script: Trial, theirs: dict[str, str]) -> Iterator[Move]:
     """`script` is opened, and `theirs` are the other script's makers."""
     by_maker = {maker: name for name, maker in reversed(theirs.items())}
     # Also what it gave no name, as in `make().get(key)`: a new object would have no history.
-    made = ((x, kind_of(step)) for step in script.steps for x in assigned_by(step.text) - {SEEN})
-    held = {x: by_maker[maker] for x, maker in made if maker in by_maker}
+    held = {x: by_maker[maker] for x, maker in _made(script) if maker in by_maker}
     held |= {name: name for name in theirs}
     for at, step in enumerate(script.steps):
         steps, needed = [step], read_by(step)

@@ -1,6 +1,6 @@
 """Reading and rebuilding recipes, whatever their kind."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 from typing import Any
 
@@ -51,6 +51,16 @@ def without_keywords(recipe: Value) -> Any:
         return recipe
     made = recipe.with_children([without_keywords(each) for each in recipe.children])
     return with_fields(made, made.fields | {UNNAMED: True}) if made.tag == "new" else made
+
+
+def with_scalars(recipe: Value, change: Callable[[Value], Value], *, in_texts: bool) -> Value:
+    """With each that is not sealed changed. `in_texts` includes those that describe a value."""
+    if type(recipe) is not Node:
+        return change(recipe)
+    if is_sealed(recipe) or (recipe.tag == "text" and not in_texts):
+        return recipe
+    children = [with_scalars(each, change, in_texts=in_texts) for each in recipe.children]
+    return recipe.with_children(children)
 
 
 def open_parts(recipe: Value) -> Iterator[Value]:

@@ -2,12 +2,12 @@
 
 import datetime
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import count, islice
 
-from coderefine.judge.inputs.recipes import is_sealed, open_parts
+from coderefine.judge.inputs.recipes import is_sealed, open_parts, with_scalars
 from coderefine.judge.inputs.related import is_unshared
 from coderefine.judge.inputs.shapes import Form, Shape
 from coderefine.wire.values import Node, Value, dumps
@@ -19,7 +19,8 @@ _DAY = re.compile(r"(?<!\d)\d{4}-\d\d-\d\d(?!\d)")
 _NUMBER = re.compile(r"(?<![\w.:/-])\d+(\.\d+)?(?![\w.:/-])")  # and no part of a name or a date
 _UNIQUE = ("dict", "set", "frozenset")
 
-Change = Callable[[Value], Value]
+# Most changes would spoil a value that a text describes, such as a date.
+_changed = partial(with_scalars, in_texts=False)
 
 
 def throughout(data: Node, form: Form) -> Iterator[Node]:
@@ -29,15 +30,6 @@ def throughout(data: Node, form: Form) -> Iterator[Node]:
     ways += _levelled(data)
     unique = {dumps(each): each for each in (data, *ways)}
     return filter(Shape([form]).holds, islice(unique.values(), 1, None))
-
-
-def _changed(value: Value, change: Change, *, in_texts: bool = False) -> Value:
-    """`in_texts` includes the values that a text describes, which most changes would spoil."""
-    if type(value) is not Node:
-        return change(value)
-    if is_sealed(value) or (value.tag == "text" and not in_texts):
-        return value
-    return value.with_children([_changed(x, change, in_texts=in_texts) for x in value.children])
 
 
 def _inexact(data: Node, parts: list[Value]) -> Iterator[Node]:
@@ -66,7 +58,7 @@ def _at_other_days(data: Node, texts: list[str]) -> Iterator[Node]:
     with suppress(ValueError, OverflowError):  # one is no day
         for day in _DAYS if days else ():
             by = day - datetime.date.fromisoformat(min(days))
-            yield _changed(data, partial(moved, by), in_texts=True)
+            yield with_scalars(data, partial(moved, by), in_texts=True)
 
 
 def _accented(data: Node, texts: list[str]) -> Iterator[Node]:

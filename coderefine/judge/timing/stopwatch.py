@@ -177,7 +177,7 @@ class WorkloadWatch:
         return workload_guest(tree, turn).start(request, WORKLOAD_PATIENCE)
 
     def get_ready(self, trees: Sequence[Tree], turn: int) -> None:
-        """Nothing: `expect_workload` has started them all."""
+        """Nothing: a guest that `expect_workload` has not started does so when it is asked."""
 
     def sample(self, tree: Tree, turn: int, *, once: bool = False) -> Sample:
         ended = self._ended(tree, self.run(tree, turn).result())
