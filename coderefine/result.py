@@ -1,4 +1,4 @@
-"""What a run found for one target."""
+"""What a search found for one target: its attempts, with their findings and critiques."""
 
 from dataclasses import dataclass, field
 
@@ -32,7 +32,7 @@ class Attempt:
     """One candidate of a search."""
 
     round: int  # 0 for a rule's candidate or `--from`
-    author: str  # "rule:NAME", "model:NAME" or "file:PATH"
+    author: str  # "rule:NAME", "model:NAME", "agent:NAME" or "file:PATH"
     verdict: Verdict
     critique: Critique | None = None
 

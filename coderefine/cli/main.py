@@ -32,7 +32,7 @@ def main(argv: list[str] | None = None) -> int:
     except Exception as error:
         return _explain(error)
     finally:
-        gc.freeze()  # or Python would search them all once more as it exits
+        gc.freeze()  # or Python would search every object for garbage once more as it exits
 
 
 def tune_interpreter() -> None:

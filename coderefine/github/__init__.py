@@ -1,1 +1,1 @@
-"""Pull requests: the client and the placement of suggestions. Private."""
+"""The pull-request bot: what it judges, and how it says so on GitHub. Private."""

@@ -42,7 +42,7 @@ def in_sequence(remarks: Sequence[Remark]) -> str:
     return "\n\n".join(parts)
 
 
-def as_text(comments: Sequence[Comment], general: Iterable[str | None] = ()) -> str:
+def as_text(comments: Sequence[Comment], general: Iterable[str | None]) -> str:
     """What `--dry-run` prints."""
     parts = (_heading(x.remark.path, x.lines or x.remark.lines[:1]) + x.body for x in comments)
     return "\n\n".join([*parts, *filter(None, general)]) or _NOTHING

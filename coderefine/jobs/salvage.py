@@ -47,7 +47,7 @@ def salvage_patch(
     files: Files,
     refusal: Verdict,
     progress: Progress,
-    scenarios: tuple[str, ...] = (),
+    scenarios: tuple[str, ...],
 ) -> Rescue:
     def judged(part: Files, *, final: bool) -> Verdict:
         progress(Event(step="salvaging"))

@@ -113,9 +113,6 @@ class Profile:
         """The stacks that pass through any of these targets."""
         return [x for x in self.stacks if any(y.function.target in targets for y in x.frames)]
 
-    def ran(self, target: str) -> bool:
-        return any(function.target == target for function in (*self.counts.calls, *self.total))
-
     def function_at(self, path: str, line: int) -> Function | None:
         """The innermost one that was run."""
         holders = (x for x in self.counts.calls if x.path == path and x.first <= line <= x.last)

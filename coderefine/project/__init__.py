@@ -1,1 +1,1 @@
-"""The user's project: interpreter, configuration, git, stored results. Private."""
+"""The user's project: interpreter, configuration, git, snapshots and copies. Private."""

@@ -76,14 +76,14 @@ def _staged_edits(root: str, base: str, origins: dict[str, str | None]) -> dict[
         if _may_touch_a_function(old or b"", new):
             edits[path] = Edit(new, [] if old is None else [old])
     # What a merge brings in was looked at when it was first committed.
-    for parent in _other_parents(root) if edits else ():
+    for parent in _other_parents() if edits else ():
         for path, data in git.contents(root, parent, list(edits)).items():
             if data is not None:
                 edits[path].parents.append(data)
     return edits
 
 
-def _other_parents(root: str) -> list[str]:
+def _other_parents() -> list[str]:
     # A merge without conflicts runs its hook before MERGE_HEAD is written, but names it thus.
     named = [name.removeprefix("GITHEAD_") for name in os.environ if name.startswith("GITHEAD_")]
     return named or ["MERGE_HEAD"]

@@ -1,4 +1,4 @@
-"""The only code that writes to the user's tree."""
+"""Writes to the user's tree, so that no file is ever left half replaced."""
 
 import contextlib
 import os

@@ -77,7 +77,7 @@ class Result:
     hot_lines: tuple[HotLine, ...] = ()
     source_sha256: str = ""  # of the file that `diff` applies to
 
-    author: str | None = None  # "rule:NAME", "model:NAME" or "file:PATH"
+    author: str | None = None  # "rule:NAME", "model:NAME", "agent:NAME" or "file:PATH"
     explanation: str | None = None
     attempts: tuple[AttemptResult, ...] = ()
     prompt_tokens: int = 0

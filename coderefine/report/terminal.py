@@ -84,13 +84,13 @@ class Terminal:
             self._console.print()
         self.result(salvaged.result)
 
-    def summary(self, results: Sequence[Result], program: Speedup | None = None) -> None:
+    def summary(self, results: Sequence[Result], program: Speedup | None) -> None:
         if len(results) > 1:
             self.paragraph(tally(results))
         if program:
             self.paragraph(f"The whole program: {program}.")
 
-    def regression(self, result: Result, base: str = "HEAD") -> None:
+    def regression(self, result: Result, base: str) -> None:
         self._line((result.target, "bold"), (f"  slower than at {base}", "bold red"))
         if result.timing:
             self.row("speed", f"{result.timing}\n{per_call(result.timing)}")

@@ -12,6 +12,7 @@ from coderefine.profiling.findings import findings
 from coderefine.profiling.part import gain_of
 from coderefine.profiling.profile import Counts, Frame, Function, Profile, Site, Stack
 from coderefine.refine import call_tree
+from coderefine.refine.places import all_that_ran
 
 APP = """\
 import re, sqlite3, time
@@ -119,7 +120,8 @@ def test_a_loop_that_ends_in_a_condition_has_its_heat_at_its_head(measure):
 def test_the_tests_stand_in(measure):
     test = "import app\ndef test_it():\n    assert app.price('a') == 'wrong'\n"
     profile = measure({"app.py": APP, "test_app.py": test})
-    assert (profile.ran("app.py::price"), profile.ran("app.py::rows")) == (True, False)
+    ran = all_that_ran(profile)
+    assert ("app.py::price" in ran, "app.py::rows" in ran) == (True, False)
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,6 @@ class AgentProposer:
         self._budget, self._progress = budget, progress
 
     def propose(self, task: Task) -> Iterator[Proposal | Decline]:
-        author = f"agent:{self._name}"
         start = task.tree.with_files(task.current.proposal.files if task.current else {})
         with scratch_folder() as scratch:
             folder = scratch / (self._snapshot.source.name or "root")
@@ -52,7 +51,7 @@ class AgentProposer:
             status, said = self._run(folder, self._prompt(task))
             left = self._gather(folder, start)
         if left:
-            yield Proposal(author, task.tree.changes({**start.files, **left}), said)
+            yield Proposal(f"agent:{self._name}", task.tree.changes({**start.files, **left}), said)
         elif status:
             last = quote(said.strip().rpartition("\n")[2]) or "no message"
             raise ModelError(
@@ -60,7 +59,7 @@ class AgentProposer:
                 "try it by hand with a task on stdin."
             )
         else:
-            yield Decline(author, "It changed no source file.")
+            yield Decline("It changed no source file.")
 
     def _prompt(self, task: Task) -> str:
         briefing = Briefing(task, self._options)

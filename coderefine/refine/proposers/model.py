@@ -178,10 +178,10 @@ class ModelProposer:
             better = f"{task.tree.resolve(path)}::{function}"
             if not task.tree.target(better):
                 raise InvalidCandidate(f"There is no function {name}; name one as FILE.py::NAME.")
-            return Decline(self._author, f"It would rather work on {better}.", better)
+            return Decline(f"It would rather work on {better}.", better)
         for action in (x for x in answer.actions if x.name in ("decline", "done")):
             reason = action.argument or answer.prose
-            return Decline(self._author, reason, everywhere=action.name == "done")
+            return Decline(reason, everywhere=action.name == "done")
         raise InvalidCandidate(_NO_EDIT)
 
     def _room(self, model: Model) -> int:

@@ -27,7 +27,6 @@ class Proposal:
 
 @dataclass(frozen=True)
 class Decline:
-    author: str
     reason: str
     better: str | None = None  # a target to try instead
     everywhere: bool = False  # there is nothing to gain in the whole program
