@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection, Iterator
 from pathlib import PurePosixPath
 
-from coderefine.judge.suite import COLLECTION, DOCTEST, Check, Suite
+from coderefine.judge.suite import COLLECTION, DOCTEST, Check, Suite, file_of
 from coderefine.judge.trees.workspace import Workspace
 from coderefine.judge.verdict import LeftOut
 from coderefine.source.modules import Modules
@@ -28,7 +28,7 @@ class Gaps:
     def of(self, suite: Suite, check: Check) -> Iterator[LeftOut]:
         run = check.before if check.before.tests or check.before.not_collected else suite.first
         yield from map(self._of_file, run.not_collected)
-        if run.stopped and COLLECTION in run.stopped:
+        if run.stopped and run.stopped.test == COLLECTION:
             yield LeftOut(ALL, "collecting them hangs or ends the interpreter", _FIX, blocks=True)
         elif run.stopped:
             yield LeftOut(ALL, "too many of them hang or end the interpreter", _FIX, blocks=True)
@@ -39,7 +39,7 @@ class Gaps:
         yield from (LeftOut(test, "it is flaky") for test in sorted(check.flaky))
 
     def _may_reach(self, test: str) -> bool:
-        path, _, _ = test.removeprefix(DOCTEST).partition("::")
+        path = file_of(test.removeprefix(DOCTEST))
         if path not in self._modules.paths:
             return True
         conftests = (f"{x}/conftest.py".removeprefix("./") for x in PurePosixPath(path).parents)

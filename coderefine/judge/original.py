@@ -1,11 +1,10 @@
 """The original of the functions that a patch changes: their inputs, and what they do on them."""
 
-import ast
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, cached_property
-from itertools import islice, product
+from itertools import chain, islice, product, zip_longest
 
 from coderefine.errors import CoderefineError
 from coderefine.judge.behaviour import seeds
@@ -21,10 +20,11 @@ from coderefine.judge.inputs.trials import Trial
 from coderefine.judge.inputs.vary import GlobalsWriter
 from coderefine.judge.recording import Recording, calls_in, failure_in, workload_request
 from coderefine.judge.scope import Scope
-from coderefine.judge.suite import DOCTEST
+from coderefine.judge.suite import DOCTEST, file_of, function_of
 from coderefine.judge.trees.guests import Pending, Reply
 from coderefine.judge.trees.tree import START_PATIENCE, Role, Tree, Watched
 from coderefine.judge.trees.workspace import Workspace
+from coderefine.judge.users import assigned_in
 from coderefine.judge.verdict import Dropped
 from coderefine.project.paths import is_source
 from coderefine.source import mentions, names
@@ -49,6 +49,7 @@ from coderefine.wire.messages import (
 MAX_CALLERS, MAX_SCRIPTS, MAX_SIBLINGS = 16, 40, 16
 MAX_INSPECTED, MAX_NEIGHBOURS = 12, 6  # modules, besides those that change
 SLOW_TEST = 2.0  # seconds
+GENERATOR_PATIENCE = 20  # seconds
 _CONSTRUCTORS = ("__init__", "__new__", "__post_init__")
 
 
@@ -107,13 +108,7 @@ class Original:
         """Globals that the project's code or its tests assign to from inside a function."""
         near = (x for path in self.scope.paths for x in self._modules.imported_by(path))
         files = [self._modules.file(path) for path in {*self.scope.paths, *near}]
-        constants = {
-            x
-            for file in files
-            for x in names.bound(
-                *(y for y in file.tree.body if isinstance(y, ast.Assign | ast.AnnAssign))
-            )
-        }
+        constants = {x for file in files for x in assigned_in(file.tree.body)}
         found = set()
         for file in self._modules.mentioning([x for x in constants if not x.startswith("_")]):
             found.update(
@@ -156,22 +151,22 @@ class Original:
 
     @cached_property
     def callers(self) -> list[Caller]:
-        subjects = [
-            *[x for x in self.scope.subjects if x.file.path in self.homes][:MAX_CALLERS],
-            *(x for x in self.scope.bystanders if x.file.path in self.homes),
-        ]
-        requests = [Describe(x.file.path, x.name, x.first_line) for x in subjects]
-        pending = [self.tree.once(self.tree.server, each, 60) for each in requests]
-        members = [each.result().first(Member) for each in pending]
-        found = [
-            self._caller(x, member) for x, member in zip(subjects, members, strict=True) if member
-        ]
+        found = [self._caller(x, member) for x, member in self._described() if member]
         plain = [each for each in found if each.target.node.name not in _CONSTRUCTORS]
         edited = {edit.either.id for edit in self.scope.edits}
         met = {f"{x.id.rpartition('.')[0]}.__init__" for x in plain if x.target.classes}
         others = (x for x in found if x.id not in edited & met or not x.is_public)
         through = (self._through(x, door) for x in others for door in self._doors(x))
         return plain + [each for each in through if each.seeds and not each.is_guessed]
+
+    def _described(self) -> list[tuple[Target, Member | None]]:
+        subjects = [
+            *[x for x in self.scope.subjects if x.file.path in self.homes][:MAX_CALLERS],
+            *(x for x in self.scope.bystanders if x.file.path in self.homes),
+        ]
+        requests = [Describe(x.file.path, x.name, x.first_line) for x in subjects]
+        pending = [self.tree.once(self.tree.server, each, 60) for each in requests]
+        return [(x, y.result().first(Member)) for x, y in zip(subjects, pending, strict=True)]
 
     def _doors(self, caller: Caller) -> list[Door]:
         """An edited constructor is left out, if it is met in its methods' calls."""
@@ -207,23 +202,12 @@ class Original:
         return len(edits) <= 1 and is_built_alike and ".__slots__" not in redefined
 
     def _caller(self, target: Target, member: Member) -> Caller:
-        is_public, constants = self.scope.is_public(target), constants_of([target])
-        caller = Caller(
-            target.id,
-            target.file.path,
-            None,
-            is_public,
-            target=target,
-            member=member,
-            constants=constants,
-        )
+        caller = Caller(target.id, target.file.path, target=target, member=member)
+        caller.is_public, caller.constants = self.scope.is_public(target), constants_of([target])
         if target.node.name not in _CONSTRUCTORS:
             recorded = self.recording.calls(target)
-            seeds.settle(
-                caller,
-                self.oracle,
-                seeds.add_calls(caller, self.oracle, recorded, may_copy=self._may_copy),
-            )
+            trials = seeds.add_calls(caller, self.oracle, recorded, may_copy=self._may_copy)
+            seeds.settle(caller, self.oracle, trials)
         return caller
 
     @cached_property
@@ -245,7 +229,7 @@ class Original:
 
     def add_generated(self, caller: Caller, code: str) -> int:
         """Keep those of a script's calls that reach something new. Returns how many branches."""
-        reply = self.recording.run_code(caller.home, code, 20)
+        reply = self.recording.run_code(caller.home, code, GENERATOR_PATIENCE)
         trials = seeds.add_calls(caller, self.oracle, calls_in(reply, caller.target), may_copy=True)
         kept = [] if caller.is_guessed else [x for x in caller.seeds if x.data in caller.recorded]
         before = set() if caller.is_guessed else self.reached_by([*caller.seeds, *caller.pool])
@@ -273,9 +257,7 @@ class Original:
         found = []
         for path in list(dict.fromkeys([*self.homes, *near]))[:MAX_NEIGHBOURS]:
             file = self._modules.file(path)
-            state = names.bound(
-                *(x for x in file.tree.body if isinstance(x, ast.Assign | ast.AnnAssign))
-            )
+            state = assigned_in(file.tree.body)
             for module in (
                 [self.homes[path]] if path in self.homes else self.tree.module(path).names[:1]
             ):
@@ -294,27 +276,24 @@ class Original:
     def choose_tests(self, ranked: Sequence[str]) -> Collect:
         """`ranked` are the tests that reach most of the patch, the best first."""
         if not self.tree.collect.tests:
-            ended = self.recording.suite.first.tests
-            usable = [
-                x for x in dict.fromkeys([*ranked, *sorted(self.reaching)]) if x in self.reaching
-            ]
-            usable = [x for x in usable if not x.startswith(DOCTEST)]
-            usable.sort(key=lambda each: ended[each].seconds > SLOW_TEST)
-            cases: dict[str, list[str]] = {}
-            for test in usable:
-                cases.setdefault(test.partition("[")[0], []).append(test)
-            turns = [
-                x
-                for turn in range(MAX_SCRIPTS)
-                for each in cases.values()
-                for x in each[turn : turn + 1]
-            ]
-            tests = turns[:MAX_SCRIPTS]
-            files = tuple(dict.fromkeys(x.partition("::")[0] for x in tests))
+            tests = self._best_tests(ranked)
+            files = tuple(dict.fromkeys(map(file_of, tests)))
             idle = sorted(self.recording.suite.first.passed - self.reaching)
-            siblings = {x.partition("[")[0]: x for x in idle if x.partition("::")[0] in files}
+            siblings = {function_of(x): x for x in idle if file_of(x) in files}
             self.tree.collect = Collect(files, (*tests, *islice(siblings.values(), MAX_SIBLINGS)))
         return self.tree.collect
+
+    def _best_tests(self, ranked: Sequence[str]) -> list[str]:
+        """One case of each function in turn, so that none crowds out the others."""
+        ended = self.recording.suite.first.tests
+        every = dict.fromkeys([*ranked, *sorted(self.reaching)])
+        usable = [x for x in every if x in self.reaching and not x.startswith(DOCTEST)]
+        usable.sort(key=lambda each: ended[each].seconds > SLOW_TEST)
+        cases: dict[str, list[str]] = {}
+        for test in usable:
+            cases.setdefault(function_of(test), []).append(test)
+        turns = chain.from_iterable(zip_longest(*cases.values()))
+        return list(islice(filter(None, turns), MAX_SCRIPTS))
 
     def _written_tests(self, *, reaching: bool) -> Iterator[list[Trial]]:
         """Each in every way that it can be written."""

@@ -46,7 +46,8 @@ class Session:
         self.root, self.snapshot = self.workspace.root, self.workspace.snapshot
         self._expected: list[Target] = []
         self._recording: Recording | None = None
-        self._original: tuple[object, Original] | None = None
+        self._original: Original | None = None
+        self._original_key: object = None
         self.refutations = Memory()  # apart from the rest, which takes long to read
         self.corpus = Memory()
 
@@ -106,8 +107,7 @@ class Session:
 
     def _drop_original(self) -> None:
         if self._original:
-            _, original = self._original
-            original.close()
+            self._original.close()
         self._original = None
 
     def expect(self, functions: Sequence[Target]) -> None:
@@ -133,9 +133,8 @@ class Session:
             scope.converted,
             scope.patch.target,
         )
-        if self._original and key in self._original:
-            _, original = self._original
-            return original
+        if self._original and key == self._original_key:
+            return self._original
         self._drop_original()
         overriding = (each for heir in scope.heirs for each in heir.methods)
         functions = list(dict.fromkeys([*scope.watched, *scope.called, *overriding]))
@@ -148,9 +147,9 @@ class Session:
             known = self._recording = Recording(
                 self.workspace, wanted, list(paths), is_brief=is_brief
             )
-        original = Original(self.workspace, scope, self.surface, known)
-        self._original = key, original
-        return original
+        self._original = Original(self.workspace, scope, self.surface, known)
+        self._original_key = key
+        return self._original
 
     @cached_property
     def _twin(self) -> Workspace:

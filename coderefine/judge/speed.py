@@ -31,6 +31,8 @@ from coderefine.wire.observation import Observation
 
 MAX_TIMED_CALLERS = 4  # in full; the others only if a glance gives cause
 HINT = 1.25  # a ratio in one rough run that makes the largest class worth timing
+# In such a run, a shorter call is lost in noise, and a longer one too slow to time for a win.
+SHORTEST, LONGEST = 1e-4, 0.3  # seconds
 # Importing the same code twice differs by about this much, and by this share.
 IMPORT_NOISE, IMPORT_SHARE = 0.0005, 0.15
 
@@ -46,7 +48,7 @@ def classes_of(
         ]
         return [each for classes in found for each in classes]
     real = [each for each in public if not each.is_partly_recorded or each.recorded]
-    written = [] if real else list(size_classes.of_scenarios(oracle, scenarios, ()))
+    written = [] if real else list(size_classes.of_scenarios(oracle, scenarios))
     callers = (real or ([] if written else public))[:MAX_TIMED_CALLERS]
     return written + [
         x for each in callers for x in size_classes.of_calls(oracle, each, named=len(callers) > 1)
@@ -191,8 +193,8 @@ class Speed:
 
     def _is_worth_timing(self, old: Observation, new: Observation) -> bool:
         if new.seconds > HINT * old.seconds:
-            return old.seconds > 1e-4 and self._is_winning
-        return not self._is_winning and HINT * new.seconds < old.seconds < 0.3
+            return old.seconds > SHORTEST and self._is_winning
+        return not self._is_winning and HINT * new.seconds < old.seconds < LONGEST
 
     def _import_seconds(self, roles: Sequence[Role]) -> float:
         """What the patch adds, in the modules that it changes or brings in."""
@@ -245,8 +247,10 @@ class Speed:
 
     @property
     def queries(self) -> tuple[int, int] | None:
-        if self.workload or not self.figures():
-            return self.workload.queries if self.workload else None
+        if self.workload:
+            return self.workload.queries
+        if not self.figures():
+            return None
         trials, patched = self.race.best.size_class.trials, self._comparison.tally.patched
         old = sum(self._original.oracle[each].observation.queries for each in trials)
         new = sum(patched[each.key].queries for each in trials if each.key in patched)

@@ -21,13 +21,16 @@ from coderefine.judge.scope import Scope
 from coderefine.judge.search import Search
 from coderefine.judge.session import Session
 from coderefine.judge.speed import Speed, classes_of
-from coderefine.judge.suite import FIRST_PATIENCE, PATIENCE, Check
+from coderefine.judge.suite import FIRST_PATIENCE, PATIENCE, Check, file_of
 from coderefine.judge.timing.size_classes import SizeClass
 from coderefine.judge.trees.tree import Tree
 from coderefine.judge.verdict import Evidence, LeftOut
 from coderefine.progress import Event, Progress
 from coderefine.source.patch import functions_of
 from coderefine.wire.messages import Failure, Inspected
+
+MAX_RANKED = 60  # tests
+RECENT = 12  # what a test reaches counts as covered for so many after it
 
 
 class Stages:
@@ -41,12 +44,8 @@ class Stages:
         whole_workload: bool,
         final: bool,
     ) -> None:
-        self.session, self.scope, self._progress, self._options = (
-            session,
-            scope,
-            progress,
-            session.options,
-        )
+        self.session, self.scope = session, scope
+        self._progress, self._options = progress, session.options
         self.bar, self._is_final = bar, final
         self._has_workload = bool(self._options.workload) and whole_workload
         self._stack = ExitStack()
@@ -113,12 +112,9 @@ class Stages:
                 new = reply.first(Inspected) if reply else None
                 if old and reply and not new:
                     code = Code.IMPORT_FAILS if reply.first(Failure) else Code.CRASHES
-                    raise Refusal(
-                        code,
-                        path=path,
-                        text=failure_in(reply),
-                        what=f"fails as it is imported ({failure_in(reply)})",
-                    )
+                    text = failure_in(reply)
+                    what = f"fails as it is imported ({text})"
+                    raise Refusal(code, path=path, text=text, what=what)
                 if old:
                     interface.check_offers(path, old, new, self.session.surface, self._homes)
                 if old and new:
@@ -222,11 +218,11 @@ class Stages:
             self.speed.get_ready()
 
     def _ranked_tests(self) -> list[str]:
-        """Each next one reaches most of what those before it do not."""
+        """Each next one reaches most of what those just before it do not."""
         tests = {x: set(each.reached) for x, each in self.check.run.tests.items() if each.reached}
         ranked: list[str] = []
-        for _ in range(min(len(tests), 60)):
-            covered = set().union(*(tests[each] for each in ranked[-12:]))
+        for _ in range(min(len(tests), MAX_RANKED)):
+            covered = set().union(*(tests[each] for each in ranked[-RECENT:]))
             ranked.append(
                 max(
                     sorted(tests.keys() - set(ranked)),
@@ -244,9 +240,7 @@ class Stages:
     def weigh(self) -> None:
         """No difference was found. Refuse if that says too little."""
         self.comparison.finish()
-        is_edited = any(
-            test.partition("::")[0] in self.scope.tests for test in self.original.reaching
-        )
+        is_edited = any(file_of(test) in self.scope.tests for test in self.original.reaching)
         is_bypassed = (
             bool(self.original.reaching) and not self.check.run.reaching() and not is_edited
         )

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from coderefine.errors import CoderefineError
 from coderefine.judge.criteria import Code, Refusal
@@ -22,11 +23,11 @@ PATIENCE = 120.0  # seconds for one test of the original
 # For a run of the patch that starts beside the original's, before any test's time is known. One
 # that it cuts short is made again, so an endless loop need not cost minutes.
 FIRST_PATIENCE = 15.0
-QUICK = 2.0  # a suite this short is always run whole
 FEW_FILES = 25
 MAX_STOPS = 4  # tests that may hang or kill the interpreter before the run is given up
 REPEATS = 12  # a test that fails one time in three passes this many in a row once in 130
 SUSPECTS_AT_ONCE = 3
+MAX_REPORTED = 20  # failed tests
 COLLECTION = "collection"
 DOCTEST = "doctest::"
 _LACKS_A_NAME = re.compile("^(Attribute|Import|Name|Type)Error")
@@ -41,11 +42,29 @@ _SETTINGS = (
 )
 
 
+def file_of(test: str) -> str:
+    path, _, _ = test.partition("::")
+    return path
+
+
+def function_of(test: str) -> str:
+    """Its id without the case."""
+    function, _, _ = test.partition("[")
+    return function
+
+
+class Stop(NamedTuple):
+    """Where a run ended early."""
+
+    test: str
+    how: str
+
+
 @dataclass
 class Run:
     tests: dict[str, TestEnded] = field(default_factory=dict)
     not_collected: list[NotCollected] = field(default_factory=list)
-    stopped: tuple[str, str] | None = None  # the test in which the run ended early, and how
+    stopped: Stop | None = None
     reply: Reply = field(default_factory=Reply)
 
     @classmethod
@@ -53,7 +72,7 @@ class Run:
         run = cls({x.test: x for x in reply.all(TestEnded)}, reply.all(NotCollected), None, reply)
         if reply.status != DONE:
             *_, last = [TestStarted(COLLECTION), *reply.all(TestStarted)]
-            run.stopped = (last.test, reply.status)
+            run.stopped = Stop(last.test, reply.status)
         return run
 
     @property
@@ -67,10 +86,6 @@ class Run:
         return {name for name, each in self.tests.items() if reaches(each)}
 
     @property
-    def seconds(self) -> float:
-        return sum(each.seconds for each in self.tests.values())
-
-    @property
     def slowest(self) -> float:
         return max((each.seconds for each in self.tests.values()), default=0)
 
@@ -80,6 +95,10 @@ class Run:
             return self.tests[test].message[:600] if has_failed else "it is now skipped"
         causes = [f": {each.failure.text}" for each in self.not_collected]
         return "it no longer runs" + "".join(causes[:1])
+
+    def refusal(self, failed: Sequence[str]) -> Refusal:
+        failures = tuple(FailedTest(x, self.why_not_passed(x)) for x in failed[:MAX_REPORTED])
+        return Refusal(Code.TEST_FAILS, failed=failures, count=len(failed))
 
 
 def whole_suite(workspace: Workspace) -> RunTests:
@@ -162,17 +181,12 @@ class Suite:
 
     def outcomes_alone(self, tree: Tree | None, tests: Sequence[str]) -> dict[str, set[str]]:
         """How each ends when run by itself again and again; with no tree, on the original."""
-        paths = tuple(dict.fromkeys(test.partition("::")[0] for test in tests))
+        paths = tuple(dict.fromkeys(map(file_of, tests)))
         request = RunTests(paths, only=tuple(tests), repeats=REPEATS)
         found: dict[str, set[str]] = {test: set() for test in tests}
         for each in (tree or self._tree).runner().ask(request, PATIENCE).all(TestEnded):
             found.setdefault(each.test, set()).add(each.outcome)
         return found
-
-
-def _function(test: str) -> str:
-    function, _, _ = test.partition("[")
-    return function
 
 
 class Check:
@@ -203,7 +217,7 @@ class Check:
     def _start(self) -> Pending:
         assert self.request
         folder = self._patched.workspace.copy.folder
-        paths = [x for x in self.request.paths if (folder / x.partition("::")[0]).exists()]
+        paths = [x for x in self.request.paths if (folder / file_of(x)).exists()]
         if self.request.paths and not self._patched.workspace.options.tests:
             paths += [x for x in self._edited if x.endswith(".py") and (folder / x).is_file()]
         request = self._suite.without_stops(self.request)._replace(
@@ -216,11 +230,8 @@ class Check:
         """Raises the refusal, if a test is broken."""
         if not self._pending or not self.request:
             return
-        self.before, self.run, self._pending = (
-            self._suite.first,
-            Run.of(self._pending.result()),
-            None,
-        )
+        self.before = self._suite.first
+        self.run, self._pending = Run.of(self._pending.result()), None
         is_troubled = len(self.run.passed) < len(self.run.tests) or self.run.not_collected
         if is_troubled or self.run.stopped or self._may_deselect:
             self.before = self._suite.run(self.request)
@@ -229,8 +240,7 @@ class Check:
             self.run = Run.of(self._start().result())
         suspects = self._suspects()
         if failed := self._confirmed(suspects):
-            failures = tuple(FailedTest(x, self.run.why_not_passed(x)) for x in failed[:20])
-            raise Refusal(Code.TEST_FAILS, failed=failures, count=len(failed))
+            raise self.run.refusal(failed)
         if self.run.stopped and not self.before.stopped:
             test, how = self.run.stopped
             what = "does not finish" if how == "hung" else "breaks the test run"
@@ -251,7 +261,7 @@ class Check:
         if not old:
             return
         before = self._suite.run(self._suite.whole)
-        tests = [x for x in before.passed - before.reaching() if x.partition("::")[0] in old]
+        tests = [x for x in before.passed - before.reaching() if file_of(x) in old]
         with self._patched.workspace.changed(old):
             request = RunTests(tuple(old), only=tuple(tests))
             run = Run.of(self._patched.runner().ask(request, PATIENCE)) if tests else Run()
@@ -264,18 +274,17 @@ class Check:
                 else {}
             )
         if {messages.FAILED} in again.values():
-            failures = tuple(FailedTest(x, run.why_not_passed(x)) for x in failed[:20])
-            raise Refusal(Code.TEST_FAILS, failed=failures, count=len(failed))
+            raise run.refusal(failed)
 
     def _suspects(self) -> list[str]:
-        before, now = (Counter(map(_function, each.passed)) for each in (self.before, self.run))
+        before, now = (Counter(map(function_of, each.passed)) for each in (self.before, self.run))
 
         def is_retired(test: str) -> bool:
-            path, _, _ = test.partition("::")
             is_gone = test not in self.run.tests and not self.run.not_collected
             # A case may be named after the time, or a random value.
-            is_renamed = "[" in test and now[_function(test)] >= before[_function(test)]
-            return is_gone and (path in self._edited or test.startswith(DOCTEST) or is_renamed)
+            is_renamed = "[" in test and now[function_of(test)] >= before[function_of(test)]
+            is_edited = file_of(test) in self._edited
+            return is_gone and (is_edited or test.startswith(DOCTEST) or is_renamed)
 
         lost = {x for x in self.before.passed - self.run.passed if not is_retired(x)}
         lost |= {x for x, each in self.run.tests.items() if each.outcome == messages.FAILED}
@@ -286,12 +295,9 @@ class Check:
 
     def _confirmed(self, suspects: list[str]) -> list[str]:
         """A flaky test is not counted as broken."""
-        for start in range(0, len(suspects), SUSPECTS_AT_ONCE):
-            size = SUSPECTS_AT_ONCE if not start else len(suspects)
-            if any(map(self._is_broken, self._with_outcomes(suspects[start : start + size]))):
+        for tests in (suspects[:SUSPECTS_AT_ONCE], suspects[SUSPECTS_AT_ONCE:]):
+            if tests and any(self._is_broken(*each) for each in self._with_outcomes(tests)):
                 return [test for test in suspects if test not in self.flaky]
-            if start:
-                break
         return []
 
     def _with_outcomes(self, tests: list[str]) -> list[tuple[str, set[str], set[str]]]:
@@ -304,15 +310,15 @@ class Check:
         self.flaky.update(x for x in ran if max(len(now[x]), len(before.get(x, ()))) > 1)
         return [(x, before.get(x, set()), now.get(x, set())) for x in tests if x not in self.flaky]
 
-    def _is_broken(self, outcomes: tuple[str, set[str], set[str]]) -> bool:
-        test, before, now = outcomes
+    def _is_broken(self, test: str, before: set[str], now: set[str]) -> bool:
         if messages.PASSED not in now and before <= {messages.PASSED}:
             return True
         # It depends on the tests before it, so only whole runs can tell.
         assert self.request
-        is_suspect = True  # an earlier test may have run the patch, and met what that left behind
+        # Even if it runs none of the patch: an earlier test may have, and left something behind.
         for _ in range(2 if test in self.run.reaching() else 3):
-            is_suspect = is_suspect and test not in Run.of(self._start().result()).passed
-            is_suspect = is_suspect and test in self._suite.run(self.request, again=True).passed
-        self.flaky.update([test] * (not is_suspect))
-        return is_suspect
+            passes = test in Run.of(self._start().result()).passed
+            if passes or test not in self._suite.run(self.request, again=True).passed:
+                self.flaky.add(test)
+                return False
+        return True

@@ -1,7 +1,7 @@
 """The functions that use what a patch changes outside any function, in whichever module."""
 
 import ast
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
 
 from coderefine.project.paths import is_source
@@ -94,9 +94,12 @@ class Users:
         return bool(used) and used <= own and not words & _LAYOUT
 
 
+def assigned_in(statements: Iterable[ast.AST]) -> set[str]:
+    """The variables that they bind, as opposed to functions, classes and imports."""
+    return names.bound(*(x for x in statements if isinstance(x, ast.Assign | ast.AnnAssign)))
+
+
 def _offered(file: SourceFile, used: set[str]) -> set[str]:
     """Of those names of its own, the ones that another module may take from it."""
-    assigned = names.bound(
-        *(x for x in file.tree.body if isinstance(x, ast.Assign | ast.AnnAssign))
-    )
+    assigned = assigned_in(file.tree.body)
     return {x for x in used if x in assigned or (x.isidentifier() and passes_on(file, x))}

@@ -238,6 +238,9 @@ class Oracle:
     def knows(self, trial: Trial) -> bool:
         return bool(self._seen.get(trial.key))
 
+    def has_returned(self, trial: Trial) -> bool:
+        return self.knows(trial) and self[trial].has_returned
+
     def hung(self, trial: Trial) -> bool:
         return trial.key in self._hung
 

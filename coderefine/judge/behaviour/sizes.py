@@ -59,9 +59,7 @@ class Sizes:
                 self._oracle.tree.server(role)  # it starts while they are made
             self._largest_size = LARGE if _is_affordable(seconds, MEDIUM, LARGE) else DEEP
             repeated = self._caller.scaled(scaler, SMALL, ["repeated"])
-            may_repeat = all(
-                self._oracle.knows(x) and self._oracle[x].has_returned for x in repeated
-            )
+            may_repeat = all(map(self._oracle.has_returned, repeated))
             modes = ["mixed"] if may_repeat else ["mixed", "fresh"]
             self._largest = self._caller.scaled(scaler, self._largest_size, modes)
             if is_slow:

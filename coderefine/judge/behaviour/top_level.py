@@ -12,6 +12,7 @@ from coderefine.judge.behaviour import definitions
 from coderefine.judge.behaviour.homes import Homes
 from coderefine.judge.criteria import Code, Refusal
 from coderefine.judge.scope import Scope
+from coderefine.judge.users import assigned_in
 from coderefine.project.paths import is_source
 from coderefine.source import changes, names, registering
 from coderefine.source.modules import stem_of
@@ -105,10 +106,7 @@ class TopLevel:
     def unread(self, entered: Collection[str]) -> Iterator[Refusal]:
         """A constant has a new value, and a function that reads it never ran."""
         for change in self._changes.values():
-            was, now = (
-                names.bound(*(x for x in each if isinstance(x, ast.Assign | ast.AnnAssign)))
-                for each in (change.removed, change.added)
-            )
+            was, now = assigned_in(change.removed), assigned_in(change.added)
             for name in sorted(x for x in was & now if change.redefined & {x, f".{x}"}):
                 is_in_class = name not in change.redefined
                 spelled = f"{stem_of(change.path)}.{name}"
@@ -301,9 +299,8 @@ def _reads_own(method: Target, name: str, change: FileChange) -> bool:
 
 
 def _defers_hints(statement: ast.stmt) -> bool:
-    return getattr(statement, "module", "") == "__future__" and "annotations" in names.bound(
-        statement
-    )
+    is_future = getattr(statement, "module", "") == "__future__"
+    return is_future and "annotations" in names.bound(statement)
 
 
 def _values_given(name: str, statements: Iterable[ast.AST]) -> list[object]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from coderefine.guest.effects.kinds import BY_KIND
 from coderefine.guest.values import kind_for
-from coderefine.judge.behaviour.compare import RAISED, Difference, Quality, Trail, moments_of
+from coderefine.judge.behaviour.compare import RAISED, Difference, Quality, Trail
 from coderefine.judge.behaviour.stability import Found
 from coderefine.judge.explain.spelling import Speller, statements_of
 from coderefine.judge.inputs.trials import Role, Trial
@@ -249,6 +249,6 @@ def describe(found: Found, home: str) -> Counterexample:
 
 
 def describe_crash(found: Found, home: str, what: str) -> Counterexample:
-    last = len(moments_of(found.original.observation, found.original.steps, whole=False)) - 1
+    last = len(found.original.moments) - 1
     usual = outcome_text(found.trial, found.original, last)
     return Counterexample(code_of(found.trial, home, last + 1), usual, what, "whether it finishes")

@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 from math import comb
 from statistics import median
 
-LOOKS = (8, 12, 16, 24, 32, 48, 64)
+FIRST_LOOK, SECOND_LOOK = 8, 12  # pairs
+LOOKS = (FIRST_LOOK, SECOND_LOOK, 16, 24, 32, 48, 64)
 CONFIDENCE = 0.99
 LOSS_RATIO = 1.10
 LOSS_SECONDS = 2e-6  # a call
@@ -42,7 +43,7 @@ class Pairs:
 
     @property
     def seconds(self) -> Pair:
-        return median(each[0] for each in self.pairs), median(each[1] for each in self.pairs)
+        return median(old for old, _ in self.pairs), median(new for _, new in self.pairs)
 
     def wins(self, min_speedup: float) -> bool | None:
         """None while it could go either way."""
@@ -53,7 +54,7 @@ class Pairs:
 
     def _is_short_of(self, ratio: float, bar: float) -> bool:
         """Not halfway there after a dozen pairs: more would only cost time."""
-        return len(self.pairs) >= LOOKS[1] and ratio**2 < bar
+        return len(self.pairs) >= SECOND_LOOK and ratio**2 < bar
 
     def loses(self) -> bool | None:
         low, high = interval(self.ratios)

@@ -8,12 +8,15 @@ from random import Random
 from coderefine.judge import criteria
 from coderefine.judge.criteria import Code, Refusal, Timed
 from coderefine.judge.inputs.calls import SMALL
-from coderefine.judge.timing.intervals import LOOKS, Pair, Pairs, interval
+from coderefine.judge.timing.intervals import FIRST_LOOK, Pair, Pairs, interval
 from coderefine.judge.timing.size_classes import SizeClass
 from coderefine.judge.timing.stopwatch import Stopwatch, growth
 from coderefine.judge.trees.tree import Tree
 from coderefine.judge.verdict import Speedup
 from coderefine.wire.messages import Sample
+
+# A win needs no second timing if it is this far over the bar; on calls, if it is twice the bar.
+WORKLOAD_MARGIN = 0.25
 
 # Told of a pair of samples whose results differ. It raises, unless that is excused.
 OnMismatch = Callable[[Stopwatch, Sample, Sample], None]
@@ -125,9 +128,10 @@ class Race:
     @property
     def is_beyond_doubt(self) -> bool:
         """Whether every pair cleared the bar by far, which luck does not give."""
-        return self._bar is None or min(self.best.pairs.ratios) >= self._bar + (
-            self._bar if self.best.size_class.trials else 0.25
-        )
+        if self._bar is None:
+            return True
+        margin = self._bar if self.best.size_class.trials else WORKLOAD_MARGIN
+        return min(self.best.pairs.ratios) >= self._bar + margin
 
     def outcome(self) -> list[Timed]:
         def is_outgrown(measured: Measured) -> bool:
@@ -137,7 +141,7 @@ class Race:
         return [
             Timed(x.speedup, self._wins(x), bool(x.pairs.loses()), is_outgrown(x))
             for x in self.measured
-            if len(x.peaks) >= LOOKS[0]  # or a sample failed
+            if len(x.peaks) >= FIRST_LOOK  # or a sample failed
         ]
 
     def overhead(self) -> tuple[Speedup, int] | None:

@@ -21,6 +21,8 @@ _BOUNDS = (30, 1000)  # of recorded calls' sizes
 _EARLY = 0.1  # of the slowest recorded call's time for each item
 _LAZY = (iterators.LAZY, iterators.ASYNC_LAZY, iterators.AWAITABLE)
 
+_Way = tuple[Scaler, str]  # and a mode
+
 
 @dataclass(frozen=True, eq=False)
 class SizeClass:
@@ -114,19 +116,28 @@ def _label(scaler: Scaler, size: int) -> str:
     return f"calls{{}} scaled to {size:,} {scaler.unit}".strip()
 
 
-def _scaled(oracle: Oracle, caller: Caller) -> Iterator[SizeClass]:
-    """The same calls at each size, so that the sizes can be set against each other."""
+def _grown(oracle: Oracle, caller: Caller) -> dict[int, dict[_Way, Trial]]:
+    """By size. A way of growing that fails at one size is not tried at the next."""
     ways = [(scaler, mode) for scaler in caller.scalers[:2] for mode in ("fresh", "repeated")]
-    grown: dict[int, dict[tuple[Scaler, str], Trial]] = {}
+    grown: dict[int, dict[_Way, Trial]] = {}
     for size in (SMALL, MEDIUM):
         made = {(scaler, x): y for scaler, x in ways for y in caller.scaled(scaler, size, [x])}
         oracle.admit(list(made.values()))
-        found = {way: x for way, x in made.items() if oracle.knows(x) and oracle[x].has_returned}
+        found = {way: x for way, x in made.items() if oracle.has_returned(x)}
         if found:
             grown[size], ways = found, list(found)
         elif any(scaler.size < size for scaler, _ in ways):
             break
-    if grown and sum(oracle[x].seconds for x in grown[max(grown)].values()) > PASS_SECONDS / 5:
+    return grown
+
+
+def _scaled(oracle: Oracle, caller: Caller) -> Iterator[SizeClass]:
+    """The same calls at each size, so that the sizes can be set against each other."""
+    if not (grown := _grown(oracle, caller)):
+        return
+    at_most = grown[max(grown)]
+    ways = list(at_most)
+    if sum(oracle[x].seconds for x in at_most.values()) > PASS_SECONDS / 5:
         (first, _), *_ = ways
         ways = [(scaler, mode) for scaler, mode in ways if scaler is first]
     for size, found in grown.items():
@@ -143,14 +154,9 @@ def largest(oracle: Oracle, caller: Caller) -> SizeClass | None:
     for scaler in caller.scalers[:1]:
         for mode in ("mixed", "fresh", "repeated"):
             for trial in caller.scaled(scaler, LARGE, [mode]):
-                if oracle.knows(trial) and oracle[trial].has_returned:
-                    return SizeClass(
-                        _label(scaler, LARGE).format(""),
-                        (trial,),
-                        LARGE,
-                        True,
-                        scaler.length(LARGE),
-                    )
+                if oracle.has_returned(trial):
+                    label = _label(scaler, LARGE).format("")
+                    return SizeClass(label, (trial,), LARGE, True, scaler.length(LARGE))
     return None
 
 
@@ -171,9 +177,7 @@ def ended_early(oracle: Oracle, caller: Caller) -> SizeClass | None:
     return SizeClass(label, early, max(each.size for each in early)) if early else None
 
 
-def of_scenarios(
-    oracle: Oracle, seeds: Sequence[Trial], keep: Sequence[str]
-) -> Iterator[SizeClass]:
+def of_scenarios(oracle: Oracle, seeds: Sequence[Trial]) -> Iterator[SizeClass]:
     """For a patch that no direct call can speak for."""
 
     def is_clean(trial: Trial) -> bool:
@@ -190,7 +194,7 @@ def of_scenarios(
         name = trial.source.id.rpartition("::")[-1]
         yield SizeClass(f"the steps of `{name}`", (trial,), trial.size)
         for size in (SMALL, MEDIUM):
-            grown = tuple(filter(is_clean, oracle.admit(scaled(trial, size, keep))))
+            grown = tuple(filter(is_clean, oracle.admit(scaled(trial, size, ()))))
             if not grown or sum(oracle[each].cost for each in grown) > 10 * PASS_SECONDS:
                 break
             yield SizeClass(f"the steps of `{name}`, scaled to {size:,}", grown, size, True, size)

@@ -10,7 +10,7 @@ from typing import Protocol
 from coderefine.judge.behaviour.oracle import Oracle
 from coderefine.judge.criteria import Code, Refusal
 from coderefine.judge.recording import WORKLOAD_PATIENCE, failure_in, workload_request
-from coderefine.judge.timing.intervals import LOOKS
+from coderefine.judge.timing.intervals import FIRST_LOOK
 from coderefine.judge.timing.size_classes import SizeClass, pass_of
 from coderefine.judge.trees.guests import Guest, Pending, Reply
 from coderefine.judge.trees.tree import START_PATIENCE, Role, Tree
@@ -81,7 +81,7 @@ class InputWatch:
 
     def role(self, turn: int) -> Role:
         # Collecting the tests costs too much to do four times over.
-        pairs = FIRST_PAIRS if self._request.site or turn < LOOKS[0] else PAIRS_OF_GUESTS
+        pairs = FIRST_PAIRS if self._request.site or turn < FIRST_LOOK else PAIRS_OF_GUESTS
         return Role.at(self._request.site, turn % pairs, is_probed=False)
 
     def get_ready(self, trees: Sequence[Tree], turn: int) -> None:
@@ -92,7 +92,7 @@ class InputWatch:
         request = self._request._replace(once=once or self._request.once)
         request = request._replace(
             is_checked=not self._is_costly_to_check or turn < 2,
-            repeat_for=FIRST_REPEAT if turn < LOOKS[0] else REPEAT,
+            repeat_for=FIRST_REPEAT if turn < FIRST_LOOK else REPEAT,
         )
         reply = tree.server(self.role(turn)).ask(request, 3 * self._budget + 30)
         sample = reply.first(Sample)

@@ -51,10 +51,8 @@ class Workspace:
         self.memory = Memory()  # a twin's stays empty
         self._runner: Process | None = None
         with ExitStack() as stack:
-            try:
+            with sandbox_errors():
                 self._open(stack, snapshot, files or {}, progress)
-            except SandboxError as error:
-                raise CoderefineError(str(error)) from None
             self._stack = stack.pop_all()
 
     def _open(
