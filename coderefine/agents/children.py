@@ -142,7 +142,7 @@ async def _stop(process: Process) -> None:
 async def _uncommitted(root: Path) -> frozenset[FileStamp]:
     def stamps() -> frozenset[FileStamp]:
         try:
-            changed = [path for pair in git.differences(root, "HEAD") for path in pair if path]
+            changed = git.paths_in(git.differences(root, "HEAD"))
             changed += [*git.untracked(root), git.commit_of(root, "HEAD")]  # an edit may be in one
         except CoderefineError:  # the command says so, if it needs Git
             return frozenset()

@@ -54,14 +54,14 @@ def run(args: argparse.Namespace) -> int:
 def _chosen(args: argparse.Namespace) -> list["Addition"]:
     """All are worked out before any is written, so that a mistake leaves nothing half done."""
     from coderefine.agents import additions
-    from coderefine.project.git import git
+    from coderefine.project.git import rev_parse
     from coderefine.project.paths import find_root
 
     root = find_root()
     chosen = additions.skill(root, for_claude="claude" in args.mcp) if args.skill else []
     chosen += [additions.server(root, host) for host in dict.fromkeys(args.mcp)]
     if args.pre_commit or args.workflow is not None:
-        top = Path(os.fsdecode(git(root, "rev-parse", "--show-toplevel")).removesuffix("\n"))
+        top = Path(rev_parse(root, "--show-toplevel"))
         if args.pre_commit:
             chosen.append(additions.hook(top))
         if args.workflow is not None:

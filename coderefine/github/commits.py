@@ -8,7 +8,7 @@ from pathlib import Path
 
 from coderefine.errors import CoderefineError
 from coderefine.github.trees import export
-from coderefine.jobs.change import Change
+from coderefine.jobs.change import Change, between
 from coderefine.model.address import OPENAI_URL, base_url
 from coderefine.options import Options
 from coderefine.progress import Event, Progress
@@ -36,7 +36,7 @@ class Commits:
 
 @contextmanager
 def open_commits(root: Path, base: str, head: str, *, fetch_hint: str) -> Iterator[Commits]:
-    prefix = os.fsdecode(git.git(root, "rev-parse", "--show-prefix")).removesuffix("\n")
+    prefix = git.rev_parse(root, "--show-prefix")
     try:
         start = git.git(root, "merge-base", base, head).decode().strip()
     except CoderefineError:
@@ -45,25 +45,16 @@ def open_commits(root: Path, base: str, head: str, *, fetch_hint: str) -> Iterat
         ) from None
     names = git.git(root, "diff", "--name-only", "--no-renames", "--relative", "-z", start, head)
     with scratch_folder() as scratch:
-        folders = scratch / "head", scratch / "base"
-        export(root, head, folders[0])
-        export(root, base, folders[1])
+        head_folder, base_folder = scratch / "head", scratch / "base"
+        export(root, head, head_folder)
+        export(root, base, base_folder)
         touched = os.fsdecode(names).split("\0")[:-1]
-        change = _change(root, start, head)
+        change = between(root, start, head)
         # Links and submodules: the judge must know of what it cannot compare.
         change.opaque = tuple(
-            x for x in touched if x not in change.new or (folders[0] / x).is_symlink()
+            x for x in touched if x not in change.new or (head_folder / x).is_symlink()
         )
-        yield Commits(prefix, *folders, change, touched, start, head)
-
-
-def _change(root: Path, start: str, head: str) -> Change:
-    pairs = git.differences(root, start, head)
-    paths = sorted({path for pair in pairs for path in pair if path})
-    old = dict.fromkeys(paths) | git.contents(root, start, [was for was, _ in pairs if was])
-    new = dict.fromkeys(paths) | git.contents(root, head, [now for _, now in pairs if now])
-    renamed = {now: was for was, now in pairs if was and now and was != now}
-    return Change(old, new, renamed)
+        yield Commits(prefix, head_folder, base_folder, change, touched, start, head)
 
 
 def pin(options: Options, root: Path, commits: Commits, progress: Progress) -> Options:

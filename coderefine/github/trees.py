@@ -5,7 +5,9 @@ in `.git/config` or a file that an earlier step of the job left there.
 """
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from coderefine.errors import CoderefineError
 from coderefine.project.git import git
@@ -18,31 +20,31 @@ _LINK, _EXECUTABLE = "120000", "100755"
 _NEVER_WRITTEN = {"", ".", "..", ".git", ".coderefine"}
 
 
+class _Entry(NamedTuple):
+    file: Path
+    mode: str
+    blob: str
+    size: int
+
+
 def export(root: Path, commit: str, folder: Path) -> None:
     """The part under `root`, as stored: `git archive` would obey the commit's attributes."""
-    entries = []
-    for line in os.fsdecode(git(root, "ls-tree", "-r", "-l", "-z", commit)).split("\0")[:-1]:
-        facts, _, path = line.partition("\t")
-        mode, kind, blob, length = facts.split()
-        # With a HEAD at its top, Git could take the folder for a repository and obey its `config`.
-        odd = path.upper() == "HEAD" or _NEVER_WRITTEN & set(path.lower().split("/"))
-        if kind == "blob" and not odd:
-            entries.append((folder / path, mode, blob, int(length)))
-    if len(entries) > MAX_FILES or sum(size for *_, size in entries) > MAX_BYTES:
+    entries = list(_entries(root, commit, folder))
+    if len(entries) > MAX_FILES or sum(entry.size for entry in entries) > MAX_BYTES:
         raise CoderefineError(
             f"The project is over the limit of {MAX_FILES:,} files or {MAX_BYTES >> 30} GB; "
             "run from the folder of one package."
         )
     folder.mkdir()
-    # Links come last, so that nothing is written through one.
-    entries.sort(key=lambda entry: entry[1] != _LINK)
+    # They are taken from the end. Links come last, so that nothing is written through one.
+    entries.sort(key=lambda entry: entry.mode != _LINK)
     links = []
     while entries:
         batch, total = [], 0
         while entries and total < _BATCH_BYTES:
             batch.append(entries.pop())
-            total += batch[-1][3]
-        request = "".join(f"{blob}\n" for _, _, blob, _ in batch).encode()
+            total += batch[-1].size
+        request = "".join(f"{entry.blob}\n" for entry in batch).encode()
         answer, position = git(root, "cat-file", "--batch", stdin=request), 0
         for file, mode, _, size in batch:
             start = answer.index(b"\n", position) + 1
@@ -51,6 +53,16 @@ def export(root: Path, commit: str, folder: Path) -> None:
                 links.append(file)
     for link in [link for link in links if not _is_inside(link, folder)]:
         link.unlink(missing_ok=True)
+
+
+def _entries(root: Path, commit: str, folder: Path) -> Iterator[_Entry]:
+    for line in os.fsdecode(git(root, "ls-tree", "-r", "-l", "-z", commit)).split("\0")[:-1]:
+        facts, _, path = line.partition("\t")
+        mode, kind, blob, length = facts.split()
+        # With a HEAD at its top, Git could take the folder for a repository and obey its `config`.
+        odd = path.upper() == "HEAD" or _NEVER_WRITTEN & set(path.lower().split("/"))
+        if kind == "blob" and not odd:
+            yield _Entry(folder / path, mode, blob, int(length))
 
 
 def _is_inside(path: Path, folder: Path) -> bool:

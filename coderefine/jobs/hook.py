@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from coderefine.errors import CoderefineError
 from coderefine.jobs.combine import combine
@@ -23,9 +22,6 @@ from coderefine.report.result import Result
 from coderefine.source.changes import edited_targets
 from coderefine.source.files import SourceFile
 from coderefine.source.target import Target, list_targets
-
-if TYPE_CHECKING:
-    from coderefine.jobs.change import Change
 
 
 @dataclass
@@ -54,7 +50,7 @@ def suggest(root: Path, edits: Edits, options: Options, progress: Progress) -> C
     results: dict[str, Result] = {}
     outcome = None
     with _until(deadline) as stack:
-        staged = _as_staged(root) if edits.staged else {}
+        staged = git.as_staged(root) if edits.staged else {}
         run = stack.enter_context(Run(root, options, progress, files=staged, whole_suite=False))
         results |= {x.id: found for x in targets if (found := run.recall(x))}
         for result in _optimize(run, [x for x in targets if x.id not in results]):
@@ -77,9 +73,10 @@ def find_regressions(root: Path, edits: Edits, options: Options, progress: Progr
     targets = [old for new in _touched(edits, options, progress) if (old := _original(new, edits))]
     if not targets:
         return Checked()
+    from coderefine.jobs.change import since, staged_since
     from coderefine.jobs.regressions import time_change
 
-    change = _change(root, edits)
+    change = staged_since(root, edits.base) if edits.staged else since(root, edits.base)
     results: list[Result] = []
     with _until(deadline) as stack:
         run = stack.enter_context(Run(root, options, progress, files=change.new, whole_suite=False))
@@ -94,18 +91,6 @@ def find_regressions(root: Path, edits: Edits, options: Options, progress: Progr
             run.remember(result)
             results.append(result)
     return _checked(Outcome(results), targets)
-
-
-def _change(root: Path, edits: Edits) -> "Change":
-    from coderefine.jobs.change import Change, since
-
-    if not edits.staged:
-        return since(root, edits.base)
-    pairs = git.differences(root, "--cached", edits.base)
-    paths = sorted({path for pair in pairs for path in pair if path})
-    staged = _as_staged(root) | git.contents(root, ":0", paths)
-    renamed = {now: was for was, now in pairs if was and now and was != now}
-    return Change(staged | git.contents(root, edits.base, paths), staged, renamed)
 
 
 def _optimize(run: Run, targets: Sequence[Target]) -> Iterator[Result]:
@@ -157,12 +142,6 @@ def _original(target: Target, edits: Edits) -> Target | None:
     except CoderefineError:
         return None
     return next((old for old in olds if old.name == target.name), None)
-
-
-def _as_staged(root: Path) -> dict[str, bytes | None]:
-    """The staged content of each file that has unstaged edits."""
-    paths = {path for pair in git.differences(root) for path in pair if path}
-    return git.contents(root, ":0", sorted(paths))
 
 
 def _checked(outcome: Outcome, targets: Sequence[Target]) -> Checked:

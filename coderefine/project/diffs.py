@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from coderefine.errors import CoderefineError
-from coderefine.project.git import git
+from coderefine.project.git import git, rev_parse
 from coderefine.source import files
 
 Contents = dict[str, bytes | None]
@@ -61,7 +61,7 @@ def applied(root: Path, diff: bytes) -> tuple[Contents, Contents]:
 def _prefix(root: Path, named: list[str]) -> str:
     """`git diff` names files from the repository's top, which may lie above the project."""
     try:
-        prefix = os.fsdecode(git(root, "rev-parse", "--show-prefix")).removesuffix("\n")
+        prefix = rev_parse(root, "--show-prefix")
     except CoderefineError:
         return ""
     # The project may hold a package of its own folder's name, so the files that exist decide.

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from coderefine.errors import CoderefineError
-from coderefine.project.git import git
+from coderefine.project.git import git, rev_parse
 
 _SECRET = re.compile(
     r"\.env(rc|\..*)?|.*\.env|\.(git-credentials|netrc|pypirc|npmrc|ssh|aws|gnupg|docker|kube)"
@@ -84,7 +84,7 @@ def _listed(top: Path, path: Path, *flags: str) -> bool | None:
 
 def _is_clone(top: Path) -> bool:
     try:
-        fetched = os.fsdecode(git(top, "rev-parse", "--git-path", "FETCH_HEAD")).rstrip("\n")
+        fetched = rev_parse(top, "--git-path", "FETCH_HEAD")
         return bool(git(top, "remote")) or (top / fetched).exists()
     except CoderefineError:
         return True

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from coderefine.errors import CoderefineError
 
 Folder = str | os.PathLike[str]
+Pair = tuple[str | None, str | None]  # a file's old and new path; None where it has none
 _REPOSITORY = (
     "GIT_DIR",
     "GIT_WORK_TREE",
@@ -32,6 +33,11 @@ def git(root: Folder, *args: str, stdin: bytes = b"", is_scratch: bool = False) 
             raise CoderefineError(f"{root} is not in a Git repository; run from one.")
         raise CoderefineError(f"`git {args[0]}` failed: {cause.rstrip('.')}.")
     return done.stdout
+
+
+def rev_parse(root: Folder, *flags: str) -> str:
+    """For the flags that print one path, such as `--show-prefix`."""
+    return os.fsdecode(git(root, "rev-parse", *flags)).removesuffix("\n")
 
 
 def commit_of(root: Folder, ref: str) -> str:
@@ -61,12 +67,11 @@ def merge_base(root: Folder, ref: str, head: str = "HEAD") -> str:
 
 
 def is_merging(root: Folder) -> bool:
-    place = os.fsdecode(git(root, "rev-parse", "--git-path", "MERGE_HEAD")).removesuffix("\n")
-    return os.path.exists(os.path.join(root, place))
+    return os.path.exists(os.path.join(root, rev_parse(root, "--git-path", "MERGE_HEAD")))
 
 
-def differences(root: Folder, *versions: str) -> list[tuple[str | None, str | None]]:
-    """The old and new path of each regular file that `git diff` lists; None where it has none."""
+def differences(root: Folder, *versions: str) -> list[Pair]:
+    """Each regular file that `git diff` lists."""
     listing = git(root, "diff", "--raw", "-z", "-M", "--relative", "--no-ext-diff", *versions, "--")
     fields = iter(os.fsdecode(listing).split("\0")[:-1])
     pairs = []
@@ -78,6 +83,15 @@ def differences(root: Folder, *versions: str) -> list[tuple[str | None, str | No
         if any(pair) and status != "U":
             pairs.append(pair)
     return pairs
+
+
+def paths_in(pairs: Sequence[Pair]) -> list[str]:
+    return sorted({path for pair in pairs for path in pair if path})
+
+
+def renames_in(pairs: Sequence[Pair]) -> dict[str, str]:
+    """The old path, by the new."""
+    return {now: was for was, now in pairs if was and now and was != now}
 
 
 def changed_links(root: Folder, commit: str) -> list[str]:
@@ -101,6 +115,11 @@ def ignored(root: Folder) -> list[str]:
     except CoderefineError:
         return []
     return [path for path in os.fsdecode(listing).split("\0") if path not in ("", "./")]
+
+
+def as_staged(root: Folder) -> dict[str, bytes | None]:
+    """The staged content of each file that has unstaged edits."""
+    return contents(root, ":0", paths_in(differences(root)))
 
 
 def contents(root: Folder, version: str, paths: Sequence[str]) -> dict[str, bytes | None]:
