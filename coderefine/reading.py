@@ -1,4 +1,4 @@
-"""Reads a file that the user named, which may be missing or far too large."""
+"""Reads a file that the user named, which may be missing, far too large or saved on Windows."""
 
 from os import PathLike
 
@@ -14,3 +14,8 @@ def read_limited(file: str | PathLike[str], name: object, limit: int, remedy: st
     if len(data) > limit:
         raise CoderefineError(f"{name} is over the limit of {limit >> 20} MB; {remedy}.")
     return data
+
+
+def codec_of(data: bytes) -> str:
+    """PowerShell's `>` writes UTF-16, and Notepad adds a byte-order mark to UTF-8."""
+    return "utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"

@@ -9,10 +9,10 @@ from coderefine.github.placement import Replacement, replacement
 from coderefine.judge.verdict import Speedup
 from coderefine.model.keys import redact
 from coderefine.report import markup
-from coderefine.report.patch import patch
+from coderefine.report.patch import file_diff
 from coderefine.report.result import Result
 from coderefine.report.text import count
-from coderefine.report.words import duration
+from coderefine.report.words import before_and_after
 from coderefine.source.target import Target
 
 # GitHub allows 65,536 characters. Counting bytes is safe however it counts those.
@@ -59,13 +59,12 @@ class Remark:
 
     def diff(self) -> str:
         file = self.target.file
-        data = patch({self.path: file.data}, {self.path: self.result.data or file.data})
-        return data.decode(file.encoding.removesuffix("-sig"), "replace")
+        return file_diff(file, self.result.data or file.data, self.prefix)
 
     def paragraphs(self, quote: Callable[[str], str] = str) -> list[str]:
         """`quote` is applied to all text that the change or a model could have shaped."""
         timing, name = self.timing, quote(f"`{self.target.name}`")
-        times = f"{duration(timing.original_seconds)} → {duration(timing.candidate_seconds)}"
+        times = before_and_after(timing)
         if self.kind == "slower":
             loss = quote(str(_inverse(timing)))
             headline = f"{name} is slower than at the base: {loss}, {times} a call."
@@ -96,7 +95,7 @@ class Remark:
 
 
 def workload_loss(command: str, timing: Speedup) -> str:
-    times = f"{duration(timing.original_seconds)} → {duration(timing.candidate_seconds)}"
+    times = before_and_after(timing)
     words = f"`{command}` is slower than at the base: {_inverse(timing)}, {times} a run."
     return f"### coderefine: the workload is slower\n\n{markup.text(words)}"
 

@@ -25,8 +25,7 @@ def verdict_comment(patch: Result | None, head: str, command: str) -> str:
 
 def _facts(patch: Result) -> Iterator[tuple[str, str]]:
     if timing := patch.timing:
-        before, after = map(words.duration, (timing.original_seconds, timing.candidate_seconds))
-        yield "Speed-up", f"{timing}, {before} → {after}"
+        yield "Speed-up", f"{timing}, {words.before_and_after(timing)}"
     evidence = patch.evidence
     if evidence.inputs or evidence.tests:
         yield "Tested", words.tested(evidence)

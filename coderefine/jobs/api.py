@@ -1,6 +1,8 @@
 """The Python API: what the commands do, without the printing."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from coderefine.errors import CoderefineError
@@ -38,10 +40,8 @@ def optimize(
     names = names or ["."]
     project, base = _places(root, names)
     settings = load_options(project, options, progress)
-    try:
+    with _sandbox_errors_as_ours():
         outcome = optimize_project(project, names, settings, progress, base=base)
-    except SandboxError as error:
-        raise CoderefineError(str(error)) from None
     if failure := outcome.model_failure():
         raise CoderefineError(failure)
     if apply:
@@ -66,10 +66,8 @@ def verify(
     if not isinstance(candidate, str) or (candidate.endswith(".py") and "\n" not in candidate):
         candidate = read_candidate_file(str(base / candidate))
     settings = load_options(project, options, progress)
-    try:
+    with _sandbox_errors_as_ours():
         outcome = verify_candidate(project, target, candidate, settings, progress, base=base)
-    except SandboxError as error:
-        raise CoderefineError(str(error)) from None
     if apply:
         write.apply(project, outcome.before, outcome.after)
     return outcome.results[0]
@@ -102,9 +100,15 @@ def verify_patch(
     names = [relative(project, each, start, must_exist=False) for each in names]
     proposal = Proposal.of(project, base, diff, names)
     settings = load_options(project, options, progress, pyproject=proposal.pyproject)
-    try:
+    with _sandbox_errors_as_ours():
         asks = names_model(options)
         return verify_change(project, proposal.change, settings, progress, ask_model=asks).patch
+
+
+@contextmanager
+def _sandbox_errors_as_ours() -> Iterator[None]:
+    try:
+        yield
     except SandboxError as error:
         raise CoderefineError(str(error)) from None
 

@@ -77,10 +77,7 @@ def with_changes(root: Path, outcome: Outcome, progress: Progress, *, strict: bo
                 raise InvalidCandidate("It was judged as part of a patch; apply that patch itself.")
             data = files.read(root, relative(root, result.path, root)).data
             if hashlib.sha256(data).hexdigest() != result.source_sha256:
-                raise CoderefineError(
-                    f"{result.path} is not the file that was judged; check out that version, "
-                    "or run again."
-                )
+                raise _moved_on(result.path)
             before[result.path] = data
             combine(before, [*(x for x in winners if x.path == result.path), result])
         except CoderefineError as error:
@@ -100,9 +97,13 @@ def _with_patch(root: Path, outcome: Outcome, whole: Result) -> None:
     for path, data in outcome.before.items():
         judged = {x.source_sha256 for x in outcome.results if x.in_climb and x.path == path} - {""}
         if judged and hashlib.sha256(data or b"").hexdigest() not in judged:
-            raise CoderefineError(
-                f"{path} is not the file that was judged; check out that version, or run again."
-            )
+            raise _moved_on(path)
+
+
+def _moved_on(path: str) -> CoderefineError:
+    return CoderefineError(
+        f"{path} is not the file that was judged; check out that version, or run again."
+    )
 
 
 def _order(result: Result) -> tuple[bool, str]:

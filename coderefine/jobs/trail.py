@@ -4,7 +4,7 @@ import base64
 import dataclasses
 from dataclasses import dataclass, replace
 
-from coderefine.judge.verdict import Verdict
+from coderefine.judge.verdict import WHOLE_WORKLOAD, Verdict
 from coderefine.refine import search
 from coderefine.refine.climb import Visited
 from coderefine.refine.explain import authors_words
@@ -103,7 +103,7 @@ def _step(visit: Visit) -> StepResult:
         author=proposal.author,
         reason=_reason(visit),
         timing=verdict.speedup,
-        whole=next((x.ratio for x in timings if x and "whole workload" in x.workload), None),
+        whole=next((x.ratio for x in timings if x and WHOLE_WORKLOAD in x.workload), None),
         left_out=visit.kept.left_out,
     )
 

@@ -14,6 +14,7 @@ from coderefine.judge.session import Session
 from coderefine.options import Options
 from coderefine.progress import Event, Progress
 from coderefine.project.paths import source_path
+from coderefine.reading import codec_of
 from coderefine.source import files
 from coderefine.source.target import Target, find_target
 
@@ -82,6 +83,6 @@ def named_target(root: Path, name: str, base: Path | None = None) -> Target:
 def read_candidate_file(path: str) -> str:
     """Decoded as Python would, or failing that as a Windows editor or shell saved it."""
     data = sys.stdin.buffer.read(files.MAX_BYTES) if path == "-" else files.read(Path(), path).data
-    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
+    if codec_of(data) == "utf-16":
         return data.decode("utf-16", "replace")
     return files.SourceFile(path, data).text

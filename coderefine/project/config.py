@@ -12,7 +12,7 @@ from coderefine.progress import Event, Progress, silent
 from coderefine.project import variables
 from coderefine.project.settings import SETTINGS, Setting
 from coderefine.project.workload import workload_argv
-from coderefine.reading import read_limited
+from coderefine.reading import codec_of, read_limited
 from coderefine.typos import meant
 
 _MAX_BYTES = 4 << 20
@@ -121,10 +121,8 @@ def _bytes(path: Path) -> bytes:
 
 
 def _toml(data: bytes, place: str) -> dict[str, Any]:
-    # PowerShell's `>` writes UTF-16, and Notepad adds a byte-order mark.
-    codec = "utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
     try:
-        return tomllib.loads(data.decode(codec))
+        return tomllib.loads(data.decode(codec_of(data)))
     except UnicodeDecodeError:
         raise CoderefineError(f"{place} is not UTF-8, as TOML requires; save it so.") from None
     except (ValueError, RecursionError) as error:

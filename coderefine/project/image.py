@@ -15,6 +15,7 @@ from typing import Any
 from coderefine.errors import CoderefineError
 from coderefine.options import Options
 from coderefine.progress import Event, Progress
+from coderefine.reading import codec_of
 from coderefine.sandbox import SandboxError, connect_to_docker
 
 Read = Callable[[str], bytes | None]  # a file of the project by its path, if there is one
@@ -114,9 +115,7 @@ def _gather(read: Read, path: str, lists: dict[str, str]) -> None:
     """Add a requirements file and those that it includes, without the project's own folders."""
     if path in lists or path.startswith(("../", "/")) or (data := read(path)) is None:
         return
-    # PowerShell's `pip freeze >` writes UTF-16.
-    encoding = "utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
-    lines = [line.strip() for line in data.decode(encoding, "replace").splitlines()]
+    lines = [line.strip() for line in data.decode(codec_of(data), "replace").splitlines()]
     lists[path] = "".join(f"{line}\n" for line in lines if not _LOCAL.match(line))
     for line in lines:
         if include := _INCLUDE.match(line):

@@ -83,7 +83,11 @@ def walk(root: Path, folder: str = ".") -> Iterator[str]:
 def is_foreign(parent: str, name: str) -> bool:
     if name.startswith(".") or name in _FOREIGN or name.endswith(".egg-info"):
         return True
-    return any(os.path.exists(f"{parent}/{name}/{x}") for x in ("pyvenv.cfg", "conda-meta"))
+    return is_environment(f"{parent}/{name}")
+
+
+def is_environment(folder: str) -> bool:
+    return any(os.path.exists(f"{folder}/{mark}") for mark in ("pyvenv.cfg", "conda-meta"))
 
 
 def is_source(path: str, exclude: Sequence[str] = ()) -> bool:

@@ -13,6 +13,7 @@ from typing import IO, Self
 from coderefine.errors import CoderefineError
 from coderefine.project import exposure, scratch
 from coderefine.project.git_stub import git_stub
+from coderefine.project.paths import is_environment
 
 LARGE_FILE = 2 << 20  # linked, not copied
 DATA_BUDGET = 300 << 20  # once this much is copied, all further data is linked
@@ -157,12 +158,8 @@ def _entries(folder: Path) -> list[os.DirEntry[str]]:
         for entry in entries
         if entry.name not in _LEFT_OUT
         and not entry.name.startswith(scratch.PREFIX)
-        and not (os.path.isdir(entry) and _is_environment(entry.path))
+        and not (os.path.isdir(entry) and is_environment(entry.path))
     ]
-
-
-def _is_environment(folder: str) -> bool:
-    return any(os.path.exists(os.path.join(folder, mark)) for mark in ("pyvenv.cfg", "conda-meta"))
 
 
 def _is_crowded(folder: Path) -> bool:

@@ -9,6 +9,7 @@ from string import Template
 from coderefine.errors import CoderefineError
 from coderefine.model.protocol import Message
 from coderefine.options import Options
+from coderefine.reading import codec_of
 
 FIELDS = (
     "name",
@@ -86,7 +87,7 @@ def _read(file: Path) -> tuple[Message, ...]:
     except OSError as error:
         raise CoderefineError(f"Cannot read {file} ({error.strerror}); check its mode.") from None
     try:
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        text = data.decode(codec_of(data))
     except UnicodeDecodeError:
         text = data.decode("latin-1")
     text = text.replace("\r\n", "\n")

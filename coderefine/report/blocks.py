@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from coderefine.judge.verdict import KEPT, LeftOut, Speedup
+from coderefine.judge.verdict import LeftOut, Speedup
 from coderefine.report import words
 from coderefine.report.diffs import unified
 from coderefine.report.elements import Html, prose, tag
@@ -21,9 +21,7 @@ def table(heads: Sequence[str], rows: Sequence[Sequence[str]]) -> Html:
 
 
 def badge(verdict: str) -> Html:
-    unsure = verdict in ("not-faster", "unproven", "skipped")
-    mood = "kept" if verdict in KEPT else "unsure" if unsure else "wrong"
-    return tag("span", verdict, class_=f"badge {mood}")
+    return tag("span", verdict, class_=f"badge {words.mood(verdict)}")
 
 
 def speedup(timing: Speedup | None) -> Html:

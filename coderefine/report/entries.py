@@ -9,7 +9,7 @@ from coderefine.errors import CoderefineError
 from coderefine.judge.criteria import Code
 from coderefine.judge.verdict import Verdict
 from coderefine.project.paths import is_source
-from coderefine.report.patch import patch
+from coderefine.report.patch import file_diff, patch
 from coderefine.report.result import WHOLE, Result, complexity_of
 from coderefine.source.names import Import
 from coderefine.source.patch import Patch, change_of
@@ -60,8 +60,7 @@ class _Entry(NamedTuple):
         if self.new:
             found |= {"code": self.new.code, "lines": (self.old.first_line, self.new.first_line)}
         if self.new and is_kept:
-            diff = patch({file.path: file.data}, {file.path: self.new.file.data})
-            found["diff"] = diff.decode(file.encoding.removesuffix("-sig"), "replace")
+            found["diff"] = file_diff(file, self.new.file.data)
             found["complexity"] = complexity_of(self.old.code, self.new.code)
         return found
 

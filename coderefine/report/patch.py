@@ -5,6 +5,8 @@ import io
 import os
 from collections.abc import Mapping
 
+from coderefine.source.files import SourceFile
+
 
 def patch(before: Mapping[str, bytes | None], after: Mapping[str, bytes | None]) -> bytes:
     """In bytes, since a patch must match each file's own encoding and newlines."""
@@ -13,6 +15,13 @@ def patch(before: Mapping[str, bytes | None], after: Mapping[str, bytes | None])
     diffs = [_diff(path, before.get(path), after[path]) for path in paths]
     # Last, or Git would take the next file's heading for theirs.
     return b"".join([*diffs, *(_of_empty(path, is_new=after[path] == b"") for path in empty)])
+
+
+def file_diff(file: SourceFile, new: bytes, prefix: str = "") -> str:
+    """As text, for a reader. `prefix` goes before the file's path."""
+    path = prefix + file.path
+    diff = patch({path: file.data}, {path: new})
+    return diff.decode(file.encoding.removesuffix("-sig"), "replace")
 
 
 def is_diff(code: str) -> bool:

@@ -15,7 +15,7 @@ from coderefine.judge.verdict import (
     Speedup,
     Verdict,
 )
-from coderefine.report.patch import patch
+from coderefine.report.patch import file_diff
 from coderefine.report.plain import rebuild
 from coderefine.result import Attempt, Critique, Search
 from coderefine.source.extract import extract
@@ -154,10 +154,9 @@ def _judged(target: Target, verdict: Verdict) -> Result:
         return result
     new = SourceFile(file.path, verdict.files[file.path])
     code = extract(target, new)
-    diff = patch({file.path: file.data}, {file.path: new.data})
     return dataclasses.replace(
         result,
-        diff=diff.decode(file.encoding.removesuffix("-sig"), "replace"),
+        diff=file_diff(file, new.data),
         code=code,
         lines=(target.first_line, find_target(new, target.name).first_line),
         complexity=complexity_of(target.code, code),

@@ -7,13 +7,14 @@ from rich.console import Console
 from rich.text import Text
 
 from coderefine.judge.verdict import KEPT, Speedup
+from coderefine.report import words
 from coderefine.report.result import AttemptResult, Result
 from coderefine.report.steps import Salvaged, StepResult
 from coderefine.report.text import printable
-from coderefine.report.words import author, caveats, per_call, share, tally, tested
 from coderefine.result import Finding
 
 _DIFF_STYLES = {"+++": "bold", "---": "bold", "+": "green", "-": "red", "@@": "cyan"}
+_COLOURS = {"kept": "bold green", "unsure": "bold yellow", "wrong": "bold red"}
 _LABEL = 13
 
 
@@ -34,7 +35,7 @@ class Terminal:
         for test in result.failed_tests[:3]:
             self._code(f"{test.name}\n" + textwrap.indent(test.message.strip()[:400], "  "))
         if result.timing and (result.kept or timing not in result.reason):
-            self.row("speed-up", f"{timing}\n{per_call(result.timing)}")
+            self.row("speed-up", f"{timing}\n{words.per_call(result.timing)}")
         for other in result.classes:
             if other != result.timing and result.kept:
                 self.row("", str(other))
@@ -42,8 +43,7 @@ class Terminal:
         for attempt in result.attempts:
             if attempt.verdict not in KEPT:
                 self._refusal(attempt, result)
-        if tokens := result.prompt_tokens + result.completion_tokens:
-            self.row("tokens", f"{tokens:,} ({result.completion_tokens:,} written)")
+        self.row("tokens", words.tokens(result))
         if result.cached:
             self.row("stored", "from an earlier run of the same files and settings")
         self._console.print()
@@ -54,7 +54,7 @@ class Terminal:
             is_aside = each.verdict != whole.verdict and not whole.kept
             verdict = ("", "") if is_aside else (f"  {each.verdict}", _colour(each.verdict))
             if whole.kept and not each.kept:
-                verdict = (f"  tried, and left as it was ({each.verdict})", "dim")
+                verdict = (f"  {words.aside(whole, each)}", "dim")
             self._line((f"  {each.target}", ""), verdict)
         if whole.reproducer:
             self._console.print()
@@ -65,10 +65,10 @@ class Terminal:
     def steps(self, steps: Sequence[StepResult]) -> None:
         for number, step in enumerate(steps, 1):
             self._console.print()
-            self._line((f"step {number}", "bold"), (f"  {share(step)}".rstrip(), ""))
+            self._line((f"step {number}", "bold"), (f"  {words.share(step)}".rstrip(), ""))
             self.row("changes", ", ".join(step.changed))
             self.row("speed-up", str(step.timing or ""))
-            self.row("written by", author(step.author))
+            self.row("written by", words.author(step.author))
             self.row("why", step.reason)
             self.row("left out", "\n".join(step.left_out))
         if steps:
@@ -86,14 +86,14 @@ class Terminal:
 
     def summary(self, results: Sequence[Result], program: Speedup | None) -> None:
         if len(results) > 1:
-            self.paragraph(tally(results))
+            self.paragraph(words.tally(results))
         if program:
             self.paragraph(f"The whole program: {program}.")
 
     def regression(self, result: Result, base: str) -> None:
         self._line((result.target, "bold"), (f"  slower than at {base}", "bold red"))
         if result.timing:
-            self.row("speed", f"{result.timing}\n{per_call(result.timing)}")
+            self.row("speed", f"{result.timing}\n{words.per_call(result.timing)}")
         self._details(result)
         self._console.print()
 
@@ -113,19 +113,19 @@ class Terminal:
         if result.waivers and ",".join(result.waivers) not in result.reason:
             self.row("to accept", f"--allow {','.join(result.waivers)}")
         if result.evidence.inputs or result.evidence.tests:
-            self.row("tested", tested(result.evidence))
-        for label, text in caveats(result.evidence):
+            self.row("tested", words.tested(result.evidence))
+        for label, text in words.caveats(result.evidence):
             self.row(label.lower(), text)
         if result.kept:
             self.row("assumed", "; ".join(result.evidence.assumed))
             self.row("allowed", ", ".join(result.evidence.allowed))
             if result.complexity:
                 self.row("complexity", "{} → {}".format(*result.complexity))
-            self.row("written by", author(result.author))
+            self.row("written by", words.author(result.author))
             self.row("why", result.explanation or "")
 
     def _refusal(self, attempt: AttemptResult, result: Result) -> None:
-        who = f"round {attempt.round}" if attempt.round else author(attempt.author)
+        who = f"round {attempt.round}" if attempt.round else words.author(attempt.author)
         reason = "as above" if attempt.reason == result.reason else attempt.reason
         self.row("refused", f"{who}, {attempt.verdict}: {reason}")
         if attempt.counterexample:
@@ -156,6 +156,4 @@ class Terminal:
 
 
 def _colour(verdict: str) -> str:
-    if verdict in KEPT:
-        return "bold green"
-    return "bold yellow" if verdict in ("not-faster", "unproven", "skipped") else "bold red"
+    return _COLOURS[words.mood(verdict)]

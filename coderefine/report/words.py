@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from coderefine.judge.verdict import Evidence, Reproducer, Speedup
+from coderefine.judge.verdict import KEPT, Evidence, Reproducer, Speedup
 from coderefine.report.profile import ProfileResult
 from coderefine.report.result import AttemptResult, Result
 from coderefine.report.text import count
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 LEFT_OUT = "Left out"
 ABOUT_STEPS = "Each step is timed against the steps before it."
 PROFILE_HEADS = ("Function", "Before", "After")
+_LEAST_MEMORY = 2e6  # bytes; it is counted in large steps, so less is noise
+_MOST_LISTED = 5
 _LEAST_SAMPLED = 1e-6  # seconds; less is what rounding left
 
 
@@ -29,11 +31,12 @@ def _unit(timing: Speedup) -> str:
     return "call" if timing.size or "call" in timing.workload else "run"
 
 
+def before_and_after(timing: Speedup) -> str:
+    return f"{duration(timing.original_seconds)} → {duration(timing.candidate_seconds)}"
+
+
 def per_call(timing: Speedup) -> str:
-    if not timing.original_seconds:
-        return ""
-    before, after = duration(timing.original_seconds), duration(timing.candidate_seconds)
-    return f"{before} → {after} a {_unit(timing)}"
+    return f"{before_and_after(timing)} a {_unit(timing)}" if timing.original_seconds else ""
 
 
 def timings(
@@ -43,6 +46,13 @@ def timings(
     unit = " or ".join(dict.fromkeys(map(_unit, classes)))
     rows = [[show(x), duration(x.original_seconds), duration(x.candidate_seconds)] for x in classes]
     return ["Speed-up", f"Before, a {unit}", f"After, a {unit}"], rows
+
+
+def mood(verdict: str) -> str:
+    """What its colour should say: "kept", "unsure" or "wrong"."""
+    if verdict in KEPT:
+        return "kept"
+    return "unsure" if verdict in ("not-faster", "unproven", "skipped") else "wrong"
 
 
 def is_only_timing(result: Result) -> bool:
@@ -92,9 +102,14 @@ def concessions(evidence: Evidence) -> list[tuple[str, str]]:
     return [(label, text) for label, text in lines.items() if text]
 
 
-def _some(items: Sequence[str], shown: int = 5) -> str:
-    more = f"; and {len(items) - shown:,} more" if len(items) > shown else ""
-    return "; ".join(items[:shown]) + more
+def _some(items: Sequence[str]) -> str:
+    more = len(items) - _MOST_LISTED
+    return "; ".join(items[:_MOST_LISTED]) + (f"; and {more:,} more" if more > 0 else "")
+
+
+def tokens(result: Result) -> str:
+    spent = result.prompt_tokens + result.completion_tokens
+    return f"{spent:,} ({result.completion_tokens:,} written)" if spent else ""
 
 
 def tally(results: Sequence[Result]) -> str:
@@ -115,9 +130,7 @@ def author(name: str | None) -> str:
 def facts(result: Result) -> list[tuple[str, str]]:
     """Labelled lines for a report; only those that have something to say."""
     evidence = result.evidence
-    # Memory is counted in large steps, so small figures are noise.
-    memory = result.peak_memory if max(result.peak_memory or [0]) >= 2e6 else None
-    tokens = result.prompt_tokens + result.completion_tokens
+    memory = result.peak_memory if max(result.peak_memory or [0]) >= _LEAST_MEMORY else None
     lines = {
         "Speed-up": str(result.timing or "") * (str(result.timing) not in result.reason),
         "Why": result.explanation,
@@ -129,7 +142,7 @@ def facts(result: Result) -> list[tuple[str, str]]:
         **dict(concessions(evidence)),
         "To accept": result.waivers and f"`--allow {','.join(result.waivers)}`",
         "Written by": author(result.author),
-        "Tokens": tokens and f"{tokens:,} ({result.completion_tokens:,} written)",
+        "Tokens": tokens(result),
         "Model error": result.model_error,
     }
     return [(label, words) for label, words in lines.items() if isinstance(words, str) and words]
