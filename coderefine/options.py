@@ -80,3 +80,12 @@ class Options:
     exclude: tuple[str, ...] = ()
     jobs: int = 1
     budget: float = 10.0  # seconds, for the hook
+
+    @property
+    def tells_measurements(self) -> bool:
+        """Whether `feedback` lets an author see what was measured."""
+        return self.feedback in ("both", "execution")
+
+    @property
+    def asks_critique(self) -> bool:
+        return self.feedback in ("both", "self")

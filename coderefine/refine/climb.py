@@ -194,7 +194,7 @@ class Climb:
     def _visit(self, stage: Stage, task: Task) -> Visit:
         options, progress = self.options, self.progress
         progress(Event(target=task.place.id))
-        if options.workload and options.feedback in ("both", "execution"):
+        if options.workload and options.tells_measurements:
             task = replace(task, rehearse=stage.rehearse)
         budget = Budget(options, progress, len(self.visited) + 1, self._deadline)
         openers: list[Proposer] = [self._start] if self._start and self._is_opening else []

@@ -83,6 +83,13 @@ def scenarios_in(reply: str) -> list[object]:
     return listed if isinstance(listed, list) else [listed]
 
 
+def scores_told(critique: Critique) -> list[str]:
+    """A line for a prompt, unless it has no score."""
+    scores = ((aspect, getattr(critique, aspect)) for aspect in ASPECTS)
+    words = ", ".join(f"{aspect} {score}" for aspect, score in scores if score)
+    return [f"Critique, out of 10: {words}."] if words else []
+
+
 def satisfied(critique: Critique, threshold: int, goal: str) -> bool:
     """Only the goal's aspect counts beside correctness: faster code need not read better too."""
     aspect = critique.readability if goal == "readability" else critique.efficiency

@@ -30,6 +30,7 @@ from coderefine.source.target import Target
 _GOALS = {"speed": "faster", "readability": "easier to read"}
 _CRITIQUE_TOKENS = 160
 _SCRIPT_TOKENS = 300
+_SMALL_CONTEXT = 4096  # tokens; with no more, a model gets compact prompts
 _SHRINKS = 4  # shorter prompts tried after a server has refused one as too long
 _THINKING_TOKENS = 8192  # kept free for a thinking model, where a shorter prompt can spare them
 
@@ -37,7 +38,7 @@ Values = dict[str, str]
 
 
 def is_compact(model: Model, options: Options) -> bool:
-    small = model.traits.small or model.traits.context_tokens <= 4096
+    small = model.traits.small or model.traits.context_tokens <= _SMALL_CONTEXT
     return small if options.prompt_style == "auto" else options.prompt_style == "compact"
 
 
@@ -94,10 +95,10 @@ class Dialogue:
         """None if the critic had nothing readable to say, or could not take in the prompt."""
         assert step.version
         model = self._models.critic
-        narrator = self._narrator(model)
+        narrator, measures = self._narrator(model), self._options.tells_measurements
         values = self._values | {
             "candidate": fenced(critique.numbered(step.offer.code)),
-            "feedback": narrator.feedback(step) if narrator.measures else "",
+            "feedback": narrator.feedback(step) if measures else "",
         }
         request = Request(
             (),
@@ -105,13 +106,10 @@ class Dialogue:
             "critique",
             step.offer.round,
             step.offer.sample,
-            critique.schema(narrator.compact, narrator.measures and not step.verdict.kept),
+            critique.schema(narrator.compact, measures and not step.verdict.kept),
             _CRITIQUE_TOKENS,
         )
-        try:
-            reply = self._ask_once(model, request, values)
-        except (NotRecorded, OutOfTime, PromptTooLong):
-            return None
+        reply = self._ask_once(model, request, values)
         return critique.read(reply.text, step.offer.code, step.version) if reply else None
 
     def generator(self, round: int, unreached: Sequence[int], example: str | None) -> str:
@@ -121,18 +119,18 @@ class Dialogue:
         notes += [f"- a real call: {example[:500]}"] if example else []
         values = self._values | {"feedback": "\n".join(notes)}
         request = Request((), self._target.id, "inputs", round, expected_tokens=_SCRIPT_TOKENS)
-        try:
-            reply = self._ask_once(self._models.writer, request, values)
-        except (NotRecorded, OutOfTime, PromptTooLong):
-            return ""
+        reply = self._ask_once(self._models.writer, request, values)
         return extract.script(reply.text, cut=reply.problem is not None) if reply else ""
 
     def _narrator(self, model: Model) -> Narrator:
-        options = self._options
-        return Narrator(self._target, options.feedback, options.goal, is_compact(model, options))
+        return Narrator(self._target, self._options, is_compact(model, self._options))
 
     def _ask_once(self, model: Model, request: Request, values: Values) -> Reply | None:
-        return dict(self._ask(model, request, values)).get(0)
+        """For a reply that the search can do without."""
+        try:
+            return dict(self._ask(model, request, values)).get(0)
+        except (NotRecorded, OutOfTime, PromptTooLong):
+            return None
 
     def _ask(
         self,

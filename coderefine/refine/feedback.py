@@ -1,6 +1,6 @@
 """Turns what was measured into findings, and findings into lines for a prompt."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from coderefine import rules
 from coderefine.judge.verdict import Baseline, HotLine, Verdict
@@ -12,6 +12,11 @@ from coderefine.result import Finding
 from coderefine.source.target import Target
 
 WRONG = ("invalid", "tests-fail", "differs", "crashed", "unproven", "skipped")
+# All that `--feedback generic` says, by goal.
+GENERIC = {
+    "speed": "It could be faster. Improve its efficiency.",
+    "readability": "It could be easier to read. Improve its readability.",
+}
 _HOT = 0.2  # of the target's time
 _MILD_GROWTH = ("constant", "logarithmic", "linear", "n log n")
 _LONGEST = 500  # characters of one quoted value or message
@@ -112,12 +117,14 @@ def ranked(findings: Iterable[Finding]) -> list[Finding]:
 
 
 def listing(findings: Iterable[Finding], version: Target) -> str:
-    """Lines are quoted rather than numbered, because models count badly."""
-    lines = version.file.lines
     items = []
     for finding in findings:
-        known = finding.line and finding.line <= len(lines)
-        place = f" at `{lines[finding.line - 1].strip()}`" if finding.line and known else ""
-        advice = finding.advice.replace("\n", "\n  ")
+        place, advice = at_line(finding, version.file.lines), finding.advice.replace("\n", "\n  ")
         items.append(f"- {finding.severity}, {finding.kind}{place}: {advice}")
     return "\n".join(items)
+
+
+def at_line(finding: Finding, lines: Sequence[str]) -> str:
+    """Lines are quoted rather than numbered, because models count badly."""
+    line = finding.line
+    return f" at `{lines[line - 1].strip()}`" if line and line <= len(lines) else ""

@@ -3,49 +3,34 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from coderefine.options import Options
 from coderefine.refine import critique, feedback
 from coderefine.refine.step import Step
 from coderefine.refine.templates import fenced
 from coderefine.result import Finding
 from coderefine.source.target import Target
 
-_GENERIC = {
-    "speed": "It could be faster. Improve its efficiency.",
-    "readability": "It could be easier to read. Improve its readability.",
-}
-
 
 @dataclass(frozen=True)
 class Narrator:
     target: Target
-    mode: str  # --feedback
-    goal: str
+    options: Options
     compact: bool
 
-    @property
-    def measures(self) -> bool:
-        return self.mode in ("both", "execution")
-
-    @property
-    def opines(self) -> bool:
-        return self.mode in ("both", "self")
-
     def original(self, findings: Sequence[Finding]) -> str:
-        return self._listing(findings, self.target) if self.measures else ""
+        return self._listing(findings, self.target) if self.options.tells_measurements else ""
 
     def feedback(self, step: Step) -> str:
         if not step.version:  # no run found this out, so it is told in every mode
             return f"Refused unrun: {step.verdict.reason}"
-        if self.mode == "generic":
-            return _GENERIC[self.goal]
+        if self.options.feedback == "generic":
+            return feedback.GENERIC[self.options.goal]
         lines, findings = [], list[Finding]()
-        if self.measures:
+        if self.options.tells_measurements:
             lines.append(feedback.outcome(self.target, step))
             findings += step.findings
-        if self.opines and step.critique:
-            scores = ((x, getattr(step.critique, x)) for x in critique.ASPECTS)
-            if words := ", ".join(f"{x} {score}" for x, score in scores if score):
-                lines.append(f"Critique, out of 10: {words}.")
+        if self.options.asks_critique and step.critique:
+            lines += critique.scores_told(step.critique)
             findings += step.critique.findings
         return "\n".join(filter(None, [*lines, self._listing(findings, step.version)]))
 

@@ -176,7 +176,7 @@ class _Loop:
         return "round limit"
 
     def _advise(self, step: Step) -> None:
-        if self.options.feedback in ("both", "self"):
+        if self.options.asks_critique:
             self._review(step)
 
     def _review(self, step: Step) -> None:

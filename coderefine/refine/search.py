@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from random import Random
 
+from coderefine.judge.verdict import Verdict
 from coderefine.refine import feedback, simplicity
 from coderefine.refine.step import Step
 from coderefine.source.target import Target
@@ -24,8 +25,12 @@ def score(original: Target, step: Step, goal: str) -> float:
         return -penalty
     if goal == "readability":
         return simplicity.gain(original, step.version) - penalty
-    speedup = step.verdict.speedup
-    return (math.log2(speedup.ratio) if speedup and speedup.ratio > 0 else 0) - penalty
+    return doublings(step.verdict) - penalty
+
+
+def doublings(verdict: Verdict) -> float:
+    speedup = verdict.speedup
+    return math.log2(speedup.ratio) if speedup and speedup.ratio > 0 else 0
 
 
 def accepts(search: str, gain: float, round: int, rounds: int, rng: Random) -> bool:

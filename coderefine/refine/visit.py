@@ -162,7 +162,7 @@ class Visitor:
         return 2 * rounds if is_faulty and any(x.proposal.is_drafted for x in run) else rounds
 
     def _wants_critique(self) -> bool:
-        return self._options.feedback in ("both", "self") and not self._budget.spent()
+        return self._options.asks_critique and not self._budget.spent()
 
     def _review(self, author: Proposer, task: Task, tried: Tried) -> None:
         if isinstance(author, Critic) and tried.was_run and self._wants_critique():
@@ -288,5 +288,4 @@ def _score(tried: Tried) -> float:
         return -math.inf
     if verdict.name in feedback.WRONG:
         return -search.WEIGHTS["major"]
-    gain = math.log2(verdict.speedup.ratio) if verdict.speedup and verdict.speedup.ratio > 0 else 0
-    return gain - (0 if verdict.kept else search.WEIGHTS["minor"])
+    return search.doublings(verdict) - (0 if verdict.kept else search.WEIGHTS["minor"])

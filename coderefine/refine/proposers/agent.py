@@ -62,12 +62,11 @@ class AgentProposer:
             yield Decline("It changed no source file.")
 
     def _prompt(self, task: Task) -> str:
-        briefing = Briefing(task, self._options)
-        listing = Listing(task.tree, task.profile if briefing.measures else None)
+        listing = Listing(task.tree, task.profile if self._options.tells_measurements else None)
         targets = places.worth_reading(task.place.id, task.profile)
         code = listing.of(targets, _CODE_TOKENS, filler=places.all_that_ran(task.profile))
         template = templates.load("agent", False, self._options)
-        messages = templates.fill(template, briefing.values() | {"code": code})
+        messages = templates.fill(template, Briefing(task, self._options).values() | {"code": code})
         prompt = "\n\n".join(message.content for message in messages) + "\n"
         if self._options.show_prompts:
             self._progress(Event(note=redact(f"--- to {self._name} ---\n{prompt}")))

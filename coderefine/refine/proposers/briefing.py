@@ -19,10 +19,6 @@ class Briefing:
     task: Task
     options: Options
 
-    @property
-    def measures(self) -> bool:
-        return self.options.feedback in ("both", "execution")
-
     def values(self) -> dict[str, str]:
         """For a template, apart from the code."""
         task, current = self.task, self.task.current
@@ -31,7 +27,7 @@ class Briefing:
         return {
             "name": task.place.id,
             "goal": f"the workload `{workload}`" if workload else "the code that its tests run",
-            "profile": self._profile() if self.measures else "",
+            "profile": self._profile() if self.options.tells_measurements else "",
             "workload": self._workload(),
             "history": "\n".join([*task.earlier, *others]),
             "candidate": self.diff(current) if current else "",
@@ -46,9 +42,9 @@ class Briefing:
         if not tried.was_run:  # no run found this out, so it is told in every mode
             return f"Refused unrun: {verdict.reason}"
         if self.options.feedback == "generic":
-            return "It could be faster. Improve its efficiency."
+            return feedback.GENERIC["speed"]
         lines = []
-        if self.measures:
+        if self.options.tells_measurements:
             lines.append(f"Verdict: {verdict.name}. {outcomes.reason(verdict)}")
             if verdict.counterexample or verdict.failed_tests:
                 lines.append(feedback.fault(verdict))
@@ -57,9 +53,7 @@ class Briefing:
                 lines += outcomes.of_scenarios(tried)
             lines += [f"Left out: {fault}" for fault in tried.left_out]
         if review := tried.critique:
-            scores = ((x, getattr(review, x)) for x in critique.ASPECTS)
-            if words := ", ".join(f"{x} {score}" for x, score in scores if score):
-                lines.append(f"Critique, out of 10: {words}.")
+            lines += critique.scores_told(review)
             lines += [f"- {x.severity}, {x.kind}: {x.advice}" for x in review.findings]
         return "\n".join(lines)
 
@@ -70,7 +64,7 @@ class Briefing:
 
     def _workload(self) -> str:
         task = self.task
-        listing = Listing(task.tree, task.profile if self.measures else None)
+        listing = Listing(task.tree, task.profile if self.options.tells_measurements else None)
         return f"{task.workload}\n{listing.script(task.workload)}" if task.workload else ""
 
     def _profile(self) -> str:
@@ -82,7 +76,5 @@ class Briefing:
 
     def _finding(self, located: Located) -> str:
         function, finding = located.function, located.finding
-        lines = self.task.tree.file(function.path or "").lines
-        known = finding.line and finding.line <= len(lines)
-        at = f" at `{lines[finding.line - 1].strip()}`" if finding.line and known else ""
+        at = feedback.at_line(finding, self.task.tree.file(function.path or "").lines)
         return f"- {finding.severity}, {finding.kind}, in {function.id}{at}: {finding.advice}"

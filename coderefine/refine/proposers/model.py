@@ -70,8 +70,10 @@ class ModelProposer:
             raise error
 
     def examine(self, task: Task, proposal: Proposal) -> Review:
-        briefing, tree, files = Briefing(task, self._options), task.tree, proposal.files
-        values = briefing.values() | ({} if briefing.measures else {"feedback": ""})
+        tree, files = task.tree, proposal.files
+        values = Briefing(task, self._options).values()
+        if not self._options.tells_measurements:
+            values["feedback"] = ""
         values["candidate"] = templates.fenced(tree.diff(files), "diff")
         values["context"] = scenarios.surface_near(tree, files, self._options)
         schema = critique.schema(small=False, refused=False, scripts=scenarios.MOST)
@@ -139,7 +141,7 @@ class ModelProposer:
 
     def _listing(self, task: Task, files: Files) -> Listing:
         """The heat is that of the code before any attempt."""
-        has_heat = Briefing(task, self._options).measures and not files
+        has_heat = self._options.tells_measurements and not files
         return Listing(task.tree.with_files(files), task.profile if has_heat else None)
 
     def _hot_code(self, task: Task, readings: str) -> Callable[[int], str]:
