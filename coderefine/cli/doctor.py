@@ -128,4 +128,5 @@ def _model(root: Path, options: Options, progress: Progress) -> str:
         answer = check(options, progress)
     except CoderefineError as error:
         raise CoderefineError(f"{describe(options)}. {error}") from None
-    return describe(options) + ("" if describe(options).startswith("the rules") else f"; {answer}")
+    described = describe(options)  # only now, as the embedded model's name can change as it starts
+    return described if described.startswith("the rules") else f"{described}; {answer}"

@@ -2,11 +2,16 @@
 
 import argparse
 import re
+from typing import TYPE_CHECKING
 
 from coderefine.cli.arguments import add_settings, options_from
 from coderefine.cli.outputs import add_outputs, check_outputs, deliver, printing_if_cut_short, say
 from coderefine.errors import CoderefineError
+from coderefine.options import Options
 from coderefine.project import settings
+
+if TYPE_CHECKING:
+    from coderefine.jobs.outcome import Outcome
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -62,13 +67,19 @@ def run(args: argparse.Namespace) -> int:
         deliver(args, root, outcome)
     if failure:
         raise CoderefineError(failure)
-    if error := next((x.model_error for x in outcome.results if x.model_error), None):
-        # A model that the user named and that never answered is a mistake, whatever the rules won.
-        named = options.model or options.model_command or options.agent_command
-        if named and not any(x.round for result in outcome.results for x in result.attempts):
-            raise CoderefineError(error)
-        say(f"The model failed, but what was found stands. {error}")
+    _report_model_error(outcome, options)
     return 1 if args.check and outcome.after else 0
+
+
+def _report_model_error(outcome: "Outcome", options: Options) -> None:
+    error = next((x.model_error for x in outcome.results if x.model_error), None)
+    if not error:
+        return
+    # A model that the user named and that never answered is a mistake, whatever the rules won.
+    named = options.model or options.model_command or options.agent_command
+    if named and not any(x.round for result in outcome.results for x in result.attempts):
+        raise CoderefineError(error)
+    say(f"The model failed, but what was found stands. {error}")
 
 
 def _shard(text: str) -> tuple[int, int]:

@@ -21,6 +21,7 @@ from coderefine.profiling.profile import Profile
 from coderefine.progress import Event
 from coderefine.refine.climb import Climb
 from coderefine.refine.proposers.protocol import Proposal, Tried
+from coderefine.refine.visit import Visit
 from coderefine.report.entries import result_of_patch
 from coderefine.report.patch import patch
 from coderefine.report.plain import rebuild
@@ -61,9 +62,7 @@ class ClimbJob:
         if not self._options.workload:
             self._progress(Event(note="With no --workload, the tests stand in for one."))
         trail = self._stored
-        limit = self._options.top
-        is_cut_short = trail.whole and trail.whole.stopped == "place limit"
-        if trail.whole and not (is_cut_short and not 0 < limit <= len(trail.visited)):
+        if trail.whole and not self._may_go_further(trail):
             self._progress(Event(note="Reusing a stored result; --fresh would start again."))
             entries = tuple(replace(entry, cached=True) for entry in trail.entries)
             return self._outcome(
@@ -90,9 +89,7 @@ class ClimbJob:
             if is_sound:
                 self._store(trail)
             on_result(_unconfirmed(result) if result.kept else result)
-            ending = "declined" if visit.decline and not visit.attempts else result.verdict
-            timing = f", {result.timing}" if result.kept and result.timing else ""
-            self._progress(Event(note=f"{result.target}: {ending}{timing}"))
+            self._progress(Event(note=_ending(visit, result)))
         if not trail.visited:
             note = f"There is no function to work on in {', '.join(self._scope)}."
             self._progress(Event(note=note))
@@ -101,12 +98,21 @@ class ClimbJob:
         if is_sound and trail.whole and trail.whole.kept and climb.stopped != "time limit":
             self._store(trail)
         outcome = self._outcome(trail)
-        for entry in outcome.results:
-            self._run.store.put(entry)
-        if outcome.after and outcome.patch:
-            self._run.store.put(replace(outcome.patch, data=patch(outcome.before, outcome.after)))
-            store_steps(self._run.store, outcome)
+        self._store_for_reports(outcome)
         return outcome
+
+    def _may_go_further(self, trail: Trail) -> bool:
+        """Whether it stopped at a lower `--top` than this run's."""
+        is_cut_short = trail.whole is not None and trail.whole.stopped == "place limit"
+        return is_cut_short and not 0 < self._options.top <= len(trail.visited)
+
+    def _store_for_reports(self, outcome: Outcome) -> None:
+        store = self._run.store
+        for entry in outcome.results:
+            store.put(entry)
+        if outcome.after and outcome.patch:
+            store.put(replace(outcome.patch, data=patch(outcome.before, outcome.after)))
+            store_steps(store, outcome)
 
     @cached_property
     def _stored(self) -> Trail:
@@ -230,6 +236,12 @@ class ClimbJob:
             data = patch({path: before.read(path) for path in files}, files)
             yield replace(kept.step, diff=data.decode(errors="replace"), data=data)
             before = after
+
+
+def _ending(visit: Visit, result: Result) -> str:
+    ending = "declined" if visit.decline and not visit.attempts else result.verdict
+    timing = f", {result.timing}" if result.kept and result.timing else ""
+    return f"{result.target}: {ending}{timing}"
 
 
 def _unconfirmed(result: Result, reason: str = _UNFINISHED) -> Result:

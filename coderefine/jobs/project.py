@@ -48,20 +48,16 @@ def optimize_project(
     options = dataclasses.replace(options, same=False)
     named = [named_target(root, name, base) for name in names if "::" in name]
     paths = [source_path(root, name, base) for name in names if "::" not in name]
-    is_shared_out = options.jobs > 1 or shard != (1, 1) or scheduler
-    may_climb = options.goal == "speed" and not (is_shared_out or emit_tests)
-    may_climb = may_climb and (not named or bool(options.agent_command))
+    needs_functions = options.jobs > 1 or shard != (1, 1) or bool(scheduler) or emit_tests
+    may_climb = _may_climb(options, named) and not needs_functions
     _check_agent(options, may_climb)
-    is_diff = (options.start or "").endswith((".diff", ".patch"))
-    if options.start and (paths or len(named) > 1) and not (is_diff and may_climb):
-        raise CoderefineError("--from is an attempt at one function; name just it, as PATH::NAME.")
+    _check_start(options, may_climb, is_one_function=not paths and len(named) <= 1)
 
     with Run(root, options, progress, fresh=fresh, outputs=outputs) as run:
         models = (
             None if options.agent_command else run.enter_context(open_models(options, progress))
         )
-        # A recording that went function by function replays so.
-        if may_climb and not (models and options.replay and not models.route):
+        if may_climb and not _replays_functions(options, models):
             climb = ClimbJob(run, [*(target.id for target in named), *paths], models)
             if climb.has_ground():
                 return climb.run(on_result)
@@ -71,40 +67,27 @@ def optimize_project(
                 "--workload a script that imports it."
             )
         chosen = {x.id: x for x in [*named, *_ranked(run, paths, rules_alone=models is None)]}
-        targets = [x for x in chosen.values() if in_shard(x.id, shard)]
+        targets = [x for x in chosen.values() if _in_shard(x.id, shard)]
         if on_targets:
             on_targets([target.id for target in targets])
-        results = {x.id: found for x in targets if (found := run.recall(x))}
-        for result in results.values():
-            on_result(result)
-        if results:
-            reused = count(len(results), "stored result")
-            progress(Event(note=f"Reusing {reused}; --fresh would start again."))
-        waiting = [x for x in targets if x.id not in results]
-        if len(targets) > 1:
-            progress(Event(done=len(results), total=len(targets)))
         alone = len(named) == 1 and not paths
+        results = _results(run, targets, models, scheduler, alone, on_result)
+        return _concluded(run, targets, results, emit_tests=emit_tests)
 
-        def keep(result: Result) -> None:
-            on_result(result)
-            run.remember(result)
 
-        with closing(_work(run, waiting, models, scheduler, alone, keep)) as finished:
-            for result in finished:
-                keep(result)
-                results[result.target] = result
-                if len(targets) > 1:
-                    progress(Event(done=len(results), note=f"{result.target}: {result.verdict}"))
+def _may_climb(options: Options, named: list[Target]) -> bool:
+    return options.goal == "speed" and (not named or bool(options.agent_command))
 
-        outcome = run.conclude(targets, [results[x.id] for x in targets])
-        if options.workload and outcome.after:
-            progress(Event(step="timing the whole program"))
-            files = {path: data for path, data in outcome.after.items() if data is not None}
-            outcome.program = program.time_workload(run.session, files)
-        for target in targets:
-            if emit_tests and results[target.id].verdict != "skipped":
-                outcome.tests |= pinning_tests(TargetJudge(run.session, target), progress)
-    return outcome
+
+def _replays_functions(options: Options, models: Models | None) -> bool:
+    """A recording that went function by function replays so."""
+    return bool(models and options.replay and not models.route)
+
+
+def _check_start(options: Options, may_climb: bool, *, is_one_function: bool) -> None:
+    is_diff = (options.start or "").endswith((".diff", ".patch"))
+    if options.start and not is_one_function and not (is_diff and may_climb):
+        raise CoderefineError("--from is an attempt at one function; name just it, as PATH::NAME.")
 
 
 def _check_agent(options: Options, may_climb: bool) -> None:
@@ -117,7 +100,7 @@ def _check_agent(options: Options, may_climb: bool) -> None:
         raise CoderefineError("An agent's work cannot be recorded; drop --record and --replay.")
 
 
-def in_shard(target: str, shard: tuple[int, int]) -> bool:
+def _in_shard(target: str, shard: tuple[int, int]) -> bool:
     """By name alone, so that machines whose profiles disagree still never overlap."""
     index, shards = shard
     return zlib.crc32(ascii(target).encode()) % shards == index - 1
@@ -150,6 +133,39 @@ def _ranked(run: Run, paths: list[str], *, rules_alone: bool) -> list[Target]:
     return [find_target(sources[path], name) for path, _, name in parts]
 
 
+def _results(
+    run: Run,
+    targets: list[Target],
+    models: Models | None,
+    scheduler: str | None,
+    alone: bool,
+    on_result: OnResult,
+) -> list[Result]:
+    """One for each target, in their order: from the store, or else found now and stored."""
+    progress = run.progress
+    results = {x.id: found for x in targets if (found := run.recall(x))}
+    for result in results.values():
+        on_result(result)
+    if results:
+        reused = count(len(results), "stored result")
+        progress(Event(note=f"Reusing {reused}; --fresh would start again."))
+    waiting = [x for x in targets if x.id not in results]
+    if len(targets) > 1:
+        progress(Event(done=len(results), total=len(targets)))
+
+    def keep(result: Result) -> None:
+        on_result(result)
+        run.remember(result)
+
+    with closing(_work(run, waiting, models, scheduler, alone, keep)) as finished:
+        for result in finished:
+            keep(result)
+            results[result.target] = result
+            if len(targets) > 1:
+                progress(Event(done=len(results), note=f"{result.target}: {result.verdict}"))
+    return [results[x.id] for x in targets]
+
+
 def _work(
     run: Run,
     targets: list[Target],
@@ -175,3 +191,17 @@ def _work(
         yield from optimize.optimize_targets(
             run.session, targets, models, progress, on_interrupt=on_interrupt
         )
+
+
+def _concluded(
+    run: Run, targets: list[Target], results: list[Result], *, emit_tests: bool
+) -> Outcome:
+    outcome = run.conclude(targets, results)
+    if run.options.workload and outcome.after:
+        run.progress(Event(step="timing the whole program"))
+        files = {path: data for path, data in outcome.after.items() if data is not None}
+        outcome.program = program.time_workload(run.session, files)
+    for target, result in zip(targets, results, strict=True):
+        if emit_tests and result.verdict != "skipped":
+            outcome.tests |= pinning_tests(TargetJudge(run.session, target), run.progress)
+    return outcome

@@ -18,6 +18,11 @@ Profile = Mapping[tuple[str, int], float]
 
 _SKIP = re.compile(r"#\s*coderefine:\s*skip(-file)?\b")
 _WEIGHTS = {"major": 1.0, "minor": 0.2}
+_MOST_WASTE = 3
+# The share of the time that a major finding counts as. A workload shows where time really goes,
+# but tests use tiny inputs, which hide the waste that findings point at.
+_SHARE_ON_WORKLOAD = 0.01
+_SHARE_ON_TESTS = 0.25
 
 
 @dataclass(frozen=True)
@@ -67,10 +72,9 @@ def rank(entries: Iterable[Ranked], profile: Profile, options: Options) -> list[
 
 
 def _score(entry: Ranked, options: Options) -> float:
-    """A workload shows where time really goes. Tests use tiny inputs, which hide the waste that
-    findings point at, so without a workload a major finding counts as a quarter of the time."""
-    waste = min(sum(_WEIGHTS.get(finding.severity, 0) for finding in entry.findings), 3)
-    return entry.share * (1 + waste) + waste * (0.01 if options.workload else 0.25)
+    waste = min(sum(_WEIGHTS.get(finding.severity, 0) for finding in entry.findings), _MOST_WASTE)
+    bonus = _SHARE_ON_WORKLOAD if options.workload else _SHARE_ON_TESTS
+    return entry.share * (1 + waste) + waste * bonus
 
 
 def wanted(targets: Iterable[Target], options: Options) -> list[Target]:

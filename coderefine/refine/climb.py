@@ -175,17 +175,25 @@ class Climb:
                 return
         ranked = places.ranked(self.tree, profile, found, on_workload=bool(self.options.workload))
         better = [x.better for x in self.visited[-1:] if x.better]
-        has_author = (self.models or self.options.agent_command) and not self.failure
         for name in (*better, *ranked):
-            earlier = [x for x in self.visited if x.place == name]
-            may_return = self._writes_patches and len(earlier) < _VISITS_TO_ONE_PLACE
-            if earlier and not (may_return and all(x.kept for x in earlier)):
-                continue
-            target = self.tree.target(name)
-            if not target or not self.in_scope(name) or not self.tree.is_wanted(target):
-                continue
-            if has_author or self._is_opening or (self.options.rules and rules.candidates(target)):
+            if self._may_visit(name) and self._is_workable(name):
                 yield name
+
+    def _may_visit(self, name: str) -> bool:
+        """Only an author of whole patches goes back to a place, and only if it gained there."""
+        earlier = [x for x in self.visited if x.place == name]
+        may_return = self._writes_patches and len(earlier) < _VISITS_TO_ONE_PLACE
+        return not earlier or (may_return and all(x.kept for x in earlier))
+
+    def _is_workable(self, name: str) -> bool:
+        """Whether it may be worked on, and someone would have something to offer there."""
+        target = self.tree.target(name)
+        if not target or not self.in_scope(name) or not self.tree.is_wanted(target):
+            return False
+        has_author = (self.models or self.options.agent_command) and not self.failure
+        return bool(
+            has_author or self._is_opening or (self.options.rules and rules.candidates(target))
+        )
 
     @property
     def _is_opening(self) -> bool:

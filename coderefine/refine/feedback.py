@@ -19,6 +19,9 @@ GENERIC = {
 }
 _HOT = 0.2  # of the target's time
 _MILD_GROWTH = ("constant", "logarithmic", "linear", "n log n")
+_TOLERATED_RISE = 2  # in complexity, for the sake of speed
+_READABLE_NESTING = 2
+_READABLE_COMPLEXITY = 5
 _LONGEST = 500  # characters of one quoted value or message
 
 
@@ -42,7 +45,7 @@ def of_candidate(
     found += _costs(verdict.hot_lines, verdict.growth[1] if verdict.growth else None)
     old = simplicity.alone(original).complexity
     new = simplicity.measures(original, version).complexity
-    if new > old + 2:
+    if new > old + _TOLERATED_RISE:
         found.append(_measured("complexity", f"Complexity rose from {old} to {new}; simplify it."))
     return tuple(found)
 
@@ -85,10 +88,10 @@ def _costs(lines: Iterable[HotLine], growth: str | None) -> Iterator[Finding]:
 
 def _unreadable(version: Target) -> Iterator[Finding]:
     found = simplicity.alone(version)
-    if found.nesting > 2:
+    if found.nesting > _READABLE_NESTING:
         advice = f"Blocks nest {found.nesting} deep; return early or join conditions."
         yield _measured("nesting", advice)
-    if found.complexity > 5:
+    if found.complexity > _READABLE_COMPLEXITY:
         yield _measured("complexity", f"Complexity is {found.complexity}; use fewer branches.")
     if found.poor_names:
         advice = f"{found.poor_names} local names say nothing; name them for what they hold."

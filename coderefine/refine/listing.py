@@ -128,17 +128,9 @@ class Listing:
         return []
 
     def _with_surroundings(self, path: str, name: str) -> Iterator[Piece]:
-        """The function, its class's heading, fields and constructor, and the constants used."""
+        """The function, what it needs of its class, and the imports and constants used."""
         pieces = self._outline(path)
-        own = [x for x in pieces if x.name == name or name in x.name.split(", ")]
-        owners = {x.owner for x in own if x.owner}
-        own += [
-            x
-            for x in pieces
-            if x.name in owners
-            or (x.owner in owners and isinstance(x.node, ast.Assign | ast.AnnAssign))
-            or (x.owner in owners and x.name.endswith(".__init__"))
-        ]
+        own = _with_its_class(pieces, name)
         used = names.used(*(x.node for x in own if x.node and not isinstance(x.node, ast.ClassDef)))
         yield from own
         for piece in reversed(pieces) if own else ():  # a constant is made of those above it
@@ -192,6 +184,19 @@ class Listing:
             return line
         hits = self._hits.get((path, number))
         return f"{line.rstrip()}  # [{share:.0%}{f', {hits:,} times' if hits else ''}]\n"
+
+
+def _with_its_class(pieces: Sequence[Piece], name: str) -> list[Piece]:
+    """The function, and its class's heading, fields and constructor."""
+    own = [x for x in pieces if x.name == name or name in x.name.split(", ")]
+    owners = {x.owner for x in own if x.owner}
+    return own + [
+        x
+        for x in pieces
+        if x.name in owners
+        or (x.owner in owners and isinstance(x.node, ast.Assign | ast.AnnAssign))
+        or (x.owner in owners and x.name.endswith(".__init__"))
+    ]
 
 
 def _gap(heading: Piece, pieces: Sequence[Piece], shown: Collection[Piece]) -> str:

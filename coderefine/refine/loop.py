@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from coderefine.judge.candidates import TargetJudge
 
 _GENERATORS = 2
+_PATIENCE = 3  # rounds in a row with no progress, before the search stops
+_GREEDY_PATIENCE = 2  # the same for a greedy search that has kept something
 # One failed request is passing trouble. So many in a row are not, and each may take minutes.
 _LOST_ROUNDS = 2  # before a target is given up
 _LOST_TARGETS = 3  # before the model is
@@ -161,19 +163,22 @@ class _Loop:
             gain = pool.score(new) - pool.score(current) if current else 0.0
             if new.version and search.accepts(options.search, gain, round, options.rounds, rng):
                 current = new
-            threshold = options.score_threshold
-            pleased = new.critique and critique.satisfied(new.critique, threshold, options.goal)
-            if pleased and new.verdict.kept and pool.winner():
+            if self._pleases_critic(new) and pool.winner():
                 return "critique satisfied"
 
             # Until something is kept, each new wrong candidate teaches something.
             advanced = pool.leader() is not leader if leader else new.version is not None
             stale = 0 if advanced else stale + 1
-            patience = 2 if leader and options.search == "greedy" else 3
+            patience = _GREEDY_PATIENCE if leader and options.search == "greedy" else _PATIENCE
             # Confirming can topple the leader, and then there is something to repair.
             if stale >= patience and round < options.rounds and (not leader or pool.winner()):
                 return "no progress"
         return "round limit"
+
+    def _pleases_critic(self, step: Step) -> bool:
+        if not step.critique or not step.verdict.kept:
+            return False
+        return critique.satisfied(step.critique, self.options.score_threshold, self.options.goal)
 
     def _advise(self, step: Step) -> None:
         if self.options.asks_critique:

@@ -41,7 +41,8 @@ class Pool:
             return self.steps[-1]
         judge = self._judge.verify if final else self._judge.judge
         step = Step(number, offer, judge(offer.code), version)
-        self._confirmed.update([step] * final)
+        if final:
+            self._confirmed.add(step)
         self.steps.append(step)
         if self._options.goal == "readability" and step.verdict.kept:
             self._review(step)

@@ -141,18 +141,22 @@ class Visitor:
             gain = _score(new) - _score(current) if current else 0.0
             if new.was_run and search.accepts(options.search, gain, round, options.rounds, rng):
                 current = new
-            if new.verdict.kept and round < options.rounds:
-                # With no complaint to answer, a fresh profile is the better guide.
-                if not new.critique:
-                    return "kept"
-                if critique.satisfied(new.critique, options.score_threshold, options.goal):
-                    return "critique satisfied"
-                is_grave = any(x.severity == "major" for x in new.critique.findings)
-                if isinstance(author, Examiner) and not is_grave:  # not worth a verdict of its own
-                    return "kept"
-                if leader and leader is self._best():
-                    return "no progress"
+            may_stop = new.verdict.kept and round < options.rounds
+            if may_stop and (stopped := self._why_enough(author, new, leader)):
+                return stopped
         return "round limit" if lost < _LOST_ROUNDS else "replies lost"
+
+    def _why_enough(self, author: Proposer, kept: Tried, leader: Tried | None) -> str | None:
+        """None if a kept patch is worth another round. `leader` was the best before it."""
+        # With no complaint to answer, a fresh profile is the better guide.
+        if not kept.critique:
+            return "kept"
+        if critique.satisfied(kept.critique, self._options.score_threshold, self._options.goal):
+            return "critique satisfied"
+        is_grave = any(x.severity == "major" for x in kept.critique.findings)
+        if isinstance(author, Examiner) and not is_grave:  # not worth a verdict of its own
+            return "kept"
+        return "no progress" if leader and leader is self._best() else None
 
     @property
     def _last_round(self) -> int:
@@ -253,10 +257,8 @@ class Visitor:
         if not last:
             return
         self._progress(Event(step="salvaging"))
-        parts, turns = (
-            Parts(self._task.tree.read, last.proposal.files),
-            iter(range(_SALVAGE_VERDICTS)),
-        )
+        parts = Parts(self._task.tree.read, last.proposal.files)
+        turns = iter(range(_SALVAGE_VERDICTS))
         found = salvage(
             parts,
             last.verdict,

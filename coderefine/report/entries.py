@@ -76,10 +76,9 @@ def _entries(path: str, old: bytes | None, new: bytes | None) -> list[_Entry]:
     is_outside = change.redefined and not all(
         isinstance(x, Import) for x in (*change.removed, *change.added)
     )
-    return [
-        *edited.values(),
-        *[_Entry(path)] * bool(is_outside or (change and not edited and old is not None)),
-    ]
+    if is_outside or (change and not edited and old is not None):
+        return [*edited.values(), _Entry(path)]
+    return list(edited.values())
 
 
 def _beside(whole: Result) -> Result:

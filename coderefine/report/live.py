@@ -15,6 +15,9 @@ from coderefine.report.text import printable
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
+_MOST_COUNTED = 100_000  # a larger total is of bytes, and is shown as a percentage
+_QUIET_SECONDS = 30  # after which a log repeats its step
+
 
 @contextmanager
 def show_progress(*, steps: bool = True) -> Iterator[Progress]:
@@ -66,7 +69,7 @@ class _State:
         done, total = self.now.done or 0, self.now.total or 0
         if done >= total:
             return ""
-        return f"{done * 100 // total}%" if total > 100_000 else f"{done + 1}/{total}"
+        return f"{done * 100 // total}%" if total > _MOST_COUNTED else f"{done + 1}/{total}"
 
 
 class _Log(_State):
@@ -82,7 +85,7 @@ class _Log(_State):
         if now.target and now.target != before.target:
             self.note(f"{self.fraction()} {printable(now.target)}".strip())
         moved = (_stage(now), now.round) != (_stage(before), before.round)
-        if now.step and (moved or time.monotonic() - self._last > 30):
+        if now.step and (moved or time.monotonic() - self._last > _QUIET_SECONDS):
             self._last = time.monotonic()
             share = self.fraction() if "%" in self.fraction() else ""
             self.note(f"  {self.status()} {share}".rstrip())
