@@ -77,9 +77,9 @@ def missing_break(function: Function) -> Iterator[Waste]:
             case _:
                 continue
         parts = assignment(steps[0]) if len(steps) == 1 else None
-        if not parts or code(parts[1]) not in ("True", "False") or loop.orelse:
+        if not parts or code(parts.value) not in ("True", "False") or loop.orelse:
             continue
-        if isinstance(parts[0], cst.Name) and function.pure(check.test):
+        if isinstance(parts.target, cst.Name) and function.pure(check.test):
             yield Waste(
                 steps[0],
                 f"The loop goes on after `{code(steps[0])}`, which no later turn can undo. "

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import libcst as cst
 from libcst.metadata import MetadataWrapper, PositionProvider
@@ -23,6 +23,7 @@ from coderefine.rules.nodes import (
     base_path,
     children,
     code,
+    is_lone_statement,
     path,
     walk,
 )
@@ -39,6 +40,11 @@ class Change:
     path: str
     node: cst.CSTNode  # the statement, call or loop that makes it
     rebinds: bool  # else the object itself may change
+
+
+class Definition(NamedTuple):
+    statement: cst.CSTNode
+    value: cst.BaseExpression
 
 
 class Function:
@@ -232,13 +238,15 @@ class Function:
         is_within = statement is self.node or (outer and self.inside(outer[0], statement))
         return None if is_within else statement
 
-    def definition(self, node: cst.CSTNode) -> tuple[cst.CSTNode, cst.BaseExpression] | None:
-        """The statement and value, if `node` is a local name that is assigned exactly once."""
+    def definition(self, node: cst.CSTNode) -> Definition | None:
+        """None unless `node` is a local name that is assigned exactly once."""
         if not isinstance(node, cst.Name):
             return None
         bindings = [c.node for c in self._changes if c.rebinds and c.path == node.value]
         parts = assignment(bindings[0]) if len(bindings) == 1 else None
-        return (bindings[0], parts[1]) if parts and path(parts[0]) == node.value else None
+        if parts and path(parts.target) == node.value:
+            return Definition(bindings[0], parts.value)
+        return None
 
     def sole_use(self, value: cst.CSTNode) -> tuple[cst.CSTNode, cst.CSTNode | None]:
         """Where `value` is used, looking through a name that only the next statement reads, once.
@@ -246,12 +254,13 @@ class Function:
         Also returns the line that assigns that name, which a rewrite can then drop.
         """
         parts = assignment(self.parent[value])
-        uses = self.uses(code(parts[0])) if parts and self.definition(parts[0]) else []
+        uses = self.uses(code(parts.target)) if parts and self.definition(parts.target) else []
         line = self.statement(value)
-        if len(uses) == 2 and self.previous(self.statement(uses[1])) is line:
-            alone = isinstance(line, cst.SimpleStatementLine) and len(line.body) == 1
-            if alone and self.loops(uses[1]) == self.loops(value):
-                return uses[1], line
+        if len(uses) == 2 and is_lone_statement(line):
+            _, use = uses
+            is_next = self.previous(self.statement(use)) is line
+            if is_next and self.loops(use) == self.loops(value):
+                return use, line
         return value, None
 
     @cached_property

@@ -1,6 +1,7 @@
 """Growing a collection by making a longer copy of it on every turn."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import libcst as cst
 
@@ -9,6 +10,13 @@ from coderefine.rules.nodes import assignment, code, operand, path, walk
 from coderefine.rules.waste import Replacements, Rewrite, Rule, Waste
 
 _ARRAY_JOINS = ("np.append", "np.concatenate", "np.vstack", "np.hstack", "pd.concat")
+
+
+class _Piece(NamedTuple):
+    """What one step adds to a string."""
+
+    text: str
+    in_front: bool
 
 
 def _terms(value: cst.BaseExpression) -> list[cst.BaseExpression]:
@@ -23,8 +31,8 @@ def _regrown(
     """Assignments in a loop that make a name's new value from its old one."""
     for statement in function.all(cst.Assign):
         parts, loops = assignment(statement), function.loops(statement)
-        name = path(parts[0]) if parts else None
-        if not (parts and name and loops and name in code(parts[1])):
+        name = path(parts.target) if parts else None
+        if not (parts and name and loops and name in code(parts.value)):
             continue
         if _accumulates(function, name, loops[0]):
             yield statement, *parts, loops[0]
@@ -89,7 +97,7 @@ def _extended(
 def _owned(function: Function, name: str) -> bool:
     """Whether the function made the collection itself, so that no caller sees it change."""
     bindings = [change.node for change in function.changes(name) if change.rebinds]
-    values = [parts[1] if (parts := assignment(node)) else None for node in bindings]
+    values = [parts.value if (parts := assignment(node)) else None for node in bindings]
     made = [value for value in values if value and name not in function.reads(value)]
     borrowed = any(path(value) for value in made) or any(isinstance(b, cst.Param) for b in bindings)
     return "." not in name and bool(made) and not borrowed
@@ -142,38 +150,48 @@ def string_growth(function: Function) -> Iterator[Waste]:
         if not (piece := pieces.get(step)):
             continue
         done.add(name)
-        text, in_front = piece
-        parts = function.fresh("parts")
-        joined = f'"".join({f"reversed({parts})" if in_front else parts})'
-        finish = f"{name} = {joined}"
-        alike = all(other and other[1] == in_front for other in pieces.values())
-        rewrite = None
-        if alike and _only_grown(function, name, loops[-1], len(pieces)):
-            appends: Replacements = {
-                node: f"{parts}.append({other[0]})" for node, other in pieces.items() if other
-            }
-            rewrite = Rewrite(appends, {loops[-1]: f"{parts} = [{name}]"}, {loops[-1]: finish})
-        # CPython extends a local string in place under `s += x`, so that seldom matters.
-        copies = in_front or "." in name or len(_terms(step.value)) > 2
-        yield Waste(
-            step,
-            f"`{code(step)}` can copy the whole string on every turn. Start `{parts} = [{name}]` "
-            f"before the loop, use `{parts}.append({text})` in it, and set `{finish}` after it.",
-            rewrite,
-            severity="minor",
-            sure=copies and rewrite is not None,
-        )
+        yield _joined(function, step, name, piece, pieces, loops[-1])
 
 
-def _piece(step: cst.CSTNode, name: str) -> tuple[str, bool] | None:
-    """What the step adds to the string, and whether it goes in front."""
+def _joined(
+    function: Function,
+    step: cst.Assign | cst.AugAssign,
+    name: str,
+    piece: _Piece,
+    pieces: dict[cst.CSTNode, _Piece | None],
+    loop: Loop,
+) -> Waste:
+    """`pieces` has every change to the string in the loop; `piece` is that of `step`."""
+    parts = function.fresh("parts")
+    finish = f'{name} = "".join({f"reversed({parts})" if piece.in_front else parts})'
+    alike = all(other and other.in_front == piece.in_front for other in pieces.values())
+    rewrite = None
+    if alike and _only_grown(function, name, loop, len(pieces)):
+        appends: Replacements = {
+            node: f"{parts}.append({other.text})" for node, other in pieces.items() if other
+        }
+        rewrite = Rewrite(appends, {loop: f"{parts} = [{name}]"}, {loop: finish})
+    # CPython extends a local string in place under `s += x`, so that seldom matters.
+    copies = piece.in_front or "." in name or len(_terms(step.value)) > 2
+    return Waste(
+        step,
+        f"`{code(step)}` can copy the whole string on every turn. Start `{parts} = [{name}]` "
+        f"before the loop, use `{parts}.append({piece.text})` in it, and set `{finish}` after it.",
+        rewrite,
+        severity="minor",
+        sure=copies and rewrite is not None,
+    )
+
+
+def _piece(step: cst.CSTNode, name: str) -> _Piece | None:
     if isinstance(step, cst.AugAssign):
-        return (code(step.value), False) if isinstance(step.operator, cst.AddAssign) else None
+        is_added = isinstance(step.operator, cst.AddAssign)
+        return _Piece(code(step.value), in_front=False) if is_added else None
     terms = _terms(step.value) if isinstance(step, cst.Assign) else []
     if len(terms) > 1 and code(terms[0]) == name:
-        return " + ".join(map(operand, terms[1:])), False
+        return _Piece(" + ".join(map(operand, terms[1:])), in_front=False)
     if len(terms) > 1 and code(terms[-1]) == name:
-        return " + ".join(map(operand, terms[:-1])), True
+        return _Piece(" + ".join(map(operand, terms[:-1])), in_front=True)
     return None
 
 

@@ -9,6 +9,7 @@ from coderefine.rules.function import Function, Loop
 from coderefine.rules.nodes import (
     assignment,
     code,
+    is_lone_statement,
     method,
     only_argument,
     path,
@@ -60,7 +61,7 @@ def _kept(function: Function, value: cst.CSTNode, *, scalar: bool) -> bool:
     """Whether each turn may need its own copy of the value, because it stores or changes it."""
     user = function.parent[value]
     if parts := assignment(user):
-        name = parts[0]
+        name = parts.target
         if not function.definition(name) or len(function.changes(code(name))) > 1:
             return True
         uses = (use for use in function.uses(code(name)) if use is not name)
@@ -79,12 +80,7 @@ def _kept(function: Function, value: cst.CSTNode, *, scalar: bool) -> bool:
 
 def _hoisted(function: Function, call: cst.Call, word: str, loop: Loop) -> Waste:
     source = code(call)
-    subject = call.args[0].value if call.args and word not in PURE_METHODS else call.func
-    if isinstance(subject, cst.Attribute) and subject is call.func:
-        subject = subject.value
-    name = function.fresh(
-        "pattern" if word == "compile" else f"{word.strip('_').lower()}_{stem(subject)}"
-    )
+    name = function.fresh(_name_for(call, word))
     value = source
     words = {node.value for node in walk(call) if isinstance(node, cst.Name)}
     may_raise = word not in _COSTLY or words.intersection((*_NEED_ITEMS, "index"))
@@ -98,11 +94,9 @@ def _hoisted(function: Function, call: cst.Call, word: str, loop: Loop) -> Waste
         and code(other) == source
         and (other is call or word not in _NEW_COLLECTIONS)
     }
-    user, line = function.parent[call], function.statement(call)
-    parts = assignment(user)
-    is_alone = isinstance(line, cst.SimpleStatementLine) and len(line.body) == 1
-    if parts and function.definition(parts[0]) and is_alone:
-        name = code(parts[0])
+    parts, line = assignment(function.parent[call]), function.statement(call)
+    if parts and function.definition(parts.target) and is_lone_statement(line):
+        name = code(parts.target)
         replace = {**dict.fromkeys(replace, name), line: []}
     place = function.before(loop)
     return Waste(
@@ -113,6 +107,16 @@ def _hoisted(function: Function, call: cst.Call, word: str, loop: Loop) -> Waste
         severity="minor" if word in _LIGHT else "major",
         sure=word not in _LIGHT and _every_turn(function, call, loop),
     )
+
+
+def _name_for(call: cst.Call, word: str) -> str:
+    """As `sum_prices` for `sum(prices)`, or `lower_text` for `text.lower()`."""
+    if word == "compile":
+        return "pattern"
+    subject = call.args[0].value if call.args and word not in PURE_METHODS else call.func
+    if isinstance(subject, cst.Attribute) and subject is call.func:
+        subject = subject.value
+    return f"{word.strip('_').lower()}_{stem(subject)}"
 
 
 def _every_turn(function: Function, call: cst.Call, loop: Loop) -> bool:

@@ -21,7 +21,7 @@ from coderefine.rules.waste import Replacements, Rewrite, Rule, Waste
 def _tests(function: Function) -> Iterator[tuple[cst.Comparison, cst.BaseExpression]]:
     for test in function.all(cst.Comparison):
         if sides := comparison(test, cst.In, cst.NotIn):
-            yield test, sides[1]
+            yield test, sides.right
 
 
 def copy_for_lookup(function: Function) -> Iterator[Waste]:
@@ -86,7 +86,7 @@ def _parameter(function: Function, node: cst.BaseExpression) -> bool:
 
 def _short(function: Function, container: cst.BaseExpression) -> bool:
     found = function.definition(container)
-    written_out = found and isinstance(found[1], cst.List | cst.Tuple)
+    written_out = found and isinstance(found.value, cst.List | cst.Tuple)
     return bool(written_out) and len(function.changes(code(container))) == 1
 
 
@@ -139,7 +139,7 @@ def _first_of_each(
 ) -> Rewrite | None:
     """A loop that does nothing but drop repeats is `dict.fromkeys`."""
     found = function.definition(container)
-    if not found or code(found[1]) != "[]" or not isinstance(loop, cst.For):
+    if not found or code(found.value) != "[]" or not isinstance(loop, cst.For):
         return None
     items, item = code(container), code(loop.target)
     match statements(loop.body):
@@ -152,7 +152,7 @@ def _first_of_each(
         or body != [f"{items}.append({item})"]
         or loop.orelse
         or loop.asynchronous
-        or function.previous(loop) is not function.statement(found[0])
+        or function.previous(loop) is not function.statement(found.statement)
         or not all(function.inside(use, loop) for use in function.uses(item))
     ):
         return None
@@ -160,8 +160,8 @@ def _first_of_each(
     last = function.uses(items)[-1]
     result = function.parent[last]
     if isinstance(result, cst.Return) and function.previous(function.statement(result)) is loop:
-        return Rewrite({function.statement(found[0]): [], loop: [], last: unique})
-    return Rewrite({found[1]: unique, loop: []})
+        return Rewrite({function.statement(found.statement): [], loop: [], last: unique})
+    return Rewrite({found.value: unique, loop: []})
 
 
 def _shadow(
@@ -178,11 +178,11 @@ def _shadow(
         adds[change.node] = added
     tests = [c for t, c in _tests(function) if code(c) == items and function.inside(t, extent)]
     found = function.definition(container)
-    empty = found is not None and code(found[1]) == "[]"
+    empty = found is not None and code(found.value) == "[]"
     searched_only = len(function.uses(items)) == 1 + len(adds) + len(tests)
-    if found and empty and searched_only and isinstance(found[0], cst.Assign):
+    if found and empty and searched_only and isinstance(found.statement, cst.Assign):
         calls = {call: f"{items}.add({code(added)})" for call, added in adds.items()}
-        return Rewrite({found[1]: "set()", **calls})
+        return Rewrite({found.value: "set()", **calls})
     if not (place := function.before(loop)):
         return None
     empty = empty and len(function.changes(items)) == 1 + len(adds)

@@ -4,6 +4,7 @@ import dataclasses
 import re
 from collections.abc import Iterator
 from functools import cache
+from typing import NamedTuple
 
 import libcst as cst
 
@@ -14,6 +15,16 @@ _LAYOUT = re.compile(
     "whitespace|[lr](par|bracket|brace)$|comma|semicolon|header|footer|.*lines|dot|.*colon|equal"
 )
 _TIGHT = (cst.Name, cst.Attribute, cst.Subscript, cst.Call, cst.Integer, cst.List, cst.ListComp)
+
+
+class Assignment(NamedTuple):
+    target: cst.BaseExpression
+    value: cst.BaseExpression
+
+
+class Sides(NamedTuple):
+    left: cst.BaseExpression
+    right: cst.BaseExpression
 
 
 @cache
@@ -91,12 +102,12 @@ def assigned(target: cst.CSTNode) -> Iterator[cst.CSTNode]:
         yield target
 
 
-def assignment(node: cst.CSTNode) -> tuple[cst.BaseExpression, cst.BaseExpression] | None:
-    """The target and value of `target = value`, annotated or not."""
+def assignment(node: cst.CSTNode) -> Assignment | None:
+    """The parts of `target = value`, annotated or not."""
     if isinstance(node, cst.Assign) and len(node.targets) == 1:
-        return node.targets[0].target, node.value
+        return Assignment(node.targets[0].target, node.value)
     if isinstance(node, cst.AnnAssign) and node.value:
-        return node.target, node.value
+        return Assignment(node.target, node.value)
     return None
 
 
@@ -130,14 +141,12 @@ def conjuncts(test: cst.BaseExpression) -> list[cst.BaseExpression]:
     return [test]
 
 
-def comparison(
-    node: cst.CSTNode | None, *operators: type[cst.BaseCompOp]
-) -> tuple[cst.BaseExpression, cst.BaseExpression] | None:
+def comparison(node: cst.CSTNode | None, *operators: type[cst.BaseCompOp]) -> Sides | None:
     """Both sides, if `node` is a single comparison by one of these operators."""
     if isinstance(node, cst.Comparison) and len(node.comparisons) == 1:
         (right,) = node.comparisons
         if isinstance(right.operator, operators):
-            return node.left, right.comparator
+            return Sides(node.left, right.comparator)
     return None
 
 
@@ -147,6 +156,11 @@ def statements(block: cst.BaseSuite) -> list[cst.CSTNode]:
     for line in block.body:
         found.extend(line.body if isinstance(line, cst.SimpleStatementLine) else [line])
     return found
+
+
+def is_lone_statement(line: cst.CSTNode) -> bool:
+    """Whether it is one simple statement, so that removing it takes the whole line."""
+    return isinstance(line, cst.SimpleStatementLine) and len(line.body) == 1
 
 
 def stem(node: cst.CSTNode) -> str:

@@ -1,6 +1,7 @@
 """Taking from or adding to the front of a list moves every other item."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import libcst as cst
 
@@ -11,42 +12,47 @@ from coderefine.rules.waste import Replacements, Rewrite, Rule, Waste
 _SHARED_METHODS = ("append", "extend", "clear", "count", "reverse")
 
 
-def _at_front(node: cst.CSTNode) -> tuple[cst.BaseExpression, str] | None:
-    """The list, and the deque's call that does the same, if `node` works at a list's front."""
+class _Front(NamedTuple):
+    items: cst.BaseExpression
+    call: str  # the deque's that does the same
+
+
+def _at_front(node: cst.CSTNode) -> _Front | None:
+    """None unless `node` works at a list's front."""
     if isinstance(node, cst.Del) and (index := subscript(node.target)) and code(index) == "0":
-        return cst.ensure_type(node.target, cst.Subscript).value, "popleft()"
+        return _Front(cst.ensure_type(node.target, cst.Subscript).value, "popleft()")
     if isinstance(node, cst.Call) and node.args and code(node.args[0].value) == "0":
         if (items := method(node, "pop")) and len(node.args) == 1:
-            return items, "popleft()"
+            return _Front(items, "popleft()")
         if (items := method(node, "insert")) and len(node.args) == 2:
-            return items, f"appendleft({code(node.args[1].value)})"
+            return _Front(items, f"appendleft({code(node.args[1].value)})")
     return None
 
 
 def list_as_queue(function: Function) -> Iterator[Waste]:
     for node in (*function.all(cst.Call), *function.all(cst.Del)):
         front, loops = _at_front(node), function.loops(node)
-        if not front or not loops or not (name := path(front[0])):
+        if not front or not loops or not (name := path(front.items)):
             continue
         made_anew = any(c.rebinds for c in function.changes(name, within=function.extent(loops[0])))
-        if made_anew or name == "sys.path" or function.kind(front[0]) not in ("list", None):
+        if made_anew or name == "sys.path" or function.kind(front.items) not in ("list", None):
             continue
-        rewrite = _as_deque(function, front[0])
+        rewrite = _as_deque(function, front.items)
         yield Waste(
             node,
             f"`{code(node)}` moves every other item of the list on every turn. Add `from "
             f"collections import deque`, make `{name}` a `deque(...)`, and use "
-            f"`{name}.{front[1]}`. Convert it with `list({name})` wherever it is returned.",
+            f"`{name}.{front.call}`. Convert it with `list({name})` wherever it is returned.",
             rewrite,
             severity="minor",  # the move is a fast one, and tells only from thousands of items
-            sure=function.kind(front[0]) == "list",
+            sure=function.kind(front.items) == "list",
         )
 
 
 def _as_deque(function: Function, items: cst.BaseExpression) -> Rewrite | None:
     """Make a list that the function owns a deque, if each use of it works on one."""
     found = function.definition(items)
-    if not found or path(found[1]) or function.kind(found[1]) != "list":
+    if not found or path(found.value) or function.kind(found.value) != "list":
         return None
     (statement, value), name = found, code(items)
     inner = value.args[0].value if isinstance(value, cst.Call) and value.args else value
@@ -60,7 +66,7 @@ def _as_deque(function: Function, items: cst.BaseExpression) -> Rewrite | None:
         user = function.parent[use]
         outer = function.parent[user]
         if front := _at_front(outer) if isinstance(user, cst.Attribute | cst.Subscript) else None:
-            replace[outer] = f"{name}.{front[1]}"
+            replace[outer] = f"{name}.{front.call}"
         elif isinstance(user, cst.Return):
             replace[use] = f"list({name})"
         elif statement not in (user, outer) and not _works_on_deque(function, user, outer):

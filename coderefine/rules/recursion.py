@@ -8,15 +8,13 @@ import libcst as cst
 from coderefine.rules.function import Function
 from coderefine.rules.nodes import code, path, subscript
 from coderefine.rules.surroundings import only_reads
-from coderefine.rules.waste import Rewrite, Rule, Waste
+from coderefine.rules.waste import Replacements, Rewrite, Rule, Waste
 
 
 def overlapping_recursion(function: Function) -> Iterator[Waste]:
     node = function.node
     name = node.name.value
-    calls = [c for c in function.all(cst.Call) if path(c.func) in (name, f"self.{name}")]
-    cached = any("cache" in code(decorator) for decorator in node.decorators)
-    if not calls or cached or node.asynchronous or not only_reads(function.tree):
+    if not (calls := _cacheable_calls(function)):
         return
     parameters = [p.name.value for p in (*node.params.posonly_params, *node.params.params)]
     if path(calls[0].func) != name:
@@ -33,10 +31,10 @@ def overlapping_recursion(function: Function) -> Iterator[Waste]:
     hashable = all(function.surroundings.kinds.get(p) not in ("list", "dict") for p in varying)
     rewrite = None
     if complete and hashable and isinstance(node.body, cst.IndentedBlock):
-        inner_calls = {
+        inner_calls: Replacements = {
             call: f"{solve}({', '.join(code(passed[call][p]) for p in varying)})" for call in calls
         }
-        rewrite = _memoised(function, Rewrite(dict(inner_calls.items())), solve, names)
+        rewrite = _memoised(function, Rewrite(inner_calls), solve, names)
     yield Waste(
         stepping[0],
         f"`{name}` calls itself again and again with the same `{names}`, which takes exponential "
@@ -46,6 +44,17 @@ def overlapping_recursion(function: Function) -> Iterator[Waste]:
         + ("" if hashable else " Pass it positions instead of lists, which cannot be cached."),
         rewrite,
     )
+
+
+def _cacheable_calls(function: Function) -> list[cst.Call]:
+    """Its calls of itself; none if it has effects, or is cached already."""
+    node = function.node
+    name = node.name.value
+    calls = [c for c in function.all(cst.Call) if path(c.func) in (name, f"self.{name}")]
+    cached = any("cache" in code(decorator) for decorator in node.decorators)
+    if not calls or cached or node.asynchronous or not only_reads(function.tree):
+        return []
+    return calls
 
 
 def _arguments(call: cst.Call, parameters: list[str]) -> dict[str, cst.BaseExpression]:

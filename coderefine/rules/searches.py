@@ -1,11 +1,13 @@
 """`count`, `index` and `remove` each walk the list; in a loop that is quadratic."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import libcst as cst
 
 from coderefine.rules.function import Function, Loop
 from coderefine.rules.nodes import (
+    COMPREHENSIONS,
     assigned,
     code,
     comparison,
@@ -18,14 +20,18 @@ from coderefine.rules.nodes import (
 )
 from coderefine.rules.waste import Replacements, Rewrite, Rule, Waste
 
-Search = tuple[cst.Call, cst.BaseExpression, cst.BaseExpression]  # the call, the list, the item
+
+class Search(NamedTuple):
+    call: cst.Call
+    items: cst.BaseExpression
+    item: cst.BaseExpression
 
 
 def _searches(function: Function, name: str) -> Iterator[Search]:
     for call in function.all(cst.Call):
         items, item = method(call, name), only_argument(call)
         if items and item and function.loops(call) and not _fallback(function, call, item):
-            yield call, items, item
+            yield Search(call, items, item)
 
 
 def _fallback(function: Function, call: cst.Call, item: cst.BaseExpression) -> bool:
@@ -34,7 +40,7 @@ def _fallback(function: Function, call: cst.Call, item: cst.BaseExpression) -> b
     if not isinstance(choice, cst.IfExp) or choice.orelse is not call:
         return False
     sides = comparison(choice.test, cst.In)
-    return sides is not None and code(sides[0]) == code(item)
+    return sides is not None and code(sides.left) == code(item)
 
 
 def _lookups(function: Function, name: str) -> Iterator[tuple[Search, Loop, list[Search]]]:
@@ -48,8 +54,8 @@ def _lookups(function: Function, name: str) -> Iterator[tuple[Search, Loop, list
         kind = function.kind(items)
         # In a string these methods look for substrings, which a table of items cannot hold.
         if kind in ("list", "tuple", None) or (kind == "str" and _drawn_from(function, search)):
-            alike = [s for s in searches if code(s[1]) == code(items)]
-            yield search, loop, [s for s in alike if loop in function.loops(s[0])]
+            alike = [s for s in searches if code(s.items) == code(items)]
+            yield search, loop, [s for s in alike if loop in function.loops(s.call)]
 
 
 def _drawn_from(function: Function, search: Search) -> bool:
@@ -57,8 +63,13 @@ def _drawn_from(function: Function, search: Search) -> bool:
     call, items, item = search
     whole, one = code(items), code(item)
     views = [whole, *(f"{view}({whole})" for view in ("set", "sorted", "reversed", "enumerate"))]
-    if (found := function.definition(items)) and function.builtin(found[1]) in ("sorted", "list"):
-        views += [code(a.value) for a in cst.ensure_type(found[1], cst.Call).args if not a.keyword]
+    if (found := function.definition(items)) and function.builtin(found.value) in (
+        "sorted",
+        "list",
+    ):
+        views += [
+            code(a.value) for a in cst.ensure_type(found.value, cst.Call).args if not a.keyword
+        ]
     for loop in function.loops(call):
         if isinstance(loop, cst.For | cst.CompFor):
             last = code(list(assigned(loop.target))[-1])
@@ -96,7 +107,7 @@ def count_in_loop(function: Function) -> Iterator[Waste]:
 def _counted_in_dict(
     function: Function, searches: list[Search], counts: str, place: cst.CSTNode
 ) -> Rewrite:
-    each, items = function.fresh("item"), code(searches[0][1])
+    each, items = function.fresh("item"), code(searches[0].items)
     step = f"{counts}[{each}] = {counts}.get({each}, 0) + 1"
     return Rewrite(
         {call: f"{counts}.get({code(item)}, 0)" for call, _, item in searches},
@@ -111,7 +122,7 @@ def index_in_loop(function: Function) -> Iterator[Waste]:
         fill = f"for {at}, {each} in enumerate({code(items)}):"
         step = f"{table}.setdefault({each}, {at})"
         place = function.before(loop)
-        lookups: Replacements = {s[0]: _position(function, s, table) for s in alike}
+        lookups: Replacements = {s.call: _position(function, s, table) for s in alike}
         build = f"{table} = {{}}\n{fill}\n    {step}"
         rewrite = Rewrite(lookups, {place: build}) if place else None
         yield Waste(
@@ -140,11 +151,11 @@ def _checked(function: Function, search: Search) -> bool:
     containers = (code(items), f"{stem(items)}_set")  # the second is `list-membership`'s
     for step in function.ancestry(call):
         tests = [step.test] if isinstance(step, cst.If | cst.IfExp) else []
-        if isinstance(step, cst.ListComp | cst.DictComp | cst.SetComp | cst.GeneratorExp):
+        if isinstance(step, COMPREHENSIONS):
             tests = [condition.test for condition in step.for_in.ifs]
         for test in (part for whole in tests for part in conjuncts(whole)):
             sides = comparison(test, cst.In)
-            if sides and code(sides[0]) == code(item) and code(sides[1]) in containers:
+            if sides and code(sides.left) == code(item) and code(sides.right) in containers:
                 return True
     return False
 
@@ -158,7 +169,7 @@ def remove_in_loop(function: Function) -> Iterator[Waste]:
         if any(change.rebinds for change in changes) or name in ("os", "self"):
             continue
         found = function.definition(item)
-        source = found[1] if found else item
+        source = found.value if found else item
         if function.builtin(source) in ("min", "max") and name in function.reads(source):
             yield Waste(
                 call,

@@ -98,7 +98,7 @@ def sort_in_loop(function: Function) -> Iterator[Waste]:
         if not adds or started_anew:
             continue
         added = only_argument(adds[0])
-        in_place = method(call, "sort") or (resorted and path(resorted[0]) == items)
+        in_place = method(call, "sort") or (resorted and path(resorted.target) == items)
         advice = (
             f"`{code(call)}` sorts the whole list again on every turn. Keep `{items}` in order as "
             f"it grows, with `bisect.insort({items}, {code(added) if added else 'item'})` in place "
@@ -120,7 +120,7 @@ def _keep_sorted(
 ) -> Waste:
     items, line = code(values), function.statement(call)
     starts_empty = any(
-        (parts := assignment(change.node)) and code(parts[1]) == "[]"
+        (parts := assignment(change.node)) and code(parts.value) == "[]"
         for change in function.changes(items)
     )
     if (

@@ -35,6 +35,7 @@ MUTATORS = frozenset(
     )
 )
 AGGREGATES = frozenset({"sum", "min", "max", "sorted"})
+_LONG_LITERAL = 16  # items; a shorter constant is searched as quickly as a set
 
 _KINDS = {
     word: kind
@@ -96,7 +97,6 @@ def of(tree: ast.Module, owner: ast.ClassDef | None) -> Surroundings:
 @lru_cache(maxsize=1)
 def _of_module(tree: ast.Module) -> Surroundings:
     helpers: dict[str, Def] = {n.name: n for n in tree.body if isinstance(n, ast.FunctionDef)}
-    # A short constant is searched as quickly as a set.
     return Surroundings(_declared((n for n in tree.body if not _short(n)), {}), helpers)
 
 
@@ -203,4 +203,4 @@ def _hinted(hint: ast.expr) -> str | None:
 
 def _short(node: ast.stmt) -> bool:
     value = node.value if isinstance(node, ast.Assign | ast.AnnAssign) else None
-    return isinstance(value, ast.List | ast.Tuple) and 0 < len(value.elts) < 16
+    return isinstance(value, ast.List | ast.Tuple) and 0 < len(value.elts) < _LONG_LITERAL
