@@ -3,7 +3,7 @@
 import pytest
 
 from coderefine.guest.effects.effect import waivers_for_calls
-from coderefine.judge.behaviour import comparison, oracle
+from coderefine.judge.behaviour import excuses, oracle
 from coderefine.judge.behaviour.compare import Difference, Quality
 from coderefine.judge.inputs.trials import Origin, Role, Source, Step, Trial
 from coderefine.wire.observation import Moment, Observation, Raised
@@ -37,15 +37,15 @@ def test_which_errors_of_the_original_are_in_the_domain(moment, counts):
 def test_a_missing_key_is_excused_only_if_we_took_one_away(edit, is_excused):
     trial = trial_of(Step(edit, Role.EDIT_ARGUMENT), Step("f(d)", Role.CALL))
     difference = Difference(1, None, Quality.OUTCOME)
-    assert comparison._looks_sooner(trial, difference, raising("KeyError")) is is_excused
+    assert excuses.looks_sooner(trial, difference, raising("KeyError")) is is_excused
 
 
 def test_a_missing_column_is_excused_only_if_the_steps_were_varied():
     steps = Step("set_up()", Role.WRITTEN), Step("f()", Role.WRITTEN)
     trial, seen = trial_of(*steps), Observation((raising("Error", "no such column: a"),))
     trial.source.steps = steps
-    assert not comparison._lacks_schema(trial, seen)
-    assert comparison._lacks_schema(trial.varied(steps[1:]), seen)
+    assert not excuses.lacks_schema(trial, seen)
+    assert excuses.lacks_schema(trial.varied(steps[1:]), seen)
 
 
 ERRORS = """\

@@ -2,18 +2,15 @@
 
 import math
 import operator
-import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from coderefine.guest.effects.callbacks import Callbacks
-from coderefine.guest.effects.overlap import Tasks
-from coderefine.judge.behaviour import compare
-from coderefine.judge.behaviour.compare import Difference, Lead, Quality, Rules
+from coderefine.judge.behaviour import compare, excuses
+from coderefine.judge.behaviour.compare import Difference, Lead, Rules
 from coderefine.judge.behaviour.homes import Homes
-from coderefine.judge.behaviour.oracle import NOT_RUN, Limit, Oracle, Running, misses_a_table
+from coderefine.judge.behaviour.oracle import NOT_RUN, Limit, Oracle, Running
 from coderefine.judge.behaviour.stability import Cause, Found, Stability
 from coderefine.judge.behaviour.tally import Tally
 from coderefine.judge.criteria import Code, Refusal
@@ -21,18 +18,28 @@ from coderefine.judge.inputs import recipes
 from coderefine.judge.inputs.faults import has_failing_mock
 from coderefine.judge.inputs.shrink import shrink
 from coderefine.judge.inputs.steps import chained
-from coderefine.judge.inputs.trials import Origin, Role, Trial
+from coderefine.judge.inputs.trials import Origin, Trial
 from coderefine.judge.inputs.views import Seen
 from coderefine.judge.trees.tree import Tree
 from coderefine.options import Options
 from coderefine.wire import observation
 from coderefine.wire.observation import Moment, Observation, Raised
-from coderefine.wire.values import Node, Value, dumps, nodes_in, tag_of
+from coderefine.wire.values import Value
 
 SHRINK_SECONDS = 5.0
 MAX_CHAINED = 40  # earlier calls that a difference may need
-# So wide a margin that only a patch which is no speed-up at all can run into it.
-HASTY, PATIENT = (0.25, 5), (1.5, 20)  # seconds, plus so many times the original's
+MAX_DIFFERENCES = 50  # on one input
+
+
+class Margin(NamedTuple):
+    """How long the patch may take: so many seconds, plus so many times the original's."""
+
+    seconds: float
+    factor: int
+
+
+# So wide that only a patch which is no speed-up at all can run into them.
+HASTY, PATIENT = Margin(0.25, 5), Margin(1.5, 20)
 
 
 class Checked(NamedTuple):
@@ -41,9 +48,8 @@ class Checked(NamedTuple):
     seconds: float  # that the patched tree took over it
 
 
-def limit_for(original: Seen, margin: tuple[float, int]) -> Limit:
-    floor, factor = margin
-    return Limit(floor + factor * original.seconds, original.steps)
+def limit_for(original: Seen, margin: Margin) -> Limit:
+    return Limit(margin.seconds + margin.factor * original.seconds, original.steps)
 
 
 class Comparison:
@@ -73,9 +79,8 @@ class Comparison:
 
     def foresee(self, trials: Iterable[Trial]) -> None:
         """The patch starts on these long ones beside the original. `check` takes each singly."""
-        floor, _ = HASTY
         new = (x for x in trials if x.key not in self.tally.patched and (x,) not in self._ahead)
-        self._ahead |= {(x,): Running(self.patched, [x], [Limit(floor)]) for x in new}
+        self._ahead |= {(x,): Running(self.patched, [x], [Limit(HASTY.seconds)]) for x in new}
 
     def catch_up(self) -> None:
         """Those that were never checked must not run on beside a timing."""
@@ -104,7 +109,7 @@ class Comparison:
         for at, (trial, patched) in enumerate(zip(trials, seen, strict=True)):
             is_equal = operator.eq(*_moments(self.oracle[trial], patched))
             self.checked[trial.key] = Checked(trial, is_equal, patched.spent)
-            if patched is NOT_RUN or _lacks_schema(trial, patched):
+            if patched is NOT_RUN or excuses.lacks_schema(trial, patched):
                 continue
             if self._has_crashed(trial, patched):
                 continue
@@ -135,12 +140,10 @@ class Comparison:
                 return found[: at + 1] + [NOT_RUN] * (len(trials) - at - 1)
         return found
 
-    def _run(
-        self, trials: Sequence[Trial], margin: tuple[float, int], *, alone: bool
-    ) -> list[Observation]:
+    def _run(self, trials: Sequence[Trial], margin: Margin, *, alone: bool) -> list[Observation]:
         return self._start(trials, margin, alone=alone).results()
 
-    def _start(self, trials: Sequence[Trial], margin: tuple[float, int], *, alone: bool) -> Running:
+    def _start(self, trials: Sequence[Trial], margin: Margin, *, alone: bool) -> Running:
         limits = [limit_for(self.oracle[each], margin) for each in trials]
         return Running(self.patched, trials, limits, alone=alone)
 
@@ -156,8 +159,7 @@ class Comparison:
         found = self._afresh(trial) if first.differences and not patched.stopped else None
         if not found or found.first.waiver or not self._is_real(found):
             return None
-        smaller = self._afresh(self._shrunk(found))
-        return smaller if smaller and self._is_real(smaller) else found
+        return self._smallest(found)
 
     @property
     def needs_waiver(self) -> bool:
@@ -171,7 +173,7 @@ class Comparison:
     def _has_crashed(self, trial: Trial, patched: Observation) -> bool:
         """Refuses if it has, unless the input is private or cannot be built in that tree."""
         names = {each.raised.name: each.raised for each in patched.moments if each.raised}
-        if patched.stopped == observation.UNBUILT and _is_private_data(trial):
+        if patched.stopped == observation.UNBUILT and excuses.is_private_data(trial):
             return True
         has_ended = patched.stopped not in ("", observation.UNBUILT) or "MemoryError" in names
         if has_ended and not trial.source.is_public:
@@ -219,13 +221,15 @@ class Comparison:
         self, trial: Trial, patched: Sequence[Moment], every: Iterable[Difference]
     ) -> list[Difference]:
         found: list[Difference] = []
-        for each in _without_aftermath(trial, every):
-            if _looks_sooner(trial, each, patched[each.moment]) or _trips_later(trial, each):
+        for each in excuses.without_aftermath(trial, every):
+            if excuses.looks_sooner(trial, each, patched[each.moment]) or excuses.trips_later(
+                trial, each
+            ):
                 break
             self.is_inexact |= each.waiver is not None
             if each.waiver not in (*self._options.allow, *self._waivers):
                 found.append(each)
-            if len(found) >= _MAX_DIFFERENCES:
+            if len(found) >= MAX_DIFFERENCES:
                 break
         return found
 
@@ -251,7 +255,9 @@ class Comparison:
             share.disagrees = True
             share.disagrees_on_real |= found.trial.origin is Origin.REAL
             self.clues += recipes.scalars_in(found.trial.data, 20)
-        suspects = [x for x in suspects if x.trial.source.is_public and not _lists_the_tree(x)]
+        suspects = [
+            x for x in suspects if x.trial.source.is_public and not excuses.lists_the_tree(x)
+        ]
         if not self._stability.free:  # the first may show why they all differ
             self._settle(suspects[:1], earlier)
             suspects = suspects[1:]
@@ -272,7 +278,7 @@ class Comparison:
                 self._investigate(found, earlier)
             elif found.trial.source.is_scenario:  # as it stands, it counts for nothing
                 self.steadied += [_steadied(found)] * (found.trial.origin is Origin.REAL)
-            elif _is_a_bystanders(found):
+            elif excuses.is_a_bystanders(found):
                 continue
             elif not self.varying and self._afresh(found.trial):  # else an earlier input's doing
                 self.varying = found
@@ -291,8 +297,7 @@ class Comparison:
                 (patched,) = self._run([trial], PATIENT, alone=True)
                 self.count_if_alike(trial, self.oracle[trial], patched)
             return
-        smaller = self._afresh(self._shrunk(found))
-        self._refuse(smaller if smaller and self._is_real(smaller) else found, first)
+        self._refuse(self._smallest(found), first)
 
     def count_if_alike(self, trial: Trial, original: Seen, patched: Observation) -> bool:
         if patched.stopped:
@@ -315,6 +320,10 @@ class Comparison:
         self._waivers += dict.fromkeys(each.waiver for each in found.differences if each.waiver)
         self._waivable = self._waivable or found
 
+    def _smallest(self, found: Found) -> Found:
+        smaller = self._afresh(self._shrunk(found))
+        return smaller if smaller and self._is_real(smaller) else found
+
     def _shrunk(self, found: Found) -> Trial:
         steps = found.trial.steps[: min(found.first.moment + 1, found.original.steps)]
         trial = found.trial if steps == found.trial.steps else found.trial.varied(steps)
@@ -327,12 +336,9 @@ class Comparison:
             for each, patched in self._side_by_side(trials).items():
                 again, _ = self._compared(each, self.oracle[each], patched)
                 is_alike = again.differences and again.first.waiver == found.first.waiver
-                if is_alike and not _lacks_schema(each, patched):
-                    return (
-                        each.varied(each.steps[: again.original.steps])
-                        if not again.original.is_whole
-                        else each
-                    )
+                if is_alike and not excuses.lacks_schema(each, patched):
+                    seen = again.original
+                    return each if seen.is_whole else each.varied(each.steps[: seen.steps])
             return None
 
         return shrink(trial, first_failing, is_hasty=self.is_hasty)
@@ -349,31 +355,9 @@ class Comparison:
         return seen | dict(zip(cut, self.run(cut, alone=keeps_state), strict=True))
 
 
-_MAX_DIFFERENCES = 50
-_ADDING = re.compile(r"\.(extend|append|add)\(|\.update\((?!zip)")
-
-
 def _moments(original: Seen, patched: Observation) -> Iterator[tuple[Moment, ...]]:
     sides = (original.observation, patched)
     return (compare.moments_of(x, original.steps, whole=original.is_whole) for x in sides)
-
-
-def _lists_the_tree(found: Found) -> bool:
-    """A made-up path may lead to the project's own folders, which any patch is free to change."""
-    if "__pycache__" in found.trial.data_key:  # then the name came from the input itself
-        return False
-    sides = (found.original.observation, found.patched)
-    views = (dumps(found.view(each, found.first)) for each in sides)
-    return found.trial.origin is not Origin.REAL and any("__pycache__" in each for each in views)
-
-
-def _is_a_bystanders(found: Found) -> bool:
-    """Whether no changed code ran, or the difference begins in an added call that ran none."""
-    at = min(each.moment for each in found.differences)
-    is_added = any(x.role in (Role.ADDED, Role.GUESSED) for x in found.trial.steps[at : at + 1])
-    sides = (found.original.observation, found.patched)
-    moments = (x.moments[at : at + 1] if is_added else (*x.moments, *x.ending) for x in sides)
-    return not any(each.touched for side in moments for each in side)
 
 
 def _steadied(found: Found) -> Trial:
@@ -386,69 +370,6 @@ def _places(found: Found) -> list[object]:
     return [(x.moment, x.fact, x.quality) for x in found.differences]
 
 
-def _without_aftermath(trial: Trial, every: Iterable[Difference]) -> Iterable[Difference]:
-    """Where our callback calls the project, what differs after a spared call to it is dropped. So
-    is what tasks do in later steps, if a waiver lets them outlive a failure."""
-    if not any(step.role is Role.REENTERING for step in trial.steps):
-        return _until_tasks_outlive(every)
-    found = list(every)
-    spared = [each for each in found if each.waiver and each.fact.kind == Callbacks.kind]
-    since = min((each.moment for each in spared), default=math.inf)
-    return [each for each in found if each.moment < since] + spared
-
-
-def _until_tasks_outlive(every: Iterable[Difference]) -> Iterator[Difference]:
-    last = math.inf
-    for each in every:
-        if each.moment > last:
-            return
-        last = each.moment if each.waiver and each.fact.kind == Tasks.kind else last
-        yield each
-
-
-def _looks_sooner(trial: Trial, difference: Difference, patched: Moment) -> bool:
-    """The patch may merely trip sooner over a key that we took away, or a type that we guessed."""
-    is_edited = any(
-        step.role in (Role.EDIT_ARGUMENT, Role.EDIT_WORLD) and not _ADDING.search(step.text)
-        for step in trial.steps[: difference.moment]
-    )
-    is_guessed = any(step.role is Role.GUESSED for step in trial.steps[: difference.moment + 1])
-    is_another_error = is_guessed and difference.fact.kind == compare.RAISED
-    raised = patched.raised if difference.quality is Quality.OUTCOME or is_another_error else None
-    excused = ("KeyError", "IndexError") * is_edited + ("TypeError", "AttributeError") * is_guessed
-    return bool(raised and raised.name in excused and not raised.on_purpose)
-
-
-def _trips_later(trial: Trial, difference: Difference) -> bool:
-    """A lazy result trips over a type that we guessed only once it is used."""
-    is_guessed = any(step.role is Role.GUESSED for step in trial.steps[: difference.moment + 1])
-    seen = difference.original
-    last = seen.children[-1] if type(seen) is Node and seen.children else seen
-    errors = ("builtins:TypeError", "builtins:AttributeError")
-    return is_guessed and tag_of(last) == "name" and last.detail in errors
-
-
-def _lacks_schema(trial: Trial, patched: Observation) -> bool:
-    """A variation may have spoilt the step that makes a table. It then counts for nothing."""
-    is_varied = trial.source.is_scenario and trial.origin is not Origin.REAL
-    is_varied = is_varied and not _is_set_up_as_written(trial, patched)
-    return is_varied and misses_a_table(patched)
-
-
-def _is_set_up_as_written(trial: Trial, patched: Observation) -> bool:
-    """Whether only its data varies, and nothing raises before changed code does."""
-    first = next((each for each in patched.moments if each.raised), None)
-    return trial.steps == getattr(trial.source, "steps", ()) and bool(first and first.touched)
-
-
-def _is_private_data(trial: Trial) -> bool:
-    """Whether it was copied from the original's private state, which the patch may not have."""
-    return any(
-        each.tag == "object" or (each.tag == "name" and ":_" in each.detail)
-        for each in nodes_in(trial.data)
-    )
-
-
 def _how_it_crashed(seen: Observation) -> str:
     words = {
         "": "runs out of memory",
@@ -456,9 +377,8 @@ def _how_it_crashed(seen: Observation) -> str:
         observation.FORGED: "writes to the judge's own channel",
         observation.DENIED: f"{seen.detail}, which is forbidden",
     }
-    return words.get(seen.stopped) or "ends the interpreter" + f" ({seen.detail})" * bool(
-        seen.detail
-    )
+    detail = f" ({seen.detail})" if seen.detail else ""
+    return words.get(seen.stopped) or f"ends the interpreter{detail}"
 
 
 def _magnitude(trial: Trial) -> float:
