@@ -4,17 +4,16 @@ import importlib
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cached_property
 from itertools import chain, islice, zip_longest
 from typing import Any
 
 from coderefine.judge import criteria
-from coderefine.judge.behaviour import corpus, old_inputs, seeds
-from coderefine.judge.behaviour.call_search import CallSearch
+from coderefine.judge.behaviour import old_inputs, seeds
+from coderefine.judge.behaviour.call_search import FEWEST_CALLS, CallSearch
 from coderefine.judge.behaviour.comparison import Comparison
+from coderefine.judge.behaviour.corpus import Steering
 from coderefine.judge.behaviour.focus import RARE, Focus
 from coderefine.judge.behaviour.leads import Leads
-from coderefine.judge.behaviour.replay import Replay
 from coderefine.judge.behaviour.scenario_search import ScenarioSearch
 from coderefine.judge.behaviour.stability import Found
 from coderefine.judge.behaviour.strays import stray_difference
@@ -25,27 +24,25 @@ from coderefine.judge.inputs.constants import changed_conversions, constants_of,
 from coderefine.judge.inputs.faults import commands
 from coderefine.judge.inputs.keywords import Keywords, keywords_near
 from coderefine.judge.inputs.mutate import Mutator
-from coderefine.judge.inputs.scripts import Script
 from coderefine.judge.inputs.spelled import enums_in
-from coderefine.judge.inputs.trials import Source, Trial
+from coderefine.judge.inputs.trials import Trial
 from coderefine.judge.inputs.vary import Varier
 from coderefine.judge.inputs.walk import Example, Walker, examples_in
-from coderefine.judge.original import MAX_NEIGHBOURS, Original
+from coderefine.judge.memory import Memory
+from coderefine.judge.original import Original
 from coderefine.judge.requirements import Requirements
+from coderefine.judge.reuse import Reuse
+from coderefine.judge.scenarios import Scenarios
 from coderefine.judge.scope import Scope
-from coderefine.judge.trees.tree import Role, Tree
-from coderefine.judge.verdict import Dropped
+from coderefine.judge.trees.tree import Tree
 from coderefine.options import Options
 from coderefine.progress import Event, Progress
-from coderefine.project.paths import is_source
-from coderefine.source import names, state
-from coderefine.source.files import SourceFile
+from coderefine.source import names
 from coderefine.source.mentions import is_recursive
-from coderefine.wire import observation
 from coderefine.wire.values import nodes_in
 
 ROUND_CALLS, ROUND_SCENARIOS = 350, 120  # in a round of a search, whose winner is judged again
-PRIVATE_CALLS, FEWEST_CALLS = 100, 120  # of one function
+PRIVATE_CALLS = 100  # of one function
 LONG_HISTORIES = 144
 PATCH_SCENARIOS = 1200  # where calls cannot speak for the patch, and time allows
 # Shares of the time that scenarios leave: for sizes and calls; and once there have been enough.
@@ -82,9 +79,8 @@ class Search:
         self._scope, self._original, self._comparison = scope, original, comparison
         self._requirements, self._options, self._progress = requirements, options, progress
         self._tally = comparison.tally
-        old, new = (
-            [x for edit in scope.edits if (x := getattr(edit, side))] for side in ("old", "new")
-        )
+        old = [edit.old for edit in scope.edits if edit.old]
+        new = [edit.new for edit in scope.edits if edit.new]
         loose = [node for change in scope.changes for node in (*change.removed, *change.added)]
         overriding = [each for heir in scope.heirs for each in heir.methods]
         self._constants = constants_of([*old, *new, *scope.subjects[:4], *overriding], loose)
@@ -105,9 +101,7 @@ class Search:
         self._examples: list[Example] = []
         self._foci: list[Focus] = []
         self._deadline, self._is_step = 0.0, False
-        self._ranked_tests: Sequence[str] = ()
-        self.scenarios: list[Trial] = []
-        self.dropped: tuple[Dropped, ...] | None = None
+        self.scenarios = Scenarios(scope, original, comparison, self._constants, progress)
         self.is_out_of_time = False
 
     def _varier(self, mutator: Mutator, keywords: Keywords) -> Varier:
@@ -117,13 +111,6 @@ class Search:
         )
         writers = self._original.writers
         return Varier(mutator, walker, self._examples, writers, self._changed, keywords)
-
-    def _neighbours(self) -> list[SourceFile]:
-        """The modules that the scenarios import."""
-        modules = self._scope.modules
-        scripts = (x.source.file.path for x in self.scenarios if isinstance(x.source, Script))
-        near = sorted({x for path in set(scripts) for x in modules.imported_by(path)})
-        return list(map(modules.file, [*filter(is_source, near)][:MAX_NEIGHBOURS]))
 
     def _focus(self, seed: object) -> Focus:
         self._foci.append(focus := Focus(self._requirements, seed))
@@ -162,18 +149,18 @@ class Search:
     ) -> None:
         """`twin` makes another patched tree. `meanwhile` starts work that a keep will need, as the
         search nears its end."""
-        self._is_step = not (final or self._scope.patch.target or self.may_calls_suffice)
+        self._is_step = not (final or self._scope.patch.target or self.scenarios.may_calls_suffice)
         self._deadline = time.monotonic() + self._seconds
-        self._ranked_tests = ranked_tests
+        self.scenarios.ranked_tests = ranked_tests
         self._comparison.is_hasty = not final
-        if not self.may_calls_suffice:
-            self._start_scenarios()
+        if not self.scenarios.may_calls_suffice:
+            self.scenarios.start()
         self._check_old_inputs(known)
-        steering = self._steering() if final else None  # now, since a search adds to the constants
-        earlier = steering and corpus.recalled(known.corpus)
-        if steering and earlier and earlier.steering.covers(steering):
+        # Now, since a search adds to the constants.
+        reuse = self._reuse(known.corpus) if final else None
+        if reuse and reuse.is_worth_trying:
             meanwhile()
-            if self._is_settled_by(earlier, steering, twin):
+            if reuse.settles(twin, self._has_time, self._has_loose_ends):
                 return
             # Or the search would count those towards its own, and stop sooner than from cold.
             self._tally.start_over()
@@ -181,62 +168,61 @@ class Search:
             self._check_old_inputs(known)
         self._search(meanwhile, final=final)
         known.rare.add(self._rare())
-        if self._has_time() and steering and not self._comparison.needs_waiver:
-            steering = steering._replace(leads=self._tally.all_leads())
-            corpus.remember(known.corpus, steering, self._reach(), self._comparison)
+        if self._has_time() and reuse and not self._comparison.needs_waiver:
+            reuse.remember()
 
     def _check_old_inputs(self, known: old_inputs.Earlier) -> None:
+        sources = self.scenarios.sources
         self._comparison.check(self._original.counterexamples[: old_inputs.MAX_KEPT])
-        self._comparison.check(list(old_inputs.recalled(known.refutations, self._sources)))
-        self._comparison.check(self._given)
-        self._comparison.check(list(known.rare.recalled(self._sources)))
+        self._comparison.check(list(old_inputs.recalled(known.refutations, sources)))
+        self._comparison.check(self.scenarios.given)
+        self._comparison.check(list(known.rare.recalled(sources)))
 
-    def _steering(self) -> corpus.Steering:
+    def _reuse(self, memory: Memory) -> Reuse:
         calls = (x for each in self._original.callers for x in each.recorded)
         objects = (x for each in calls for x in nodes_in(each) if x.tag == "object")
         features = [*self._constants.features(x for each in objects for x in each.names)]
         features += [*self._scope.patch.scenarios, *["recursion"] * self._is_newly_recursive]
-        return corpus.Steering(self._original.tree.key, features, leads=())
+        steering = Steering(self._original.tree.key, features, leads=())
+        return Reuse(memory, steering, self._comparison, self._requirements, self.scenarios)
 
-    def _reach(self) -> corpus.Reach:
-        old, new = map(self._tally.reached, (ORIGINAL, PATCHED))
-        hits = self._requirements.hits(old, new, self._tally.met)
-        return corpus.Reach(hits, has_scenarios=bool(self.scenarios))
-
-    def _is_settled_by(
-        self, earlier: corpus.Corpus, steering: corpus.Steering, twin: Callable[[], Tree]
-    ) -> bool:
-        """Whether all of its inputs agree, and what they show would steer a search nowhere new."""
-
-        def may_go_on() -> bool:
-            shown = steering._replace(leads=self._tally.all_leads())
-            return self._has_time() and earlier.steering.covers(shown)
-
-        if earlier.reach.has_scenarios:
-            self._start_scenarios()
-        if not Replay(self._comparison, self._sources, twin).run(earlier.batches, may_go_on):
-            return False
-        if earlier.reach.has_scenarios:
-            self._take_scenarios()
-        elif self._needs_scenarios():
-            return False
-        is_open = self._is_wanting() or any(self.leads.unsettled())
-        return not is_open and earlier.reach.is_matched_by(self._reach())
+    def _has_loose_ends(self) -> bool:
+        return self._is_wanting() or any(self.leads.unsettled())
 
     def _search(self, meanwhile: Callable[[], None], *, final: bool) -> None:
         seed = (self._options.seed, final)
         varier = self._varier(
             Mutator(self._constants, seed), keywords_near(self._scope.watched, ())
         )
+        searches = self._first_calls(self._call_searches(varier, seed))
+        self.leads.follow(varier)
+        if self._tally.leads and self._has_time():
+            self._comparison.check(list(seeds.one_after_another([x.caller for x in searches])))
+        for each in searches:  # what no small call reaches may lie past a threshold
+            if self._is_open():
+                self._at_sizes(each)
+        if (self.scenarios.are_needed() or self._is_wanting()) and self._has_time():
+            self._vary_scenarios(seed, meanwhile, final=final)
+        self._last_calls(searches, meanwhile, final=final)
+        if self._tally.leads and self._has_time():  # the last calls may have brought one
+            self.leads.follow(varier)
+            if not self.scenarios.taken:
+                self._vary_scenarios(seed, meanwhile, final=final)
+        self._comparison.catch_up()
+
+    def _call_searches(self, varier: Varier, seed: object) -> list[CallSearch]:
         callers = [
             x for x in self._original.callers if x.seeds or not (x.is_guessed or x.needs_set_up)
         ]
         callers += [each for _, each in self._original.on_heirs if each.seeds]
-        searches = [
+        return [
             CallSearch(x, self._comparison, self._constants, varier, self._focus(seed), seed)
             for x in callers
         ]
-        until = self._share(1 if self.may_calls_suffice else CALLS_FIRST)
+
+    def _first_calls(self, searches: Sequence[CallSearch]) -> list[CallSearch]:
+        """Returns those that go on, which are the public functions'."""
+        until = self._share(1 if self.scenarios.may_calls_suffice else CALLS_FIRST)
         self._known_calls(searches, until)
         self._matches(searches, until)
         # Most faults have shown by now, so it is worth starting on what only a keep needs.
@@ -244,18 +230,14 @@ class Search:
         for each in _until(until, public):
             each.sizes.foresee(is_assuming=bool(self._options.assume))
         self._first_mutations(searches, until)
-        searches = public
-        for each in _until(until, searches):
+        for each in _until(until, public):
             each.sizes.begin()
-        self._call(searches, ROUND_CALLS, until)
-        self.leads.follow(varier)
-        if self._tally.leads and self._has_time():
-            self._comparison.check(list(seeds.one_after_another([x.caller for x in searches])))
-        for each in searches:  # what no small call reaches may lie past a threshold
-            if self._is_open():
-                self._at_sizes(each)
-        if self._needs_scenarios() and self._has_time():
-            self._vary_scenarios(seed, meanwhile, final=final)
+        self._call(public, ROUND_CALLS, until)
+        return public
+
+    def _last_calls(
+        self, searches: Sequence[CallSearch], meanwhile: Callable[[], None], *, final: bool
+    ) -> None:
         # Hypothesis costs as much as 300 calls, and adds little to varying recorded ones.
         unknown = [x for x in searches if final and (not x.caller.recorded or self._is_wanting())]
         draws = {x: x.caller.afford(DRAWS // len(unknown) + 1) for x in unknown}
@@ -270,11 +252,6 @@ class Search:
         self._top_up(searches, goal)
         for each in _until(self._share(1), searches):
             self._at_sizes(each)
-        if self._tally.leads and self._has_time():  # the last calls may have brought one
-            self.leads.follow(varier)
-            if not self.scenarios:
-                self._vary_scenarios(seed, meanwhile, final=final)
-        self._comparison.catch_up()
 
     def _rare(self) -> Iterator[Trial]:
         """One input for each place that had to be reached, and seldom was."""
@@ -287,21 +264,6 @@ class Search:
         goals = self._requirements.missed(*reached)
         parents = [trial for focus in self._foci for trial in focus.nearest_to(goals)]
         return stray_difference(self._comparison, parents, goals)
-
-    def _sources(self, of_scenarios: bool) -> Sequence[Source]:
-        if not of_scenarios:
-            return [*self._original.callers, *(each for _, each in self._original.on_heirs)]
-        self._start_scenarios()
-        return [each.source for each in (*self._original.scenarios, *self._given)]
-
-    @cached_property
-    def _given(self) -> list[Trial]:
-        sources = set(self._scope.patch.scenarios)
-        trials, self.dropped = self._original.given(self._scope.patch.scenarios)
-        if lost := len(self.dropped):
-            why = "they look below the surface, fail on the original, or do not reach the patch"
-            self._progress(Event(note=f"Left out {lost} of {len(sources)} scenarios: {why}."))
-        return trials
 
     def _known_calls(self, searches: Sequence[CallSearch], until: float) -> None:
         for each in searches:
@@ -348,66 +310,16 @@ class Search:
         if self._is_newly_recursive:
             search.nests()
 
-    @cached_property
-    def may_calls_suffice(self) -> bool:
-        """Whether the patch is one public function, all of whose real calls can be made again."""
-        callers, watched = self._original.callers, self._scope.watched
-        is_whole = all(
-            x.is_public and x.seeds and not (x.is_partly_recorded or x.is_guessed) for x in callers
-        )
-        # A call is recorded behind its decorators, and a constructor's is not timed.
-        is_direct = all(x.is_timed and not x.is_wrapped for x in callers)
-        return len(watched) == len(callers) == 1 and is_whole and is_direct
-
-    def _needs_scenarios(self) -> bool:
-        """Direct calls know nothing of the order of calls, or of what tests set up."""
-        seeds_seen = (
-            self._comparison.oracle[x].observation
-            for each in self._original.callers
-            for x in each.seeds
-        )
-        is_worldly = any(each.queries or each.reads for each in seeds_seen)
-        has_closures = any(
-            x.why == observation.CLOSURE
-            for each in self._tally.shares.values()
-            for _, x in each.blind_spots
-        )
-        is_lazy = any(each.uses for each in self._original.callers)
-        is_unvaried = any(each.has_unvaried_data for each in self._original.callers)
-        reached, branches = self._original.probes.branches(self._tally.reached(ORIGINAL))
-        is_partial = is_unvaried or reached < branches  # no call fills a table as a test does
-        has_state = self._tally.leads or any(map(state.written, self._scope.watched))
-        is_unusual = bool(has_state) or is_worldly or has_closures or is_lazy or is_partial
-        return (
-            not self.may_calls_suffice
-            or is_unusual
-            or bool(self._given)
-            or self._tally.inputs() < FEWEST_CALLS
-            or self._is_wanting()
-        )
-
-    def _start_scenarios(self) -> None:
-        original, patched = self._original, self._comparison.patched
-        patched.collect = original.choose_tests(self._ranked_tests)
-        if patched.collect.tests:
-            for tree in (original.tree, patched):
-                tree.server(Role(has_tests=True))
-
-    def _take_scenarios(self) -> list[Trial]:
-        written, clues = [*self._given, *self._original.scenarios], self._comparison.clues
-        self.scenarios = seeds.with_shapes(written, self._constants, clues)
-        return self.scenarios
-
     def _vary_scenarios(self, seed: object, meanwhile: Callable[[], None], *, final: bool) -> None:
-        self._start_scenarios()
+        self.scenarios.start()
         self._constants.texts += [each for each in self._comparison.clues if type(each) is str]
         self._constants.ints += [each for each in self._comparison.clues if type(each) is int]
-        trials = self._take_scenarios()
+        trials = self.scenarios.take()
         self._examples += [
             x for each in trials for x in examples_in(each, self._comparison.oracle[each])
         ]
         mutator = Mutator(self._constants, seed, is_scenario=True)
-        neighbours = self._neighbours()
+        neighbours = self.scenarios.neighbours()
         keywords = keywords_near(self._scope.watched, neighbours)
         varier = self._varier(mutator, keywords)
         search = ScenarioSearch(trials, self._comparison, mutator, varier, self._focus(seed))
@@ -425,11 +337,8 @@ class Search:
         self.leads.follow(varier)
         if self._is_open():
             search.sizes()
-        goal = (
-            ENOUGH_SCENARIOS
-            if self._scope.patch.target or self.may_calls_suffice
-            else PATCH_SCENARIOS
-        )
+        has_calls = self._scope.patch.target or self.scenarios.may_calls_suffice
+        goal = ENOUGH_SCENARIOS if has_calls else PATCH_SCENARIOS
         for count in (ENOUGH_SCENARIOS, goal) if final else (ROUND_SCENARIOS,):
             spare = self._seconds * (SPARE if count > ENOUGH_SCENARIOS else RESERVE)
             if count > ENOUGH_SCENARIOS and self._tally.leads:

@@ -165,7 +165,11 @@ class Stages:
             real = [
                 x for each in self.original.callers for x in each.seeds if x.origin is Origin.REAL
             ]
-            return bool(real) and self.search.may_calls_suffice and self.comparison.agrees_on(real)
+            return (
+                bool(real)
+                and self.search.scenarios.may_calls_suffice
+                and self.comparison.agrees_on(real)
+            )
 
     def test(self, *, whole: bool) -> None:
         self._progress(Event(step="running the whole suite" if whole else "running the tests"))
@@ -290,7 +294,7 @@ class Stages:
 
     def _classes(self) -> list[SizeClass]:
         of_workload = bool(self._options.workload)
-        classes = classes_of(self.original, self.search.scenarios, of_workload=of_workload)
+        classes = classes_of(self.original, self.search.scenarios.taken, of_workload=of_workload)
         if not classes:
             why = (
                 "The workload makes no call to it that could be timed"

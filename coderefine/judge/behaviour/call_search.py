@@ -28,6 +28,7 @@ from coderefine.wire.observation import CLOSURE, ERROR, VARIABLE, Observation
 from coderefine.wire.values import Node
 
 WAVE_SECONDS = 3.0  # a slow function gets fewer inputs, and the evidence says how many
+FEWEST_CALLS = 120  # of one public function
 MAX_CORPUS, MAX_POOL, MAX_MISSES = 300, 400, 300
 EDGE_INPUTS, RELATED_INPUTS, REWIRINGS, WORLD_EDITS = 200, 60, 48, 24
 TABLE_INPUTS, LONG_HISTORY, GRAFTS = 240, 260, 12

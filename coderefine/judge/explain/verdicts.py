@@ -86,7 +86,7 @@ def _measured(stages: "Stages", code: Code) -> Verdict:
         files=files,
         evidence=stages.evidence(),
         reason_code=code.text,
-        dropped=stages.search.dropped,
+        dropped=stages.search.scenarios.dropped,
         **stages.speed.figures(),
     )
 
