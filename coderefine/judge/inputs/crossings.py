@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 
 from coderefine.judge.inputs import recipes
 from coderefine.judge.inputs.flatten import SERVING
-from coderefine.judge.inputs.steps import appended, repeated
+from coderefine.judge.inputs.steps import appended, once_more
 from coderefine.judge.inputs.trials import Role, Step, Trial
 from coderefine.judge.inputs.views import Seen
 from coderefine.judge.inputs.walk import Addition, assigned_by, renamed
@@ -31,10 +31,8 @@ def crossed(trial: Trial, seen: Seen, other: Trial) -> Trial | None:
     addition = _taken(start, other)
     if not 0 < len(addition.steps) <= MAX_TAKEN or not are_safe(other.steps, other):
         return None
-    made = appended(start, addition)
-    for at in reversed(seen.touched[-MAX_ASKED:]):  # an earlier one may be a write that mends it
-        made = appended(made, repeated(made, at))
-    return made
+    # The last first, since an earlier one may be a write that mends it.
+    return once_more(appended(start, addition), *reversed(seen.touched[-MAX_ASKED:]))
 
 
 def are_safe(steps: Iterable[Step], script: Trial) -> bool:
@@ -78,7 +76,7 @@ def _taken(trial: Trial, other: Trial) -> Addition:
         return mapping[name]
 
     for name, value in other.data.fields.items():
-        addition.data[rename(name)] = recipes.relabelled(value, 10**7)
+        addition.data[rename(name)] = recipes.relabelled(value, recipes.APART)
         addition.shapes.update({mapping[name]: other.shapes[name]} if name in other.shapes else {})
     for step, meaning in _meanings(other):
         made = variables_of(step)

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from coderefine.guest.encoder import Encoder
 from coderefine.judge.inputs import recipes
-from coderefine.judge.inputs.steps import appended, repeated
+from coderefine.judge.inputs.steps import again_after, repeated
 from coderefine.judge.inputs.trials import Role, Step, Trial
 from coderefine.judge.inputs.views import Part, Seen, parts_of
 from coderefine.judge.inputs.walk import Addition
@@ -71,8 +71,7 @@ class Documents:
                     made = trial
                     for text in texts:
                         edit = Step(f"{place}[{key!r}] = {text!r}", Role.EDIT_ARGUMENT)
-                        made = appended(made, Addition([edit]))
-                        made = appended(made, repeated(made, at))
+                        made = again_after(made, at, Addition([edit]))
                     yield made
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from coderefine.judge.inputs.shapes import Shape
-from coderefine.judge.inputs.steps import appended, repeated
+from coderefine.judge.inputs.steps import appended, once_more
 from coderefine.judge.inputs.trials import Role, Step, Trial
 from coderefine.judge.inputs.views import Seen
 from coderefine.judge.inputs.walk import Addition, renamed
@@ -30,9 +30,7 @@ def _encores(trial: Trial, seen: Seen) -> Iterator[Trial]:
                 other = trial.fresh(f"other_{name}")
                 first = Step(renamed(trial.steps[start].text, {name: other}), Role.ADDED)
                 varied = appended(trial, Addition([first], {other: edge}, {other: shape}))
-                for at in (each for each in seen.touched if each > start):
-                    varied = appended(varied, repeated(varied, at))
-                yield varied
+                yield once_more(varied, *(at for at in seen.touched if at > start))
 
 
 def _edges(value: Value, shape: Shape) -> list[Value]:

@@ -239,7 +239,7 @@ class _Data(ast.NodeTransformer):
         if callee.endswith("sleep") and call.args:  # so that some waits can be longer than others
             waits = ast.unparse(self._flattener.datum([], "_waits"))
             self._flattener.data[waits] = Node("list", None, [0.001])
-            (wait,) = parsed(f"{waits}.pop() if {waits} else {ast.unparse(call.args[:1][0])}")
+            (wait,) = parsed(f"{waits}.pop() if {waits} else {ast.unparse(call.args[0])}")
             call.args[:1], fixed = [wait.value], 1  # type: ignore[attr-defined]
         call.func = self.visit(call.func)
         call.args[fixed:] = [self._argument(each, callee) for each in call.args[fixed:]]

@@ -13,7 +13,7 @@ from coderefine.judge.inputs.callbacks import MAX_CALLBACKS, given_by, passing
 from coderefine.judge.inputs.keywords import Keywords, with_keywords
 from coderefine.judge.inputs.related import is_unshared
 from coderefine.judge.inputs.shrink import without_a_keyword
-from coderefine.judge.inputs.steps import appended, inserted, repeated
+from coderefine.judge.inputs.steps import appended, inserted, once_more
 from coderefine.judge.inputs.trials import Role, Step, Trial
 from coderefine.judge.inputs.views import Part, Seen, parts_of
 from coderefine.judge.inputs.walk import Addition, Walker, assigned_by
@@ -67,8 +67,7 @@ class Interrupter:
         held = seen.variables(at + 1)
         made = assigned_by(trial.steps[at].text)
         for name in (x for x in made if tag_of(held.get(x)) == iterators.LAZY):
-            first = Step(f"{trial.fresh('begun')} = next({name}, None)", Role.USE)
-            begun = trial.varied([*trial.steps[: at + 1], first])
+            begun = trial.varied(_until_first_item(trial, at, name))
             for addition in (x for _ in range(DRAWS) for x in self._calls(begun, owner)):
                 yield (called := appended(begun, addition))
                 options = with_keywords(called, len(called.steps), self._keywords)
@@ -87,7 +86,7 @@ class Interrupter:
             calls = [x for owner in owners[:2] for x in self._calls(trial, owner)]
             for addition in [*calls[:MAX_INNER], *written[-MAX_INNER:]]:
                 made = _reentering(trial, callback, addition)
-                yield appended(made, repeated(made, len(made.steps) - len(trial.steps) + at))
+                yield once_more(made, len(made.steps) - len(trial.steps) + at)
 
 
 def _making_step(trial: Trial, seen: Seen, at: int) -> int:
@@ -104,14 +103,19 @@ def _owner(trial: Trial, seen: Seen, at: int) -> list[Part]:
     return [each for each in seen.objects(at + 1) if each.place in used][:1]
 
 
+def _until_first_item(trial: Trial, at: int, name: str) -> list[Step]:
+    taking = Step(f"{trial.fresh('begun')} = next({name}, None)", Role.USE)
+    return [*trial.steps[: at + 1], taking]
+
+
 def _sent_to(trial: Trial, seen: Seen, at: int) -> Iterator[Trial]:
     """As guesses, so that an iterator which takes no values may replace one that ignores them."""
     plain = (each for each in recipes.scalars_in(trial.data) if type(each) in (int, str))
     lazy = (x.place for x in seen.parts(at + 1) if x.node.tag == iterators.LAZY)
     for name in islice(filter(str.isidentifier, lazy), 1):
-        begun = Step(f"{trial.fresh('begun')} = next({name}, None)", Role.USE)
+        begun = _until_first_item(trial, at, name)
         for value in list(dict.fromkeys([1, *plain]))[:MAX_SENT]:
-            made = trial.varied([*trial.steps[: at + 1], begun])
+            made = trial.varied(begun)
             for _ in range(2):
                 text = f"{made.fresh('answer')} = {name}.send({value!r})"
                 made = appended(made, Addition([Step(text, Role.GUESSED)]))
@@ -128,9 +132,9 @@ def _with_arguments_edited(trial: Trial, seen: Seen, at: int) -> Iterator[Trial]
     lists = {x: y for x, y in trial.data.fields.items() if tag_of(y) == "list" and is_unshared(y)}
     doubled = {x: each.with_children([*each.children] * 2) for x, each in lists.items()}
     for name in sorted(x for x in made if tag_of(held.get(x)) == iterators.LAZY)[:1]:
-        begun = Step(f"{trial.fresh('begun')} = next({name}, None)", Role.USE)
+        begun = _until_first_item(trial, at, name)
         for edit in islice(upsets, MAX_UPSETS):
-            steps = [*trial.steps[: at + 1], begun, Step(edit.text, Role.EDIT_ARGUMENT)]
+            steps = [*begun, Step(edit.text, Role.EDIT_ARGUMENT)]
             yield from (trial.varied(steps, data) for data in ({}, doubled))
 
 

@@ -55,7 +55,6 @@ def with_keywords(trial: Trial, steps: int, offered: Keywords) -> Iterator[tuple
             for option in offered.get(name, ()):
                 if all(each.arg != option.arg for each in keywords):
                     call.keywords = [*keywords, option]
-                    new = step._replace(text=ast.unparse(tree))
-                    varied = trial.varied([*trial.steps[:at], new, *trial.steps[at + 1 :]])
+                    varied = trial.with_text(at, ast.unparse(tree))
                     yield f"{name}({ast.unparse(option)})", varied
             call.keywords = keywords

@@ -15,6 +15,7 @@ TEXTS = ("str", *BINARY)
 RECORDS = ("call", "data", *(tag for kind in KINDS for tag in kind.records))
 NAMED = (*RECORDS, "object")  # their children have names
 MAX_PORTABLE_NODES, MAX_UNSHARED_NODES = 3000, 20_000
+APART = 10**7  # an offset that takes labels past any of another input's
 
 
 def fields_of(recipe: Node) -> dict[str, Value]:

@@ -31,7 +31,7 @@ def with_defaults(trial: Trial, seen: Seen) -> Iterator[Trial]:
     """Each keyword left out in turn, where a step runs changed code."""
     for at in seen.touched:
         for text in without_a_keyword(trial.steps[at].text):
-            yield replaced(trial, at, Addition([trial.steps[at]._replace(text=text)]))
+            yield trial.with_text(at, text)
 
 
 def lengthened(trial: Trial) -> Iterator[Trial]:

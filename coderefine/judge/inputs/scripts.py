@@ -162,15 +162,7 @@ class Writer:
                 if not others.isdisjoint(names.bound(*function.node.body)):
                     continue  # all steps share one scope
                 found[fixture.definition.name] = fixture, function
-        while needed := {
-            name
-            for each in test.fixtures
-            if each.definition.name not in found
-            for name in found.keys() & each.needs
-        }:
-            found = {name: each for name, each in found.items() if name not in needed}
-        while ready := [x for x, (each, _) in found.items() if not found.keys() & each.needs]:
-            yield from map(found.pop, ready)
+        yield from _in_order(found, test.fixtures)
 
     def of_doctests(self, function: Target) -> Iterator[Trial]:
         documented = [x.node for x in functions_of(function.file)] + [*function.classes]
@@ -236,6 +228,21 @@ class Writer:
 
 
 _PUBLIC_ALL_THE_SAME = ("_replace", "_asdict", "_fields", "_make", "_mapping", "_tuple", "_meta")
+
+
+def _in_order(
+    found: dict[str, tuple[Fixture, Target]], every: Sequence[Fixture]
+) -> Iterator[tuple[Fixture, Target]]:
+    """Without those that are needed by one that pytest still makes."""
+    while needed := {
+        name
+        for each in every
+        if each.definition.name not in found
+        for name in found.keys() & each.needs
+    }:
+        found = {name: each for name, each in found.items() if name not in needed}
+    while ready := [x for x, (each, _) in found.items() if not found.keys() & each.needs]:
+        yield from map(found.pop, ready)
 
 
 def _is_helper(node: ast.stmt) -> bool:

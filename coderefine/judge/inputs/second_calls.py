@@ -64,7 +64,7 @@ class SecondCalls:
         own = sorted(x for x in names_in(call.text) & data.keys() if recipes.is_plain(data[x]))
         mapping = {name: trial.fresh(f"other_{name}") for name in own}
         shapes = {mapping[name]: trial.shapes.get(name) or Shape() for name in own}
-        copies = {mapping[name]: recipes.relabelled(data[name], 10**7) for name in own}
+        copies = {mapping[name]: recipes.relabelled(data[name], recipes.APART) for name in own}
         text = renamed(call.text, mapping)
         yield text, Addition([], copies, shapes)
         self._mutator.begin(recipes.scalars_in(trial.data))

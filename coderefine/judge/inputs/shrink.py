@@ -56,10 +56,7 @@ def _simpler_trials(trial: Trial) -> Iterator[Trial]:
     yield trial.varied(_needed_by_last(trial))
     yield from map(trial.varied, _shorter(trial.steps))
     for at, step in enumerate(trial.steps):
-        for text in without_a_keyword(step.text):
-            yield trial.varied(
-                [*trial.steps[:at], step._replace(text=text), *trial.steps[at + 1 :]]
-            )
+        yield from (trial.with_text(at, text) for text in without_a_keyword(step.text))
     yield from (trial.varied(None, each.fields) for each in _simpler_fields(trial.data, trial.form))
 
 

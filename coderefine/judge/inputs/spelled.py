@@ -5,9 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, zip_longest
 
-from coderefine.judge.inputs.steps import replaced
 from coderefine.judge.inputs.trials import Trial
-from coderefine.judge.inputs.walk import Addition
 from coderefine.source import names
 from coderefine.source.files import SourceFile
 
@@ -33,7 +31,7 @@ def with_other_members(trial: Trial, steps: int, enums: Enums) -> Iterator[Trial
         for member in sorted(enums[cls], key=lambda each: f"{cls}.{each}" in whole):
             text = step.text[: found.start()] + member + step.text[found.end() :]
             if text != step.text and not member.startswith("_"):
-                yield _with_text(trial, at, text)
+                yield trial.with_text(at, text)
 
     ways = [
         others(at, cls, found)
@@ -58,8 +56,4 @@ def with_other_lists(trial: Trial, steps: int) -> Iterator[Trial]:
                 node.elts = way if isinstance(node.ctx, ast.Load) else items
                 texts.append(ast.unparse(tree))
             node.elts = items
-            yield from (_with_text(trial, at, x) for x in dict.fromkeys(texts) if x != step.text)
-
-
-def _with_text(trial: Trial, at: int, text: str) -> Trial:
-    return replaced(trial, at, Addition([trial.steps[at]._replace(text=text)]))
+            yield from (trial.with_text(at, x) for x in dict.fromkeys(texts) if x != step.text)

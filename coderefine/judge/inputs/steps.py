@@ -27,9 +27,15 @@ def repeated(trial: Trial, at: int) -> Addition:
     return Addition([_assigning_anew(trial, trial.steps[at])])
 
 
+def once_more(trial: Trial, *places: int) -> Trial:
+    """It goes on with each of those steps again."""
+    for at in places:
+        trial = appended(trial, repeated(trial, at))
+    return trial
+
+
 def again_after(trial: Trial, at: int, addition: Addition) -> Trial:
-    trial = appended(trial, addition)
-    return appended(trial, repeated(trial, at))
+    return once_more(appended(trial, addition), at)
 
 
 def earliest(trial: Trial, at: int) -> int:
@@ -69,7 +75,9 @@ def with_twin(trial: Trial, variable: str) -> Trial:
     twins = {step: [step._replace(text=renamed(step.text, mapping))] for step in own}
     steps = [each for step in trial.steps for each in (step, *twins.get(step, ()))]
     shapes = {mapping[x]: each for x, each in trial.shapes.items() if x in data}
-    made = trial.varied(steps, {mapping[x]: recipes.relabelled(data[x], 10**7) for x in data})
+    made = trial.varied(
+        steps, {mapping[x]: recipes.relabelled(data[x], recipes.APART) for x in data}
+    )
     return replace(made, shapes={**trial.shapes, **shapes})
 
 
@@ -80,7 +88,7 @@ def chained(trials: Sequence[Trial], shared: Collection[str] = ()) -> Trial:
         made = set().union(*(assigned_by(step.text) for step in trial.steps))
         own = (made | set(trial.data.names)).difference(shared)
         mapping = {name: f"{name}_{number}" for name in own}
-        data: Node = recipes.relabelled(trial.data, number * 10**7)
+        data: Node = recipes.relabelled(trial.data, number * recipes.APART)
         steps = [step._replace(text=renamed(step.text, mapping)) for step in trial.steps]
         shapes = {mapping[name]: shape for name, shape in trial.shapes.items() if name in mapping}
         fields = {mapping[name]: each for name, each in data.fields.items() if name in mapping}

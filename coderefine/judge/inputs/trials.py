@@ -17,6 +17,7 @@ from coderefine.wire.values import Node, Value, dumps, record
 
 RESULT = "result"
 FEWEST_ITEMS, MOST_ITEMS = 200, 50_000  # taken from a lazy result
+THOROUGH = 16  # one made-up input in so many is watched as closely as a real one
 
 
 class Role(Enum):
@@ -125,7 +126,7 @@ class Trial:
             seed=zlib.crc32(basis.encode(), self.salt) >> 1,
             items=self.items,
             seconds=seconds or self.seconds,
-            thorough=self.origin is Origin.REAL or is_watched or len(self.key) % 16 == 0,
+            thorough=self.origin is Origin.REAL or is_watched or len(self.key) % THOROUGH == 0,
             survey=self.is_surveyed,
             is_hurried=self._is_hurried,
             is_digested=is_digested,
@@ -142,6 +143,11 @@ class Trial:
         """A name for a new variable."""
         used = {*self.data.names, *taken}.union(*(step.names for step in self.steps))
         return next(x for x in chain([stem], (f"{stem}{n}" for n in count(2))) if x not in used)
+
+    def with_text(self, at: int, text: str) -> "Trial":
+        """With that step reworded."""
+        step = self.steps[at]._replace(text=text)
+        return self.varied([*self.steps[:at], step, *self.steps[at + 1 :]])
 
     def varied(
         self, steps: Iterable[Step] | None = None, data: Mapping[str, Value] | None = None

@@ -23,7 +23,7 @@ from coderefine.judge.inputs.observed import SEEN
 from coderefine.judge.inputs.rewrite import Rewriter, Way, lengthened, with_defaults
 from coderefine.judge.inputs.second_calls import SecondCalls
 from coderefine.judge.inputs.shapes import Form, Learner, Shape
-from coderefine.judge.inputs.steps import again_after, appended, inserted, repeated
+from coderefine.judge.inputs.steps import again_after, appended, inserted, once_more, repeated
 from coderefine.judge.inputs.trials import Role, Step, Trial, names_in
 from coderefine.judge.inputs.views import Part, Seen, parts_of
 from coderefine.judge.inputs.walk import Addition, Example, Walker, assigned_by, renamed
@@ -65,7 +65,7 @@ class Varier:
     def histories(self, trial: Trial, seen: Seen, world: Sequence[str]) -> Iterator[Trial]:
         """One of each kind, and each edit of the world."""
         at, *_ = [*seen.touched[-1:], 0] if trial.source.is_scenario else [0]
-        yield appended(trial, repeated(trial, at))
+        yield once_more(trial, at)
         ways = [self._after_spoiling, self._after_edit, self._after_edit, self._while_lazy]
         ways += [self._while_lazy, self._with_fault, self._with_fault, self._with_closure]
         ways += [self._after_writer] * min(6, 2 * len(self._writers))
@@ -78,9 +78,8 @@ class Varier:
             edited = appended(trial, Addition([Step(text, Role.EDIT_WORLD)]))
             # Any of these may have read what was changed; and an earlier one may write it anew.
             others = seen.touched[-MAX_REPEATED:-1] * trial.source.is_scenario
-            for earlier in [at, *reversed(others)] if others else ():
-                edited = appended(edited, repeated(edited, earlier))
-            yield appended(edited, repeated(edited, at))
+            earlier = [at, *reversed(others)] if others else []
+            yield once_more(edited, *earlier, at)
             if trial.source.is_scenario:
                 yield inserted(trial, at, Addition([Step(text, Role.EDIT_WORLD)]))
 
@@ -126,8 +125,8 @@ class Varier:
     def closure_called(self, trial: Trial, seen: Seen) -> Trial | None:
         return self._with_closure(trial, seen, 0)
 
-    def again_after_edit(self, trial: Trial, edit: str, at: int = 0) -> Trial:
-        return again_after(trial, at, Addition([Step(edit, Role.EDIT_WORLD)]))
+    def again_after_edit(self, trial: Trial, edit: str) -> Trial:
+        return again_after(trial, 0, Addition([Step(edit, Role.EDIT_WORLD)]))
 
     def vary(self, trial: Trial, seen: Seen, world: Sequence[str]) -> Trial | None:
         if not seen.is_whole:
@@ -162,9 +161,7 @@ class Varier:
 
         def again(start: Trial, edit: Edit) -> Trial:
             edited = appended(start, self._addition(start, edit, Role.EDIT_ARGUMENT))
-            for at in seen.touched[-MAX_REPEATED:]:
-                edited = appended(edited, repeated(edited, at))
-            return edited
+            return once_more(edited, *seen.touched[-MAX_REPEATED:])
 
         for name, value in trial.data.fields.items():
             if filling := edits.filling(name, value):
@@ -251,11 +248,7 @@ class Varier:
                 count=1,
             )
             if text != step.text:
-                ways.append(
-                    trial.varied(
-                        [*trial.steps[:place], step._replace(text=text), *trial.steps[place + 1 :]]
-                    )
-                )
+                ways.append(trial.with_text(place, text))
         for part in [x for x in self._lazy_parts(seen, at) if x.place.isidentifier()][:2]:
             # Only a generator can be closed, so what is left of it afterwards is not looked at.
             text = f"{trial.fresh('taken')} = next({part.place}, None); "
@@ -285,7 +278,7 @@ class Varier:
         for _ in range(self._random.choice((1, 1, 3))):
             addition = self._writing(written)
             written = appended(written, addition) if addition else written
-        return None if written is trial else appended(written, repeated(written, at))
+        return None if written is trial else once_more(written, at)
 
     def _writing(self, trial: Trial) -> Addition | None:
         if not self._writers:
