@@ -107,9 +107,7 @@ def _features(tree: ast.Module) -> Iterator[tuple[str, str]]:
     modules: dict[str, str] = {}
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
-            modules |= {
-                each.asname or each.name.partition(".")[0]: each.name for each in node.names
-            }
+            modules |= {names.alias_name(each): each.name for each in node.names}
             yield from (("import", each.name) for each in node.names)
         elif isinstance(node, ast.ImportFrom) and not node.level:
             yield "import", node.module or ""
@@ -117,14 +115,17 @@ def _features(tree: ast.Module) -> Iterator[tuple[str, str]]:
                 full = f"{node.module}.{each.name}"
                 if full in _ATTRIBUTES | _MODULES or each.name in _ATTRIBUTES:
                     yield "use", full
+    yield from _uses(tree, modules)
+
+
+def _uses(tree: ast.Module, modules: dict[str, str]) -> Iterator[tuple[str, str]]:
+    """`modules` are those that it imports, by the name that it has for each."""
     for node in ast.walk(tree):
-        if isinstance(node, ast.Name) and node.id in _CALLS:
+        if isinstance(node, ast.Name) and (node.id in _CALLS or node.id.startswith("__coderefine")):
             yield "use", node.id
         elif isinstance(node, ast.Constant) and isinstance(node.value, str):
             if node.value in _ATTRIBUTES or re.match("_+coderefine|PYTEST_", node.value):
                 yield "use", node.value
-        elif isinstance(node, ast.Name) and node.id.startswith("__coderefine"):
-            yield "use", node.id
         elif isinstance(node, ast.Attribute):
             owner = modules.get(getattr(node.value, "id", ""))
             if node.attr in _ATTRIBUTES or f"{owner}.{node.attr}" in _ATTRIBUTES:

@@ -1,5 +1,6 @@
 """What is worth knowing about a target before any candidate: its hot lines and its growth."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 from coderefine.judge import cores
@@ -12,7 +13,7 @@ from coderefine.judge.inputs.calls import Caller
 from coderefine.judge.inputs.mutate import CannotDraw, Mutator
 from coderefine.judge.original import Original
 from coderefine.judge.speed import classes_of
-from coderefine.judge.timing.size_classes import to_trace
+from coderefine.judge.timing.size_classes import SizeClass, to_trace
 from coderefine.judge.timing.stopwatch import InputWatch, growth
 from coderefine.judge.verdict import Baseline
 from coderefine.wire import messages
@@ -49,19 +50,9 @@ def survey(original: Original, caller: Caller | None) -> Baseline:
         hot_lines = tuple(
             line for each in traced for line in each.hot_lines(original.tree, caller.target)
         )
-    grows, scaled = None, [each for each in classes if each.scaled and each.source is caller]
-    if len({each.length for each in scaled}) == 2:
-        with cores.timing(), suppress(Refusal):
-            grows = growth(
-                *(
-                    (x.length, InputWatch(oracle, x, None).sample(original.tree, 0).seconds)
-                    for x in scaled
-                )
-            )
-    reached, places = (
-        original.reached_by([*caller.seeds, *caller.pool]),
-        enumerate(original.probes.places),
-    )
+    grows = _growth(original, [x for x in classes if x.scaled and x.source is caller])
+    reached = original.reached_by([*caller.seeds, *caller.pool])
+    places = enumerate(original.probes.places)
     unreached = {
         x.unreached.line for at, x in places if at not in reached and x.kind == messages.STATEMENT
     }
@@ -76,19 +67,24 @@ def survey(original: Original, caller: Caller | None) -> Baseline:
     )
 
 
+def _growth(original: Original, scaled: Sequence[SizeClass]) -> str | None:
+    def seconds(size_class: SizeClass) -> float:
+        return InputWatch(original.oracle, size_class, None).sample(original.tree, 0).seconds
+
+    if len({each.length for each in scaled}) == 2:
+        with cores.timing(), suppress(Refusal):
+            return growth(*((each.length, seconds(each)) for each in scaled))
+    return None
+
+
 def _varying(original: Original, caller: Caller) -> str:
     """What the original does differently from one process to the next, if anything."""
     oracle, trials = original.oracle, caller.seeds[:CHECKED_INPUTS]
     suspects = []
     for trial, again in zip(trials, next(oracle.again(trials, [1])), strict=True):
-        differences = list(
-            compare.differences(oracle[trial].moments, again.moments if again else (), Rules())
-        )
-        suspects += (
-            [Found(trial, oracle[trial], again.observation, differences)]
-            if again and differences
-            else []
-        )
+        first = oracle[trial]
+        if again and (found := list(compare.differences(first.moments, again.moments, Rules()))):
+            suspects.append(Found(trial, first, again.observation, found))
     original.stability.settle(suspects)
     return next((counterexamples.aspect_of(x) for x in suspects if x.cause is Cause.CHANCE), "")
 

@@ -35,8 +35,10 @@ TABLE_INPUTS, LONG_HISTORY, GRAFTS = 240, 260, 12
 GRAPH_SEEDS = 40  # recorded calls in which a graph is looked for
 WITH_HISTORY, WITH_HISTORY_IF_STATEFUL = 0.12, 0.4
 PURE_CHAINS = 0.25  # the share of chains of calls that a function without state still gets
+LUCKY = 16  # one call in so many joins the corpus though it takes no new path
 ALIASED = 0.08  # the share of calls in which one argument is made another's twin
-PLANNED_BATCH, FIRST_BATCH, BATCH = 30, 40, 100
+PLANNED_BATCH, FIRST_BATCH, BATCH, POOL_BATCH = 30, 40, 100, 200
+SMALL_CALL, CHAINED_CALL = 400, 300  # characters of a recipe
 QUICK = 0.02  # seconds
 
 
@@ -82,7 +84,7 @@ class CallSearch:
             self._has_state = self._has_state or _shows_state(trial, seen.observation)
             path = (seen.reached, frozenset(patched.reached))
             # A few ordinary ones too, so that changes can build on each other.
-            is_lucky = seen.has_returned and len(trial.key) % 16 == 0
+            is_lucky = seen.has_returned and len(trial.key) % LUCKY == 0
             is_plain = (
                 len(trial.steps) == 1 + len(self.caller.uses) and seen.seconds < self.caller.budget
             )
@@ -127,8 +129,8 @@ class CallSearch:
         self._around(self._oracle.admit(surveyed))
         self._rewirings()
         self._with_lookalikes()
-        for start in range(0, len(caller.pool), 200):
-            self.check(caller.pool[start : start + 200])
+        for start in range(0, len(caller.pool), POOL_BATCH):
+            self.check(caller.pool[start : start + POOL_BATCH])
 
     def further_edges(self) -> None:
         """Those that the constants have brought since `known`."""
@@ -136,7 +138,7 @@ class CallSearch:
 
     def _representatives(self) -> list[Trial]:
         """A few small calls that take different paths."""
-        small = sorted(self.caller.seeds, key=lambda each: len(each.data_key) > 400)
+        small = sorted(self.caller.seeds, key=lambda each: len(each.data_key) > SMALL_CALL)
         paths = {self._oracle[each].reached: each for each in reversed(small)}
         return sorted(paths.values(), key=lambda each: -len(self._oracle[each].reached))[:4]
 
@@ -318,7 +320,9 @@ class CallSearch:
 
     def _long_history(self) -> None:
         """So many calls that a cache of a usual size is full, and then the first again."""
-        calls = [x for x in self.caller.pool if len(x.steps) == 1 and len(x.data_key) < 300]
+        calls = [
+            x for x in self.caller.pool if len(x.steps) == 1 and len(x.data_key) < CHAINED_CALL
+        ]
         has_state = self._has_state or self._comparison.tally.leads  # its size alone is no lead
         if has_state and len(calls) > LONG_HISTORY // 2:
             self._comparison.check([chained([*calls[:LONG_HISTORY], *calls[:3]], ["instance"])])

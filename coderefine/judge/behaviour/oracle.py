@@ -23,7 +23,7 @@ NOT_RUN = Observation(stopped=observation.NOT_RUN)
 _EXHAUSTED = ("RecursionError", "OverflowError")  # the stack, and machine integers
 _DUPLICATE = re.compile("UNIQUE constraint|violates unique constraint")
 _NO_TABLE = re.compile(r"no such (table|column)|has no column|(relation|column) .* does not exist")
-_WRONG_TYPE = ("TypeError", "AttributeError", "NameError", "SyntaxError")
+WRONG_TYPE = ("TypeError", "AttributeError", "NameError", "SyntaxError")
 _ARITHMETIC = ("ZeroDivisionError", "DivisionByZero")
 _NOT_FOUND = ("KeyError", "IndexError", "StopIteration", "RuntimeError", *_ARITHMETIC)
 
@@ -99,7 +99,7 @@ def is_outside(trial: Trial, at: int, raised: Raised) -> bool:
         return raised.name not in (*trial.source.expected, *_ARITHMETIC)
     if role in (Role.ADDED, Role.GUESSED):
         return raised.name not in _NOT_FOUND
-    return raised.name in _WRONG_TYPE
+    return raised.name in WRONG_TYPE
 
 
 def misses_a_table(seen: Observation) -> bool:

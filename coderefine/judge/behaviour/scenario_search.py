@@ -32,7 +32,8 @@ BATCH = 14  # variations at one site, which is set up once for them
 BATCH_STEPS = 300
 MAX_AHEAD, AHEAD_GROWS = 3, 6  # batches
 MAX_CORPUS = 60
-QUICK = 0.015  # seconds
+MAX_SCALED = 3  # scripts
+QUICK, SLOW = 0.015, 0.2  # seconds
 PLATEAU = 150  # variations without anything new, before coverage counts as having stopped
 OPENERS, WORLD_EDITS = 6, 240  # scripts that get every kind of history at once; edits for them all
 DOCUMENT_OPENERS, MAX_KEYWORDS, MAX_RESPELLED, MAX_CROSSINGS = 3, 24, 24, 180
@@ -90,7 +91,7 @@ class ScenarioSearch:
         at each step of the first few."""
         work, tried = list[tuple[_Family, list[Trial]]](), set[str]()
         for number, family in enumerate(self._families):
-            steps = 1 + max(self._oracle[family.seed].touched, default=-1)
+            steps = self._steps_that_matter(family)
             every = list(with_keywords(family.seed, steps, offered))
             new = {x: each for x, each in every if x not in tried}
             tried.update(new)
@@ -103,7 +104,7 @@ class ScenarioSearch:
     def respelled(self, enums: Enums, deadline: float) -> None:
         work = []
         for family in self._families[:OPENERS]:
-            steps = 1 + max(self._oracle[family.seed].touched, default=-1)
+            steps = self._steps_that_matter(family)
             ways = (
                 with_other_members(family.seed, steps, enums),
                 with_other_lists(family.seed, steps),
@@ -155,7 +156,8 @@ class ScenarioSearch:
             ways.append([(x, documents.plantings(y, self._oracle[y], words)) for x, y in seeds])
         for way in ways:
             found = ((family, list(trials)) for family, trials in way)
-            self._open(list(islice((x for x in found if x[-1]), DOCUMENT_OPENERS)), deadline)
+            work = ((family, trials) for family, trials in found if trials)
+            self._open(list(islice(work, DOCUMENT_OPENERS)), deadline)
 
     def _open(
         self, work: Sequence[tuple[_Family, Iterable[Trial]]], deadline: float, sparse: int = SPARSE
@@ -180,6 +182,10 @@ class ScenarioSearch:
         """How many batches the original runs ahead, since scripts differ much in cost. Few at
         first, when a difference is likely, and confirming it would have to wait for them."""
         return min(MAX_AHEAD, 1 + self._checked // AHEAD_GROWS)
+
+    def _steps_that_matter(self, family: _Family) -> int:
+        """Up to the last that runs changed code."""
+        return 1 + max(self._oracle[family.seed].touched, default=-1)
 
     def _is_quick(self, family: _Family) -> bool:
         return self._oracle[family.seed].seconds < 3 * QUICK
@@ -305,13 +311,12 @@ class ScenarioSearch:
         self._oracle.admit([x for _, trials in self._ahead for x in trials])
 
     def sizes(self) -> None:
-        for family in self._families[:3]:
-            for size in sorted(
-                {SMALL, MEDIUM, *(x + 1 for x in self._mutator.constants.sizes[-2:])}
-            ):
-                trials = scaled(family.seed, size, self._mutator.constants.strings)
+        constants = self._mutator.constants
+        for family in self._families[:MAX_SCALED]:
+            for size in sorted({SMALL, MEDIUM, *(x + 1 for x in constants.sizes[-2:])}):
+                trials = scaled(family.seed, size, constants.strings)
                 if not self._comparison.check(trials) or any(
-                    self._oracle[x].seconds > 0.2 for x in self._oracle.admit(trials)
+                    self._oracle[x].seconds > SLOW for x in self._oracle.admit(trials)
                 ):
                     break
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import islice, permutations, product, takewhile
 from statistics import median
 
-from coderefine.judge.behaviour.oracle import Oracle, misses_a_table
+from coderefine.judge.behaviour.oracle import WRONG_TYPE, Oracle, misses_a_table
 from coderefine.judge.inputs import calls, recipes
 from coderefine.judge.inputs.calls import SMALL_BUDGET, Caller
 from coderefine.judge.inputs.constants import Constants
@@ -28,7 +28,7 @@ from coderefine.wire.values import Node, Value, dumps, nodes_in, record, tag_of
 
 RECORDED_BUDGET, SLOW_BUDGET = 10.0, 2.0  # seconds, past which the original counts as hanging
 RECORDED_SECONDS = 5.0  # for all of one function's recorded calls
-EXAMPLES, MAX_PAIRS = 6, 12
+EXAMPLES, MAX_PAIRS, MAX_SLOW = 6, 12, 3
 _SETTING = re.compile(r"(self\.\w+) = ")
 _NEEDS_CHECKING = {"object", "name", "reduced", "frame", "series", "array", "new"}
 
@@ -55,11 +55,7 @@ def add_calls(
 ) -> list[Trial]:
     """Objects that no constructor makes are used only if the patch cannot have changed how they
     are laid out, which `may_copy` says."""
-    by_key = {dumps(each.arguments): each for each in recorded if each.arguments}
-    chosen = [
-        by_key[dumps(x)]
-        for x in calls.distinct([y.arguments for y in by_key.values() if y.arguments])
-    ]
+    chosen = _distinct(recorded)
     found = [each and caller.renamed(each) for each in adopted(oracle, chosen, may_copy=may_copy)]
     usable = calls.relabelled(
         [x for x in found if x and (may_copy or not calls.is_copied_whole(x))]
@@ -77,6 +73,12 @@ def add_calls(
     caller.is_partly_recorded |= is_lost or len(trials) < len(chosen)
     caller.is_partly_recorded |= any(each.arguments is None for each in recorded)
     return trials
+
+
+def _distinct(recorded: Sequence[Recorded]) -> list[Recorded]:
+    by_key = {dumps(each.arguments): each for each in recorded if each.arguments}
+    arguments = [each.arguments for each in by_key.values() if each.arguments]
+    return [by_key[dumps(each)] for each in calls.distinct(arguments)]
 
 
 def _admitted_in_time(oracle: Oracle, trials: Sequence[Trial]) -> list[Trial]:
@@ -171,9 +173,8 @@ def _examples(caller: Caller, oracle: Oracle) -> list[Trial]:
     trials = [each for each in oracle.admit(quick) if oracle[each].has_returned]
     if not trials:  # perhaps it is slow on any input, which is why we are here
         caller.pace = Pace()
-        slow = [replace(x, seconds=SLOW_BUDGET, is_surveyed=True) for x in quick if oracle.hung(x)][
-            :3
-        ]
+        hung = list(filter(oracle.hung, quick))[:MAX_SLOW]
+        slow = [replace(each, seconds=SLOW_BUDGET, is_surveyed=True) for each in hung]
         trials = [each for each in oracle.admit(slow) if oracle[each].has_returned]
         oracle.forget(quick)
     trials.sort(key=lambda each: -len(oracle[each].reached))
@@ -220,12 +221,7 @@ def _cleaned(trial: Trial, seen: Observation) -> Trial:
     usable = [step for step, error in pairs if error not in ("NameError", "SyntaxError")]
     trial = with_documents(trial, seen, usable)
     steps = trial.steps
-    script.expected = frozenset(errors) - {
-        "NameError",
-        "SyntaxError",
-        "TypeError",
-        "AttributeError",
-    }
+    script.expected = frozenset(errors).difference(WRONG_TYPE)
     given = seen.survey.given.fields if seen.survey and seen.survey.given else {}
     extra = {
         x: each

@@ -14,7 +14,7 @@ from coderefine.guest.effects.callbacks import Callbacks, Reuse
 from coderefine.guest.effects.effect import Effect
 from coderefine.guest.effects.kinds import BY_KIND
 from coderefine.guest.effects.output import QUIET
-from coderefine.judge.behaviour.compare import RAISED, Quality
+from coderefine.judge.behaviour.compare import RAISED, Difference, Quality
 from coderefine.judge.behaviour.interface import IMPORT_OUTPUT
 from coderefine.judge.behaviour.stability import Found
 from coderefine.judge.explain.counterexamples import expressions, suppressed
@@ -268,42 +268,42 @@ def _candidates(found: Found, speller: Speller) -> list[str]:
     if difference.twin:
         twin, *_ = expressions(difference.twin, speller)
         return [f"{place} is {twin}"]
+    tag = getattr(difference.original, "tag", "")
+    if tag == "iterator" and difference.quality is not Quality.TYPE:
+        return [_DIGEST.format(_used_up(place, found, speller))]
+    if tag == "mock":  # whose `repr` tells nothing
+        return _of_mock(difference, place)
+    plain = [*_particular(difference, place), place, f"len({place})", *holders[:1]]
+    return [*plain, _DIGEST.format(place)][:MAX_CANDIDATES]
+
+
+def _used_up(place: str, found: Found, speller: Speller) -> str:
+    return f"list({speller.name('itertools:islice')}({place}, {found.trial.items}))"
+
+
+def _of_mock(difference: Difference, place: str) -> list[str]:
+    sides = (getattr(each, "children", ()) for each in (difference.original, difference.patched))
+    was, now = ({x for x in each if type(x) is str} for each in sides)
+    assigned = sorted(x[0] for each in was ^ now if (x := re.match(r"[\w.]+(?= = )", each)))
+    calls = f"{place}.mock_calls"
+    return [calls, f"len({calls})", *(f"{place}.{x}" for x in assigned[:2])]
+
+
+def _particular(difference: Difference, place: str) -> list[str]:
+    """Those that suit this kind of difference."""
     ways = {
         Quality.TYPE: [f"type({place}).__name__", f"str({place}.dtypes)"],
         Quality.NAMESAKE: [f"{place}.__module__", f"type({place}).__module__"],
         Quality.ORDER: [f"list({place})"],
-    }
-    is_lazy = (
-        getattr(difference.original, "tag", "") == "iterator"
-        and difference.quality is not Quality.TYPE
-    )
-    if is_lazy:
-        items = f"list({speller.name('itertools:islice')}({place}, {found.trial.items}))"
-        return [_DIGEST.format(items)]
-    if getattr(difference.original, "tag", "") == "mock":  # whose `repr` tells nothing
-        sides = (
-            getattr(each, "children", ()) for each in (difference.original, difference.patched)
-        )
-        was, now = ({x for x in each if type(x) is str} for each in sides)
-        assigned = sorted(x[0] for each in was ^ now if (x := re.match(r"[\w.]+(?= = )", each)))
-        return [
-            f"{place}.mock_calls",
-            f"len({place}.mock_calls)",
-            *(f"{place}.{x}" for x in assigned[:2]),
-        ]
+    }.get(difference.quality, [])
     if difference.fact.kind == Callbacks.kind:
-        ways[difference.quality] = [place, "[number for number, _ in given]", _ANSWERS]
-    if getattr(difference.original, "tag", "") == "record":  # nor does that of an ORM's object
+        ways = [place, "[number for number, _ in given]", _ANSWERS]
+    if getattr(difference.original, "tag", "") == "record":  # an ORM's `repr` tells little
         fields = [x.replace(ITSELF, place) for x in difference.original.names if ITSELF in x]
-        ways[difference.quality] = [*ways.get(difference.quality, ()), f"[{', '.join(fields)}]"]
+        ways.append(f"[{', '.join(fields)}]")
     old, new = (getattr(each, "names", ()) for each in (difference.original, difference.patched))
-    for name in sorted(x for x in set(old) ^ set(new) if ITSELF not in x)[:1]:
-        ways[difference.quality] = [
-            *ways.get(difference.quality, ()),
-            f"hasattr({place}, {name!r})",
-        ]
-    plain = [*ways.get(difference.quality, ()), place, f"len({place})", *holders[:1]]
-    return [*plain, _DIGEST.format(place)][:MAX_CANDIDATES]
+    missing = sorted(x for x in set(old) ^ set(new) if ITSELF not in x)
+    return ways + [f"hasattr({place}, {name!r})" for name in missing[:1]]
 
 
 def _as_they_ran(found: Found, steps: Sequence[str]) -> list[str]:
@@ -333,7 +333,7 @@ def _body(found: Found, speller: Speller, *, keeps_noted: bool) -> list[str]:
     is_late = difference.moment >= count and fact.kind in BY_KIND
     views = found.original.variables(count).items() if is_late else ()
     lazy = (name for name, view in views if getattr(view, "tag", "") == "iterator")
-    used_up = [f"list({speller.name('itertools:islice')}({x}, {found.trial.items}))" for x in lazy]
+    used_up = [_used_up(name, found, speller) for name in lazy]
     return [*data, *earlier, *_watched(BY_KIND.get(fact.kind), [last, *used_up]), *prelude]
 
 

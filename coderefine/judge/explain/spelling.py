@@ -11,6 +11,7 @@ from coderefine.judge.inputs.trials import Trial
 from coderefine.wire.values import REF, Node, Value
 
 _LONG_TEXT, _BRIEF_ITEMS, _BRIEF_DEPTH = 40, 60, 8
+_MAX_IN_PLACE = 3  # mentions of a scalar; with more, it gets a name
 _EXPRESSIONS = {"__getitem__": "{0}[{1}]", "__contains__": "{1} in {0}", "__len__": "len({0})"}
 _STATEMENTS = {"__setitem__": "{0}[{1}] = {2}", "__delitem__": "del {0}[{1}]"}
 
@@ -128,35 +129,38 @@ def statements_of(
     """Those that make its data, and one for each step. Data that is used once is written in place,
     unless it is named in `keep`."""
     trees = [ast.parse(step.text) for step in trial.steps[:steps]]
-    mentions = [x for tree in trees for x in ast.walk(tree) if isinstance(x, ast.Name)]
-    counts = Counter(each.id for each in mentions)
-    counts.update(each.id for each in mentions if not isinstance(each.ctx, ast.Load))
-    nested = {
-        x.id
-        for tree in trees
-        for y in tree.body
-        if hasattr(y, "body")
-        for x in ast.walk(y)
-        if isinstance(x, ast.Name)
-    }
-    inlined: dict[str, str] = {}
-    for name, value in trial.data.fields.items():
-        if counts[name] or name in keep or (type(value) is Node and value.label):
-            text = speller.spell(value)
-            is_constant = (
-                type(value) is not Node
-                and counts[name] < 4
-                and not any(x.id == name and not isinstance(x.ctx, ast.Load) for x in mentions)
-            )
-            is_once = counts[name] == 1 and (name not in nested or type(value) is not Node)
-            if speller.is_exact and name not in keep and (is_once or is_constant):
-                inlined[name] = text
-            else:
-                speller.statement(f"{name} = {text}")
+    inlined = _spell_data(trial, trees, speller, keep)
     data = [
         _rewritten(ast.parse(x), {}, keeps_noted) if speller.is_exact else x for x in speller.lines
     ]
     return data, [_rewritten(tree, inlined, keeps_noted) for tree in trees]
+
+
+def _spell_data(
+    trial: Trial, trees: Sequence[ast.Module], speller: Speller, keep: Collection[str]
+) -> dict[str, str]:
+    """Returns what is to be written in place, by name. The speller gets statements for the rest."""
+    mentions = _mentions(*trees)
+    assigned = [each.id for each in mentions if not isinstance(each.ctx, ast.Load)]
+    counts = Counter([*(each.id for each in mentions), *assigned])
+    blocks = (x for tree in trees for x in tree.body if hasattr(x, "body"))
+    nested = {each.id for each in _mentions(*blocks)}
+    inlined: dict[str, str] = {}
+    for name, value in trial.data.fields.items():
+        is_scalar = type(value) is not Node
+        if counts[name] or name in keep or (not is_scalar and value.label):
+            text = speller.spell(value)
+            is_constant = is_scalar and counts[name] <= _MAX_IN_PLACE and name not in assigned
+            is_once = counts[name] == 1 and (is_scalar or name not in nested)
+            if speller.is_exact and name not in keep and (is_once or is_constant):
+                inlined[name] = text
+            else:
+                speller.statement(f"{name} = {text}")
+    return inlined
+
+
+def _mentions(*nodes: ast.AST) -> list[ast.Name]:
+    return [x for node in nodes for x in ast.walk(node) if isinstance(x, ast.Name)]
 
 
 def _rewritten(tree: ast.AST, data: Mapping[str, str], keeps_noted: bool) -> str:
