@@ -27,6 +27,22 @@ def read_candidate(target: Target, text: str) -> Candidate:
     body = _unwrapped(target, body)
     function, holders = _find(target, body)
     rest = [x for x in body if x not in (function, *holders) and not _is_demo(x)]
+    if holders:
+        members = _new_members(target, function, holders)
+    else:
+        bare = _bare_members(target, body, rest)
+        rest = [x for x in rest if x not in bare]
+        members = _fresh(bare, target.classes[-1].body) if bare else []
+    _check_not_special(members)
+
+    imports = [x for x in rest if isinstance(x, Import)]
+    helpers = _fresh([x for x in rest if not isinstance(x, Import)], target.file.tree.body)
+    helpers, members = _needed(target, function, helpers, members)
+    return Candidate(lines, tree, function, imports, helpers, members)
+
+
+def _new_members(target: Target, function: Function, holders: list[ast.ClassDef]) -> list[ast.stmt]:
+    """Those of the innermost class, which alone may gain any."""
     members: list[ast.stmt] = []
     for depth, holder in enumerate(reversed(holders), 1):
         own = target.classes[-depth]
@@ -35,22 +51,23 @@ def read_candidate(target: Target, text: str) -> Candidate:
             members = fresh
         elif fresh:
             raise InvalidCandidate(f"It also changes the class `{own.name}`.")
-    if target.classes and not holders:
-        # Beside a bare method, what is reached only through `self.` belongs to the class.
-        through_self = names.attributes(*body) | names.bound(*target.classes[-1].body)
-        through_self -= names.used(*body) | names.bound(*target.file.tree.body)
-        bare = [x for x in rest if not isinstance(x, Import) and names.bound(x) & through_self]
-        rest = [x for x in rest if x not in bare]
-        members = _fresh(bare, target.classes[-1].body)
+    return members
+
+
+def _bare_members(target: Target, body: list[ast.stmt], rest: list[ast.stmt]) -> list[ast.stmt]:
+    """Beside a bare method, what is reached only through `self.` belongs to the class."""
+    if not target.classes:
+        return []
+    through_self = names.attributes(*body) | names.bound(*target.classes[-1].body)
+    through_self -= names.used(*body) | names.bound(*target.file.tree.body)
+    return [x for x in rest if not isinstance(x, Import) and names.bound(x) & through_self]
+
+
+def _check_not_special(members: list[ast.stmt]) -> None:
     for member in members:
         for name in names.bound(member):
             if name.startswith("__") and name.endswith("__"):
                 raise InvalidCandidate(f"It adds `{name}`, which changes the whole class.")
-
-    imports = [x for x in rest if isinstance(x, Import)]
-    helpers = _fresh([x for x in rest if not isinstance(x, Import)], target.file.tree.body)
-    helpers, members = _needed(target, function, helpers, members)
-    return Candidate(lines, tree, function, imports, helpers, members)
 
 
 def _parse(text: str) -> tuple[list[str], ast.Module, list[ast.stmt]]:
@@ -113,17 +130,11 @@ def _find(target: Target, body: list[ast.stmt]) -> tuple[Function, list[ast.Clas
 
 
 def _is_demo(node: ast.stmt) -> bool:
-    if isinstance(node, ast.If) and "__name__" in names.used(node.test):
+    if names.is_main_guard(node):
         return True
     if isinstance(node, Definition):
         return False
     return isinstance(node, ast.Assert) or bool(names.used(node) & {"print", "pprint"})
-
-
-def _is_filler(node: ast.stmt) -> bool:
-    return isinstance(node, ast.Pass) or (
-        isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-    )
 
 
 def _fresh(offered: list[ast.stmt], scope: list[ast.stmt]) -> list[ast.stmt]:
@@ -134,7 +145,7 @@ def _fresh(offered: list[ast.stmt], scope: list[ast.stmt]) -> list[ast.stmt]:
     taken = names.bound(*scope)
     fresh = []
     for node in offered:
-        if _is_filler(node) or any(_repeats(node, old) for old in existing):
+        if names.is_filler(node) or any(_repeats(node, old) for old in existing):
             continue
         if clash := sorted(names.bound(node) & taken):
             if isinstance(node, Definition):
@@ -151,10 +162,10 @@ def _repeats(new: ast.stmt, old: ast.stmt) -> bool:
     """Whether `new` only quotes `old`, perhaps with bodies or members left out."""
     if type(new) is not type(old) or getattr(new, "name", "") != getattr(old, "name", ""):
         return False
-    if isinstance(new, Function) and all(map(_is_filler, new.body)):
+    if isinstance(new, Function) and all(map(names.is_filler, new.body)):
         return True
     if isinstance(new, ast.ClassDef) and isinstance(old, ast.ClassDef):
-        return all(_is_filler(x) or any(_repeats(x, y) for y in old.body) for x in new.body)
+        return all(names.is_filler(x) or any(_repeats(x, y) for y in old.body) for x in new.body)
     if isinstance(new, ast.Assign | ast.AnnAssign) and getattr(new.value, "value", 0) is ...:
         return names.bound(new) == names.bound(old)
     return names.shape(new) == names.shape(old)
@@ -171,8 +182,8 @@ def _needed(
         while True:
             wanted, reached = names.used(*kept), names.attributes(*kept)
             reached |= names.used(function, *(x for x in members if x in kept))
-            more = [x for x in helpers if (names.bound(x) | names.altered(x)) & wanted - {own}]
-            more += [x for x in members if (names.bound(x) | names.altered(x)) & reached]
+            more = [x for x in helpers if names.affected(x) & wanted - {own}]
+            more += [x for x in members if names.affected(x) & reached]
             more = [x for x in more if x not in kept]
             if not more:
                 return

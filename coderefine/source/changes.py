@@ -18,13 +18,11 @@ _Parts = dict[str, list[tuple[object, ast.AST]]]
 
 def changed_targets(old: SourceFile | None, new: SourceFile) -> list[Target]:
     """The targets of `new` that differ from `old`, or whose helpers or constants do."""
-    targets = list_targets(new)
-    try:
-        before = {x.name: names.shape(x.node) for x in list_targets(old)} if old else {}
-    except CoderefineError:
+    targets, edited = list_targets(new), edited_targets(old, new)
+    if old is None or edited == targets:  # as when `old` cannot be parsed
         return targets
-    changed = changed_names(old, new) if old else set()
-    return [x for x in targets if before.get(x.name) != names.shape(x.node) or _reaches(x, changed)]
+    changed = changed_names(old, new)
+    return [x for x in targets if x in edited or _reaches(x, changed)]
 
 
 def edited_targets(old: SourceFile | None, new: SourceFile) -> list[Target]:
@@ -131,8 +129,8 @@ def _scope(body: list[ast.stmt], prefix: str) -> Iterator[tuple[str, object, ast
                 for x in names.without_docstring(node.body)
                 if not isinstance(x, Function) or x.name.endswith("__")
             ]
-            for part in [*node.decorator_list, *node.bases, *node.keywords, *implicit]:
+            for part in [*names.class_heading(node), *implicit]:
                 yield prefix + node.name, names.shape(part), part
         else:
-            for name in names.bound(node) | names.altered(node):
+            for name in names.affected(node):
                 yield prefix + name, names.shape(node), node

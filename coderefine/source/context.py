@@ -22,13 +22,28 @@ def context(target: Target) -> str:
 
 
 def _render(target: Target, body_lines: int) -> str:
-    body = target.file.tree.body
     reached = names.attributes(target.node)
+    helpers, wanted = _needed(target, reached)
+    imports, parts = [], []
+    for node in target.file.tree.body:
+        if isinstance(node, Import):
+            if aliases := [x for x in node.names if names.alias_name(x) in wanted | {"*"}]:
+                imports.append(names.import_line(node, aliases) + "\n")
+        elif node.lineno <= target.def_line <= names.last_line(node):
+            if target.classes:
+                parts.append(_show(target, target.classes[-1], reached, body_lines))
+        elif node in helpers or (not isinstance(node, Definition) and names.bound(node) & wanted):
+            parts.append(_show(target, node, reached, body_lines))
+    return "\n".join(filter(None, ["".join(imports), *parts]))
+
+
+def _needed(target: Target, reached: set[str]) -> tuple[list[Definition], set[str]]:
+    """The helpers that it uses, and the names that it and they do."""
     members = [x for outer in target.classes[-1:] for x in _members(target, outer, reached)]
     wanted = names.used(target.node, *members, *(x for c in target.classes for x in c.bases))
     wanted -= {target.name.partition(".")[0]}
     # Beyond the helpers that it calls itself, only their imports and constants.
-    helpers = [x for x in body if isinstance(x, Definition) and x.name in wanted]
+    helpers = [x for x in target.file.tree.body if isinstance(x, Definition) and x.name in wanted]
     shown = [
         part
         for x in helpers
@@ -39,19 +54,7 @@ def _render(target: Target, body_lines: int) -> str:
         )
     ]
     wanted |= names.used(*shown, *(x for c in target.classes for x in c.decorator_list))
-
-    imports, parts = [], []
-    for node in body:
-        if isinstance(node, Import):
-            if aliases := [x for x in node.names if names.alias_name(x) in wanted | {"*"}]:
-                fields = {**dict(ast.iter_fields(node)), "names": aliases}
-                imports.append(ast.unparse(type(node)(**fields)) + "\n")
-        elif node.lineno <= target.def_line <= names.last_line(node):
-            if target.classes:
-                parts.append(_show(target, target.classes[-1], reached, body_lines))
-        elif node in helpers or (not isinstance(node, Definition) and names.bound(node) & wanted):
-            parts.append(_show(target, node, reached, body_lines))
-    return "\n".join(filter(None, ["".join(imports), *parts]))
+    return helpers, wanted
 
 
 def _members(target: Target, holder: ast.ClassDef, reached: set[str]) -> list[ast.stmt]:
@@ -77,7 +80,7 @@ def _show(
     if isinstance(node, Definition):
         if not layout.starts_line(lines, node.body[0]):
             return whole
-        heading = "".join(moved[: layout.header_end(lines, node)[0] - start + 1])
+        heading = "".join(moved[: layout.header_end(lines, node).line - start + 1])
         inner = base + "    "
         if isinstance(node, ast.ClassDef):
             members = _members(target, node, reached)

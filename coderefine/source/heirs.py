@@ -3,10 +3,11 @@
 import ast
 import re
 from collections.abc import Collection, Iterator, Sequence
-from typing import NamedTuple, TypeGuard
+from typing import NamedTuple
 
 from coderefine.source import mentions, names
 from coderefine.source.modules import Modules
+from coderefine.source.names import Function
 from coderefine.source.patch import Edit, FileChange, functions_of
 from coderefine.source.target import Target
 
@@ -38,6 +39,14 @@ def heirs(modules: Modules, changes: Sequence[FileChange]) -> Iterator[Heir]:
         yield from _sharing_state(modules, change)
 
 
+def _edited_methods(edits: Sequence[Edit]) -> Iterator[tuple[ast.ClassDef, Function, Function]]:
+    """Each that both sides have, in a class that lies in no other: that class, old and new."""
+    for old, new in edits:
+        if old and new and len(old.classes) == 1:
+            (base,) = old.classes
+            yield base, old.node, new.node
+
+
 def _heir(
     modules: Modules, path: str, cls: ast.ClassDef, base: str, overrides: Collection[str]
 ) -> Heir:
@@ -48,11 +57,9 @@ def _heir(
 
 def _not_initialised(modules: Modules, edits: Sequence[Edit]) -> Iterator[Heir]:
     """Its constructor does not call its base's, which now sets more."""
-    for old, new in edits:
-        if old and new and old.node.name == "__init__" and len(old.classes) == 1:
-            (base,) = old.classes
-            sets_more = mentions.stored(new.node) - mentions.stored(old.node)
-            for path, cls in subclasses(modules, base.name) if sets_more else ():
+    for base, old, new in _edited_methods(edits):
+        if old.name == "__init__" and mentions.stored(new) - mentions.stored(old):
+            for path, cls in subclasses(modules, base.name):
                 own = [x for x in cls.body if getattr(x, "name", "") == "__init__"]
                 if own and "__init__" not in names.attributes(*own):
                     yield _heir(modules, path, cls, base.name, ["__init__"])
@@ -67,13 +74,9 @@ def _no_longer_their_own(modules: Modules, edits: Sequence[Edit]) -> Iterator[He
         )
         return sum(ast.unparse(each) in _OWN_CLASS for each in nodes)
 
-    for old, new in edits:
-        if old and new and len(old.classes) == 1:
-            (base,) = old.classes
-            if base.name in names.used(new.node) and asks(new.node) < asks(old.node):
-                yield from (
-                    _heir(modules, *x, base.name, ()) for x in subclasses(modules, base.name)
-                )
+    for base, old, new in _edited_methods(edits):
+        if base.name in names.used(new) and asks(new) < asks(old):
+            yield from (_heir(modules, *x, base.name, ()) for x in subclasses(modules, base.name))
 
 
 def _with_new_constants(modules: Modules, change: FileChange) -> Iterator[Heir]:
@@ -88,12 +91,10 @@ def _ancestors(modules: Modules, cls: ast.ClassDef) -> list[str]:
     pending = {cls.name: cls}
     for at in range(_MAX_ANCESTORS):
         for each in list(pending.values())[at : at + 1]:
-            bases = names.used(*each.bases) | names.attributes(*each.bases)
+            bases = names.mentioned(*each.bases)
             nodes = (x for file in modules.mentioning(bases) for x in file.tree.body)
             pending |= {x.name: x for x in nodes if isinstance(x, ast.ClassDef) and x.name in bases}
-    has_methods = (
-        x for x in pending.values() if any(isinstance(y, names.Function) for y in x.body)
-    )
+    has_methods = (x for x in pending.values() if any(isinstance(y, Function) for y in x.body))
     return [each.name for each in has_methods if each is not cls]
 
 
@@ -101,17 +102,15 @@ def _sharing_state(modules: Modules, change: FileChange) -> Iterator[Heir]:
     """A method now keeps something outside its object, where a subclass would find it."""
     stores = names.bound(*(x for x in change.added if _begins_empty(x)))
     owners = {
-        old.classes[0].name
-        for old, new in change.edits
-        if old and new and len(old.classes) == 1
-        if stores & (names.used(new.node) | names.attributes(new.node))
-        or _set_on_class(new.node) - _set_on_class(old.node)
+        base.name
+        for base, old, new in _edited_methods(change.edits)
+        if stores & names.mentioned(new) or _set_on_class(new) - _set_on_class(old)
     }
     for base in sorted(owners):
         yield from (_heir(modules, *each, base, ()) for each in subclasses(modules, base))
 
 
-def _begins_empty(node: ast.AST) -> TypeGuard[ast.stmt]:
+def _begins_empty(node: ast.AST) -> bool:
     match node:
         case ast.Assign(value=value) | ast.AnnAssign(value=ast.expr() as value):
             return bool(_EMPTY.fullmatch(ast.unparse(value)))
@@ -126,11 +125,9 @@ def _set_on_class(function: ast.AST) -> set[str]:
 
 def _passed_by(modules: Modules, edits: Sequence[Edit]) -> Iterator[Heir]:
     dropped: dict[str, set[str]] = {}
-    for edit in edits:
-        if edit.old and edit.new and len(edit.old.classes) == 1:
-            (base,) = edit.old.classes
-            gone = _asked_through(base, edit.old.node) - _asked_through(base, edit.new.node)
-            dropped.setdefault(base.name, set()).update(gone)
+    for base, old, new in _edited_methods(edits):
+        gone = _asked_through(base, old) - _asked_through(base, new)
+        dropped.setdefault(base.name, set()).update(gone)
     for name, members in dropped.items():
         for path, heir in subclasses(modules, name) if members else ():
             if overrides := members & names.bound(*heir.body):
@@ -144,7 +141,7 @@ def _asked_through(cls: ast.ClassDef, function: ast.AST) -> set[str]:
         nodes = (x for x in ast.walk(each) if isinstance(x, ast.Attribute))
         new = {x.attr for x in nodes if getattr(x.value, "id", "") in ("self", "cls")} - found
         found |= new
-        pending += (x for x in cls.body if isinstance(x, names.Function) and x.name in new)
+        pending += (x for x in cls.body if isinstance(x, Function) and x.name in new)
     return found
 
 
@@ -154,7 +151,6 @@ def subclasses(modules: Modules, base: str) -> Iterator[Class]:
     for name in pending:
         for file in modules.mentioning([name]):
             for cls in (x for x in file.tree.body if isinstance(x, ast.ClassDef)):
-                named = (names.used(x) | names.attributes(x) for x in cls.bases)
-                if any(name in each for each in named) and cls.name not in pending:
+                if name in names.mentioned(*cls.bases) and cls.name not in pending:
                     pending.append(cls.name)
                     yield Class(file.path, cls)

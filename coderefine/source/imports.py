@@ -2,7 +2,7 @@
 
 import ast
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
@@ -38,7 +38,7 @@ def new_imports(target: Target, candidate: Candidate) -> list[Imported]:
     code = [*function.decorator_list, *function.body, *candidate.helpers, *candidate.members]
     wanted, mentioned = names.used(*code), names.used(candidate.tree)
     plain = set(_imported(body))
-    guarded = set(_imported(list(names.in_scope(body)))) - plain
+    guarded = set(_imported(names.in_scope(body))) - plain
     fresh: list[Imported] = []
     for item in _imported(candidate.imports):
         if item in plain or item in fresh or Imported(item.module, "*", None) in plain:
@@ -54,20 +54,29 @@ def new_imports(target: Target, candidate: Candidate) -> list[Imported]:
             )
         fresh.append(item)
 
-    nested = list(_imported([x for part in code for x in ast.walk(part)]))
-    for item in fresh + nested:
-        if _is_own(item, target.file) and item not in _imported(list(ast.walk(target.file.tree))):
-            raise InvalidCandidate("It imports its own module, whose names are already in scope.")
-    if fresh:
-        # `import os.path` beside `import os` binds the same module again, which is harmless.
-        packages = {x.name for x in plain if not x.member and not x.alias}
-        taken = names.bound(*body)
-        for item in fresh:
-            if item.name in taken and (item.member or item.alias or item.name not in packages):
-                raise InvalidCandidate(
-                    f"Its import rebinds the existing name `{item.name}`; import it `as` another."
-                )
+    nested = _imported(x for part in code for x in ast.walk(part))
+    _check_not_own([*fresh, *nested], target.file)
+    _check_not_rebound(fresh, body)
     return fresh
+
+
+def _check_not_own(items: list[Imported], file: SourceFile) -> None:
+    for item in items:
+        if _is_own(item, file) and item not in _imported(ast.walk(file.tree)):
+            raise InvalidCandidate("It imports its own module, whose names are already in scope.")
+
+
+def _check_not_rebound(fresh: list[Imported], body: list[ast.stmt]) -> None:
+    if not fresh:
+        return
+    # `import os.path` beside `import os` binds the same module again, which is harmless.
+    packages = {x.name for x in _imported(body) if not x.member and not x.alias}
+    taken = names.bound(*body)
+    for item in fresh:
+        if item.name in taken and (item.member or item.alias or item.name not in packages):
+            raise InvalidCandidate(
+                f"Its import rebinds the existing name `{item.name}`; import it `as` another."
+            )
 
 
 def place_imports(target: Target, fresh: list[Imported]) -> list[tuple[int, str]]:
@@ -81,11 +90,9 @@ def place_imports(target: Target, fresh: list[Imported]) -> list[tuple[int, str]
 
     def before(node: ast.stmt) -> int:
         index = body.index(node)
-        start = layout.comments_start(lines, node, names.last_line(body[index - 1]) if index else 0)
-        # Comments that open the file are its shebang, encoding or licence.
-        return (layout.start_line(lines, node) if start <= 2 and not index else start) - 1
+        return layout.lines_above(lines, node, names.last_line(body[index - 1]) if index else 0)
 
-    placed = []
+    placed, top = [], before(opening[0])
     for item, text in _statements(fresh):
         later = [x for x in standard if _order(next(_imported([x]))) > _order(item)]
         if item.standard and later and layout.starts_line(lines, later[0]):
@@ -95,14 +102,14 @@ def place_imports(target: Target, fresh: list[Imported]) -> list[tuple[int, str]
         elif existing and not (item.standard and leading):
             placed.append((names.last_line(existing[-1]), text))
         else:
-            placed.append((before(opening[0]), text))
-    if not standard and (top := [i for i, x in enumerate(placed) if x[0] == before(opening[0])]):
+            placed.append((top, text))
+    if not standard and (on_top := [i for i, (place, _) in enumerate(placed) if place == top]):
         gap = "\n\n" if isinstance(opening[0], names.Definition) else "\n"
-        placed.insert(top[-1] + 1, (before(opening[0]), gap))
+        placed.insert(on_top[-1] + 1, (top, gap))
     return placed
 
 
-def _imported(nodes: "list[ast.stmt] | list[Import] | list[ast.AST]") -> Iterator[Imported]:
+def _imported(nodes: Iterable[ast.AST]) -> Iterator[Imported]:
     for node in nodes:
         if isinstance(node, ast.Import):
             yield from (Imported(x.name, None, x.asname) for x in node.names)

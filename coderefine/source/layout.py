@@ -4,10 +4,16 @@ import ast
 import tokenize
 from collections.abc import Container, Iterator, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 from coderefine.source.names import Definition, first_line, in_scope
 
 _NOT_CODE = (tokenize.NL, tokenize.COMMENT, tokenize.INDENT, tokenize.DEDENT, tokenize.ENDMARKER)
+
+
+class HeaderEnd(NamedTuple):
+    line: int
+    column: int  # after the colon
 
 
 def indentation(line: str) -> str:
@@ -31,25 +37,7 @@ def reindent(
 
     Lines inside a string are its value, and stay as they are unless their index is in `prose`.
     """
-    quoted: set[int] = set()
-    depths: dict[int, int] = {}  # of the lines that start a statement
-    levels: list[str] = []
-    old_unit, starting = "", True
-    for token in _tokens(lines):
-        row = token.start[0] - 1
-        quoted.update(range(row + 1, token.end[0]))
-        if token.type == tokenize.NEWLINE:
-            starting = True
-        elif starting and token.type not in _NOT_CODE:
-            starting, old = False, indentation(lines[row])
-            while levels and len(levels[-1]) > len(old):
-                levels.pop()
-            if not levels or len(old) > len(levels[-1]):
-                old_unit = old_unit or (old[len(levels[-1]) :] if levels else "")
-                levels.append(old)
-            depths[row] = len(levels) - 1
-
-    old_base = levels[0] if levels else ""
+    quoted, depths, old_base, old_unit = _indents(lines)
     moved = []
     for row, line in enumerate(lines):
         old = indentation(line)
@@ -67,14 +55,44 @@ def reindent(
     return moved
 
 
-def header_end(lines: Sequence[str], node: Definition) -> tuple[int, int]:
-    """The line, and the column after the colon, at which a `def` or `class` heading ends."""
+class _Indents(NamedTuple):
+    quoted: set[int]  # the indexes of the lines that go on with a string
+    depths: dict[int, int]  # of the lines that start a statement
+    base: str
+    unit: str
+
+
+def _indents(lines: Sequence[str]) -> _Indents:
+    quoted: set[int] = set()
+    depths: dict[int, int] = {}
+    levels: list[str] = []
+    unit, starting = "", True
+    for token in _tokens(lines):
+        (first, _), (last, _) = token.start, token.end
+        row = first - 1
+        quoted.update(range(row + 1, last))
+        if token.type == tokenize.NEWLINE:
+            starting = True
+        elif starting and token.type not in _NOT_CODE:
+            starting, old = False, indentation(lines[row])
+            while levels and len(levels[-1]) > len(old):
+                levels.pop()
+            if not levels or len(old) > len(levels[-1]):
+                unit = unit or (old[len(levels[-1]) :] if levels else "")
+                levels.append(old)
+            depths[row] = len(levels) - 1
+    return _Indents(quoted, depths, levels[0] if levels else "", unit)
+
+
+def header_end(lines: Sequence[str], node: Definition) -> HeaderEnd:
+    """Where a `def` or `class` heading ends."""
     depth = 0
     for token in _tokens(lines[node.lineno - 1 : node.end_lineno]):
         if token.type == tokenize.OP:
             depth += (token.string in "([{") - (token.string in ")]}")
             if token.string == ":" and not depth:
-                return node.lineno + token.end[0] - 1, token.end[1]
+                row, column = token.end
+                return HeaderEnd(node.lineno + row - 1, column)
     raise AssertionError("a definition has a colon")
 
 
@@ -92,6 +110,13 @@ def comments_start(lines: Sequence[str], node: ast.stmt, floor: int) -> int:
     while line - 1 > floor and lines[line - 2].lstrip().startswith("#"):
         line -= 1
     return line
+
+
+def lines_above(lines: Sequence[str], node: ast.stmt, floor: int) -> int:
+    """How many precede the statement and its comments. The statement before ends on `floor`."""
+    start = comments_start(lines, node, floor)
+    # Comments that open the file are its shebang, encoding or licence.
+    return (start_line(lines, node) if start <= 2 and not floor else start) - 1
 
 
 def starts_line(lines: Sequence[str], node: ast.stmt) -> bool:

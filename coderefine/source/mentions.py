@@ -65,7 +65,7 @@ def _imports(file: SourceFile) -> list[ast.alias]:
 
 @lru_cache(maxsize=256)
 def _words(file: SourceFile) -> list[tuple[Target, set[str]]]:
-    return [(x, names.used(x.node) | names.attributes(x.node)) for x in functions_of(file)]
+    return [(x, names.mentioned(x.node)) for x in functions_of(file)]
 
 
 def _handles(function: Target, *, is_named: bool) -> set[str]:
@@ -86,15 +86,14 @@ def _handles(function: Target, *, is_named: bool) -> set[str]:
 
 def written_by(function: Target) -> set[str]:
     """The globals of its module that it, or a function within it, binds or changes."""
-    nodes = list(ast.walk(function.node))
-    declared = {name for each in nodes if isinstance(each, ast.Global) for name in each.names}
     assigning = [x for x in function.file.tree.body if isinstance(x, ast.Assign | ast.AnnAssign)]
     loggers = names.bound(*(x for x in assigning if _method_called(x.value) == "getLogger"))
     altered = set[str]()
-    for each in (x for x in nodes if isinstance(x, _ALTERING)):
+    for each in (x for x in ast.walk(function.node) if isinstance(x, _ALTERING)):
         is_logging = isinstance(each, ast.Expr) and _method_called(each.value) in _LOGGING
         altered |= names.altered(each) - (loggers if is_logging else set())
-    return declared | altered & names.used(function.node) & names.bound(*assigning)
+    altered &= names.used(function.node) & names.bound(*assigning)
+    return names.declared_global(function.node) | altered
 
 
 def _method_called(value: ast.expr | None) -> str:
@@ -120,7 +119,7 @@ def made_on_import(file: SourceFile, functions: Collection[Target]) -> set[str]:
             run += sorted(names.used(by_name[name].node).intersection(by_name).difference(run))
         if wanted.intersection(run):
             found.update(*(written_by(by_name[each]) for each in run))
-            made = set() if is_definition else names.bound(statement) | names.altered(statement)
+            made = set() if is_definition else names.affected(statement)
             found.update("." * (statement in assigning) + name for name in made)
     return found
 
@@ -174,7 +173,7 @@ def reflecting(modules: Modules, home: str) -> Iterator[Target]:
         for function in functions_of(file):
             places = (x for x in ast.walk(function.node) if isinstance(x, ast.Attribute))
             sets = any(isinstance(x.ctx, ast.Store) and not is_own(x) for x in places)
-            words = names.used(function.node) | names.attributes(function.node)
+            words = names.mentioned(function.node)
             if not words.isdisjoint(_REFLECTION) or (sets and file.path in near):
                 yield function
 

@@ -4,6 +4,7 @@ import ast
 import sys
 import textwrap
 from dataclasses import replace
+from itertools import takewhile
 
 from coderefine.errors import InvalidCandidate
 from coderefine.source import layout, names
@@ -27,7 +28,7 @@ def merge(text: str, code: str, holder: str = "") -> str:
     for piece in written:
         if piece.owner and piece.owner not in known:  # a new class goes in whole
             offered[-1] = replace(offered[-1], text=offered[-1].text + piece.text)
-        elif piece.node and not _is_filler(piece.node):
+        elif piece.node and not (names.is_filler(piece.node) or names.is_main_guard(piece.node)):
             if inner := _inner_namesake(piece, text, holder, given):
                 text = _with_inner(text, inner, piece)
             else:
@@ -42,15 +43,6 @@ def _parses(code: str) -> bool:
         return bool(parse(code))
     except SyntaxError:
         return False
-
-
-def _is_filler(node: ast.stmt) -> bool:
-    """A docstring, `...` or `pass`, which stand for what the writer left out; or a demo."""
-    if isinstance(node, ast.If):
-        return "__name__" in names.used(node.test)
-    return isinstance(node, ast.Pass) or (
-        isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-    )
 
 
 def _inner_namesake(piece: Piece, text: str, holder: str, given: set[str]) -> ast.stmt | None:
@@ -116,21 +108,20 @@ def _put(text: str, piece: Piece, earlier: list[Piece], later: list[Piece]) -> s
     new = _with_docstring(new, []) if isinstance(piece.node, names.Function) else new
     is_definition = isinstance(piece.node, names.Definition)
     index = _place(piece, pieces, earlier, later)
-    above = pieces[index - 1].node if index else None
-    if above is None or (isinstance(above, ast.ClassDef) and pieces[index - 1].name == piece.owner):
-        gap = 0
-    elif (
-        is_definition
-        or isinstance(above, names.Definition)
-        or pieces[index - 1].owner != piece.owner
-    ):
-        gap = 1 if piece.owner else 2
-    else:
-        gap = int(isinstance(above, names.Import) or names.is_text(above))
     if is_definition and pieces[index].node and not texts[index].startswith("\n"):
         new += "\n" if piece.owner else "\n\n"
+    gap = _blank_lines(pieces[index - 1], piece) if index else 0
     texts.insert(index, "\n" * gap + new)
     return joined(texts)
+
+
+def _blank_lines(above: Piece, piece: Piece) -> int:
+    if above.node is None or (isinstance(above.node, ast.ClassDef) and above.name == piece.owner):
+        return 0
+    has_definition = any(isinstance(x.node, names.Definition) for x in (above, piece))
+    if has_definition or above.owner != piece.owner:
+        return 1 if piece.owner else 2
+    return int(isinstance(above.node, names.Import) or names.is_text(above.node))
 
 
 def _counterpart(piece: Piece, pieces: list[Piece]) -> Piece | None:
@@ -206,7 +197,7 @@ def _with_docstring(function: str, docstring: list[str]) -> str:
     node = node.body[0] if isinstance(node, ast.If) else node
     if not isinstance(node, names.Function) or not layout.starts_line(lines, node.body[0]):
         return function
-    heading, opening = layout.header_end(lines, node)[0], node.body[0]
+    heading, opening = layout.header_end(lines, node).line, node.body[0]
     if not names.is_text(opening):
         return "".join(lines[1:heading] + docstring + lines[heading:])
     if OMITTED in (ast.get_docstring(node) or ""):
@@ -243,31 +234,17 @@ def _place(piece: Piece, pieces: list[Piece], earlier: list[Piece], later: list[
         users = (i for i, x in siblings if x.node and own & names.used(x.node))
         index = next(users, end)
     needs = names.used_at_once(piece.node)
-    givers = [
-        (i, x)
-        for i, x in siblings
-        if x.node and needs & (names.bound(x.node) | names.altered(x.node))
-    ]
+    givers = [(i, x) for i, x in siblings if x.node and needs & names.affected(x.node)]
     return max([index, *((span(x.name) or [i])[-1] + 1 for i, x in givers)])
 
 
 def _with_import(pieces: list[Piece], node: names.Import) -> str:
     """Names that the file already binds are left alone; the rest join its opening imports."""
     texts = [x.text for x in pieces]
-    tops = (x.node for x in pieces if x.node and not x.owner)
-    known = names.bound(*(x for x in tops if not _is_for_type_checkers(x)))
-    present = {ast.unparse(x.node) for x in pieces if isinstance(x.node, names.Import)}
-    aliases = [x for x in node.names if names.alias_name(x) not in known or "." in x.name]
-    line = ast.unparse(type(node)(**{**dict(ast.iter_fields(node)), "names": aliases}))
-    if not aliases or line in present:
+    line = _missing_part(node, pieces)
+    if not line:
         return joined(texts)
-    opening: list[ast.stmt] = []
-    for piece in pieces:
-        if not piece.node or not (
-            isinstance(piece.node, names.Import) or names.is_text(piece.node)
-        ):
-            break
-        opening.append(piece.node)
+    opening = _opening(pieces)
     lower = [i for i, x in enumerate(opening) if _rank(x) <= _rank(node)]
     index = lower[-1] + 1 if lower else 0
     if index and names.is_text(opening[index - 1]):
@@ -281,6 +258,22 @@ def _with_import(pieces: list[Piece], node: names.Import) -> str:
         texts[0] = ("" if opening else "\n\n") + "".join(rows[top:])
     texts.insert(index, f"{line}\n")
     return joined(texts)
+
+
+def _missing_part(node: names.Import, pieces: list[Piece]) -> str:
+    """Empty if the file has all of it."""
+    tops = (x.node for x in pieces if x.node and not x.owner)
+    known = names.bound(*(x for x in tops if not _is_for_type_checkers(x)))
+    present = {ast.unparse(x.node) for x in pieces if isinstance(x.node, names.Import)}
+    aliases = [x for x in node.names if names.alias_name(x) not in known or "." in x.name]
+    line = names.import_line(node, aliases)
+    return line if aliases and line not in present else ""
+
+
+def _opening(pieces: list[Piece]) -> list[ast.stmt]:
+    """The docstring and imports that the file begins with."""
+    nodes = (x.node for x in pieces if x.node)
+    return list(takewhile(lambda x: isinstance(x, names.Import) or names.is_text(x), nodes))
 
 
 def _is_for_type_checkers(node: ast.stmt) -> bool:

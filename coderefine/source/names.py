@@ -7,6 +7,7 @@ Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
 Import = ast.Import | ast.ImportFrom
 _SCOPES = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+_HINT = (ast.arg, "annotation")
 
 
 def first_line(node: ast.stmt) -> int:
@@ -27,6 +28,17 @@ def is_text(node: ast.AST) -> bool:
     )
 
 
+def is_filler(node: ast.stmt) -> bool:
+    """A docstring, `...` or `pass`, which stand for what the writer left out."""
+    return isinstance(node, ast.Pass) or (
+        isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+    )
+
+
+def is_main_guard(node: ast.stmt) -> bool:
+    return isinstance(node, ast.If) and "__name__" in used(node.test)
+
+
 def without_docstring(body: list[ast.stmt]) -> list[ast.stmt]:
     return body[1:] if body and is_text(body[0]) else body
 
@@ -42,6 +54,11 @@ def in_scope(body: Iterable[ast.AST]) -> Iterator[ast.stmt]:
 
 def alias_name(alias: ast.alias) -> str:
     return alias.asname or alias.name.partition(".")[0]
+
+
+def import_line(statement: Import, aliases: list[ast.alias]) -> str:
+    """The statement's text, with only these of its names."""
+    return ast.unparse(type(statement)(**{**dict(ast.iter_fields(statement)), "names": aliases}))
 
 
 def bound(*statements: ast.AST) -> set[str]:
@@ -67,10 +84,8 @@ def used(*nodes: ast.AST) -> set[str]:
     while pending:
         node = pending.pop()
         if isinstance(node, Function):
-            inside = [part for statement in node.body for part in ast.walk(statement)]
-            shared = {name for x in inside if isinstance(x, ast.Global) for name in x.names}
             local = bound(*node.body) | {x.arg for x in parameters(node)}
-            names |= (used(*node.body) - local) | shared
+            names |= (used(*node.body) - local) | declared_global(node)
             pending.extend(_heading(node))
         elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
             names.add(node.id)
@@ -86,13 +101,22 @@ def used_at_once(statement: ast.stmt) -> set[str]:
     if isinstance(statement, Function):
         return used(*_heading(statement))
     if isinstance(statement, ast.ClassDef):
-        heading = used(*statement.decorator_list, *statement.bases, *statement.keywords)
-        return heading.union(*map(used_at_once, statement.body))
+        return used(*class_heading(statement)).union(*map(used_at_once, statement.body))
     return used(statement)
 
 
 def attributes(*nodes: ast.AST) -> set[str]:
     return {x.attr for node in nodes for x in ast.walk(node) if isinstance(x, ast.Attribute)}
+
+
+def mentioned(*nodes: ast.AST) -> set[str]:
+    """The names and attributes that the code uses."""
+    return used(*nodes) | attributes(*nodes)
+
+
+def declared_global(function: Function) -> set[str]:
+    """By it, or by a function within it."""
+    return {name for x in ast.walk(function) if isinstance(x, ast.Global) for name in x.names}
 
 
 def altered(statement: ast.stmt) -> set[str]:
@@ -113,6 +137,15 @@ def altered(statement: ast.stmt) -> set[str]:
             if base is not place and isinstance(base, ast.Name):
                 names.add(base.id)
     return names
+
+
+def affected(statement: ast.stmt) -> set[str]:
+    """The names that the statement binds or alters."""
+    return bound(statement) | altered(statement)
+
+
+def class_heading(cls: ast.ClassDef) -> list[ast.expr | ast.keyword]:
+    return [*cls.decorator_list, *cls.bases, *cls.keywords]
 
 
 def parameters(function: Function) -> list[ast.arg]:
@@ -154,9 +187,6 @@ def shape(node: ast.AST, *, bodies: bool = True) -> tuple[object, ...]:
         else:
             parts.append((type(item), item))
     return tuple(parts)
-
-
-_HINT = (ast.arg, "annotation")
 
 
 def _heading(function: Function) -> list[ast.AST]:

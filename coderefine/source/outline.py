@@ -50,7 +50,7 @@ def _ends(
 ) -> Iterator[tuple[str, ast.stmt, int]]:
     for node in body:
         if isinstance(node, ast.ClassDef) and layout.starts_line(lines, node.body[0]):
-            yield owner, node, layout.header_end(lines, node)[0]
+            yield owner, node, layout.header_end(lines, node).line
             yield from _ends(lines, node.body, f"{owner}.{node.name}" if owner else node.name)
         else:
             yield owner, node, names.last_line(node)
@@ -63,4 +63,4 @@ def _name(node: ast.stmt) -> str:
         return ast.unparse(node)
     if names.is_text(node):
         return "__doc__"
-    return ", ".join(sorted(names.bound(node) | names.altered(node))) or "a statement"
+    return ", ".join(sorted(names.affected(node))) or "a statement"

@@ -132,7 +132,7 @@ def change_of(path: str, old: bytes | None, new: bytes | None) -> FileChange:
         if not (was and now and _meaning(was.node) == _meaning(now.node)):
             change.edits.append(Edit(was, now))
     _compare_outside(change)
-    if "__doc__" in change.old.text:
+    if _DOC in change.old.text:
         reworded = {name for name, _ in _docstrings(change.old) - _docstrings(change.new)}
         read = {
             *re.findall(r"(\w+)\.__doc__", change.old.text),
@@ -171,18 +171,22 @@ class _Part(NamedTuple):
     names: frozenset[str]
 
 
-def _compare_outside(change: FileChange) -> None:
-    before, after = (list(_parts(each.tree.body, "")) for each in (change.old, change.new))
+def _differing(before: list[_Part], after: list[_Part]) -> tuple[list[_Part], list[_Part]]:
+    """Those removed and those added. One that has moved in a way that matters is among both."""
     old_keys, new_keys = ([part.key for part in each] for each in (before, after))
     gone, come = Counter(old_keys) - Counter(new_keys), Counter(new_keys) - Counter(old_keys)
     removed = [part for part in before if part.key in gone]
     added = [part for part in after if part.key in come]
     if not removed and not added:  # the order matters too, though hardly that of imports
         pairs = zip(_without_imports(before), _without_imports(after), strict=True)
-        removed = added = [old for old, new in pairs if old.key != new.key]
+        moved = [old for old, new in pairs if old.key != new.key]
     else:
-        swapped = list(dict.fromkeys(_swapped(_without_imports(before), new_keys)))
-        removed, added = [*removed, *swapped], [*added, *swapped]
+        moved = list(dict.fromkeys(_swapped(_without_imports(before), new_keys)))
+    return [*removed, *moved], [*added, *moved]
+
+
+def _compare_outside(change: FileChange) -> None:
+    removed, added = _differing(*(list(_parts(each.tree.body, "")) for each in change.sides))
     change.removed.extend(part.node for part in removed)
     change.added.extend(part.node for part in added)
     used = names.used(change.old.tree)
@@ -216,8 +220,8 @@ def _filled_by(statement: ast.AST, file: SourceFile) -> set[str]:
     called = names.used(statement)
     found: set[str] = set()
     for node in (x for x in file.tree.body if isinstance(x, Function) and x.name in called):
-        shared = {name for x in ast.walk(node) if isinstance(x, ast.Global) for name in x.names}
-        found |= shared | set().union(*map(names.altered, node.body)) & names.used(node)
+        altered = set().union(*map(names.altered, node.body)) & names.used(node)
+        found |= names.declared_global(node) | altered
     return found - names.bound(*(x for x in file.tree.body if isinstance(x, Import)))
 
 
@@ -234,12 +238,12 @@ def _parts(body: list[ast.stmt], owner: str) -> Iterator[_Part]:
                 bound = frozenset({prefix + names.alias_name(alias)})
                 yield _Part((origin, alias.name, alias.asname), node, bound)
         elif isinstance(node, ast.ClassDef):
-            heading = [*node.decorator_list, *node.bases, *node.keywords]
+            heading = names.class_heading(node)
             key = (owner, node.name, *map(names.shape, heading))
             yield _Part(key, ast.Tuple(heading), frozenset({prefix + node.name}))  # type: ignore[arg-type]
             yield from _parts(node.body, f"{owner}.{node.name}")
         elif not isinstance(node, Function | ast.Pass) and not names.is_text(node):
-            bound = frozenset(prefix + x for x in names.bound(node) | names.altered(node))
+            bound = frozenset(prefix + x for x in names.affected(node))
             # A library reads an inner class, such as `Meta`, for the class that holds it.
             outermost, *inner = owner.lstrip(".").split(".")
             bound |= {outermost} if inner else set()

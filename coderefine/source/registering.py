@@ -20,7 +20,7 @@ def acted_on(statement: ast.stmt) -> set[str]:
 def acts_on(modules: Modules, path: str) -> Iterator[tuple[str, str]]:
     """The project's names that it decorates with, calls or changes as it is imported, each with
     the path that it is taken from."""
-    body = [x for x in modules.file(path).tree.body if "__name__" not in _tested(x)]
+    body = [x for x in modules.file(path).tree.body if not names.is_main_guard(x)]
     statements = list(names.in_scope(body))
     decorators = (x for each in statements for x in getattr(each, "decorator_list", ()))
     acted = names.used(*decorators).union(*map(acted_on, statements))
@@ -50,10 +50,6 @@ def _is_wrapper(function: names.Function) -> bool:
     return bool(function.args.vararg) or "wraps" in " ".join(
         map(ast.unparse, function.decorator_list)
     )
-
-
-def _tested(statement: ast.stmt) -> set[str]:
-    return names.used(statement.test) if isinstance(statement, ast.If) else set()
 
 
 def reordered(modules: Modules, change: FileChange) -> Iterator[str]:

@@ -104,7 +104,7 @@ def _function(target: Target, candidate: Candidate, base: str, unit: str) -> str
     elif not layout.starts_line(candidate.lines, statements[0]):
         body = [f"{base}{unit}{ast.unparse(x)}\n" for x in statements]
     else:
-        end = layout.header_end(candidate.lines, new)[0]
+        end = layout.header_end(candidate.lines, new).line
         if names.is_text(new.body[0]):
             end = names.last_line(new.body[0])
         body = moved[end - start + 1 :]
@@ -146,25 +146,8 @@ def _place_helpers(target: Target, candidate: Candidate, unit: str) -> list[Inse
         return []
     body = target.file.tree.body
     home = next(i for i, x in enumerate(body) if names.last_line(x) >= target.last_line)
-    definitions = {x.name: x for x in [*body, *candidate.helpers] if isinstance(x, Definition)}
-    own = target.name.partition(".")[0]
-    callers = (i for i, x in enumerate(body) if i > home and own in _needs(x, definitions))
-    first_use = next(callers, len(body))
-
-    groups: dict[int, list[ast.stmt]] = {}  # by the index of the statement that they precede
-    for helper in candidate.helpers:
-        index, needs = home, _needs(helper, definitions)
-        for name in needs:
-            writers = [i for i, x in enumerate(body) if name in names.bound(x) | names.altered(x)]
-            writers = [i for i in writers if i < first_use] or writers[:1]
-            index = max([index, *(i + 1 for i in writers)])
-        for place, group in groups.items():
-            if any(needs & (names.bound(x) | names.altered(x)) for x in group):
-                index = max(index, place)
-        groups.setdefault(index, []).append(helper)
-
     insertions = []
-    for index, group in groups.items():
+    for index, group in _grouped(target, candidate.helpers, home).items():
         text = ""
         for previous, node in zip([None, *group], group, strict=False):
             if previous and (isinstance(previous, Definition) or isinstance(node, Definition)):
@@ -178,6 +161,28 @@ def _place_helpers(target: Target, candidate: Candidate, unit: str) -> list[Inse
         else:
             insertions.append((names.last_line(body[index - 1]), "\n\n" + text))
     return insertions
+
+
+def _grouped(target: Target, helpers: list[ast.stmt], home: int) -> dict[int, list[ast.stmt]]:
+    """By the index of the statement that they precede. `home` is that of the target's own."""
+    body = target.file.tree.body
+    definitions = {x.name: x for x in [*body, *helpers] if isinstance(x, Definition)}
+    own = target.name.partition(".")[0]
+    callers = (i for i, x in enumerate(body) if i > home and own in _needs(x, definitions))
+    first_use = next(callers, len(body))
+
+    groups: dict[int, list[ast.stmt]] = {}
+    for helper in helpers:
+        index, needs = home, _needs(helper, definitions)
+        for name in needs:
+            writers = [i for i, x in enumerate(body) if name in names.affected(x)]
+            writers = [i for i in writers if i < first_use] or writers[:1]
+            index = max([index, *(i + 1 for i in writers)])
+        for place, group in groups.items():
+            if any(needs & names.affected(x) for x in group):
+                index = max(index, place)
+        groups.setdefault(index, []).append(helper)
+    return groups
 
 
 def _needs(statement: ast.stmt, definitions: dict[str, Definition]) -> set[str]:
@@ -197,9 +202,7 @@ def _needs(statement: ast.stmt, definitions: dict[str, Definition]) -> set[str]:
 def _above(file: SourceFile, node: ast.stmt, siblings: list[ast.stmt]) -> int:
     """The number of lines before the statement and its comments."""
     ends = [end for x in siblings if (end := names.last_line(x)) < node.lineno]
-    start = layout.comments_start(file.lines, node, max(ends, default=0))
-    # Comments that open the file are its shebang, encoding or licence.
-    return (layout.start_line(file.lines, node) if start <= 2 and not ends else start) - 1
+    return layout.lines_above(file.lines, node, max(ends, default=0))
 
 
 def _encode(file: SourceFile, text: str) -> SourceFile:

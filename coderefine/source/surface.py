@@ -9,6 +9,7 @@ from coderefine.source.files import SourceFile
 from coderefine.source.modules import Modules
 
 _LITERAL = ast.Constant | ast.List | ast.Tuple | ast.Load
+_MAX_REMOVES = 5  # modules through which a name is followed, as each passes it on
 
 
 def is_private(name: str) -> bool:
@@ -21,24 +22,27 @@ def listed(file: SourceFile) -> frozenset[str] | None:
     if "__all__" not in file.text:
         return None
     functions = (x for x in ast.walk(file.tree) if isinstance(x, names.Function))
-    if any("__all__" in names.altered(x) | names.bound(x) for y in functions for x in y.body):
+    if any("__all__" in names.affected(x) for y in functions for x in y.body):
         return None
     found: frozenset[str] | None = None
     for node in names.in_scope(file.tree.body):
         is_simple = isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign | ast.Expr)
-        if is_simple and "__all__" in names.bound(node) | names.altered(node):
-            value = getattr(node, "value", None)
-            given = (
-                value.args
-                if isinstance(node, ast.Expr) and isinstance(value, ast.Call)
-                else [value]
-            )
-            parts = [x for each in filter(None, given) for x in ast.walk(each)]
+        if is_simple and "__all__" in names.affected(node):
+            parts = _given(node)
             if not all(isinstance(x, _LITERAL) for x in parts):
                 return None
             texts = {x.value for x in parts if isinstance(x, ast.Constant)}
             found = (found or frozenset()) | {each for each in texts if isinstance(each, str)}
     return found
+
+
+def _given(statement: ast.stmt) -> list[ast.AST]:
+    """Every node of what it assigns, or passes to a method such as `extend`."""
+    value = getattr(statement, "value", None)
+    given = (
+        value.args if isinstance(statement, ast.Expr) and isinstance(value, ast.Call) else [value]
+    )
+    return [x for each in filter(None, given) for x in ast.walk(each)]
 
 
 class Surface:
@@ -82,9 +86,6 @@ class Surface:
         if not is_only_imported(file, name) or file.path.endswith("__init__.py"):
             return True
         return any(True for _ in self._modules.takers(file.path, name))
-
-
-_MAX_REMOVES = 5
 
 
 def passes_on(file: SourceFile, name: str) -> bool:

@@ -12,6 +12,7 @@ from coderefine.source.files import SourceFile
 from coderefine.source.names import Function
 
 _ACCESSORS = ("setter", "deleter")
+_MAX_LISTED = 8  # of a file's functions, when none has the name that was asked for
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,8 @@ def find_target(file: SourceFile, name: str) -> Target:
     if near:
         advice = f"did you mean {targets[near[0]].id}?"
     elif targets:
-        advice = f"it has {', '.join(list(targets)[:8])}{', …' if len(targets) > 8 else ''}."
+        more = ", …" if len(targets) > _MAX_LISTED else ""
+        advice = f"it has {', '.join(list(targets)[:_MAX_LISTED])}{more}."
     else:
         advice = "it defines no functions."
     raise CoderefineError(f"{file.path} has no function `{name}`; {advice}")
