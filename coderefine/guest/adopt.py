@@ -14,12 +14,13 @@ from ..wire.values import REF, Node, Value, nodes_in, record
 from . import forks, masks, names
 from .builder import Builder
 from .effects.effect import notes
-from .effects.kinds import BY_KIND
+from .effects.kinds import FILES
 from .encoder import Encoder
 from .values.kind import Unbuildable
 from .values.objects import BASE, HISTORY
 
 MAX_OBJECTS = 3000
+CALL_SECONDS = 5  # of processor time
 # A try may walk a whole web of objects, so a class that keeps failing is left alone.
 MAX_FAILURES = 8
 _credit: collections.Counter[str] = collections.Counter()
@@ -32,14 +33,14 @@ def adopt(request: Adopt, send: forks.Send) -> None:
     global _room
     _room = BUDGET + BUDGET_PER_CHARACTER * len(masks.text_of(request.calls))
     for call in request.calls:
-        forks.limit_cpu(5)
+        forks.limit_cpu(CALL_SECONDS)
         notes.is_active = True
         try:
             arguments = _adopted(call, may_copy=request.may_copy)
         except Unbuildable:
             arguments = None
         notes.is_active = False
-        BY_KIND["files"].undo()
+        FILES.undo()
         send(Recorded(call.function, arguments, None))
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import sys
 from collections import ChainMap
 from collections.abc import Iterator, Mapping
 from itertools import islice
@@ -42,15 +41,10 @@ def _parts(value: Any) -> Iterator[tuple[str, Any]]:
         if type(answers := own.get("_mock_side_effect")) in _ITERATORS:
             yield "side_effect", list(copy.copy(answers))
         yield from ((name, each) for name, each in own.items() if name != "method_calls")
-    elif classes := [each for each in type(value).__mro__ if _is_the_tests(each)]:
+    elif classes := [each for each in type(value).__mro__ if project.is_test_class(each)]:
         own = dict(ChainMap(names.attributes(value), *map(dict, map(vars, classes))))
         # Without a `__dict__`, only what is changed in place can vary.
         kinds = _DATA[len(_COLLECTIONS) :] * (not hasattr(value, "__dict__"))
         yield from ((x, y) for x, y in own.items() if x != "pytestmark" and type(y) not in kinds)
     elif project.is_project_class(type(value)):  # only as the way to a mock that it was given
         yield from ((x, y) for x, y in names.attributes(value).items() if type(y) not in _DATA)
-
-
-def _is_the_tests(cls: type) -> bool:
-    file = project.file_of(sys.modules.get(cls.__module__))
-    return bool(file) and project.is_test_file(file)

@@ -55,7 +55,7 @@ def reach() -> Reach:
     by_name: dict[str, list[Datum]] = {}
     functions: list[types.FunctionType] = []
     for module in project.source_modules():
-        is_changed = project.relative(project.file_of(module)) in project.setup.changed
+        is_changed = project.path_of(module) in project.setup.changed
         for name, value in _members(module):
             datum = Datum(module.__name__, name, value)
             by_name.setdefault(name.rpartition(".")[-1], []).append(datum)

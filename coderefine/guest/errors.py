@@ -7,15 +7,12 @@ import functools
 from types import CodeType
 
 from ..wire.observation import Raised
-from . import (
-    assertions,
-    masks,
-    names,
-    project,
-)
+from . import assertions, masks, names, project
+from .values.callbacks import FAULT_MESSAGE
 from .values.kind import per_class
 
 _RAISE = dis.opmap["RAISE_VARARGS"]
+_MAX_MESSAGE = 10_000
 
 
 def is_on_purpose(error: BaseException) -> bool:
@@ -37,7 +34,7 @@ def is_on_purpose(error: BaseException) -> bool:
     code = trace.tb_frame.f_code
     is_ours = project.in_project(code.co_filename) or code.co_filename == project.STEP
     is_raised = is_ours and code.co_code[trace.tb_lasti] == _RAISE
-    return is_raised or error.args == ("a fault",)
+    return is_raised or error.args == (FAULT_MESSAGE,)
 
 
 @functools.cache
@@ -59,7 +56,7 @@ def is_all_in_message(error: BaseException) -> bool:
 
 def message_of(error: BaseException) -> str:
     try:
-        return masks.masked(str(error))[:10_000]
+        return masks.masked(str(error))[:_MAX_MESSAGE]
     except Exception:
         return "<unprintable>"
 

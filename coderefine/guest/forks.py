@@ -23,6 +23,7 @@ from ..wire.messages import Fault
 MAX_LINE = 48 << 20
 MUCH = 4 << 20  # several replies may wait for the host, in a buffer that is not endless
 _CHUNK = 1 << 16
+_GATHERING = 0.003  # seconds for which a fork's lines are left to gather
 DONE, STAYING, HUNG, DIED, FLOODED = "done", "staying", "hung", "died", "flooded"
 _REPORTS = {b"\1": DONE, b"\2": STAYING, b"": DIED}
 
@@ -249,7 +250,7 @@ class Answerer:
         status, sent, chunk = "", _clock(), b""
         while not status or len(chunk) == _CHUNK:
             # Let lines gather, or each would interrupt the fork that wrote it.
-            pause = 0.003 * (len(chunk) < _CHUNK // 2)
+            pause = _GATHERING * (len(chunk) < _CHUNK // 2)
             status = status or (self.fork.report(pause) if either.poll(patience * 1000) else HUNG)
             try:
                 chunk = _read(self._reader, _CHUNK)

@@ -133,9 +133,8 @@ def _is_exact(hints: Hints) -> bool:
 
 
 def _is_public_source(cls: type) -> bool:
-    file = project.file_of(sys.modules.get(cls.__module__))
     is_public = project.is_project_class(cls) and not names.is_private(cls.__name__)
-    return is_public and not project.is_test_file(file)
+    return is_public and not project.is_test_class(cls)
 
 
 def _annotations(value: Any) -> dict[str, Any]:

@@ -13,10 +13,11 @@ from . import forks, hints, names, project
 
 _PROTOCOLS = ("__getitem__", "__setitem__", "__delitem__", "__contains__", "__call__")
 _MAX_MENTIONS = 400
+_SECONDS = 20  # of processor time, since reading hints runs the project's code
 
 
 def describe(request: Describe, send: forks.Send) -> None:
-    forks.limit_cpu(20)
+    forks.limit_cpu(_SECONDS)
     module = project.modules[request.path]
     *owners, name = request.name.split(".")
     owner: Any = module
@@ -32,29 +33,35 @@ def describe(request: Describe, send: forks.Send) -> None:
 
 
 def list_members(request: ListMembers, send: forks.Send) -> None:
-    forks.limit_cpu(20)
+    forks.limit_cpu(_SECONDS)
     try:
         owner = names.look_up(request.owner)
     except Exception:
         return
+    for member in _members_of(owner):
+        send(member)
+
+
+def _members_of(owner: Any) -> Iterator[Member]:
     is_class = isinstance(owner, type)
     found = (
         {x: inspect.getattr_static(owner, x, None) for x in dir(owner)} if is_class else vars(owner)
     )
-    functions = {
-        name: _functions(attribute, is_class=is_class) for name, attribute in found.items()
-    }
+    functions = {name: _functions(each, is_class=is_class) for name, each in found.items()}
     used = {x: set().union(*map(names.used_by, each)) for x, each in functions.items() if each}
-    operators = {x for x in messages.OPERATORS if x == "__eq__" or names.functions_in(found.get(x))}
     for name, each in functions.items():
         is_own = each and (is_class or all(x.__module__ == owner.__name__ for x in each))
-        if is_own and (not name.startswith("_") or name in _PROTOCOLS or name in operators):
-            function = inspect.unwrap(next(iter(each)))
-            if type(function) is types.FunctionType:
-                send(_member(name, found[name], function, owner if is_class else None, used))
+        if is_own and _is_offered(name, found[name]):
             setter = getattr(found[name], "fset", None) if is_class else None
-            if type(setter) is types.FunctionType:
-                send(_member(name, found[name], setter, owner, used))
+            for function in (inspect.unwrap(next(iter(each))), setter):
+                if type(function) is types.FunctionType:
+                    yield _member(name, found[name], function, owner if is_class else None, used)
+
+
+def _is_offered(name: str, attribute: Any) -> bool:
+    if name in messages.OPERATORS:
+        return name == "__eq__" or bool(names.functions_in(attribute))
+    return not name.startswith("_") or name in _PROTOCOLS
 
 
 def _functions(attribute: Any, *, is_class: bool) -> list[types.FunctionType]:

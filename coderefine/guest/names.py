@@ -30,6 +30,10 @@ def is_private(name: str) -> bool:
     return name.startswith("_") and not (name.startswith("__") and name.endswith("__"))
 
 
+def has_private_part(dotted: str) -> bool:
+    return any(map(is_private, dotted.split(".")))
+
+
 def is_class(value: Any) -> bool:
     """`isinstance` would ask a lazy proxy, such as Django's settings, to load its object."""
     return issubclass(type(value), type)

@@ -14,24 +14,16 @@ from ..wire import codec, observation
 from ..wire.digests import digested
 from ..wire.messages import CLASS_SET_UPS, Observe
 from ..wire.observation import Input, Observation
-from . import (
-    forks,
-    late_imports,
-    names,
-    project,
-    set_up,
-    sites,
-    steps,
-)
+from . import forks, late_imports, names, project, set_up, sites, steps
 from .builder import preload
-from .effects import files, variables
-from .effects.kinds import BY_KIND, EFFECTS
+from .effects.kinds import EFFECTS, FILES, GLOBALS
 from .run import Run
 from .steps import Scope
 from .values import kind_of as kind_of_value
 from .watch import Watch
 
 MAX_GROWTH = 10 << 20
+_MAX_WARMED = 200  # inputs whose steps are compiled ahead of their forks
 # Fixtures that only a step which names them can change. Steps that await have a loop of their own.
 _INERT = re.compile(
     r"request|tmp_path_factory|django_db_blocker|event_loop(_policy)?|_\w+_(event_loop|scoped_runner)"
@@ -48,8 +40,7 @@ def prepare(request: Observe) -> None:
     preload(request.inputs)
     if any("await " in text for text in request.inputs) and "asyncio" not in sys.modules:
         import asyncio  # noqa: F401 - or it would use up the first step's time
-    watcher: Any = BY_KIND[variables.Globals.kind]
-    for cls in watcher.prepare():
+    for cls in GLOBALS.prepare():
         with contextlib.suppress(Exception):
             kind_of_value(cls)
 
@@ -68,8 +59,6 @@ class _Observer:
         home = sys.modules.get(scope.names.get("__name__", "")) if request.site else None
         self._test_state = Watch([home] if home and not request.alone else [])
         self._may_stay = scope.may_wait and not forks.before_fork  # a server must be put back
-        self._globals: Any = BY_KIND[variables.Globals.kind]
-        self._files: Any = BY_KIND[files.Files.kind]
         self._idle: forks.Fork | None = None
 
     def serve(self) -> None:
@@ -103,7 +92,7 @@ class _Observer:
                 self._idle = fork
                 return
             if status != forks.DONE or not fork.pieces:
-                self._files.rescue()
+                FILES.rescue()
                 is_hung = status == forks.HUNG
                 self._send(Observation(stopped=observation.HUNG if is_hung else observation.DIED))
                 return
@@ -118,12 +107,12 @@ class _Observer:
 
     def _warm_up(self, texts: tuple[str, ...]) -> None:
         """Once here, instead of in each fork."""
-        inputs: list[Input] = [codec.decode(text, trusted=True) for text in texts[:200]]
+        inputs: list[Input] = [codec.decode(text, trusted=True) for text in texts[:_MAX_WARMED]]
         for text in {text for each in inputs for text in each.steps}:
             with contextlib.suppress(SyntaxError):
                 steps.compiled(text)
         if any(each.thorough for each in inputs):
-            self._globals.start(thorough=True)
+            GLOBALS.start(thorough=True)
 
     def _work(self, inputs: tuple[str, ...], *, is_alone: bool) -> None:
         steps.limit_resources()
@@ -144,7 +133,7 @@ class _Observer:
                 if is_alone or not is_fit or forks.has_said_much():
                     return
             # What is not watched is not undone, and a high peak of memory would hide the next.
-            is_fresh = self._globals.is_all_watched and steps.peak_memory() < floor + MAX_GROWTH
+            is_fresh = GLOBALS.is_all_watched and steps.peak_memory() < floor + MAX_GROWTH
             request = forks.next_request() if self._may_stay and is_fresh else None
             inputs = request.inputs if request else ()
 

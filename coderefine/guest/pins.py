@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import datetime
+import functools
 import gc
 import os
 import random
@@ -31,7 +32,6 @@ sleepers: list[Callable[[float], None]] = []
 _entropy = random.Random(0)
 _unsown: list[int] = []  # its next seed: few calls need it, and seeding takes time
 _seed = random.seed
-_installed: list[bool] = []
 
 
 class _Names(tempfile._RandomNameSequence):  # type: ignore[name-defined, misc]
@@ -71,11 +71,9 @@ def _urandom(count: int) -> bytes:
     return _entropy.randbytes(count)
 
 
+@functools.cache  # so that it acts once
 def install() -> None:
     """Before the project is imported, so that it never holds the real ones."""
-    if _installed:
-        return
-    _installed.append(True)
     fakes: dict[str, Any] = {"sleep": _sleep}
     for name in _CLOCKS:
         start = 0 if name == "time" else _BOOTED

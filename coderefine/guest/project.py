@@ -49,12 +49,25 @@ def file_of(module: Any) -> str:
     return (vars(module).get("__file__") or "") if type(module) is ModuleType else ""
 
 
+def path_of(module: Any) -> str:
+    return relative(file_of(module))
+
+
+def file_of_class(cls: type) -> str:
+    return file_of(sys.modules.get(cls.__module__))
+
+
+def is_test_class(cls: type) -> bool:
+    file = file_of_class(cls)
+    return bool(file) and is_test_file(file)
+
+
 def is_project_module(value: Any) -> bool:
     return in_project(file_of(value))
 
 
 def is_project_class(cls: type) -> bool:
-    return is_project_module(sys.modules.get(cls.__module__))
+    return in_project(file_of_class(cls))
 
 
 def source_modules() -> list[ModuleType]:
@@ -108,6 +121,11 @@ def _package(name: str) -> str:
 
 def package_of(cls: type) -> str:
     return _package(str(cls.__module__))
+
+
+def ancestry(cls: type) -> list[tuple[str, str]]:
+    """Each class by its package and name, so that no library need be imported to know its own."""
+    return [(package_of(each), each.__name__) for each in cls.__mro__]
 
 
 def _importable(folder: str) -> Iterator[str]:

@@ -23,6 +23,7 @@ NODE_BUDGET = 1_000_000  # for all calls; past that, only small ones are kept
 BRIEF_BUDGET, BRIEF_CALL = 60_000, 5000
 NODE_CHARACTERS = 30  # so many of a text count as one node
 SMALL_CALL, MAX_HISTORY, MAX_HISTORIES = 300, 300, 5000
+MAX_LOGGED_CALL = 20_000  # nodes of one call in a history
 MAX_FAILURES = 50  # of one function; past that, its arguments are taken to have no recipe
 _LAZY = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
@@ -150,7 +151,7 @@ class Recorder:
         self._is_busy = True
         try:
             _, *given = signature.bind(*args, **kwargs).arguments.items()
-            return self._recipe("method", name, dict(given), min(self._largest, 20_000))
+            return self._recipe("method", name, dict(given), min(self._largest, MAX_LOGGED_CALL))
         except (TypeError, ValueError):
             return None
         finally:

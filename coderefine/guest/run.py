@@ -23,9 +23,8 @@ from . import (
     steps,
 )
 from .builder import Builder
-from .effects import variables
 from .effects.effect import notes
-from .effects.kinds import BY_KIND, EFFECTS
+from .effects.kinds import EFFECTS, GLOBALS
 from .encoder import MAX_NODES, Encoder, TooLarge
 from .steps import Scope
 from .values import arrays
@@ -60,7 +59,7 @@ class Run:
             return Observation(stopped=observation.UNBUILT, detail=problem)
         built, builds_changed = pins.cpu() - started, self._take_reached()
         moments: list[Moment] = []
-        ending: list[Any] = []
+        ending: list[Moment] = []
         try:
             for text in given.steps:
                 moments.append(self._step(text))
@@ -108,8 +107,7 @@ class Run:
         pins.reset(self._given.seed)
         for effect in EFFECTS:
             effect.start(thorough=self._given.thorough)
-        watcher: Any = BY_KIND[variables.Globals.kind]
-        self._known = watcher.watch_now.known
+        self._known = GLOBALS.watch_now.known
 
     def _build(self) -> str:
         builder = Builder(watched=True)
@@ -230,10 +228,8 @@ class Run:
                 continue
         found = {}
         named = {name: self._scope[name] for name in sorted(used & self._scope.keys())}
-        for name, value in {
-            **named,
-            **canned.places({x: self._scope[x] for x in self._held}),
-        }.items():
+        answers = canned.places({name: self._scope[name] for name in self._held})
+        for name, value in {**named, **answers}.items():
             try:
                 recipe = Encoder({}, recipe=True, limit=MAX_GIVEN_NODES).whole(value)
             except (Unbuildable, TooLarge):
@@ -247,6 +243,5 @@ class Run:
         compared = [each for found in operands.comparisons.values() for each in found]
         operands.surveying.clear()
         step = len(edits) // MAX_EDITS + 1
-        watcher: Any = BY_KIND[variables.Globals.kind]
-        entries = Node("list", None, watcher.entries())
+        entries = Node("list", None, GLOBALS.entries())
         return Survey(plain, tuple(edits[::step]), tuple(compared), entries)

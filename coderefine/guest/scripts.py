@@ -34,13 +34,14 @@ from . import (
     surroundings,
     timer,
 )
-from .effects.effect import notes
-from .effects.kinds import BY_KIND, DATABASES
+from .effects.effect import Effect, notes
+from .effects.kinds import BY_KIND, DATABASES, FILES
 from .recorder import Recorder
 
 # What a whole program leaves behind. Its globals and callbacks end with it.
 _LASTING = ("stdout", "stderr", "files")
 _WIDTH, _SHOWN, _LISTED = 300, 200, 50_000  # of its output: a line, lines in words, lines in all
+_LATER_WIDTH = 30  # of a line past those in words
 
 
 def run_code(request: RunCode, send: forks.Send) -> None:
@@ -108,17 +109,24 @@ def run_workload(request: RunWorkload, send: forks.Send) -> None:
     if resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw - waits <= timer.IDLE_WAITS:
         seconds = seconds if project.setup.postgres_port else min(seconds, used)
     memory = steps.peak_memory() - floor
-    _flush(vars(sys.modules["__main__"]).values())
-    lasting = (each for kind in _LASTING for each in BY_KIND[kind].changes())
-    text = masks.masked("\n".join(f"{x.name}{' ' * bool(x.name)}{x.value}" for x in lasting))
-    output = "\n".join(_abridged(text))
-    tables = [each for effect in effects for each in effect.stored()]
-    parts = (x for each in tables for x in _with_columns(each.name, each.value))
-    stored = tuple((name, digest(masks.masked(repr(rows)))) for name, rows in parts)
-    BY_KIND["files"].undo()
+    output, stored = _output(), _stored(effects)
+    FILES.undo()
     seconds += preloaded.seconds_for(request.pays_for)
     reached, wanted = tuple(probes.reached), tuple(sorted(asked))
     send(WorkloadEnded(seconds, memory, output, notes.queries, reached, stored, wanted))
+
+
+def _output() -> str:
+    _flush(vars(sys.modules["__main__"]).values())
+    lasting = (each for kind in _LASTING for each in BY_KIND[kind].changes())
+    text = masks.masked("\n".join(f"{x.name}{' ' * bool(x.name)}{x.value}" for x in lasting))
+    return "\n".join(_abridged(text))
+
+
+def _stored(effects: list[Effect]) -> tuple[tuple[str, str], ...]:
+    tables = [each for effect in effects for each in effect.stored()]
+    parts = (x for each in tables for x in _with_columns(each.name, each.value))
+    return tuple((name, digest(masks.masked(repr(rows)))) for name, rows in parts)
 
 
 @contextlib.contextmanager
@@ -153,7 +161,7 @@ def _flush(variables: Iterable[Any]) -> None:
 def _abridged(text: str) -> Iterator[str]:
     """Line by line, so that one which varies by itself hides no other."""
     for at, line in enumerate(text.split("\n", _LISTED)):
-        width = _WIDTH if at < _SHOWN else 30
+        width = _WIDTH if at < _SHOWN else _LATER_WIDTH
         start, *_ = line[:width].split("\n")
         yield line if line == start else f"{start}… {digest(line)}"
 

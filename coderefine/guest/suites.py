@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from .with_unittest import Unittest
 
 _REPEAT_SECONDS = 3.0  # for one test; a slow one is repeated less
+_REPEAT_PATIENCE = 120  # seconds, for one run of it
+_MESSAGE_START, _MESSAGE_END = 3000, 1000  # what is kept of a longer one
 
 
 def preload() -> None:
@@ -72,8 +74,8 @@ class Reporter:
         self, test: str, outcome: str, message: str = "", *, by_assertion: bool = False
     ) -> None:
         self.outcome, seconds = outcome, pins.wall() - self._started
-        if len(message) > 4000:  # a traceback's cause is at its end
-            message = f"{message[:3000]} … {message[-1000:]}"
+        if len(message) > _MESSAGE_START + _MESSAGE_END:  # a traceback's cause is at its end
+            message = f"{message[:_MESSAGE_START]} … {message[-_MESSAGE_END:]}"
         ended = TestEnded(test, outcome, message, seconds, tuple(probes.reached), by_assertion)
         if outcome != messages.PASSED:
             variables, denied = tuple(surroundings.variables), tuple(surroundings.denied)
@@ -121,5 +123,5 @@ def _repeat(runner: Pytest | Unittest, request: RunTests, reporter: Reporter) ->
             if len(passes) > 1 or (turn > 1 and pins.wall() > deadline):
                 break
             fork = forks.Fork(partial(once, test))
-            fork.wait(120)
+            fork.wait(_REPEAT_PATIENCE)
             passes.add(fork.pieces)

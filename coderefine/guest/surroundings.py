@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import sys
 import traceback
@@ -16,13 +17,10 @@ _MAX_FILES = 200
 variables: dict[str, None] = {}  # withheld ones
 files: dict[str, None] = {}  # opened, or run
 denied: dict[str, None] = {}
-_installed: list[bool] = []
 
 
+@functools.cache  # so that it acts once
 def watch() -> None:
-    if _installed:
-        return
-    _installed.append(True)
     cls: Any = type(os.environ)
     get, withheld = cls.__getitem__, frozenset(project.setup.withheld)
 

@@ -20,6 +20,12 @@ _SCALARS = frozenset({str, int, float, bool, bytes, type(None)})
 # Their objects are followed. Other libraries' keep caches that say nothing of the project.
 _FOLLOWED = {"collections", "queue", "types", "argparse", "configparser", "cachetools", "weakref"}
 _GETTERS = {"ContextVar": ".get(None)", "Event": ".is_set()"}
+_READERS = {
+    "StringIO": "getvalue",
+    "BytesIO": "getvalue",
+    "Random": "getstate",
+    "SimpleQueue": "qsize",
+}
 _MISSING = object()
 _FRAME_CELLS = 1000  # of a larger one, so many are sampled
 _GROUP = 100  # so that a change to one global does not cost a close look at every table
@@ -59,6 +65,18 @@ class _Gauge(NamedTuple):
     is_file: bool
 
 
+class _Slots(NamedTuple):
+    """Of an object with `__slots__`, or a closure's cell: compared, though not put back."""
+
+    root: Root
+    is_public: bool
+    holder: Any
+    saved: list[Any]
+
+    def has_changed(self) -> bool:
+        return not all(map(_is_same, gc.get_referents(self.holder), self.saved))
+
+
 def _reader(value: Any) -> Callable[[], Any] | None:
     name, package = type(value).__name__, project.package_of(type(value))
     if type(value) is contextvars.ContextVar:
@@ -73,10 +91,9 @@ def _reader(value: Any) -> Callable[[], Any] | None:
         return lambda: value.closed or value.tell()
     if name == "_local":
         return lambda: list(map(id, vars(value).values()))
-    readers = {"StringIO": "getvalue", "BytesIO": "getvalue", "Random": "getstate"}
-    readers["SimpleQueue"] = "qsize"
-    readers.update({"Event": "is_set"} if package in ("threading", "asyncio") else {})
-    return getattr(value, readers[name], None) if name in readers else None
+    if name == "Event" and package in ("threading", "asyncio"):
+        return getattr(value, "is_set", None)
+    return getattr(value, _READERS[name], None) if name in _READERS else None
 
 
 def _digest_of_frame(frame: Any) -> object:
@@ -141,7 +158,7 @@ class Watch:
         self._gauges: list[_Gauge] = []
         self._caches: list[tuple[Root, Any, Any]] = []
         self._classes: dict[int, type] = {}
-        self._slotted: list[tuple[Root, bool, Any, list[Any]]] = []
+        self._slotted: list[_Slots] = []
         self._seen: dict[int, Any] = {}
         # Public paths are followed first, since one is enough to make a thing public.
         self._pending: dict[bool, list[tuple[Root, Any]]] = {True: [], False: []}
@@ -152,7 +169,7 @@ class Watch:
                 self._add(root, value, is_public=is_public)
         starts = range(0, len(self._cells), _GROUP)
         self._groups = [_Group(self._cells[at : at + _GROUP]) for at in starts]
-        self._groups += [_Group([], (x for _, _, x, _ in self._slotted))] * bool(self._slotted)
+        self._groups += [_Group([], (x.holder for x in self._slotted))] * bool(self._slotted)
 
     def _add_namespace(self, root: Root, namespace: dict[str, Any], *, is_public: bool) -> None:
         self._seen[id(namespace)] = namespace
@@ -207,7 +224,7 @@ class Watch:
             (namespace,) = gc.get_referents(cls.__dict__)
             self._classes[id(namespace)] = cls
             if "<" not in cls.__qualname__:
-                is_shown = not any(map(names.is_private, cls.__qualname__.split(".")))
+                is_shown = not names.has_private_part(cls.__qualname__)
                 root = Root(cls.__module__, cls.__qualname__)
                 self._add_namespace(root, namespace, is_public=is_shown)
                 for base in cls.__mro__ if is_shown else ():
@@ -233,15 +250,14 @@ class Watch:
     def _add_instance(self, root: Root, value: Any, *, is_public: bool) -> None:
         cls = type(value)
         is_followed = project.is_project_class(cls) or project.package_of(cls) in _FOLLOWED
-        if not (is_followed or cls is types.CellType) or issubclass(
-            cls, (enum.Enum, types.ModuleType)
-        ):
+        is_followed = is_followed or cls is types.CellType
+        if not is_followed or issubclass(cls, (enum.Enum, types.ModuleType)):
             return
         if names.attributes(value) or (hasattr(cls, "__dict__") and "__dict__" in dir(cls)):
             self._add_namespace(root, names.attributes(value), is_public=is_public)
         if cls is types.CellType or getattr(cls, "__slots__", None):
             held = gc.get_referents(value)
-            self._slotted.append((root, is_public, value, held))
+            self._slotted.append(_Slots(root, is_public, value, held))
             self._pending[is_public] += [(root, x) for x in held if not names.is_class(x)]
 
     @property
@@ -275,9 +291,7 @@ class Watch:
                 is_import = type(cell.container.get(key)) is types.ModuleType
                 if not str(key).startswith("__") and not is_import:
                     yield self._within(cell.root, cell.container, key, is_public=cell.is_public)
-        for root, is_public, value, held in self._slotted:
-            if not all(map(_is_same, gc.get_referents(value), held)):
-                yield root, is_public
+        yield from ((x.root, x.is_public) for x in self._slotted if x.has_changed())
 
     def restore(self) -> bool:
         """Returns whether everything is as it was."""
@@ -288,9 +302,7 @@ class Watch:
         if stirred := self._stirred():
             for cell in (x for each in stirred for x in each.cells if _has_changed(x)):
                 self._refill(cell)
-            if any(
-                not all(map(_is_same, gc.get_referents(x), held)) for *_, x, held in self._slotted
-            ):
+            if any(each.has_changed() for each in self._slotted):
                 return False
             for each in stirred:
                 each.remember()

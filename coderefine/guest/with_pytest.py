@@ -10,7 +10,7 @@ import inspect
 import io
 import types
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, Callable
+from typing import TYPE_CHECKING, Any, Callable, NamedTuple
 
 from ..wire import messages
 from ..wire.messages import CLASS_SET_UPS, SET_UPS, Collected, Definition, Fixture
@@ -57,11 +57,15 @@ def _name_of(item: Any) -> str:
 
 def _last_line(text: object) -> str:
     lines = [line for line in str(text).splitlines() if line.strip()]
-    *_, last = [line.removeprefix("E").strip() for line in lines if line.startswith("E ")] or [
-        "",
-        *lines,
-    ]
+    errors = [line.removeprefix("E") for line in lines if line.startswith("E ")]
+    *_, last = errors or lines or [""]
     return last.strip()[:300]
+
+
+class _Outcome(NamedTuple):
+    word: str = messages.PASSED
+    said: str = ""
+    by_assertion: bool = False
 
 
 class Pytest:
@@ -72,7 +76,7 @@ class Pytest:
         self._reporter: Reporter | None = None
         self._collected: Callable[[Any], None] | None = None
         self._before_body: Callable[[], None] | None = None
-        self._outcome = (messages.PASSED, "", False)
+        self._outcome = _Outcome()
         self._crash = ""
 
     def run(self, reporter: Reporter) -> None:
@@ -180,17 +184,17 @@ class Pytest:
             self._before_body()
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
-        self._outcome = (messages.PASSED, "", False)
+        self._outcome = _Outcome()
         if self._reporter:
             self._reporter.start(self._names.get(nodeid, nodeid))
 
     def pytest_runtest_logreport(self, report: Any) -> None:
-        outcome, _, _ = self._outcome
-        if report.outcome in (messages.FAILED, messages.SKIPPED) and outcome != messages.FAILED:
+        has_failed = self._outcome.word == messages.FAILED
+        if report.outcome in (messages.FAILED, messages.SKIPPED) and not has_failed:
             crash = getattr(report.longrepr, "reprcrash", None)
             said = crash.message if crash else _last_line(report.longrepr)
             is_assertion = said.startswith(("assert", "AssertionError", "Failed:", "[XPASS"))
-            self._outcome = (report.outcome, said, is_assertion)
+            self._outcome = _Outcome(report.outcome, said, is_assertion)
 
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
         outcome, said, is_assertion = self._outcome

@@ -5,7 +5,6 @@ from __future__ import annotations
 import glob
 import os
 import re
-import sys
 import types
 import unittest
 from typing import TYPE_CHECKING, Any, Callable
@@ -25,7 +24,7 @@ def _flattened(suite: Any) -> list[Any]:
 
 
 def _name_of(test: Any) -> str:
-    file = project.file_of(sys.modules.get(type(test).__module__))
+    file = project.file_of_class(type(test))
     if not project.in_project(file):
         return str(test.id())
     return f"{project.relative(file)}::{type(test).__qualname__}::{test._testMethodName}"

@@ -29,6 +29,7 @@ _CHANGING = {
 _FOLDER, _LINK = b"<folder>", b"<link to> "
 _SHOWN_BYTES, _MAX_CLEANED = 4000, 4
 _JOURNAL_BYTES, _END = 16 << 20, marshal.dumps(None)
+_IMPORT_FRAMES = 7  # how far up the stack to look for the importer
 
 databases: set[str] = set()  # files whose rows are compared, and not their bytes
 
@@ -250,7 +251,7 @@ def _put_mode_back(path: str, before: _State) -> None:
 def _is_importing() -> bool:
     """A lazy import searches folders and writes bytecode; neither is the step's doing."""
     frame: Any = sys._getframe(1)
-    for _ in range(7):
+    for _ in range(_IMPORT_FRAMES):
         if frame is None:
             break
         if frame.f_code.co_filename.startswith("<frozen importlib._bootstrap_external"):

@@ -7,9 +7,9 @@ from .effect import Effect
 from .loggers import Loggers
 from .postgres.effect import PostgreSQL
 
-_GLOBALS = variables.Globals()
+GLOBALS, FILES = variables.Globals(), files.Files()
 EFFECTS: tuple[Effect, ...] = (
-    _GLOBALS,
+    GLOBALS,
     callbacks.Callbacks(),
     callbacks.Reuse(),
     callbacks.MockOrder(),
@@ -18,9 +18,9 @@ EFFECTS: tuple[Effect, ...] = (
     output.Logs(),
     Loggers(),
     output.Warnings(),
-    sqlite.SQLite(_GLOBALS),
-    PostgreSQL(_GLOBALS),
-    files.Files(),
+    sqlite.SQLite(GLOBALS),
+    PostgreSQL(GLOBALS),
+    FILES,
     network.Requests(),
     mail.Mail(),
     process.Environment(),

@@ -172,29 +172,38 @@ def _of_column(
     cells = next((each for each in rows if each[column] is not None), None)
     if cells is None or column.parent or "bool" in column.type.lower():
         return
-    value, is_plain_text, constants = cells[column], False, mentions.constants
+    value = cells[column]
     if not column.is_unique:
         yield f'UPDATE {table.name} SET "{column.name}" = {_literal(value)}'
-    held = set(map(repr, _values(table, column)))
-    choices = [x for each in mentions.choices if held <= set(map(repr, each)) for x in each]
-    if choices and type(value) is str:
-        others = choices
-    elif type(value) in (int, float):
-        others = [type(value)(x) for x in (*constants, *choices) if type(x) in (int, type(value))]
-    elif type(value) is str and not (others := [*_other_times(value), *_other_documents(value)]):
-        is_plain_text = _is_text(column)
-        labels = {each.name for each in table.columns}
-        others = [x for x in constants if type(x) is str and x not in labels and is_plain_text]
-        # A code such as `OPEN` is likeliest to give way to another that is written like it.
-        others.sort(key=lambda each: (each.isupper() != value.isupper(), not each.isidentifier()))
-    elif type(value) is not str:
-        return
+    others = _of_its_kind(table, column, value, mentions)
+    is_plain_text = not others and type(value) is str and _is_text(column)
+    if is_plain_text:
+        others = _words_for(table, value, mentions)
     for other in [each for each in others if each != value][:_MAX_CONSTANTS]:
         yield _update(table, cells, column, other)
     if is_plain_text:
         texts = enumerate((each.format(value) for each in _AWKWARD), 1)
         yield _insert(table, [{**_twin(table, cells, at), column: x} for at, x in texts])
         yield _update(table, cells, column, "")
+
+
+def _of_its_kind(table: Table, column: Column, value: Any, mentions: Mentions) -> list[Any]:
+    """Other numbers, members of its enum, times or documents."""
+    held = set(map(repr, _values(table, column)))
+    choices = [x for each in mentions.choices if held <= set(map(repr, each)) for x in each]
+    cls = type(value)
+    if cls in (int, float):
+        return [cls(x) for x in (*mentions.constants, *choices) if type(x) in (int, cls)]
+    if cls is str:
+        return choices or [*_other_times(value), *_other_documents(value)]
+    return []
+
+
+def _words_for(table: Table, text: str, mentions: Mentions) -> list[str]:
+    labels = {each.name for each in table.columns}
+    words = (x for x in mentions.constants if type(x) is str and x not in labels)
+    # A code such as `OPEN` is likeliest to give way to another that is written like it.
+    return sorted(words, key=lambda x: (x.isupper() != text.isupper(), not x.isidentifier()))
 
 
 def _other_times(text: str) -> Iterator[str]:

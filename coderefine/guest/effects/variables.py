@@ -118,7 +118,7 @@ class Globals(Effect):
 
 def _modules(*, is_whole: bool) -> list[types.ModuleType]:
     every, paths = project.source_modules(), project.setup.changed
-    return [x for x in every if is_whole or project.relative(project.file_of(x)) in paths]
+    return [x for x in every if is_whole or project.path_of(x) in paths]
 
 
 def _is_code(value: Any) -> bool:

@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from ..builder import Builder
     from ..encoder import Encoder
 
-FAULT = "RuntimeError('a fault')"
+FAULT_MESSAGE = "a fault"  # tells an error that an input made on purpose from an accident
+FAULT = f"RuntimeError({FAULT_MESSAGE!r})"
 ASYNC, FAILS = "async", "fails"
 _MAX_DEPTH = 3
 _ITERATOR = re.compile(r"<(generator|itertools\.\w+|\w+iterator|map|filter|zip) object .*?at 0x")
@@ -51,7 +52,7 @@ class Callbacks(Kind):
 
         def callback(*args: Any, **kwargs: Any) -> Any:
             if FAILS in quirks:
-                raise getattr(builtins, _error_in(quirks))("a fault")
+                raise getattr(builtins, _error_in(quirks))(FAULT_MESSAGE)
             if not answers:
                 return next(iter(args), None)
             text = repr((*args, *kwargs))
@@ -71,7 +72,7 @@ class Callbacks(Kind):
             return f"noted({node.detail})"
         quirks = node.detail or ""
         if FAILS in quirks:
-            answer = f"(_ for _ in ()).throw({_error_in(quirks)}('a fault'))"
+            answer = f"(_ for _ in ()).throw({_error_in(quirks)}({FAULT_MESSAGE!r}))"
         elif len(set(map(dumps, node.children))) > 1:
             choice = _CHOICE.format(speller.name("zlib:crc32"), len(node.children))
             answer = f"[{speller.items(node.children)}][{choice}]"

@@ -30,6 +30,7 @@ _TAGS: dict[type, str] = {
 _MAKERS: dict[str, Any] = {"tuple": tuple, "set": set, "frozenset": frozenset}
 _BRACKETS = {"list": "[{}]", "set": "{{{}}}", "frozenset": "frozenset({{{}}})"}
 _SHORTEST_RUN = 12
+_HOLE = 0  # no object has this label
 
 
 class Sequences(Kind):
@@ -205,6 +206,3 @@ class Nests(Kind):
         wrap = f"lambda inner, _: {speller.items(rest)}"
         reduce = speller.name("functools:reduce")
         return f"{reduce}({wrap}, range({node.detail}), {speller.spell(core)})"
-
-
-_HOLE = 0  # no object has this label

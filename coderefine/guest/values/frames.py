@@ -40,7 +40,7 @@ class Frames(Kind):
     collections = ("frame", "series")
 
     def handles(self, cls: type) -> bool:
-        names = {each.__name__ for each in cls.__mro__ if project.package_of(each) == "pandas"}
+        names = {name for package, name in project.ancestry(cls) if package == "pandas"}
         return not names.isdisjoint({"DataFrame", "Series", "Index", "ExtensionArray", *_SCALARS})
 
     def is_mutable(self, value: Any) -> bool:

@@ -101,8 +101,7 @@ _QUESTIONS = {
 
 @per_class
 def _question(cls: type) -> str:
-    ancestry = ((project.package_of(each), each.__name__) for each in cls.__mro__)
-    return next(filter(None, map(_QUESTIONS.get, ancestry)), "").format(ITSELF)
+    return next(filter(None, map(_QUESTIONS.get, project.ancestry(cls))), "").format(ITSELF)
 
 
 def _is_pending(future: Any, encoder: Encoder) -> bool:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import collections
 import functools
 import inspect
-import sys
 import types
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -26,6 +25,7 @@ MAX_ASKED, SAMPLE_SPREAD = 40, 12
 MAX_ASKING, MAX_ASKING_ALIKE = 5, 2  # answers within answers; and where a class comes again
 
 _SCALAR_BASES = (str, int, float, bytes)
+_FIXED_BASES = (tuple, frozenset, *_SCALAR_BASES)
 _BASES = (object, list, dict, set, tuple, frozenset, collections.deque, *_SCALAR_BASES)
 _SHOWING = ("len", "repr", "str")
 _CONVERTING = ("bool", "reversed", "int", "float", "bytes")  # asked where the project defines them
@@ -54,18 +54,7 @@ def layout(cls: type) -> Layout:
     slots = [(x, y) for each in own for x, y in vars(each).items() if _is_slot(y)]
     cached = frozenset(name for name, member in members.items() if _is_cached(member))
     cached |= converted(cls)
-    questions = [*cached, *(x for x in members.keys() - cached if isinstance(members[x], property))]
-    questions = [f"{ITSELF}.{name}" for name in sorted(questions) if not name.startswith("_")]
-    converting = (x for x in _CONVERTING if names.functions_in(members.get(f"__{x}__")))
-    questions += [f"{x}({ITSELF})" for x in (*_SHOWING, *converting) if f"__{x}__" in members]
-    if "__iter__" in members:
-        questions.append(
-            f"iter({ITSELF}.items())" if issubclass(cls, Mapping) else f"iter({ITSELF})"
-        )
-    is_frozen = getattr(getattr(cls, "__dataclass_params__", None), "frozen", False)
-    is_frozen = is_frozen or cls.__setattr__.__name__ == "_frozen_setattrs"
-    is_frozen = is_frozen or base in (tuple, frozenset, *_SCALAR_BASES)
-    is_frozen = is_frozen or project.package_of(cls) in IMMUTABLE_HOMES
+    questions = _questions(cls, members, cached)
     hasher = members.get("__hash__") if "__eq__" in members else None
     read = names.used_by(hasher) if type(hasher) is types.FunctionType else ()
     is_changed = _path_of(cls) in project.setup.changed
@@ -75,11 +64,33 @@ def layout(cls: type) -> Layout:
         cached,
         tuple(questions),
         tuple((x, field) for x, field in _getters(members) if x not in cached),
-        is_frozen,
+        _is_frozen(cls, base),
         frozenset(read) if callable(hasher) else None,
         _is_private(cls),
         is_changed and any(not each.startswith(("repr(", "str(")) for each in questions),
         names.label(cls),
+    )
+
+
+def _questions(cls: type, members: Mapping[str, Any], cached: frozenset[str]) -> list[str]:
+    properties = [
+        *cached,
+        *(x for x in members.keys() - cached if isinstance(members[x], property)),
+    ]
+    found = [f"{ITSELF}.{name}" for name in sorted(properties) if not name.startswith("_")]
+    converting = (x for x in _CONVERTING if names.functions_in(members.get(f"__{x}__")))
+    found += [f"{x}({ITSELF})" for x in (*_SHOWING, *converting) if f"__{x}__" in members]
+    if "__iter__" in members:
+        found.append(f"iter({ITSELF}.items())" if issubclass(cls, Mapping) else f"iter({ITSELF})")
+    return found
+
+
+def _is_frozen(cls: type, base: type) -> bool:
+    return (
+        getattr(getattr(cls, "__dataclass_params__", None), "frozen", False)
+        or cls.__setattr__.__name__ == "_frozen_setattrs"  # as attrs makes it
+        or base in _FIXED_BASES
+        or project.package_of(cls) in IMMUTABLE_HOMES
     )
 
 
@@ -103,12 +114,8 @@ def _is_slot(member: Any) -> bool:
 
 
 def _is_cached(member: Any) -> bool:
-    return (
-        type(member)
-        .__name__.lower()
-        .replace("_", "")
-        .endswith(("cachedproperty", "lazyproperty", "reify"))
-    )
+    name = type(member).__name__.lower().replace("_", "")
+    return name.endswith(("cachedproperty", "lazyproperty", "reify"))
 
 
 def _is_private(cls: type) -> bool:
@@ -118,7 +125,7 @@ def _is_private(cls: type) -> bool:
 
 
 def _path_of(cls: type) -> str | None:
-    file = project.file_of(sys.modules.get(cls.__module__))
+    file = project.file_of_class(cls)
     return project.relative(file) if file else None
 
 
@@ -246,7 +253,7 @@ class Instances(Kind):
     def build(self, node: Node, builder: Builder) -> Any:
         cls, fields = names.look_up(node.detail), node.fields
         base: Any = layout(cls).base
-        is_fixed = base in (tuple, frozenset, *_SCALAR_BASES)
+        is_fixed = base in _FIXED_BASES
         made = base.__new__(cls, builder.build(fields.pop(BASE))) if is_fixed else base.__new__(cls)
         builder.remember(node, made)
         for name, recipe in fields.items():
@@ -265,7 +272,7 @@ class Instances(Kind):
     def identity(self, node: Node) -> Any:
         # A class may move, and a private one may be renamed.
         name = short(node.detail)
-        return "_" if any(map(names.is_private, name.split("."))) else name
+        return "_" if names.has_private_part(name) else name
 
     def part(self, node: Node, at: int, speller: Speller) -> str:
         if node.names[at] == BASE:
@@ -296,9 +303,8 @@ class Instances(Kind):
 
 
 def _can_be_found(cls: type, shape: Layout) -> bool:
-    file = project.file_of(sys.modules.get(cls.__module__))
     is_plain = shape.base in _BASES or cls is types.SimpleNamespace
-    return is_plain and bool(names.name_of(cls)) and not (file and project.is_test_file(file))
+    return is_plain and bool(names.name_of(cls)) and not project.is_test_class(cls)
 
 
 def arguments(fields: Mapping[str, Any], speller: Speller, first: Iterable[str] = ()) -> str:

@@ -27,24 +27,20 @@ _IDENTITY = f"__import__('sqlalchemy').inspect({ITSELF}).identity"
 _once_attached: weakref.WeakSet[Any] = weakref.WeakSet()  # the states of SQLAlchemy's objects
 
 
-def _ancestry(cls: type) -> set[tuple[str, str]]:
-    return {(project.package_of(each), each.__name__) for each in cls.__mro__}
-
-
 class Records(Kind):
     tags = ("record",)
 
     def handles(self, cls: type) -> bool:
-        is_mapped = "_sa_class_manager" in vars(cls)
-        return is_mapped or not _ancestry(cls).isdisjoint({*_ROWS, *_QUERIES, _SESSION, _MODEL})
+        known = {*_ROWS, *_QUERIES, _SESSION, _MODEL}
+        return "_sa_class_manager" in vars(cls) or not known.isdisjoint(project.ancestry(cls))
 
     def is_mutable(self, value: Any) -> bool:
         # Django makes a new object for each fetch of a row, where a join may share one.
-        return _ancestry(type(value)).isdisjoint({*_ROWS, _MODEL})
+        return {*_ROWS, _MODEL}.isdisjoint(project.ancestry(type(value)))
 
     def encode(self, value: Any, encoder: Encoder) -> Node:
         encoder.only_seen()
-        ancestry, label = _ancestry(type(value)), names.label(type(value))
+        ancestry, label = set(project.ancestry(type(value))), names.label(type(value))
         if ancestry & _ROWS:
             return encoder.fields("record", "Row", _row_fields(value))
         if _MODEL in ancestry:

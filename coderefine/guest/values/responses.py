@@ -16,10 +16,7 @@ class Responses(Kind):
     tags = ("response",)
 
     def handles(self, cls: type) -> bool:
-        return any(
-            (project.package_of(each), each.__name__) == ("django", "HttpResponseBase")
-            for each in cls.__mro__
-        )
+        return ("django", "HttpResponseBase") in project.ancestry(cls)
 
     def encode(self, value: Any, encoder: Encoder) -> Node:
         encoder.only_seen()

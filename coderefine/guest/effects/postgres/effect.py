@@ -92,7 +92,7 @@ class PostgreSQL(Effect):
         for trouble in checkpoint.troubles[:1]:
             notes.unwatched(trouble)
             notes.denied.append(f"needs {trouble}")  # or a dead connection shows as a difference
-        self._has_written |= not all(x.lstrip()[:6].upper() == "SELECT" for x in said)
+        self._has_written |= not _only_read(said)
         try:
             return [*self._transaction(said), *self._rows(said), *_leaving_no_rows(said)]
         except link.Failed as error:
@@ -153,14 +153,17 @@ class PostgreSQL(Effect):
         """What was written is put back before the next fork."""
         if not project.setup.postgres_port:
             return True
-        is_read_only = all(x.lstrip()[:6].upper() == "SELECT" for x in sessions.said)
         is_same = _statuses() == self._statuses and _mark() == self._mark
-        return is_read_only and is_same and not self._has_written
+        return _only_read(sessions.said) and is_same and not self._has_written
 
     def excuse(self, old: Value, new: Value, *, raised: bool) -> str | None:
         """A read that one side does without begins no transaction there, and so ends none."""
         is_spared = None in (old, new) and (old or new) in (_ENDED, _READING)
         return NO_DIFFERENCE if is_spared or (old is None and new == _LOCKED) else None
+
+
+def _only_read(statements: Iterable[str]) -> bool:
+    return all(each.lstrip()[:6].upper() == "SELECT" for each in statements)
 
 
 def _mark() -> Any:
