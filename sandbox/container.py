@@ -22,6 +22,7 @@ LABEL = "coderefine.sandbox"
 MAX_CORES = 4
 
 _GUEST_OF_ROOT = 65532  # a user who is nobody on the host, and not even `nobody`
+_UNSTARTED_SECONDS = 120  # a younger container may be one that another host is about to start
 _LOST = "The Docker daemon was lost during the run; start it again and retry."
 
 
@@ -143,8 +144,9 @@ class _Container:
         return str(created["Id"])
 
     def before_spawn(self) -> None:
-        if os.geteuid() == 0 and self._user[0] != 0:
-            _hand_over(self._scratch, self._user[0])
+        user, _ = self._user
+        if os.geteuid() == 0 and user != 0:
+            _hand_over(self._scratch, user)
 
     def read(self) -> bytes:
         while len(header := self._stream.read(8)) == 8:
@@ -217,7 +219,7 @@ def _remove_unstarted(client: Any) -> None:
     from docker.errors import APIError
 
     for found in client.containers(all=True, filters={"label": LABEL, "status": "created"}):
-        if found["Created"] < time.time() - 120:
+        if found["Created"] < time.time() - _UNSTARTED_SECONDS:
             with suppress(APIError):
                 client.remove_container(found["Id"], v=True)
 
