@@ -73,9 +73,9 @@ def _candidate(args: argparse.Namespace) -> int:
 def _patch(args: argparse.Namespace) -> int:
     from coderefine.cli.emitted import check_reproducer
     from coderefine.jobs.base import Proposal, names_model, verify_change
-    from coderefine.project.diffs import read_diff
     from coderefine.project.paths import find_root, relative
     from coderefine.report.live import show_progress
+    from coderefine.source.files import read_argument
 
     if args.base is not None and args.diff is not None:
         raise CoderefineError("Give --base or --diff, not both.")
@@ -87,7 +87,7 @@ def _patch(args: argparse.Namespace) -> int:
     check_outputs(args)
     root = find_root(args.paths)
     check_reproducer(root, args.emit_tests)
-    diff = None if args.diff is None else read_diff(args.diff)
+    diff = None if args.diff is None else read_argument(args.diff)
     try:
         paths = [relative(root, each, must_exist=False) for each in args.paths]
         proposal = Proposal.of(root, args.base, diff, paths)

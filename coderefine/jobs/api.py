@@ -10,10 +10,10 @@ from coderefine.jobs.verify import read_candidate_file, verify_candidate
 from coderefine.progress import Progress, silent
 from coderefine.project import write
 from coderefine.project.config import load_options
-from coderefine.project.diffs import read_diff
 from coderefine.project.paths import find_root, relative
 from coderefine.report.result import Result
 from coderefine.sandbox import SandboxError
+from coderefine.source.files import read_argument
 
 __all__ = ["Result", "optimize", "verify", "verify_patch"]
 
@@ -96,7 +96,7 @@ def verify_patch(
     if isinstance(diff, str) and "\n" in diff:
         diff = diff.encode()
     elif diff is not None and not isinstance(diff, bytes):
-        diff = read_diff(str(start / diff))
+        diff = read_argument(str(start / diff))
     names = [relative(project, each, start, must_exist=False) for each in names]
     proposal = Proposal.of(project, base, diff, names)
     settings = load_options(project, options, progress, pyproject=proposal.pyproject)

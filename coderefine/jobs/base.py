@@ -12,6 +12,7 @@ from coderefine.jobs.store import Store
 from coderefine.jobs.workload import check_module
 from coderefine.judge.criteria import Code, Refusal
 from coderefine.judge.session import Session
+from coderefine.judge.verdict import Verdict
 from coderefine.options import Options
 from coderefine.progress import Event, Progress
 from coderefine.project import git
@@ -83,11 +84,10 @@ def verify_change(
             if salvage and verdict:
                 from coderefine.jobs.salvage import salvaged
 
-                outcome = salvaged(session, patch, verdict, progress)
+                unjudged = {path: _unjudged(path, patch) for path in opaque}
+                outcome = salvaged(session, patch, verdict, progress, unjudged)
     if opaque and (verdict is None or verdict.kept):
-        from coderefine.judge.explain.verdicts import refused
-
-        verdict = refused(Refusal(Code.UNJUDGED_FILE, path=opaque[0]), patch)
+        verdict = _unjudged(opaque[0], patch)
         patch = Patch({**patch.files, **dict.fromkeys(opaque, b"")})
     if verdict is None:
         progress(Event(note="No function differs, nor anything else that runs."))
@@ -102,6 +102,12 @@ def verify_change(
     elif emit_tests:
         progress(Event(note="No difference could be written as a test, so none was written."))
     return outcome
+
+
+def _unjudged(path: str, patch: Patch) -> Verdict:
+    from coderefine.judge.explain.verdicts import refused
+
+    return refused(Refusal(Code.UNJUDGED_FILE, path=path), patch)
 
 
 def names_model(given: Mapping[str, object]) -> bool:

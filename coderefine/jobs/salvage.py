@@ -1,8 +1,9 @@
 """The largest part of a refused patch that the judge keeps."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import starmap
 
 from coderefine.jobs.outcome import Outcome
 from coderefine.judge.judge import Judge
@@ -23,19 +24,30 @@ class Rescue:
     faults: tuple[FaultResult, ...]
 
 
-def salvaged(session: Session, patch: Patch, verdict: Verdict, progress: Progress) -> Outcome:
-    """An outcome whose files are the part that is kept: all of a patch that was not refused."""
+def salvaged(
+    session: Session,
+    patch: Patch,
+    verdict: Verdict,
+    progress: Progress,
+    unjudged: Mapping[str, Verdict],
+) -> Outcome:
+    """An outcome whose files are the part that is kept: all of a patch that was not refused.
+
+    `unjudged` holds the refusals of changed files that `patch` could not hold, such as links.
+    """
     read, outcome = session.workspace.copy.pristine, Outcome()
     files = patch.files
-    if not verdict.kept:
-        judge = Judge(session, progress)
-        rescue = salvage_patch(judge, read, files, verdict, progress, patch.scenarios)
-        files = rescue.files
+    if unjudged or not verdict.kept:
+        rescue = Rescue(files, verdict, ())
+        if not verdict.kept:
+            judge = Judge(session, progress)
+            rescue = salvage_patch(judge, read, files, verdict, progress, patch.scenarios)
+        files, faults = rescue.files, (*rescue.faults, *starmap(_fault, unjudged.items()))
         nothing = Verdict(verdict.name, "No part of it is kept.", reason_code=verdict.reason_code)
         verdict = rescue.verdict or nothing
         result, _ = result_of_patch({path: read(path) for path in files}, Patch(files), verdict)
         changes = tuple(change.id for change in Parts(read, files).changes)
-        outcome.salvaged = Salvaged(replace(result, target="salvaged"), changes, rescue.faults)
+        outcome.salvaged = Salvaged(replace(result, target="salvaged"), changes, faults)
     if verdict.kept:
         outcome.before, outcome.after = {path: read(path) for path in files}, dict(files)
     return outcome
@@ -64,17 +76,14 @@ def salvage_patch(
         parts = Parts(read, rest)
         found = salvage(parts, verdict, partial(judged, final=True))
         faults, rest, verdict = faults + found.faults, parts.files(found.sound), found.verdict
-    return Rescue(
-        rest,
-        verdict,
-        tuple(
-            FaultResult(
-                change=x.part.id,
-                verdict=x.verdict.name,
-                reason=x.verdict.reason,
-                reason_code=x.verdict.reason_code,
-                counterexample=str(x.verdict.counterexample or "") or None,
-            )
-            for x in faults
-        ),
+    return Rescue(rest, verdict, tuple(_fault(x.part.id, x.verdict) for x in faults))
+
+
+def _fault(change: str, verdict: Verdict) -> FaultResult:
+    return FaultResult(
+        change=change,
+        verdict=verdict.name,
+        reason=verdict.reason,
+        reason_code=verdict.reason_code,
+        counterexample=str(verdict.counterexample or "") or None,
     )

@@ -1,6 +1,5 @@
 """Judges one candidate."""
 
-import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -82,7 +81,7 @@ def named_target(root: Path, name: str, base: Path | None = None) -> Target:
 
 def read_candidate_file(path: str) -> str:
     """Decoded as Python would, or failing that as a Windows editor or shell saved it."""
-    data = sys.stdin.buffer.read(files.MAX_BYTES) if path == "-" else files.read(Path(), path).data
+    data = files.read_argument(path)
     if codec_of(data) == "utf-16":
         return data.decode("utf-16", "replace")
     return files.SourceFile(path, data).text

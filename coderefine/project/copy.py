@@ -9,9 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from coderefine.project.exposure import has_secret_name
-from coderefine.project.snapshot import LARGE_FILE, File, Link, Snapshot
-
-__all__ = ["LARGE_FILE", "Copy"]
+from coderefine.project.snapshot import File, Link, Snapshot
 
 
 class _Stamp(NamedTuple):

@@ -2,7 +2,6 @@
 
 import glob
 import os
-import sys
 import tempfile
 from pathlib import Path
 
@@ -11,10 +10,6 @@ from coderefine.project.git import git, rev_parse
 from coderefine.source import files
 
 Contents = dict[str, bytes | None]
-
-
-def read_diff(path: str) -> bytes:
-    return sys.stdin.buffer.read(files.MAX_BYTES) if path == "-" else files.read(Path(), path).data
 
 
 def applied(root: Path, diff: bytes) -> tuple[Contents, Contents]:

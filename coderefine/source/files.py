@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 
 from coderefine.errors import CoderefineError
-from coderefine.reading import read_limited
+from coderefine.reading import read_limited, read_stream
 
 MAX_BYTES = 10 << 20
 _BOM = b"\xef\xbb\xbf"
@@ -87,6 +87,13 @@ class SourceFile:
 
 def read(root: Path, path: str) -> SourceFile:
     return SourceFile(path, read_limited(root / path, path, MAX_BYTES, "split it"))
+
+
+def read_argument(path: str) -> bytes:
+    """A file that the command line names, where `-` is the standard input."""
+    if path == "-":
+        return read_stream(sys.stdin.buffer, "The standard input", MAX_BYTES, "split it")
+    return read(Path(), path).data
 
 
 def parse(text: str) -> ast.Module:

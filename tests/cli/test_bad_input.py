@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from coderefine.cli import commands, main
+from coderefine.source.files import MAX_BYTES
 
 RULES = ("--model", "none")
 
@@ -40,6 +41,13 @@ def test_a_mistake_gets_one_sentence(cart, args, advice):
     assert (done.status, done.out) == (2, "")
     assert advice in done.err.splitlines()[-1]
     assert "Traceback" not in done.err
+
+
+@pytest.mark.parametrize("args", [("--diff", "-"), ("cart.py::dedupe", "-")])
+def test_too_much_on_the_standard_input_is_refused_and_not_cut(cart, args):
+    process = cart.start("verify", *args, stdin=subprocess.PIPE)
+    _, err = process.communicate("\n" * (MAX_BYTES + 1))
+    assert (process.returncode, "standard input is over the limit" in err) == (2, True)
 
 
 def test_a_bug_of_ours_exits_3_with_a_log(monkeypatch, tmp_path, capsys):

@@ -111,6 +111,19 @@ def test_salvage_names_the_fault_and_writes_the_rest(cart):
     assert cart.read("cart.py") == fast + last.format(-1)
 
 
+def test_salvage_leaves_out_a_link_that_cannot_be_judged(cart):
+    cart.commit()
+    cart.write({"cart.py": cart.SLOW.partition("\n")[0] + "\n" + cart.FAST.partition("\n")[2]})
+    (cart.root / "basket.py").symlink_to("cart.py")
+    cart.git("add", "basket.py")
+    done = cart.run("verify", "--salvage", "--json", "--patch", "sound.patch", *BRIEF)
+    salvaged = json.loads(done.out)["salvaged"]
+    assert (done.status, salvaged["verdict"]) == (1, "faster")
+    (fault,) = salvaged["faults"]
+    assert (fault["change"], fault["reason_code"]) == ("basket.py", "unjudged-file")
+    assert cart.read("sound.patch") == salvaged["diff"]
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [

@@ -11,7 +11,8 @@ import iniconfig
 import pytest
 
 from coderefine.errors import CoderefineError
-from coderefine.project.copy import LARGE_FILE, Copy
+from coderefine.project.copy import Copy
+from coderefine.project.snapshot import LARGE_FILE
 
 DOUBLE = "def f(n):\n    return n * 2\n"
 WRONG, RIGHT = "def f(n):\n    return n * 3", "def f(n):\n    return n + n"
