@@ -74,7 +74,8 @@ class _Slots(NamedTuple):
     saved: list[Any]
 
     def has_changed(self) -> bool:
-        return not all(map(_is_same, gc.get_referents(self.holder), self.saved))
+        held = gc.get_referents(self.holder)  # without the slots that are not set
+        return len(held) != len(self.saved) or not all(map(_is_same, held, self.saved))
 
 
 def _reader(value: Any) -> Callable[[], Any] | None:

@@ -4,7 +4,7 @@ import mmap
 import random
 import sqlite3
 import sys
-from types import SimpleNamespace
+from types import CellType, ModuleType, SimpleNamespace
 
 import pytest
 
@@ -12,6 +12,7 @@ from coderefine.guest import late_imports
 from coderefine.guest.effects.effect import notes
 from coderefine.guest.effects.process import Randomness
 from coderefine.guest.effects.sqlite import SQLite
+from coderefine.guest.watch import Watch
 
 
 @pytest.fixture
@@ -68,3 +69,12 @@ def test_every_draw_from_random_shows_in_its_digest():
     assert len(states) == 700
     random.seed(0)
     assert not effect.changes()
+
+
+def test_a_closures_variable_that_gets_its_first_value_is_a_change():
+    module = ModuleType("m")
+    module.cell = CellType()
+    watch = Watch([module])
+    assert not watch.changed()
+    module.cell.cell_contents = 1
+    assert [root.name for root, _ in watch.changed()] == ["cell"]

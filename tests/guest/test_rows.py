@@ -86,3 +86,12 @@ def test_some_edit_shows_the_difference(name):
         edits = list(rows.edits(list(sqlite._described(db)), named))
     assert agree(original, query)
     assert [each for each in edits if not agree(original, query, each)]
+
+
+def test_a_row_with_no_key_is_edited_alone_whatever_is_null():
+    script = "CREATE TABLE t (a INT, b INT); INSERT INTO t VALUES (NULL, NULL), (1, NULL), (1, 2)"
+    with closing(sqlite3.connect(":memory:")) as db:
+        db.executescript(script)
+        edits = rows.edits(list(sqlite._described(db)), changed.mentions(changed.Reach([], []), []))
+        deletions = [each for each in edits if each.startswith("DELETE")]
+        assert [db.execute(each).rowcount for each in deletions] == [1, 1, 1]

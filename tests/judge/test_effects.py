@@ -93,6 +93,40 @@ def test_it_is_seen(judged, name):
     assert verdict.name == "differs" and words in verdict.reason and verdict.reproducer
 
 
+_IN_FOLDER = """\
+import os, pathlib, sqlite3
+def f(n: bool):
+    sqlite3.connect("shop.db").execute("CREATE TABLE t (x)")
+    box = os.open("data", os.O_RDONLY)
+    try:
+        pass
+    finally:
+        os.close(box)
+"""
+FILE_CHANGES = {
+    "beside a database": ("pathlib.Path('shop.db.bak').touch()", "shop.db.bak"),
+    "removed": ("os.remove('old.txt', dir_fd=box)", "removes data/old.txt"),
+    "renamed": ("open('a', 'w').close(); os.rename('a', 'b', dst_dir_fd=box)", "data/b"),
+    "a new folder": ("os.mkdir('sub', dir_fd=box)", "data/sub"),
+    "opened": ("os.close(os.open('new', os.O_CREAT, dir_fd=box))", "data/new"),
+    "a link": ("os.symlink('old.txt', 'link', dir_fd=box)", "data/link"),
+}
+
+
+@pytest.mark.parametrize("name", FILE_CHANGES)
+def test_a_file_is_seen_however_it_is_named(judged, name):
+    change, path = FILE_CHANGES[name]
+    files = {"m.py": _IN_FOLDER, "data/old.txt": "text"}
+    verdict = judged(files, {"m.py": _IN_FOLDER.replace("pass", change)})
+    assert verdict.name == "differs" and path in str(verdict.counterexample)
+
+
+def test_a_global_that_is_set_to_none_is_said_to_be(judged):
+    module = "LAST = 0\n" + N + "global LAST"
+    told = judged({"m.py": module}, {"m.py": module + "; LAST = None"}).counterexample
+    assert (told.original, told.candidate) == ("does nothing of the kind", "leaves it as None")
+
+
 def test_a_logger_that_is_put_back_or_only_fetched_is_no_difference(judged):
     module = START + N + "logging.getLogger('db').info('a')"
     patched = (

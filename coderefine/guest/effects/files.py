@@ -13,6 +13,7 @@ import stat
 import sys
 from collections.abc import Iterable
 from functools import partial
+from itertools import zip_longest
 from typing import Any, Callable, NamedTuple
 
 from ...wire.digests import digest
@@ -21,11 +22,17 @@ from .effect import Change, Effect, audit, notes
 from .lookups import Lookups, locating
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
-# Audit events, and how many of their first arguments are paths that change.
+# Audit events and their arguments. Each path changes, and starts from the matching open folder.
 _CHANGING = {
-    **dict.fromkeys(("os.remove", "os.mkdir", "os.rmdir", "os.truncate", "shutil.rmtree"), 1),
-    **dict.fromkeys(("os.rename", "os.link", "os.symlink"), 2),
+    **dict.fromkeys(("os.remove", "os.rmdir", "shutil.rmtree"), ("path", "folder")),
+    **dict.fromkeys(("os.rename", "os.link"), ("path", "path", "folder", "folder")),
+    "os.mkdir": ("path", "mode", "folder"),
+    "os.symlink": ("text", "path", "folder"),
+    "os.truncate": ("path", "length"),
 }
+_OPEN = "/proc/self/fd"
+# SQLite keeps a database's unfinished writes in files beside it.
+_DATABASE_ENDINGS = ("", "-journal", "-wal", "-shm")
 _FOLDER, _LINK = b"<folder>", b"<link to> "
 _SHOWN_BYTES, _MAX_CLEANED = 4000, 4
 _JOURNAL_BYTES, _END = 16 << 20, marshal.dumps(None)
@@ -86,8 +93,9 @@ class Files(Effect):
         self._journal.seek(0)
 
     def _changing(self, event: str, args: Any) -> None:
-        given = args[event == "os.symlink" : _CHANGING[event]]  # a link's target is only text
-        paths = list(map(self.will_change, given))
+        named = list(zip(_CHANGING[event], args))
+        given, folders = ([x for kind, x in named if kind == each] for each in ("path", "folder"))
+        paths = [self.will_change(_within(*each)) for each in zip_longest(given, folders)]
         if event == "os.rename" and all(paths):  # a folder takes its contents along
             old, new = paths
             moved = (new + each.removeprefix(old) for each in _inside(old))
@@ -100,14 +108,18 @@ class Files(Effect):
             self.will_change(path)
 
     def _changing_mode(self, event: str, args: Any) -> None:
-        given, mode, *_ = args
-        if path := self.will_change(f"/proc/self/fd/{given}" if isinstance(given, int) else given):
+        given, mode, folder = args
+        given = f"{_OPEN}/{given}" if isinstance(given, int) else _within(given, folder)
+        if path := self.will_change(given):
             self._modes[path] = mode
 
     def _opening(self, event: str, args: Any) -> None:
-        given, _, flags = args
+        given, mode, flags = args
         if flags & _WRITING:
             self.will_change(given)
+            if mode is None and not os.path.isabs(given):  # `os.open` does not tell its `dir_fd`
+                for folder in _open_folders():
+                    self.will_change(_within(given, folder))
         elif not _is_importing():
             self._reading(given, self._lookups.read)
 
@@ -169,10 +181,11 @@ class Files(Effect):
             self._keep(path)
 
     def changes(self) -> Iterable[Change]:
+        of_databases = {path + ending for path in databases for ending in _DATABASE_ENDINGS}
         for path, before in sorted(self._before.items()):
             now = _state(path)
             now = now._replace(mode=self._modes.get(path, now.mode))
-            if now == self._told.get(path, before) or path.startswith(tuple(databases)):
+            if now == self._told.get(path, before) or path in of_databases:
                 continue
             self._told[path] = now
             name = project.relative(path) if project.in_project(path) else masks.masked(path)
@@ -205,6 +218,20 @@ class Files(Effect):
         self._modes.clear()
         self.open()
         return True
+
+
+def _within(path: Any, folder: int | None) -> Any:
+    """`folder` is a descriptor, as given for `dir_fd`."""
+    if folder is None or folder < 0:
+        return path
+    return os.path.join(_OPEN, str(folder), os.fsdecode(path))
+
+
+def _open_folders() -> Iterable[int]:
+    for number in os.listdir(_OPEN) if os.path.isdir(_OPEN) else ():
+        path = os.path.realpath(f"{_OPEN}/{number}")
+        if path.startswith(project.setup.scratch) and os.path.isdir(path):
+            yield int(number)
 
 
 def _inside(folder: str) -> list[str]:

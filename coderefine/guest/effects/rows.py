@@ -75,7 +75,10 @@ def _update(table: Table, cells: Cells, column: Column, value: Any) -> str:
 
 def _which(cells: Cells) -> str:
     keys = [each for each in cells if each.is_key] or list(cells)
-    return " AND ".join(f'"{x.name}" = {_literal(cells[x])}' for x in keys if cells[x] is not None)
+    return " AND ".join(
+        f'"{x.name}" IS NULL' if cells[x] is None else f'"{x.name}" = {_literal(cells[x])}'
+        for x in keys
+    )
 
 
 def _into(table: Table) -> tuple[str, list[Column]]:

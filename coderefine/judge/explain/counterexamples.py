@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from os.path import commonprefix
 from typing import NamedTuple
 
+from coderefine.guest.effects.files import Files
 from coderefine.guest.effects.kinds import BY_KIND
 from coderefine.guest.values import kind_for
-from coderefine.judge.behaviour.compare import RAISED, Difference, Quality, Trail
+from coderefine.judge.behaviour.compare import RAISED, Difference, Quality, Trail, key_of
 from coderefine.judge.behaviour.stability import Found
 from coderefine.judge.explain.spelling import Speller, statements_of
 from coderefine.judge.inputs.trials import Role, Trial
@@ -143,10 +144,12 @@ def _told(found: Found, seen: Observation) -> str:
     moment = found.moment(seen, difference)
     if difference.fact.kind == RAISED:
         return _outcome(found.trial, moment, difference.moment)
-    view = found.view(seen, difference)
-    is_absent = view is None and difference.fact.kind in BY_KIND
-    verb = _subject(found, difference).verb
-    return "does nothing of the kind" if is_absent else f"{verb} {_brief(view, moment)}"
+    fact, view = difference.fact, found.view(seen, difference)
+    if fact.kind in BY_KIND and key_of(fact) not in map(key_of, moment.facts if moment else ()):
+        return "does nothing of the kind"
+    if fact.kind == Files.kind and view is None:
+        return f"removes {fact.name}"
+    return f"{_subject(found, difference).verb} {_brief(view, moment)}"
 
 
 def _pointed(found: Found, texts: list[str]) -> list[str]:
