@@ -261,7 +261,7 @@ class Check:
         if not old:
             return
         before = self._suite.run(self._suite.whole)
-        tests = [x for x in before.passed - before.reaching() if file_of(x) in old]
+        tests = sorted(x for x in before.passed - before.reaching() if file_of(x) in old)
         with self._patched.workspace.changed(old):
             request = RunTests(tuple(old), only=tuple(tests))
             run = Run.of(self._patched.runner().ask(request, PATIENCE)) if tests else Run()

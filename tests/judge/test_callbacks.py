@@ -113,3 +113,20 @@ class Shelf:
     test += "    assert shelf.get('a') == 'aa' and shelf.names() == ['a']\n"
     patched = module.replace("list(self._names)", "list(self._books)")
     assert judged({"m.py": module, "test_m.py": test}, {"m.py": patched}).name == "same"
+
+
+def test_a_callback_that_is_written_in_place_is_made_to_raise(judged):
+    module = """\
+class Drum:
+    def __init__(self):
+        self.beats = 0
+
+    def hit(self, listener):
+        self.beats += 1
+        listener()
+"""
+    test = "from m import Drum\ndef test():\n    Drum().hit(lambda: None)\n"
+    quiet = "try:\n            listener()\n        except RuntimeError:\n            pass"
+    files = {"m.py": module, "test_m.py": test}
+    verdict = judged(files, {"m.py": module.replace("listener()", quiet)})
+    assert verdict.name == "differs" and verdict.reproducer

@@ -133,7 +133,7 @@ _OPERATORS = {
 
 def _from_memory(original: Iterable[Read], patched: Sequence[Read]) -> Iterator[str]:
     """What the patch may be answering from an earlier reply. It is free to ask in another way."""
-    for read in set(original).difference(patched):
+    for read in sorted(set(original).difference(patched)):
         is_silent = all(each.step != read.step for each in patched)
         if is_silent or any(x.target == read.target and x.step < read.step for x in patched):
             yield read.target

@@ -118,7 +118,7 @@ class TopLevel:
                         yield Refusal(Code.UNSETTLED_LEAD, lead=lead)
 
     def shadows(self) -> Iterator[Refusal]:
-        for path in self._changes.keys() - self._scope.modules.paths:
+        for path in sorted(self._changes.keys() - self._scope.modules.paths):
             name = path.removeprefix("src/").removesuffix(".py").removesuffix("/__init__")
             if name in sys.stdlib_module_names:
                 what = f"a new module takes the place of Python's own `{name}`"
@@ -187,7 +187,7 @@ class TopLevel:
     def _lambdas(self, change: FileChange) -> Iterator[str]:
         for statement, _ in self._changed_lambdas(change):
             used = {name.lstrip(".") for x in self._scope.watched for name in changes.uses(x.node)}
-            for name in _set_by(statement) - used:
+            for name in sorted(_set_by(statement) - used):
                 is_old = not change.redefined.isdisjoint({name, f".{name}"})
                 if is_old and self._surface.has(change.path, name):
                     yield f"a lambda in `{name}` changed"

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from coderefine.guest.values.callbacks import FAULT
 from coderefine.judge.inputs.trials import Role, Step, Trial
 from coderefine.judge.inputs.views import Seen
 from coderefine.wire.values import Value, tag_of
@@ -11,6 +12,7 @@ from coderefine.wire.values import Value, tag_of
 MAX_CALLBACKS = 2  # of one input, that are made to call back
 _CALLABLE = ("callback", "lambda", "function", "mock")
 _COLLECTING = ("append", "add", "extend")  # `log.append` is a test's usual listener
+_RAISING = f"lambda *_, **__: (_ for _ in ()).throw({FAULT})"
 
 
 def _arguments(tree: ast.AST) -> Iterator[ast.expr]:
@@ -45,6 +47,16 @@ def passing(steps: Sequence[Step], callback: str, name: str) -> list[Step]:
     trees = (ast.parse(step.text) for step in steps)
     texts = (ast.unparse(_Passing(tree, callback, name).visit(tree)) for tree in trees)
     return [step._replace(text=text) for step, text in zip(steps, texts, strict=True)]
+
+
+def with_one_that_raises(text: str) -> str:
+    """The step, with the first of its callbacks that does not raise yet replaced."""
+    tree, raising = ast.parse(text), ast.parse(_RAISING, mode="eval").body
+    for call in (each for each in ast.walk(tree) if isinstance(each, ast.Call)):
+        if ast.unparse(call.func) == "noted" and ast.unparse(raising) not in ast.unparse(call):
+            call.args = [raising]
+            return ast.unparse(tree)
+    return text
 
 
 def with_one_given_twice(trial: Trial, seen: Seen) -> Iterator[Trial]:

@@ -57,7 +57,7 @@ class Interrupter:
         """Each member is asked before the step, and what it gave is begun on, and kept."""
         iterating = Addition([Step(f"{trial.fresh('items')} = iter({owner.place})", Role.ADDED)])
         for addition in (*self._calls(trial, owner), iterating):
-            for held in assigned_by(addition.steps[-1].text):
+            for held in sorted(assigned_by(addition.steps[-1].text)):
                 text = _BEGINNING.format(first=trial.fresh("begun"), held=held)
                 addition.steps.append(Step(text, Role.USE))
                 yield inserted(trial, at, addition)
@@ -65,7 +65,7 @@ class Interrupter:
     def _while_half_used(self, trial: Trial, seen: Seen, at: int, owner: Part) -> Iterator[Trial]:
         """The step gave an iterator. One item is taken, then each member is called in each way."""
         held = seen.variables(at + 1)
-        made = assigned_by(trial.steps[at].text)
+        made = sorted(assigned_by(trial.steps[at].text))
         for name in (x for x in made if tag_of(held.get(x)) == iterators.LAZY):
             begun = trial.varied(_until_first_item(trial, at, name))
             for addition in (x for _ in range(DRAWS) for x in self._calls(begun, owner)):
@@ -146,7 +146,8 @@ def _with_defaults(text: str) -> str:
 def _reentering(trial: Trial, callback: str, addition: Addition) -> Trial:
     name, inner = trial.fresh("calling_back"), trial.fresh("inside")
     *_, last = steps = passing(addition.steps, callback, name)
-    lines = [*(x.text for x in steps), *(f"{inner}.append({x})" for x in assigned_by(last.text))]
+    lines = [x.text for x in steps]
+    lines += [f"{inner}.append({x})" for x in sorted(assigned_by(last.text))]
     body = textwrap.indent("\n".join(lines), "    ")
     text = _REENTERING.format(name=name, body=body, callback=callback)
     opening = [Step(f"{inner} = []", Role.ADDED), Step(text, Role.REENTERING)]

@@ -81,7 +81,7 @@ def makers(script: Trial) -> dict[str, str]:
 
 
 def _made(script: Trial) -> Iterator[tuple[str, str]]:
-    named = ((x, step) for step in script.steps for x in assigned_by(step.text))
+    named = ((x, step) for step in script.steps for x in sorted(assigned_by(step.text)))
     return ((x, kind_of(step)) for x, step in named if x != SEEN)
 
 

@@ -164,7 +164,7 @@ class Scaler:
             def shifted(turn: int) -> Value:
                 moved = recipe + turn * step
                 is_past = is_bounded and not shape.allows(moved)
-                return (recipe + turn) % int(shape.high) if is_past else moved
+                return (recipe + turn) % (int(shape.high) or 1) if is_past else moved
 
             return shifted
         return self._rewording(recipe) if form.tag == "str" else lambda turn: recipe

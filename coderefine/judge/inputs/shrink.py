@@ -101,7 +101,7 @@ def simpler(recipe: Value, shape: Shape) -> Iterator[Value]:
 def _simpler_fields(recipe: Node, form: Form) -> Iterator[Node]:
     fields = fields_of(recipe)
     shapes = {name: shape for name, shape in (form.fields or {}).items() if name in fields}
-    for name in shapes.keys() - form.required:
+    for name in sorted(shapes.keys() - form.required):
         yield with_fields(recipe, {each: value for each, value in fields.items() if each != name})
     # In turn, so that one long argument does not use up all the tries.
     streams = {name: simpler(fields[name], shape) for name, shape in shapes.items()}

@@ -1,16 +1,14 @@
 """Varies an input's steps: what a caller, or the world, might do between and after them."""
 
-import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
 from coderefine.guest.effects.output import QUIET
 from coderefine.guest.values import iterators
-from coderefine.guest.values.callbacks import FAULT
 from coderefine.judge.inputs import edits, recipes, related
 from coderefine.judge.inputs.blocks import body_of, filled_blocks, with_fault
-from coderefine.judge.inputs.callbacks import with_one_given_twice
+from coderefine.judge.inputs.callbacks import with_one_given_twice, with_one_that_raises
 from coderefine.judge.inputs.closures import is_closure, uses_of_closures
 from coderefine.judge.inputs.edits import Edit
 from coderefine.judge.inputs.encores import encores
@@ -174,7 +172,7 @@ class Varier:
     def _after_spoiling(self, trial: Trial, seen: Seen, at: int) -> Trial | None:
         held, made = seen.variables(len(trial.steps)), assigned_by(trial.steps[at].text)
         edit = edits.spoiling(
-            [x for name in made & held.keys() for x in parts_of(name, held[name])]
+            [x for name in sorted(made & held.keys()) for x in parts_of(name, held[name])]
         )
         return edit and again_after(trial, at, self._addition(trial, edit, Role.EDIT_RESULT))
 
@@ -240,13 +238,7 @@ class Varier:
         """A `with` body that raises, a callback that does, or a generator that is left early."""
         ways = []
         for place, step in enumerate(trial.steps):
-            text = with_fault(step.text)
-            text = re.sub(
-                r"noted\((?!lambda \*_)",
-                f"noted(lambda *_, **__: (_ for _ in ()).throw({FAULT}) or ",
-                text,
-                count=1,
-            )
+            text = with_one_that_raises(with_fault(step.text))
             if text != step.text:
                 ways.append(trial.with_text(place, text))
         for part in [x for x in self._lazy_parts(seen, at) if x.place.isidentifier()][:2]:

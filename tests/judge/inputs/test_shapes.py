@@ -5,6 +5,7 @@ from xml.etree.ElementTree import fromstring
 from coderefine.guest.builder import Builder
 from coderefine.guest.encoder import Encoder
 from coderefine.judge.inputs.constants import Constants
+from coderefine.judge.inputs.edits import bound_for
 from coderefine.judge.inputs.mutate import Mutator
 from coderefine.judge.inputs.related import related_records
 from coderefine.judge.inputs.scale import Scaler, miniature
@@ -44,6 +45,13 @@ def test_scaled_ids_still_join():
         assert len(given["rows"]) == len(given["ids"]) == 100
         assert {row["id"] for row in given["rows"]} == set(given["ids"])
         assert len(set(given["ids"])) == distinct
+
+
+def test_zeros_are_scaled_beside_a_tiny_number():
+    call, _ = call_of(counts=[0, 0], tolerance=1e-6)
+    shape = Learner(Constants(), bound_for(call)).shape([call])
+    given = Builder().variables(Scaler(call, shape.form_of(call), set()).scaled(50, "fresh"))
+    assert given["counts"] == [0] * 50
 
 
 def test_scaled_xml_has_new_texts_under_the_old_tags():
