@@ -63,13 +63,10 @@ def _drawn_from(function: Function, search: Search) -> bool:
     call, items, item = search
     whole, one = code(items), code(item)
     views = [whole, *(f"{view}({whole})" for view in ("set", "sorted", "reversed", "enumerate"))]
-    if (found := function.definition(items)) and function.builtin(found.value) in (
-        "sorted",
-        "list",
-    ):
-        views += [
-            code(a.value) for a in cst.ensure_type(found.value, cst.Call).args if not a.keyword
-        ]
+    found = function.definition(items)
+    if found and function.builtin(found.value) in ("sorted", "list"):
+        arguments = cst.ensure_type(found.value, cst.Call).args
+        views += [code(a.value) for a in arguments if not a.keyword]
     for loop in function.loops(call):
         if isinstance(loop, cst.For | cst.CompFor):
             last = code(list(assigned(loop.target))[-1])

@@ -1,6 +1,6 @@
 from coderefine.judge.inputs.constants import Constants
-from coderefine.judge.inputs.shapes import Learner
-from coderefine.judge.inputs.shrink import shrink
+from coderefine.judge.inputs.shapes import Form, Learner, Shape
+from coderefine.judge.inputs.shrink import shrink, simpler
 from coderefine.judge.inputs.trials import Origin, Role, Source, Step, Trial
 from coderefine.wire.values import Node, record
 
@@ -49,3 +49,10 @@ def test_haste_gives_up_sooner_on_a_list_that_must_stay_long():
 
 def test_haste_changes_nothing_where_a_short_list_will_do():
     assert shrunk(200, 2, is_hasty=True)[0] == [0, 1]
+
+
+def test_the_order_of_tries_does_not_follow_our_own_hash_seed():
+    names = [f"option{number}" for number in range(10)]
+    shape = Shape([Form("call", fields=dict.fromkeys(names, Shape()))])
+    tries = simpler(record("call", None, dict.fromkeys(names, 0)), shape)
+    assert [{*names} - {*each.names} for each in tries] == [{name} for name in names]
