@@ -1,4 +1,4 @@
-"""Makes slow Python functions faster, and shows the evidence."""
+"""Judges patches and speeds up Python programs, and shows the evidence."""
 
 from coderefine.errors import CoderefineError
 

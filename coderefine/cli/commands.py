@@ -8,7 +8,7 @@ from coderefine import __version__
 from coderefine.errors import CoderefineError
 
 COMMANDS = {
-    "optimize": "make functions faster, and show the evidence",
+    "optimize": "speed up a program or its functions, and show the evidence",
     "verify": "judge a patch, or a candidate for one function",
     "scan": "rank the functions most worth optimising, with no model",
     "report": "show stored results, or merge the JSON of several runs",
@@ -37,8 +37,8 @@ def run_command(argv: list[str]) -> int:
     if not argv or argv[0] not in COMMANDS:
         parser = _Parser(
             prog="coderefine",
-            description="Makes slow Python functions faster, and shows the evidence.",
-            epilog="Start with: coderefine optimize PATH::FUNCTION",
+            description="Judges patches and speeds up Python programs, and shows the evidence.",
+            epilog="Start with `coderefine verify` or `coderefine optimize --workload SCRIPT`.",
         )
         parser.add_argument("--version", action="version", version=f"coderefine {__version__}")
         commands = parser.add_subparsers(title="commands", metavar="COMMAND")
